@@ -1,0 +1,36 @@
+//! Embeds the agent descriptors and the first-party packs, so that adding one takes no code.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+fn files_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            files.extend(files_below(&path)?);
+        } else {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// Writes a slice with one element per file of `folder`, made by `element` from its path's parts.
+fn embed(folder: &str, element: impl Fn(&[String], &Path) -> String) -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed={folder}");
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join(folder);
+    let mut code = String::from("&[\n");
+    for file in files_below(&root)? {
+        let parts: Vec<_> = file.strip_prefix(&root)?.iter().map(|part| part.to_string_lossy().into_owned()).collect();
+        writeln!(code, "{},", element(&parts, &file))?;
+    }
+    Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join(format!("{folder}.rs")), code + "]")?)
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    embed("adapters", |parts, file| format!("({:?}, include_str!({file:?}))", parts.join("/")))?;
+    embed("bundles", |parts, file| format!("({:?}, {:?}, include_bytes!({file:?}))", parts[0], parts[1..].join("/")))
+}

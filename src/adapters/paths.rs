@@ -1,0 +1,86 @@
+//! From a descriptor's templates to this machine's paths.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Agent;
+use crate::state::{Project, ScopeKey};
+use crate::sys::{Digest, Env};
+
+#[derive(Clone, Copy)]
+pub struct Paths<'a> {
+    pub agent: &'a Agent,
+    pub env: &'a Env,
+    pub project: Option<&'a Project>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub path: PathBuf,
+    pub in_project: bool,
+}
+
+impl Paths<'_> {
+    /// `None` if the template names an unset variable, or a project where there is none.
+    pub fn locate(&self, template: &str) -> Option<Location> {
+        let (first, rest) = template.split_once('/').unwrap_or((template, ""));
+        let folder = first.strip_prefix('{').and_then(|name| name.strip_suffix('}'));
+        let base = match (first, folder) {
+            (_, Some("data")) => self.env.dirs.data.clone(),
+            (_, Some(name)) => {
+                let mut choices = self.agent.folders.get(name)?.iter().filter(|choice| !choice.starts_with('{'));
+                choices.find_map(|choice| self.locate(choice))?.path
+            }
+            ("~", _) => self.env.home.clone(),
+            ("", _) => PathBuf::from("/"),
+            _ => match first.strip_prefix('$') {
+                Some(variable) => self.env.resolve(self.env.var(variable)?),
+                None => return Some(Location { path: self.project?.root.join(self.fill(template)), in_project: true }),
+            },
+        };
+        Some(Location { path: base.join(self.fill(rest)).components().collect(), in_project: false })
+    }
+
+    /// Fills in `{root}`, `{main}`, `{worktree}` and `{scope}`.
+    pub fn fill(&self, template: &str) -> String {
+        let shown = |path: &Path| path.to_string_lossy().into_owned();
+        let value = |name: &str| match name {
+            "scope" => Some(self.project.map_or(&ScopeKey::Global, |project| &project.key).id()),
+            "root" => Some(shown(&self.project?.root)),
+            "main" => Some(shown(self.project?.main_root())),
+            "worktree" => Some(Digest::of(shown(&self.project?.root)).short()),
+            _ => None,
+        };
+        let mut parts = template.split('{');
+        let mut filled = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            match part.split_once('}').and_then(|(name, rest)| Some(value(name)? + rest)) {
+                Some(text) => filled.push_str(&text),
+                None => filled.extend(["{", part]),
+            }
+        }
+        filled
+    }
+
+    pub fn fill_keys(&self, keys: &[String]) -> Vec<String> {
+        keys.iter().map(|key| self.fill(key)).collect()
+    }
+
+    pub fn fill_value(&self, template: &Value) -> Value {
+        map_strings(template, &|text| self.fill(text).into())
+    }
+}
+
+/// Replaces each string in `template`. A field that becomes null is left out.
+pub(super) fn map_strings(template: &Value, replace: &dyn Fn(&str) -> Value) -> Value {
+    match template {
+        Value::String(text) => replace(text),
+        Value::Array(items) => items.iter().map(|item| map_strings(item, replace)).collect(),
+        Value::Object(fields) => {
+            let fields = fields.iter().map(|(key, value)| (key.clone(), map_strings(value, replace)));
+            Value::Object(fields.filter(|(_, value)| !value.is_null()).collect())
+        }
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,56 @@
+//! The commands by which agents call back into `pack`.
+
+use std::path::{Path, PathBuf};
+
+use crate::sys::{Context, Dirs, Env, Result};
+
+const PLUGIN: &str = include_str!("plugin.js");
+
+/// Names the binary and our home by absolute path, since agents strip the environment.
+#[derive(Clone, Debug)]
+pub struct Pointer {
+    pub binary: PathBuf,
+    dirs: Dirs,
+}
+
+impl Pointer {
+    /// `recorded` is the binary that existing pointers name. It stays while it leads to this one.
+    pub fn new(env: &Env, recorded: Option<&Path>) -> Result<Self> {
+        let running =
+            std::env::current_exe().and_then(|path| path.canonicalize()).context(|| "cannot find the `pack` binary")?;
+        // A package manager's link on PATH outlives the versioned file behind it.
+        let mut spellings = recorded.map(Path::to_owned).into_iter().chain(env.which("pack"));
+        let binary = spellings.find(|path| path.canonicalize().is_ok_and(|real| real == running)).unwrap_or(running);
+        Ok(Self { binary, dirs: env.dirs.clone() })
+    }
+
+    fn command(&self, words: &[&str]) -> Vec<String> {
+        let (binary, home) = (self.binary.to_string_lossy(), self.dirs.data.to_string_lossy());
+        [&[&*binary], words, &["--home", &home]].concat().into_iter().map(str::to_owned).collect()
+    }
+
+    pub fn mcp(&self, pack: &str, server: &str, project: Option<&Path>) -> Vec<String> {
+        let mut command = self.command(&["mcp", &format!("{pack}/{server}")]);
+        command.extend(
+            project.into_iter().flat_map(|project| ["--project".to_owned(), project.to_string_lossy().into_owned()]),
+        );
+        command
+    }
+
+    pub fn hook(&self, agent: &str, event: &str) -> Vec<String> {
+        let mut command = self.command(&["hook", agent, event]);
+        if self.dirs.config != self.dirs.data {
+            command.extend(["--config".to_owned(), self.dirs.config.to_string_lossy().into_owned()]);
+        }
+        command
+    }
+
+    /// The JavaScript plugin that calls `pack hook` for `agent`.
+    pub fn plugin(&self, agent: &str) -> String {
+        PLUGIN.replacen(
+            r#"["pack", "hook", "AGENT", "EVENT"]"#,
+            &serde_json::Value::from(self.hook(agent, "EVENT")).to_string(),
+            1,
+        )
+    }
+}

@@ -1,0 +1,59 @@
+//! An MCP server as an entry in an agent's config.
+
+use serde_json::Value;
+
+use super::descriptor::Mcp;
+use super::paths::map_strings;
+use crate::manifest::{Manifest, Server, Transport};
+use crate::state::{Options, consent};
+
+impl Mcp {
+    pub fn pointer_entry(&self, command: &[String]) -> Value {
+        map_strings(&self.stdio, &|text| match text {
+            "{command}" => command.first().cloned().into(),
+            "{args}" => command.iter().skip(1).cloned().collect(),
+            "{argv}" => command.into(),
+            other => other.into(),
+        })
+    }
+
+    /// The command that the agent runs for `entry`, read the way `pointer_entry` writes it.
+    pub fn command_of(&self, entry: &Value) -> Option<Vec<String>> {
+        let field =
+            |placeholder: &str| entry.get(self.stdio.as_object()?.iter().find(|(_, value)| *value == placeholder)?.0);
+        let words = match field("{argv}") {
+            Some(argv) => argv.as_array()?.clone(),
+            None => std::iter::once(field("{command}")?).chain(field("{args}")?.as_array()?).cloned().collect(),
+        };
+        words.iter().map(|word| word.as_str().map(str::to_owned)).collect()
+    }
+
+    /// Whether `entry` is a pointer to `server` of `pack`, from whichever binary and home.
+    pub fn points_at(&self, entry: &Value, pack: &str, server: &str) -> bool {
+        self.command_of(entry)
+            .is_some_and(|words| words.get(1..3).is_some_and(|words| words == ["mcp", &format!("{pack}/{server}")]))
+    }
+
+    /// The entry that lets the agent connect by itself, so that its own OAuth works.
+    /// `None` if the server needs anything from `pack`.
+    pub fn plain_entry(&self, server: &Server, manifest: &Manifest, options: &Options) -> Option<Value> {
+        let template = match server.transport() {
+            Transport::Stdio => None,
+            Transport::Http => self.http.as_ref(),
+            Transport::Sse => self.sse.as_ref(),
+        }?;
+        // Agents expand `$NAME`, `${NAME}` and `{env:NAME}` in their config. That also rules out
+        // secrets, which `with_options` leaves as `${…}`.
+        let inert = |written: &String| {
+            Some(consent::with_options(written, manifest, options)).filter(|text| !text.contains(['$', '{']))
+        };
+        let url = inert(server.url.as_ref()?)?;
+        let headers = server.headers.iter().map(|(name, value)| Some((inert(name)?, Value::from(inert(value)?))));
+        let headers = headers.collect::<Option<serde_json::Map<_, _>>>()?;
+        Some(map_strings(template, &|text| match text {
+            "{url}" => url.as_str().into(),
+            "{headers}" => (!headers.is_empty()).then(|| headers.clone()).into(),
+            other => other.into(),
+        }))
+    }
+}

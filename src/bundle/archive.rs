@@ -1,0 +1,98 @@
+//! The bundle: a pack in one zip.
+
+use std::io::{BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use super::listing::unsafe_path;
+use super::{Entry, Kind, Listing, MAX_FILES, Origin, Tree, too_many_files};
+use crate::sys::process::locked;
+use crate::sys::{Code, Error, Result};
+
+const END_RECORD: &[u8] = b"PK\x05\x06";
+const END_RECORD_BYTES: usize = 22;
+const TYPE_MASK: u32 = 0o170_000;
+const REGULAR: u32 = 0o100_000;
+
+struct Archive(Mutex<ZipArchive<BufReader<fs_err::File>>>);
+
+impl Origin for Archive {
+    fn copy(&self, handle: usize, out: &mut dyn Write) -> Result<()> {
+        std::io::copy(&mut locked(&self.0).by_index(handle)?, out)?;
+        Ok(())
+    }
+}
+
+/// Lists a bundle, refusing any zip that two readers could read differently.
+pub fn open(path: &Path) -> Result<Listing> {
+    let not_a_bundle = |why: &dyn std::fmt::Display| {
+        Error::new(Code::InvalidPack, "this is not a sound bundle")
+            .cause(why)
+            .hint("a bundle is the file that `pack build` writes")
+    };
+    let mut file = fs_err::File::open(path)?;
+    let count = stated_count(&mut file)?
+        .ok_or_else(|| not_a_bundle(&"it is not a zip, is cut short, or has data after its end"))?;
+    if count > MAX_FILES {
+        return Err(too_many_files());
+    }
+    let mut archive = ZipArchive::new(BufReader::new(file)).map_err(|why| not_a_bundle(&why))?;
+    if archive.has_duplicate_names() {
+        return Err(not_a_bundle(&"it has duplicate names").code(Code::UnsafeContent));
+    }
+    if archive.offset() != 0 || archive.has_overlapping_entries().map_err(|why| not_a_bundle(&why))? {
+        return Err(not_a_bundle(&"it has overlapping entries, or data before its start"));
+    }
+    archive.validate_header_consistency().map_err(|why| not_a_bundle(&why))?;
+
+    let mut entries = Vec::new();
+    for handle in 0..archive.len() {
+        let entry = archive.by_index_raw(handle).map_err(|why| not_a_bundle(&why))?;
+        let path = String::from_utf8_lossy(entry.name_raw()).into_owned();
+        let mode = entry.unix_mode().unwrap_or(0);
+        if path.ends_with('/') && !super::RelPath::escapes(&path) {
+            continue;
+        } else if entry.is_symlink() {
+            return Err(unsafe_path(&path, "is a symlink, which a bundle cannot hold"));
+        } else if entry.encrypted() {
+            return Err(unsafe_path(&path, "is encrypted"));
+        }
+        let kind = match mode & TYPE_MASK {
+            0 | REGULAR => Kind::File { handle, size: entry.size(), executable: mode & 0o100 != 0 },
+            _ => Kind::Special,
+        };
+        entries.push(Entry { path, kind });
+    }
+    Listing::new(entries, Arc::new(Archive(Mutex::new(archive))))
+}
+
+/// The entry count in the end record, if that record really ends the file.
+fn stated_count(file: &mut fs_err::File) -> Result<Option<usize>> {
+    let length = file.seek(SeekFrom::End(0))?;
+    file.seek(SeekFrom::Start(length.saturating_sub(END_RECORD_BYTES as u64 + u64::from(u16::MAX))))?;
+    let mut tail = Vec::new();
+    file.read_to_end(&mut tail)?;
+    let number = |at: usize| usize::from(u16::from_le_bytes([tail[at], tail[at + 1]]));
+    let mut starts = (0..(tail.len() + 1).saturating_sub(END_RECORD_BYTES)).rev();
+    let start =
+        starts.find(|&at| tail[at..].starts_with(END_RECORD) && at + END_RECORD_BYTES + number(at + 20) == tail.len());
+    Ok(start.map(|at| number(at + 10)))
+}
+
+/// Writes `tree` with nothing of this machine or this moment in it, so that builds repeat.
+pub fn write(tree: &Tree, out: impl Write + Seek) -> Result<()> {
+    let mut zip = ZipWriter::new(BufWriter::new(out));
+    for (path, file) in &tree.files {
+        let options = SimpleFileOptions::default()
+            .compression_method(CompressionMethod::Deflated)
+            .last_modified_time(zip::DateTime::default())
+            .system(zip::System::Unix)
+            .unix_permissions(if file.executable { 0o755 } else { 0o644 });
+        zip.start_file(path, options)?;
+        file.copy_to(&mut zip)?;
+    }
+    Ok(zip.finish()?.flush()?)
+}

@@ -1,0 +1,134 @@
+//! The names in a folder, git tree or zip, before any of them is trusted or read.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::Arc;
+
+use super::RelPath;
+use crate::sys::{Code, Error, Result};
+
+pub const MAX_FILES: usize = 50_000;
+pub const MAX_TOTAL_BYTES: u64 = 512 << 20;
+const MAX_LINK_HOPS: usize = 16;
+
+/// Where the content of a listing's files comes from.
+pub trait Origin: Send + Sync {
+    fn copy(&self, handle: usize, out: &mut dyn Write) -> Result<()>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub path: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    File {
+        handle: usize,
+        size: u64,
+        executable: bool,
+    },
+    Link(String),
+    /// A device, pipe or socket.
+    Special,
+}
+
+pub struct Listing {
+    pub entries: BTreeMap<String, Kind>,
+    pub origin: Arc<dyn Origin>,
+}
+
+pub fn unsafe_path(path: &str, why: &str) -> Error {
+    Error::new(Code::UnsafeContent, format!("`{path}` {why}")).hint("the pack's author must rename or remove it")
+}
+
+pub fn too_many_files() -> Error {
+    Error::new(Code::TooLarge, format!("there are more than {MAX_FILES} files, which is the limit for a pack"))
+        .hint("if the pack is in a subfolder, name that folder")
+}
+
+impl Listing {
+    /// Refuses what no honest source holds, whichever of its files are wanted.
+    pub fn new(listed: Vec<Entry>, origin: Arc<dyn Origin>) -> Result<Self> {
+        if listed.len() > MAX_FILES {
+            return Err(too_many_files());
+        }
+        let mut entries = BTreeMap::new();
+        for Entry { path, kind } in listed {
+            if RelPath::escapes(&path) {
+                return Err(unsafe_path(&path, "leads out of the pack"));
+            }
+            if entries.insert(path.clone(), kind).is_some() {
+                return Err(unsafe_path(&path, "is listed twice"));
+            }
+        }
+        let listing = Self { entries, origin };
+        for (path, _) in listing.entries.iter().filter(|(_, kind)| matches!(kind, Kind::Link(_))) {
+            listing.resolve(path)?;
+        }
+        Ok(listing)
+    }
+
+    /// The entries that `wanted` picks, with each symlink replaced by the files that it names.
+    pub fn flatten(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
+        let mut flat = Vec::new();
+        for (path, kind) in self.entries.iter().filter(|(path, _)| wanted(path)) {
+            self.expand(path.clone(), path, kind, 0, &mut flat)?;
+        }
+        Ok(flat)
+    }
+
+    fn expand(&self, shown: String, path: &str, kind: &Kind, depth: usize, flat: &mut Vec<Entry>) -> Result<()> {
+        if flat.len() >= MAX_FILES {
+            return Err(too_many_files());
+        }
+        if !matches!(kind, Kind::Link(_)) {
+            flat.push(Entry { path: shown, kind: kind.clone() });
+            return Ok(());
+        }
+        let target = self.resolve(path)?;
+        if let Some(kind) = self.entries.get(&target) {
+            return self.expand(shown, &target, kind, depth, flat);
+        }
+        let folder = format!("{target}/");
+        if target.is_empty() || path.starts_with(&folder) || depth > MAX_LINK_HOPS {
+            return Err(unsafe_path(path, "is a symlink that loops"));
+        }
+        let mut below =
+            self.entries.range(folder.clone()..).take_while(|(path, _)| path.starts_with(&folder)).peekable();
+        if below.peek().is_none() {
+            return Err(unsafe_path(path, "is a symlink to something that is not in the pack"));
+        }
+        below.try_for_each(|(path, kind)| {
+            self.expand(format!("{shown}/{}", &path[folder.len()..]), path, kind, depth + 1, flat)
+        })
+    }
+
+    /// Where the symlink `link` ends up, walking it as the system would.
+    fn resolve(&self, link: &str) -> Result<String> {
+        let escaping = || unsafe_path(link, "is a symlink that leads out of the pack");
+        let mut ahead: Vec<&str> = link.rsplit('/').collect();
+        let mut reached: Vec<&str> = Vec::new();
+        let mut hops = 0;
+        while let Some(part) = ahead.pop() {
+            match part {
+                "" | "." => continue,
+                ".." => _ = reached.pop().ok_or_else(escaping)?,
+                name => reached.push(name),
+            }
+            if let Some(Kind::Link(target)) = self.entries.get(&reached.join("/")) {
+                hops += 1;
+                if hops > MAX_LINK_HOPS {
+                    return Err(unsafe_path(link, "is a symlink that loops"));
+                }
+                if target.starts_with('/') || target.contains(['\\', ':']) {
+                    return Err(escaping());
+                }
+                reached.pop();
+                ahead.extend(target.rsplit('/'));
+            }
+        }
+        Ok(reached.join("/"))
+    }
+}

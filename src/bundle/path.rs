@@ -1,0 +1,175 @@
+//! A path inside a pack that means the same file on every platform.
+
+use std::borrow::Borrow;
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::Deref;
+
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::manifest::Name;
+use crate::sys::text;
+
+const MAX_PATH_BYTES: usize = 1024;
+const MAX_PART_BYTES: usize = 255;
+const MAX_DEPTH: usize = 64;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RelPath(String);
+
+impl RelPath {
+    /// Refuses, and never repairs. The error completes the sentence "`path` …".
+    pub fn parse(path: &str) -> Result<Self, &'static str> {
+        if Self::escapes(path) {
+            return Err("leads out of the pack");
+        }
+        if path.len() > MAX_PATH_BYTES || path.split('/').count() > MAX_DEPTH {
+            return Err("is longer than 1024 bytes or deeper than 64 folders");
+        }
+        match path.split('/').find_map(fault_in_part) {
+            Some(fault) => Err(fault),
+            None => Ok(Self(path.to_owned())),
+        }
+    }
+
+    /// A path as a manifest may spell it: `./skills/x/`. The pack's top is the empty string.
+    pub fn tidy(path: &str) -> Result<String, &'static str> {
+        if Self::escapes(path) {
+            return Err("leads out of the pack");
+        }
+        Ok(text::join(path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")), "/"))
+    }
+
+    pub fn escapes(path: &str) -> bool {
+        path.starts_with(['/', '\\'])
+            || path.split(['/', '\\']).any(|part| part == "..")
+            || matches!(path.as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic())
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The rest of this path below `folder`, where the empty folder is the top.
+    pub fn below(&self, folder: &str) -> Option<&str> {
+        if folder.is_empty() { Some(&self.0) } else { self.0.strip_prefix(folder)?.strip_prefix('/') }
+    }
+
+    /// Two spellings that are one name on macOS or Windows, or a name that is both file and folder.
+    pub fn find_collision<'a>(paths: impl Iterator<Item = &'a Self>) -> Option<(&'a str, &'a str)> {
+        let mut seen: HashMap<String, (&str, bool)> = HashMap::new();
+        for path in paths {
+            let folders = path.match_indices('/').map(|(end, _)| (&path.0[..end], false));
+            for spelling in folders.chain([(path.0.as_str(), true)]) {
+                let folded = if spelling.0.is_ascii() {
+                    spelling.0.to_ascii_lowercase()
+                } else {
+                    spelling.0.to_uppercase().to_lowercase().nfc().collect()
+                };
+                match seen.insert(folded, spelling) {
+                    Some(earlier) if earlier != spelling || spelling.1 => return Some((earlier.0, spelling.0)),
+                    _ => {}
+                }
+            }
+        }
+        None
+    }
+}
+
+fn fault_in_part(part: &str) -> Option<&'static str> {
+    let lower = part.to_ascii_lowercase();
+    let stem = lower.split('.').next().unwrap_or_default();
+    let is_short_alias = stem.len() <= 8 && matches!(stem.as_bytes(), [.., b'~', b'0'..=b'9']);
+    if matches!(part, "" | ".") {
+        Some("has an empty part")
+    } else if part.len() > MAX_PART_BYTES {
+        Some("has a part longer than 255 bytes")
+    } else if part.contains(|character| text::is_hidden(character) || character == char::REPLACEMENT_CHARACTER) {
+        Some("holds a character that is invisible or is not UTF-8")
+    } else if lower == ".git" {
+        Some("is inside a `.git` folder")
+    } else if part.contains(['\\', ':', '*', '?', '"', '<', '>', '|'])
+        || part.ends_with(['.', ' '])
+        || Name::is_windows_device(part)
+        || is_short_alias
+    {
+        Some("is not a file name that Windows allows")
+    } else {
+        None
+    }
+}
+
+impl TryFrom<String> for RelPath {
+    type Error = &'static str;
+
+    fn try_from(path: String) -> Result<Self, Self::Error> {
+        Self::parse(&path)
+    }
+}
+
+impl Deref for RelPath {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for RelPath {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for RelPath {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refuses_paths_that_differ_by_platform() {
+        let refused = [
+            "../x",
+            "/abs",
+            "C:/x",
+            "a\\..\\b",
+            "a/../b",
+            "a//b",
+            "./a",
+            "nul.md",
+            "a/CON",
+            "a.md:s",
+            "a./b",
+            "a /b",
+            ".GIT/config",
+            "GIT~1/x",
+            "a\nb",
+            "a\u{202e}b",
+            "",
+        ];
+        for path in refused {
+            assert!(RelPath::parse(path).is_err(), "{path:?}");
+        }
+        for path in ["a b/c.md", ".github/x", "café/ü.txt", "console.md", "notes~", "a..b"] {
+            assert!(RelPath::parse(path).is_ok(), "{path:?}");
+        }
+    }
+
+    #[test]
+    fn finds_names_that_collide() {
+        let collides = |paths: [&str; 2]| {
+            RelPath::find_collision(paths.map(|path| RelPath::parse(path).unwrap()).iter()).is_some()
+        };
+        for pair in [["A.md", "a.md"], ["Docs/a", "docs/b"], ["a", "a/b"], ["a", "a"], ["caf\u{e9}", "cafe\u{301}"]] {
+            assert!(collides(pair), "{pair:?}");
+        }
+        assert!(!collides(["docs/a", "docs/b"]));
+    }
+}

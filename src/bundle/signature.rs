@@ -1,0 +1,158 @@
+//! Checking that a tree is what its signers signed. Whether to trust them is decided elsewhere.
+
+use ssh_key::SshSig;
+
+use super::{PublicKey, SUM_FILE, Sum, Tree};
+use crate::sys::{Code, Digest, Error, Result, text};
+
+pub const SIGNATURE_FILE: &str = "pack.sig";
+pub(super) const NAMESPACE: &str = "agent-pack";
+const MAX_SIGNATURES: usize = 16;
+const MAX_SIGNATURE_BYTES: u64 = 16 << 10;
+const MAX_SUM_BYTES: u64 = 16 << 20;
+const DIFFERENCES_SHOWN: usize = 10;
+
+/// `pack.sig`, or a counter-signature: `pack.LABEL.sig`.
+pub fn is_signature_file(path: &str) -> bool {
+    path.starts_with("pack.") && path.ends_with(".sig") && !path.contains('/')
+}
+
+/// The files that `pack.sum` does not list.
+pub fn is_seal_file(path: &str) -> bool {
+    path == SUM_FILE || is_signature_file(path)
+}
+
+/// Proof that every signature in a tree is good, and that its files are the signed ones.
+#[derive(Clone, Debug)]
+pub struct Seal {
+    pub sum: Sum,
+    pub digest: Digest,
+    /// The key of `pack.sig`.
+    pub signer: PublicKey,
+    pub counter_signers: Vec<PublicKey>,
+}
+
+impl Seal {
+    /// `None` if the tree has no signature.
+    pub fn verify(tree: &mut Tree) -> Result<Option<Self>> {
+        let bad = |message: String| {
+            Error::new(Code::BadSignature, message)
+                .hint("no flag accepts a bad signature; get a good copy from the publisher")
+        };
+        let mut signatures: Vec<_> = tree.files.iter().filter(|(path, _)| is_signature_file(path)).collect();
+        if signatures.is_empty() {
+            return Ok(None);
+        }
+        if signatures.len() > MAX_SIGNATURES || signatures.iter().any(|(_, file)| file.size > MAX_SIGNATURE_BYTES) {
+            return Err(bad(format!("a pack can have {MAX_SIGNATURES} signatures of up to 16 KiB each")));
+        }
+        let listed = tree.get(SUM_FILE).filter(|file| file.size <= MAX_SUM_BYTES);
+        let listed = listed.ok_or_else(|| bad(format!("there is a signature, but no `{SUM_FILE}` of up to 16 MiB")))?;
+        let message = listed.read()?;
+
+        signatures.sort_by_key(|(path, _)| &***path != SIGNATURE_FILE);
+        let mut signers = Vec::new();
+        for (path, file) in signatures {
+            signers.push(verify_signature(&file.read()?, &message).map_err(|why| {
+                let error = bad(format!("the signature in `{path}` is bad")).cause(why);
+                if message.contains(&b'\r') { error.hint(LINE_END_HINT) } else { error }
+            })?);
+        }
+        let (digest, sum) = (listed.digest, Sum::parse(&message)?);
+        if cfg!(not(unix)) {
+            // These file systems have no execute bit to compare.
+            tree.files.iter_mut().for_each(|(path, file)| file.executable = sum.executables.contains(path));
+        }
+        let differences = sum.differences(&Sum::of(&sum.name, &sum.version, tree));
+        if !differences.is_empty() {
+            let error = Error::new(Code::StaleSignature, "the files do not match the signature");
+            let mut error = differences.iter().take(DIFFERENCES_SHOWN).fold(error, Error::cause);
+            if differences.len() > DIFFERENCES_SHOWN {
+                error = error.cause(format!("and {} more", differences.len() - DIFFERENCES_SHOWN));
+            }
+            return Err(
+                error.hint("the pack was changed after it was signed; its publisher must run `pack sign` again")
+            );
+        }
+        Ok(Some(Self { sum, digest, signer: signers.remove(0), counter_signers: signers }))
+    }
+
+    pub fn signers(&self) -> impl Iterator<Item = PublicKey> {
+        std::iter::once(self.signer).chain(self.counter_signers.iter().copied())
+    }
+}
+
+const LINE_END_HINT: &str = "git may have converted line ends in this checkout; add the repository's URL instead";
+
+/// The key that made the SSHSIG `armoured` over `message`.
+pub fn verify_signature(armoured: &[u8], message: &[u8]) -> Result<PublicKey, String> {
+    verify_in_namespace(armoured, message, NAMESPACE)
+}
+
+fn verify_in_namespace(armoured: &[u8], message: &[u8], namespace: &str) -> Result<PublicKey, String> {
+    let signature = parse(armoured).ok_or("it is not an SSH signature")?;
+    let key = PublicKey::from_ssh(signature.public_key())?;
+    if signature.namespace() != namespace {
+        return Err(format!("it was made for `{}`, not `{namespace}`", signature.namespace()));
+    }
+    let mismatch = || format!("it was not made over this `{SUM_FILE}`");
+    let signed = SshSig::signed_data(namespace, signature.hash_alg(), message).map_err(|_| mismatch())?;
+    let value = ed25519_dalek::Signature::from_slice(signature.signature_bytes()).map_err(|_| mismatch())?;
+    // ssh-key's own check is not the strict one.
+    key.verifier()?.verify_strict(&signed, &value).map_err(|_| mismatch())?;
+    Ok(key)
+}
+
+/// Wraps the armour anew first, since it may come at any width and with any line ends.
+fn parse(armoured: &[u8]) -> Option<SshSig> {
+    const BEGIN: &str = "-----BEGIN SSH SIGNATURE-----";
+    const END: &str = "-----END SSH SIGNATURE-----";
+    let text = text::decode(armoured).ok()?;
+    let body: String = text.trim().strip_prefix(BEGIN)?.strip_suffix(END)?.split_whitespace().collect();
+    let lines = text::join(body.as_bytes().chunks(70).map(String::from_utf8_lossy), "\n");
+    SshSig::from_pem(format!("{BEGIN}\n{lines}\n{END}\n")).ok().filter(|signature| signature.version() == 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
+
+    use super::*;
+
+    /// Made by OpenSSH over `hello pack` and a newline.
+    const BLOB: &str = "U1NIU0lHAAAAAQAAADMAAAALc3NoLWVkMjU1MTkAAAAgrETdpFvMF9v+dU51aM7T8mnGUQEJ/HOuuTzCHvBYMNsAAAAJcGFjay10ZXN0\
+        AAAAAAAAAAZzaGE1MTIAAABTAAAAC3NzaC1lZDI1NTE5AAAAQKvKhywO98HOUfmFhsKJR+wpPiLCF1e/ngqIxO2is+Fzc5jSq9960yIJ+/nsAutSQuQQ\
+        INaHO6c7yjPvn/oHDws=";
+
+    fn verify(change: impl FnOnce(&mut Vec<u8>), message: &str, namespace: &str) -> Result<PublicKey, String> {
+        let mut blob = STANDARD.decode(BLOB).unwrap();
+        change(&mut blob);
+        let armoured =
+            format!("-----BEGIN SSH SIGNATURE-----\r\n{}\r\n-----END SSH SIGNATURE-----\r\n", STANDARD.encode(blob));
+        verify_in_namespace(armoured.as_bytes(), message.as_bytes(), namespace)
+    }
+
+    #[test]
+    fn accepts_what_openssh_signed() {
+        let key = verify(|_| {}, "hello pack\n", "pack-test").unwrap();
+        assert_eq!(key.fingerprint(), "SHA256:H6LkAXB6HZFErzfoAqQfYv0RtAvJlPAT5pLgj50eVjo");
+    }
+
+    #[test]
+    fn refuses_every_other_spelling() {
+        let refused = |change: &dyn Fn(&mut Vec<u8>)| verify(change, "hello pack\n", "pack-test").is_err();
+        assert!(verify(|_| {}, "hello pack\r\n", "pack-test").is_err());
+        assert!(verify(|_| {}, "hello pack\n", "git").is_err());
+        assert!(refused(&|blob| blob.push(0)), "a trailing byte");
+        assert!(refused(&|blob| blob[9] = 0), "version 0");
+        let s_plus_order = STANDARD.decode("YGzICPrd5Xrfl/GP4eQxV+QQINaHO6c7yjPvn/oHDxs=").unwrap();
+        assert!(refused(&|blob| blob[147..].copy_from_slice(&s_plus_order)), "a malleated signature");
+        let fits_any_message = |blob: &mut Vec<u8>| {
+            blob[33..65].fill(0);
+            blob[115..].fill(0);
+            (blob[33], blob[115]) = (1, 1);
+        };
+        assert!(refused(&fits_any_message), "the identity key");
+    }
+}

@@ -1,0 +1,56 @@
+//! A publisher's private key, in OpenSSH's format.
+
+use ssh_key::private::Ed25519Keypair;
+use ssh_key::{HashAlg, LineEnding, PrivateKey};
+
+use super::PublicKey;
+use super::signature::NAMESPACE;
+use crate::sys::{Error, Result, Secret, text};
+
+pub struct SigningKey {
+    private: PrivateKey,
+    pub public: PublicKey,
+}
+
+impl SigningKey {
+    pub fn generate(comment: &str) -> Result<Self> {
+        let mut seed = [0; 32];
+        getrandom::fill(&mut seed).map_err(|why| Error::failed("cannot get random numbers").cause(why))?;
+        Self::new(PrivateKey::new(Ed25519Keypair::from_seed(&seed).into(), comment)?)
+    }
+
+    /// `passphrase` is called only if the key has one.
+    pub fn parse(pem: &str, passphrase: impl FnOnce() -> Result<Secret>) -> Result<Self> {
+        let pem = text::strip_bom(pem).trim().replace("\r\n", "\n");
+        if pem.starts_with("ssh-") {
+            return Err(Error::failed("this is a public key").hint("give the private key: the file without `.pub`"));
+        }
+        let private = PrivateKey::from_openssh(pem).map_err(|_| {
+            Error::failed("this is not an OpenSSH private key").hint("make one with `pack keygen --out FILE`")
+        })?;
+        let mut key = Self::new(private)?;
+        if key.private.is_encrypted() {
+            let decrypted = key.private.decrypt(passphrase()?.expose());
+            key.private = decrypted.map_err(|_| Error::failed("the passphrase is wrong"))?;
+        }
+        Ok(key)
+    }
+
+    fn new(private: PrivateKey) -> Result<Self> {
+        let public = PublicKey::from_ssh(private.public_key().key_data()).map_err(Error::failed)?;
+        Ok(Self { private, public })
+    }
+
+    pub fn to_pem(&self, passphrase: Option<&Secret>) -> Result<Secret> {
+        let key = match passphrase {
+            Some(passphrase) => &self.private.encrypt(&mut ssh_key::getrandom::SysRng, passphrase.expose())?,
+            None => &self.private,
+        };
+        Ok(Secret::new(key.to_openssh(LineEnding::LF)?.as_str()))
+    }
+
+    /// The same bytes that `ssh-keygen -Y sign -n agent-pack` writes.
+    pub fn sign(&self, message: &[u8]) -> Result<String> {
+        Ok(self.private.sign(NAMESPACE, HashAlg::Sha512, message)?.to_pem(LineEnding::LF)?)
+    }
+}

@@ -1,0 +1,41 @@
+//! `pack doctor`.
+
+use std::time::Duration;
+
+use crate::cli::args::Doctor;
+use crate::cli::render;
+use crate::cli::ui::{BAD, CAUTION, DIM, GOOD, Ui, plain};
+use crate::doctor::{self, ServerHealth};
+use crate::install::Session;
+use crate::mcp::Verdict;
+use crate::sys::{Result, text};
+
+pub fn run(args: &Doctor, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+    let diagnosis = doctor::examine(session, args.fix, Duration::from_secs(args.timeout))?;
+    diagnosis.refetched.iter().for_each(|release| ui.line(format!("Restored {release} in the store")));
+    diagnosis.fixed.iter().for_each(|change| render::change(ui, session.env, change, false));
+
+    let mut rows = Vec::new();
+    for ServerHealth { pack, server, probe, healthy, fix } in &diagnosis.servers {
+        let style = if probe.verdict == Verdict::Connected {
+            GOOD
+        } else if *healthy {
+            CAUTION
+        } else {
+            BAD
+        };
+        rows.push(vec![plain(format!("{pack}/{server}")), (style, probe.verdict.to_string()), plain(&probe.detail)]);
+        rows.extend(probe.warnings.iter().map(|warning| vec![plain(""), (CAUTION, format!("warning: {warning}"))]));
+        rows.extend(fix.iter().map(|fix| vec![plain(""), (DIM, format!("fix: {fix}"))]));
+    }
+    ui.table(&rows);
+    for findings in diagnosis.problems.chunk_by(|a, b| a.fix == b.fix) {
+        findings.iter().for_each(|finding| ui.out(&[(BAD, "problem: ".to_owned()), plain(&finding.message)]));
+        ui.out(&[(DIM, format!("  fix: {}", findings[0].fix))]);
+    }
+    match diagnosis.problems.len() + diagnosis.servers.iter().filter(|server| !server.healthy).count() {
+        0 => ui.line("Nothing is wrong."),
+        count => ui.line(format!("Found {}.", text::count(count, "problem"))),
+    }
+    ui.finish(diagnosis.is_healthy(), &diagnosis)
+}

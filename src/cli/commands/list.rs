@@ -1,0 +1,107 @@
+//! `pack list` and `pack agents`.
+
+use serde_json::json;
+
+use crate::adapters::FALLBACK;
+use crate::cli::args::List;
+use crate::cli::ui::{BOLD, CAUTION, Cell, DIM, GOOD, Ui, plain};
+use crate::install::{PackReport, Session, Standing};
+use crate::state::{Project, ScopeKey, State};
+use crate::sys::{Env, Result, text};
+
+fn titles(titles: &[&str]) -> Vec<Cell> {
+    titles.iter().map(|title| (DIM, (*title).to_owned())).collect()
+}
+
+pub fn packs(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
+    let state = State::load(&env.dirs)?;
+    let here = Project::containing(&env.cwd, &env.home, |key| state.scopes.contains_key(key))
+        .map(|project| project.key)
+        .filter(|_| !args.global);
+    let is_shown =
+        |key: &ScopeKey| *key == ScopeKey::Global || Some(key) == here.as_ref() || (args.all && !key.has_vanished());
+    let mut uses: Vec<_> = state.uses().filter(|(key, _)| is_shown(key)).collect();
+    uses.sort_by_key(|(key, used)| (Some(*key) != here.as_ref(), *key, used.name()));
+    let unused = state.releases.iter().filter(|release| {
+        !args.global && !state.uses().any(|(_, used)| used.releases().any(|kept| kept.is_same(release)))
+    });
+    let in_use = uses.iter().map(|(key, used)| (Some(*key) == here.as_ref(), PackReport::of_use(key, used)));
+    let packs: Vec<_> =
+        in_use.chain(unused.map(|release| (false, PackReport::of_release(release, None, Standing::Stored)))).collect();
+
+    if packs.is_empty() {
+        ui.line("No packs are in use here.");
+    } else {
+        let rows = packs.iter().map(|(is_here, pack)| row(env, &state, pack, *is_here));
+        ui.table(
+            &std::iter::once(titles(&["PACK", "VERSION", "SCOPE", "STATUS", "PUBLISHER", "AGENTS"]))
+                .chain(rows)
+                .collect::<Vec<_>>(),
+        );
+    }
+    let mut vanished = Vec::new();
+    for (key, scope) in state.scopes.iter().filter(|(key, _)| key.has_vanished()) {
+        let names: Vec<_> = scope.uses.iter().map(|used| used.name()).collect();
+        ui.out(&[(CAUTION, format!("{key} has vanished, with {}", names.join(", ")))]);
+        ui.line(format!("  if it moved here, run: pack use --from {}", text::shell_quote(&key.to_string())));
+        vanished.push(json!({ "project": key.folder(), "packs": names }));
+    }
+    let elsewhere = state.scopes.keys().filter(|key| !is_shown(key) && !key.has_vanished() && !args.global).count();
+    if elsewhere > 0 && !ui.json {
+        ui.hint(&format!("`--all` also shows the packs of {}", text::count(elsewhere, "other project")));
+    }
+    ui.finish(true, &json!({ "packs": packs.iter().map(|(_, pack)| pack).collect::<Vec<_>>(), "vanished": vanished }))
+}
+
+fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> {
+    let scope = pack
+        .project
+        .as_ref()
+        .filter(|_| !is_here)
+        .map_or_else(|| pack.scope.unwrap_or("-").to_owned(), |project| env.show(project));
+    let status = match (&pack.waiting, pack.status) {
+        (Some(waiting), _) => (CAUTION, format!("{waiting} waits for `pack use`")),
+        (None, Standing::On) => (GOOD, "on".to_owned()),
+        (None, Standing::Off) => plain("off"),
+        (None, _) => plain("stored"),
+    };
+    let publisher = pack.signer.as_ref().map_or_else(
+        || (CAUTION, "unsigned".to_owned()),
+        |signer| {
+            let named = state
+                .trust
+                .keys
+                .iter()
+                .find(|known| known.key.has_fingerprint(signer) && known.packs != [known.name.as_str()]);
+            plain(named.map_or_else(|| text::shorten(signer, 19).into_owned(), |known| known.name.clone()))
+        },
+    );
+    vec![
+        (BOLD, pack.name.clone()),
+        plain(&pack.version),
+        plain(scope),
+        status,
+        publisher,
+        plain(pack.agents.join(", ")),
+    ]
+}
+
+pub fn agents(session: &Session<'_>, ui: &Ui) -> Result<u8> {
+    let mut rows = vec![titles(&["AGENT", "NAME", "WIRES", "TESTED", "DETECTED"])];
+    let mut agents = Vec::new();
+    for agent in session.agents.all().filter(|agent| &*agent.id != FALLBACK) {
+        let found = agent.detect(session.env);
+        let kinds = agent.wires();
+        let detected = found.as_ref().map_or((DIM, "no".to_owned()), |path| (GOOD, session.env.show(path)));
+        rows.push(vec![
+            (BOLD, agent.id.to_string()),
+            plain(&agent.name),
+            plain(text::join(&kinds, ", ")),
+            plain(if agent.tested { "yes" } else { "no" }),
+            detected,
+        ]);
+        agents.push(json!({ "id": agent.id, "name": agent.name, "detected": found.is_some(), "path": found, "capabilities": kinds, "tested": agent.tested }));
+    }
+    ui.table(&rows);
+    ui.finish(true, &json!({ "agents": agents }))
+}

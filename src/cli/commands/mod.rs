@@ -1,0 +1,97 @@
+//! Each command calls one operation and shows its result. All return the exit code.
+
+mod doctor;
+mod inspect;
+mod list;
+mod publish;
+mod secret;
+mod trust;
+
+use clap::CommandFactory;
+
+use super::args::{self, Cli, Command, Common};
+use super::render;
+use super::ui::Ui;
+use crate::install::{Removal, Report, Session};
+use crate::sys::{Code, Env, Error, Result};
+use crate::{manifest, mcp};
+
+pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
+    if let Command::Mcp(args) = command {
+        return serve(args, env);
+    }
+    let env = &env;
+    let session = || Session::new(env, ui);
+    let change = |common: &Common, operation: &dyn Fn(&Session<'_>) -> Result<Report>| {
+        let session = Session {
+            dry_run: common.dry_run,
+            offline: common.offline,
+            discard_edits: common.discard_edits,
+            ..session()?
+        };
+        render::report(ui, env, &operation(&session)?)
+    };
+    match command {
+        Command::Add(args::Add { sources, alias, choices, common, overrides }) => {
+            let (wishes, allowances) = (choices.wishes(common.yes, false), overrides.into());
+            change(&common, &|session| session.add(&sources, alias.as_ref(), common.global, &allowances, &wishes))
+        }
+        Command::Install(args::Install { sources, common, .. }) if sources.is_empty() => {
+            change(&common, &|session| session.restore(common.global, common.yes))
+        }
+        Command::Install(args::Install { sources, alias, common, overrides }) => {
+            let allowances = overrides.into();
+            change(&common, &|session| session.install(&sources, alias.as_ref(), common.global, &allowances))
+        }
+        Command::Use(args::Use { from: Some(old), common, .. }) => change(&common, &|session| session.move_here(&old)),
+        Command::Use(args::Use { name, review, allow_downgrade, choices, common, .. }) => {
+            let wishes = choices.wishes(common.yes, review);
+            change(&common, &|session| {
+                session.switch_on(name.as_deref().unwrap_or_default(), common.global, allow_downgrade, &wishes)
+            })
+        }
+        Command::Off(args::Off { name, common }) => {
+            change(&common, &|session| session.switch_off(name.as_deref(), common.global))
+        }
+        Command::Remove(args::Remove { names, everywhere, common, .. }) => {
+            change(&common, &|session| session.remove(&Removal { names: &names, global: common.global, everywhere }))
+        }
+        Command::List(args) => list::packs(&args, env, ui),
+        Command::Agents => list::agents(&session()?, ui),
+        Command::Inspect(args) => inspect::run(&args.subject, &Session { offline: args.offline, ..session()? }, ui),
+        Command::Doctor(args) => {
+            doctor::run(&args, &Session { offline: args.offline, discard_edits: args.fix, ..session()? }, ui)
+        }
+        Command::Trust(command) => trust::run(command, &session()?, ui),
+        Command::Secret(command) => secret::run(command, &session()?, ui),
+        Command::New { dir } => publish::new(&dir, env, ui),
+        Command::Check { dir, signed } => publish::check(&dir, signed, env, ui),
+        Command::Keygen { out, passphrase } => publish::keygen(&out, passphrase, env, ui),
+        Command::Sign { signing, label } => publish::sign(&signing, label, env, ui),
+        Command::Build { signing, out } => publish::build(&signing, out.as_deref(), env, ui),
+        Command::Schema => {
+            ui.raw(format!("{:#}\n", manifest::schema()).as_bytes());
+            Ok(0)
+        }
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "pack", &mut script);
+            ui.raw(&script);
+            Ok(0)
+        }
+        Command::Mcp(_) | Command::Hook { .. } => Err(Error::new(Code::Usage, "`hook` must be the first argument")),
+    }
+}
+
+fn serve(args: args::Mcp, mut env: Env) -> Result<u8> {
+    let (pack, server) = args
+        .server
+        .split_once('/')
+        .ok_or_else(|| Error::new(Code::Usage, format!("expected PACK/SERVER, not `{}`", args.server)))?;
+    if let Some(home) = args.home.filter(|home| *home != env.dirs.data) {
+        // The environment is the agent's or the repository's, so it does not choose our config either.
+        env.dirs.config.clone_from(&home);
+        env.dirs.data = home;
+    }
+    mcp::serve(&env, &mcp::Request { pack, server, project: args.project, workspace: args.workspace })
+}

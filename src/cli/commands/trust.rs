@@ -1,0 +1,61 @@
+//! `pack trust`.
+
+use serde_json::json;
+
+use crate::cli::args::Trust;
+use crate::cli::ui::{BAD, BOLD, Ui, plain};
+use crate::install::Session;
+use crate::state::trust::TrustedKey;
+use crate::sys::Result;
+
+pub fn run(command: Trust, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+    match command {
+        Trust::Add { name, key, packs } => {
+            let trusted = session.trust_add(&name, &key.join(" "), &packs)?;
+            ui.line(format!("Trusting {name} ({}) for {}", trusted.key.fingerprint(), reach(&trusted)));
+            ui.finish(true, &describe(&trusted))
+        }
+        Trust::List => list(session, ui),
+        Trust::Remove { which } => {
+            let fingerprints = session.trust_remove(&which)?;
+            fingerprints.iter().for_each(|fingerprint| ui.line(format!("No longer trusting {fingerprint}")));
+            ui.finish(true, &json!({ "removed": fingerprints }))
+        }
+        Trust::Revoke { which } => {
+            let (fingerprints, report) = session.trust_revoke(&which)?;
+            fingerprints.iter().for_each(|fingerprint| ui.line(format!("Revoked {fingerprint}")));
+            for pack in &report.packs {
+                let place =
+                    pack.project.as_ref().map_or("globally".to_owned(), |project| format!("in {}", project.display()));
+                ui.line(format!("Switched off {} {} {place}", pack.name, pack.version));
+            }
+            ui.finish(true, &json!({ "revoked": fingerprints, "packs": report.packs }))
+        }
+    }
+}
+
+fn reach(trusted: &TrustedKey) -> String {
+    if trusted.packs.is_empty() { "any pack".to_owned() } else { trusted.packs.join(", ") }
+}
+
+fn describe(trusted: &TrustedKey) -> serde_json::Value {
+    json!({ "name": trusted.name, "fingerprint": trusted.key.fingerprint(), "key": trusted.key, "packs": trusted.packs })
+}
+
+fn list(session: &Session<'_>, ui: &Ui) -> Result<u8> {
+    let trust = session.state()?.trust;
+    let configured = session.config.trusted_publishers.iter().filter(|key| !trust.is_revoked(key));
+    let configured = configured.map(|key| TrustedKey { name: "config.toml".to_owned(), key: *key, packs: Vec::new() });
+    let keys: Vec<_> = trust.keys.iter().cloned().chain(configured).collect();
+    let trusted = keys.iter().map(|known| {
+        vec![(BOLD, known.name.clone()), plain(known.key.fingerprint()), plain(format!("for {}", reach(known)))]
+    });
+    let rows: Vec<_> = trusted
+        .chain(trust.revoked.iter().map(|fingerprint| vec![(BAD, "revoked".to_owned()), plain(fingerprint)]))
+        .collect();
+    if rows.is_empty() {
+        ui.line("No publisher is trusted.");
+    }
+    ui.table(&rows);
+    ui.finish(true, &json!({ "trusted": keys.iter().map(describe).collect::<Vec<_>>(), "revoked": trust.revoked }))
+}

@@ -1,0 +1,156 @@
+//! The report of a command that changes wiring.
+
+use std::collections::BTreeMap;
+
+use super::ui::{BOLD, CAUTION, Cell, DIM, GOOD, Ui, plain};
+use crate::install::{Action, Change, Drift, PackReport, Placement, Report, Standing, Status, StoredSecret};
+use crate::state::consent::{Answer, Kind};
+use crate::sys::{Env, Progress, Result, text};
+
+pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
+    for pack in &report.packs {
+        headline(ui, env, pack, report);
+        pack.wiring.iter().filter(|wiring| !wiring.is_empty()).for_each(|wiring| table(ui, env, wiring));
+        unanswered(ui, pack);
+    }
+    secrets(ui, env, &report.secrets);
+    for change in &report.changes {
+        if report.dry_run || change.action == Action::Keep || change.backup.is_some() {
+            self::change(ui, env, change, report.dry_run);
+        }
+    }
+    if report.changes.iter().all(|change| change.action == Action::Keep)
+        && report.packs.iter().all(|pack| pack.status == Standing::On)
+    {
+        ui.line(if report.packs.is_empty() { "No packs are in use here." } else { "No wiring had to change." });
+    }
+    if !report.steps.is_empty() && !report.dry_run {
+        ui.out(&[(BOLD, "Left to you:")]);
+        report.steps.iter().for_each(|step| ui.line(format!("  - {step}")));
+    }
+    ui.finish(true, report)
+}
+
+fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
+    let place = match (&pack.project, pack.scope) {
+        (Some(project), _) if env.cwd.starts_with(project) => " in this project".to_owned(),
+        (Some(project), _) => format!(" in {}", env.show(project)),
+        (None, Some(_)) => " globally".to_owned(),
+        (None, None) => String::new(),
+    };
+    let (done, would) = match pack.status {
+        Standing::On => ("Using", "Would use"),
+        Standing::Off => ("Switched off", "Would switch off"),
+        Standing::Stored => ("Installed", "Would install"),
+        Standing::Removed => ("Removed", "Would remove"),
+    };
+    ui.out(&[
+        plain(if report.dry_run { would } else { done }),
+        (BOLD, format!(" {} {}", pack.name, pack.version)),
+        plain(place),
+    ]);
+    if pack.status == Standing::Stored {
+        ui.line(format!("  switch it on with `pack use {}`", pack.name));
+    }
+    if let Some(left) = pack.uses_left.as_ref().filter(|left| !left.is_empty()) {
+        ui.line(format!("  still in use: {}; `--everywhere` removes those too", left.join(", ")));
+    }
+}
+
+/// Capability × agent, then where things landed and why the others did not.
+fn table(ui: &Ui, env: &Env, wiring: &[Placement]) {
+    let first = &wiring[0].capability;
+    let agents: Vec<_> =
+        wiring.iter().take_while(|placed| placed.capability == *first).map(|placed| &placed.agent).collect();
+    let mut rows: Vec<Vec<Cell>> = vec![
+        ["", ""]
+            .into_iter()
+            .chain(agents.iter().map(|agent| agent.as_str()))
+            .map(|title| (DIM, title.to_owned()))
+            .collect(),
+    ];
+    let mut reasons: Vec<&str> = Vec::new();
+    let mut places: BTreeMap<(Kind, String), Vec<&str>> = BTreeMap::new();
+    for placements in wiring.chunks(agents.len()) {
+        let mut row = vec![plain(""), plain(&placements[0].capability)];
+        for placed in placements {
+            row.push(match &placed.status {
+                Status::Wired { path } => {
+                    let is_own_file = matches!(placed.capability.kind, Kind::Skill | Kind::Subagent | Kind::Command);
+                    let place = path.parent().filter(|_| is_own_file).unwrap_or(path);
+                    let readers = places.entry((placed.capability.kind, env.show(place))).or_default();
+                    readers.extend(Some(placed.agent.as_str()).filter(|agent| !readers.contains(agent)));
+                    (GOOD, "wired".to_owned())
+                }
+                Status::Skipped { reason } => {
+                    reasons.extend(Some(reason.as_str()).filter(|reason| !reasons.contains(reason)));
+                    (CAUTION, format!("skipped ({})", 1 + reasons.iter().take_while(|known| **known != reason).count()))
+                }
+            });
+        }
+        rows.push(row);
+    }
+    ui.line("");
+    ui.table(&rows);
+    ui.line("");
+    let mut places: Vec<_> = places.into_iter().collect();
+    places.sort_by_key(|((kind, _), readers)| (*kind, readers[0]));
+    let place = |((kind, place), readers): ((Kind, String), Vec<&str>)| {
+        vec![plain(""), (DIM, kind.to_string()), (DIM, readers.join(", ")), plain(place)]
+    };
+    ui.table(&places.into_iter().map(place).collect::<Vec<_>>());
+    (1..).zip(reasons).for_each(|(number, reason)| ui.out(&[(CAUTION, format!("  ({number}) ")), plain(reason)]));
+    ui.line("");
+}
+
+/// Shows what would run, so that someone without a terminal knows what `--yes` would approve.
+fn unanswered(ui: &Ui, pack: &PackReport) {
+    let items: Vec<_> = pack
+        .consent
+        .iter()
+        .flatten()
+        .filter(|consent| consent.answer == Answer::Unanswered)
+        .map(|consent| &consent.item)
+        .collect();
+    let global = if pack.scope == Some("global") { " --global" } else { "" };
+    if let Some(waiting) = &pack.waiting {
+        let notice = format!(
+            "{} {waiting} waits for your review, and what you approved keeps running until `pack use {}{global}`",
+            pack.name, pack.name
+        );
+        ui.out(&[(CAUTION, notice)]);
+    }
+    for item in &items {
+        ui.out(&[(CAUTION, "not approved: ".to_owned()), plain(&item.capability)]);
+        item.details.iter().chain(&item.warnings).for_each(|detail| ui.line(format!("  {detail}")));
+    }
+    if !items.is_empty() {
+        ui.line("");
+    }
+}
+
+pub fn secrets(ui: &Ui, env: &Env, secrets: &[StoredSecret]) {
+    let line = |secret: &StoredSecret| {
+        let place = secret.path.as_ref().map_or("the system's keyring".to_owned(), |path| {
+            format!("the file {} (mode 0600), as no keyring is available", env.show(path))
+        });
+        format!("The secret `{}` of {} is stored in {place}.", secret.name, secret.pack)
+    };
+    secrets.iter().map(line).collect::<std::collections::BTreeSet<_>>().iter().for_each(|line| ui.line(line));
+}
+
+pub fn change(ui: &Ui, env: &Env, change: &Change, dry_run: bool) {
+    let what = change.describe(env);
+    let (done, would) = match change.action {
+        Action::Keep if change.drift == Some(Drift::Tracked) => {
+            return ui.warn(&format!("kept {what}, since git tracks it"));
+        }
+        Action::Keep => return ui.warn(&format!("kept {what}, since you edited it; `--discard-edits` overrides that")),
+        Action::Create => ("Created", "would create"),
+        Action::Update => ("Updated", "would update"),
+        Action::Delete => ("Deleted", "would delete"),
+    };
+    let backup =
+        change.backup.as_ref().filter(|_| !dry_run).map(|backup| format!("; your version is in {}", env.show(backup)));
+    ui.line(text::join([if dry_run { would } else { done }, " ", &what, &backup.unwrap_or_default()], ""));
+}

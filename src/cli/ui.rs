@@ -1,0 +1,151 @@
+//! All output. Results go to stdout and progress to stderr, and every line is escaped on its way
+//! out, so that text from a pack stays text.
+
+use std::io::Write;
+use std::sync::Mutex;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::sys::process::locked;
+use crate::sys::text::escape;
+use crate::sys::{Error, Progress, Result};
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const CAUTION: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+
+/// A piece of text and how to show it.
+pub type Cell = (Style, String);
+
+pub fn plain(text: impl ToString) -> Cell {
+    (PLAIN, text.to_string())
+}
+
+pub struct Ui {
+    pub json: bool,
+    bar: Mutex<Option<ProgressBar>>,
+}
+
+fn paint(cells: &[(Style, impl AsRef<str>)]) -> String {
+    cells.iter().map(|(style, text)| format!("{style}{}{style:#}", escape(text.as_ref()))).collect::<String>() + "\n"
+}
+
+impl Ui {
+    pub fn new(json: bool) -> Self {
+        Self { json, bar: Mutex::default() }
+    }
+
+    /// A line of the result. A closed pipe is the reader's choice, not a failure.
+    pub fn out(&self, cells: &[(Style, impl AsRef<str>)]) {
+        if !self.json {
+            let _ = anstream::stdout().write_all(paint(cells).as_bytes());
+        }
+    }
+
+    pub fn line(&self, text: impl AsRef<str>) {
+        self.out(&[(PLAIN, text)]);
+    }
+
+    /// A line that is not part of the result.
+    pub fn aside(&self, cells: &[(Style, impl AsRef<str>)]) {
+        let _ = anstream::stderr().write_all(paint(cells).as_bytes());
+    }
+
+    /// Text of our own that is meant for a file or another program.
+    pub fn raw(&self, bytes: &[u8]) {
+        let _ = std::io::stdout().write_all(bytes);
+    }
+
+    /// Lines up the rows in columns.
+    pub fn table(&self, rows: &[Vec<Cell>]) {
+        let width = |(_, text): &Cell| console::measure_text_width(&escape(text));
+        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+        // A row's last cell runs on, so it widens no column.
+        let widths: Vec<_> = (0..columns)
+            .map(|column| {
+                rows.iter().filter(|row| column + 1 < row.len()).map(|row| width(&row[column])).max().unwrap_or(0)
+            })
+            .collect();
+        for row in rows {
+            let last = row.iter().rposition(|(_, text)| !text.is_empty()).unwrap_or(0);
+            let gap = |column: usize, cell| {
+                plain(" ".repeat(if column < last { widths[column] + 2 - width(cell) } else { 0 }))
+            };
+            self.out(
+                &row.iter()
+                    .enumerate()
+                    .flat_map(|(column, cell)| [cell.clone(), gap(column, cell)])
+                    .collect::<Vec<_>>(),
+            );
+        }
+    }
+
+    /// With `--json`, prints `result`'s fields after `ok`. Returns the exit code.
+    pub fn finish(&self, ok: bool, result: &impl Serialize) -> Result<u8> {
+        if self.json {
+            let mut document = json!({ "ok": ok });
+            if let (Value::Object(document), Value::Object(fields)) = (&mut document, serde_json::to_value(result)?) {
+                document.extend(fields);
+            }
+            // JSON leaves DEL, the C1 controls and the bidirectional marks bare, and a terminal may act on them.
+            let is_bare = |character: char| character > '~' && crate::sys::text::is_hidden(character);
+            let spell = |character: char| match is_bare(character) {
+                true => character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+                false => character.to_string(),
+            };
+            let text = format!("{document:#}\n");
+            self.raw(if text.contains(is_bare) { text.chars().map(spell).collect() } else { text }.as_bytes());
+        }
+        Ok(u8::from(!ok))
+    }
+
+    pub fn error(&self, error: &Error) {
+        self.aside(&[(BAD.bold(), "error: "), (PLAIN, &*error.message)]);
+        error.causes.iter().for_each(|cause| self.aside(&[(PLAIN, "  "), (PLAIN, &**cause)]));
+        error.hints.iter().for_each(|hint| self.hint(hint));
+        let _ = self.finish(false, &json!({ "error": error }));
+    }
+
+    pub fn hint(&self, hint: &str) {
+        self.aside(&[(AnsiColor::Cyan.on_default().bold(), "hint: "), (PLAIN, hint)]);
+    }
+}
+
+impl Progress for Ui {
+    fn status(&self, verb: &str, message: &str) {
+        self.aside(&[(GOOD.bold(), &*format!("{verb:>12} ")), (PLAIN, message)]);
+    }
+
+    fn warn(&self, message: &str) {
+        self.aside(&[(CAUTION.bold(), "warning: "), (PLAIN, message)]);
+    }
+
+    /// The bar draws itself only on a terminal.
+    fn received(&self, bytes: u64, total: Option<u64>) {
+        let new_bar = || {
+            let template = if total.is_some() {
+                "   Receiving [{bar:30}] {bytes}/{total_bytes}, {bytes_per_sec}"
+            } else {
+                "   Receiving {spinner} {bytes}, {elapsed}"
+            };
+            let style = ProgressStyle::with_template(template)
+                .unwrap_or_else(|_| ProgressStyle::default_bar())
+                .progress_chars("=> ");
+            total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style)
+        };
+        let mut bar = locked(&self.bar);
+        let bar = bar.get_or_insert_with(new_bar);
+        bar.set_position(bytes);
+        bar.tick();
+    }
+
+    fn fetch_ended(&self) {
+        locked(&self.bar).take().iter().for_each(ProgressBar::finish_and_clear);
+    }
+}

@@ -1,0 +1,192 @@
+//! `pack doctor`: whether what is in use here really works, and the fix wherever it does not.
+
+mod servers;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub use self::servers::ServerHealth;
+use crate::adapters::Pointer;
+use crate::install::{Action, Change, Draft, Drift, Session, Target};
+use crate::state::{Release, State, Store};
+use crate::sys::{Result, text};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Diagnosis {
+    pub servers: Vec<ServerHealth>,
+    pub problems: Vec<Finding>,
+    /// What `--fix` changed.
+    pub fixed: Vec<Change>,
+    pub refetched: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub message: String,
+    pub path: Option<PathBuf>,
+    pub fix: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Missing,
+    Edited,
+    Outdated,
+    MalformedConfig,
+    StoreChanged,
+    BinaryMoved,
+    Shadowed,
+    Waiting,
+}
+
+const FIX: &str = "run `pack doctor --fix`";
+
+impl Diagnosis {
+    pub fn is_healthy(&self) -> bool {
+        self.problems.is_empty() && self.servers.iter().all(|server| server.healthy)
+    }
+
+    fn add(&mut self, kind: Kind, path: Option<PathBuf>, message: String, fix: impl Into<String>) {
+        self.problems.push(Finding { kind, message, path, fix: fix.into() });
+    }
+}
+
+/// Looks at this project and the global scope. `limit` is how long each server may take.
+pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diagnosis> {
+    let mut diagnosis = Diagnosis::default();
+    if fix {
+        repair(session, &mut diagnosis)?;
+    }
+    let state = session.state()?;
+    let project = session.project(&state);
+    for (release, why) in damaged_releases(session, &state) {
+        let path = Store::new(&session.env.dirs).root(release.digest);
+        diagnosis.add(
+            Kind::StoreChanged,
+            Some(path),
+            format!("the store has changed: in {release}, {why}"),
+            if fix { format!("run `pack add {}`", release.source) } else { FIX.into() },
+        );
+    }
+    let placements = match session.preview(|draft| touch_here(session, draft)) {
+        Ok(report) => {
+            report
+                .unreadable
+                .into_iter()
+                .for_each(|fault| diagnosis.add(Kind::MalformedConfig, None, fault, "fix that line"));
+            report.changes.iter().for_each(|change| note_drift(session, change, &mut diagnosis));
+            report.placements
+        }
+        // The store's damage is the cause, and is already listed.
+        Err(_) if !diagnosis.problems.is_empty() => Vec::new(),
+        Err(error) => {
+            diagnosis.add(Kind::MalformedConfig, None, error.to_string(), error.hints.join("; "));
+            Vec::new()
+        }
+    };
+    check_binary(session, &state, &mut diagnosis)?;
+    let in_effect = state.in_effect(project.as_ref().map(|project| &project.key));
+    for (used, waiting) in in_effect.iter().filter_map(|(_, used)| Some((used, used.waiting.as_ref()?))) {
+        let message = format!("{} waits for your review, and {} still runs", waiting.release, used.release.version);
+        diagnosis.add(Kind::Waiting, None, message, format!("run `pack use {}`", used.name()));
+    }
+    diagnosis.servers = servers::probe_all(session, &state, project.as_ref(), &placements, limit)?;
+    Ok(diagnosis)
+}
+
+fn touch_here(session: &Session<'_>, draft: &mut Draft) -> Result<()> {
+    let project = session.project(&draft.state).filter(|project| draft.state.scopes.contains_key(&project.key));
+    project.map(Target::Project).into_iter().chain([Target::Global]).for_each(|target| draft.touch(&target));
+    Ok(())
+}
+
+fn repair(session: &Session<'_>, diagnosis: &mut Diagnosis) -> Result<()> {
+    let state = session.state()?;
+    let mut sound = Vec::new();
+    for (release, _) in damaged_releases(session, &state) {
+        match session.reacquire(release) {
+            Ok(pack) => sound.push((release, pack)),
+            Err(error) => session.dialog.warn(&error.to_string()),
+        }
+    }
+    let report = session.change(|draft| {
+        sound.iter().for_each(|(release, pack)| draft.store((*release).clone(), pack));
+        // Every project's pointers name the binary, so all are rewritten when it has moved.
+        for (key, scope) in &state.scopes {
+            if !key.has_vanished() && Pointer::new(session.env, Some(&scope.binary))?.binary != scope.binary {
+                draft.touch_elsewhere(key);
+            }
+        }
+        touch_here(session, draft)
+    });
+    match report {
+        Ok(report) => {
+            diagnosis.fixed = report.changes.into_iter().filter(|change| change.action != Action::Keep).collect();
+            diagnosis.refetched = sound.iter().map(|(release, _)| release.to_string()).collect();
+        }
+        Err(error) => session.dialog.warn(&format!("nothing could be repaired: {error}")),
+    }
+    Ok(())
+}
+
+/// The releases in use here whose stored files are not the verified ones, each with how.
+fn damaged_releases<'a>(session: &Session<'_>, state: &'a State) -> Vec<(&'a Release, String)> {
+    let store = Store::new(&session.env.dirs);
+    let here = session.project(state).map(|project| project.key);
+    let uses = state.uses().filter(|(key, used)| used.on && (key.folder().is_none() || Some(*key) == here.as_ref()));
+    let damage = |release: &Release| {
+        let Ok(pack) = store.load(release) else { return Some("the index is missing or damaged".to_owned()) };
+        let (changed, added) = (store.changed_files(&pack), store.added_files(&pack));
+        let faults = changed
+            .iter()
+            .map(|path| format!("`{path}` is changed or missing"))
+            .chain(added.iter().map(|path| format!("`{path}` was added")));
+        Some(text::join(faults.take(3), ", ")).filter(|faults| !faults.is_empty())
+    };
+    uses.filter_map(|(_, used)| Some((&used.release, damage(&used.release)?))).collect()
+}
+
+fn note_drift(session: &Session<'_>, change: &Change, diagnosis: &mut Diagnosis) {
+    let what = change.describe(session.env);
+    let (kind, message, fix) = match (change.drift, change.action) {
+        (Some(Drift::Tracked), _) => return,
+        (Some(Drift::Edited), _) => {
+            (Kind::Edited, format!("{what} was edited"), format!("{FIX}, which keeps a copy of your version"))
+        }
+        (_, Action::Create) => (Kind::Missing, format!("{what} is missing"), FIX.into()),
+        (_, Action::Delete) => (Kind::Outdated, format!("{what} is no longer wanted"), FIX.into()),
+        _ => (Kind::Outdated, format!("{what} is out of date"), FIX.into()),
+    };
+    diagnosis.add(kind, Some(change.path.clone()), message, fix);
+}
+
+fn check_binary(session: &Session<'_>, state: &State, diagnosis: &mut Diagnosis) -> Result<()> {
+    let running = Pointer::new(session.env, None)?.binary;
+    let is_running = |path: &PathBuf| path.canonicalize().ok() == running.canonicalize().ok();
+    let is_outdated = diagnosis.problems.iter().any(|finding| finding.kind == Kind::Outdated);
+    if let Some(old) =
+        state.scopes.values().map(|scope| &scope.binary).find(|binary| is_outdated && !is_running(binary))
+    {
+        let message = format!(
+            "the `pack` binary has moved: agents are told to run `{}`, and this is `{}`",
+            old.display(),
+            running.display()
+        );
+        diagnosis.add(Kind::BinaryMoved, Some(old.clone()), message, FIX);
+    }
+    if let Some(other) = session.env.which("pack").filter(|found| !is_running(found)) {
+        let message = format!("another program named `pack` comes first on PATH: `{}`", other.display());
+        let folder = running.parent().unwrap_or(&running).display();
+        diagnosis.add(
+            Kind::Shadowed,
+            Some(other),
+            message,
+            format!("put `{folder}` earlier on PATH; agents are not affected, since they are given the full path"),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! Probing every server in use, side by side, through the command that the agent would run.
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::adapters::Pointer;
+use crate::install::{Placement, Session, Status};
+use crate::mcp::{self, Probe, Target, Verdict};
+use crate::state::consent::{self, Answer, Capability, Kind};
+use crate::state::{Project, State, Store, secrets};
+use crate::sys::{Code, Error, Result, Secret, parallel};
+
+const MAX_AT_ONCE: usize = 64;
+
+#[derive(Debug, Serialize)]
+pub struct ServerHealth {
+    pub pack: String,
+    pub server: String,
+    #[serde(flatten)]
+    pub probe: Probe,
+    pub healthy: bool,
+    pub fix: Option<String>,
+}
+
+struct Patient {
+    pack: String,
+    server: String,
+    /// The command and the secrets that it will be given, or why it would not start.
+    launch: Result<(Vec<String>, Vec<Secret>)>,
+    is_remote: bool,
+    is_declined: bool,
+    /// Whether some agent connects by itself, and whether some agent goes through `pack mcp`.
+    is_direct: bool,
+    is_bridged: bool,
+    secret_names: Vec<String>,
+}
+
+pub fn probe_all(
+    session: &Session<'_>,
+    state: &State,
+    project: Option<&Project>,
+    placements: &[Placement],
+    limit: Duration,
+) -> Result<Vec<ServerHealth>> {
+    let env = session.env;
+    let folder = project.map_or(&env.cwd, |project| &project.root);
+    let mut patients = Vec::new();
+    for (scope, used) in state.in_effect(project.map(|project| &project.key)) {
+        let Ok(pack) = Store::new(&env.dirs).load(&used.release) else { continue };
+        for (name, server) in &pack.manifest.mcp {
+            let capability = Capability::new(Kind::Mcp, name);
+            let is_this = |placed: &&Placement| {
+                placed.scope == *scope && placed.pack == used.name() && placed.capability == capability
+            };
+            let wired: Vec<_> = placements
+                .iter()
+                .filter(is_this)
+                .filter(|placed| matches!(placed.status, Status::Wired { .. }))
+                .collect();
+            // An entry that the user has turned into another command is reported as edited, not run.
+            let is_pointer = |words: &&Vec<String>| {
+                words.get(1..3).is_some_and(|words| words == ["mcp", &format!("{}/{name}", used.name())])
+            };
+            let on_disk = wired.iter().filter_map(|placed| placed.command.as_ref()).find(is_pointer);
+            let command = on_disk.cloned().unwrap_or(Pointer::new(env, None)?.mcp(used.name(), name, scope.folder()));
+            let launch = mcp::resolve(env, state, &session.agents, used, name, folder);
+            patients.push(Patient {
+                pack: used.name().to_owned(),
+                server: name.clone(),
+                is_remote: launch.as_ref().is_ok_and(|launch| matches!(launch.target, Target::Remote(_))),
+                launch: launch.map(|launch| (command, launch.secrets)),
+                is_declined: used.answer(&consent::server_item(&pack, &used.options, name, server)) == Answer::Declined,
+                is_direct: wired.iter().any(|placed| placed.command.is_none()),
+                is_bridged: on_disk.is_some(),
+                secret_names: secrets::needs(server, &pack.manifest, &used.options)
+                    .unwrap_or_default()
+                    .into_iter()
+                    .map(|need| need.name)
+                    .collect(),
+            });
+        }
+    }
+    Ok(parallel::map_on(MAX_AT_ONCE, &patients, |patient| {
+        let (probe, fix) = match &patient.launch {
+            Ok((command, secrets)) => patient.judge(mcp::probe(command, folder, limit, secrets)),
+            Err(error) => (Probe::new(verdict_of(error), error.to_string()), error.hints.first().cloned()),
+        };
+        let healthy = patient.is_declined
+            || probe.verdict == Verdict::Connected
+            || (probe.verdict == Verdict::NeedsLogin && !patient.is_bridged);
+        ServerHealth { pack: patient.pack.clone(), server: patient.server.clone(), probe, healthy, fix }
+    }))
+}
+
+fn verdict_of(error: &Error) -> Verdict {
+    match error.code {
+        Code::NotApproved | Code::Revoked => Verdict::NotApproved,
+        Code::ProgramMissing => Verdict::ProgramMissing,
+        Code::MissingValue => Verdict::ValueMissing,
+        Code::KeyringLocked => Verdict::KeyringLocked,
+        _ => Verdict::Unreachable,
+    }
+}
+
+impl Patient {
+    fn judge(&self, probe: Probe) -> (Probe, Option<String>) {
+        if probe.fell_back && self.is_direct {
+            let probe = Probe::new(
+                Verdict::Incompatible,
+                "it speaks only the older SSE transport, but agents are told to use `http`",
+            );
+            return (probe, Some(r#"the pack's author must declare it with "type": "sse""#.into()));
+        }
+        let pack = &self.pack;
+        let fix = match (probe.verdict, self.secret_names.first()) {
+            (Verdict::Connected, _) => return (probe, None),
+            (Verdict::Unauthorized, Some(secret)) => {
+                format!("get a new one, then run `pack secret set {pack} {secret}`")
+            }
+            (Verdict::Unauthorized, None) => "the pack's author must declare the secret that this server wants".into(),
+            (Verdict::NeedsLogin, _) if self.is_bridged => {
+                "only an agent that is given the plain URL can log in; add the pack with `--global`".into()
+            }
+            (Verdict::NeedsLogin, _) => {
+                "log in from the agent's own list of MCP servers; `pack` cannot see whether you have".into()
+            }
+            (Verdict::HostRejected, _) => "add this host name to the server's allowed hosts; no token will help".into(),
+            (Verdict::Unreachable, _) if self.is_remote => {
+                "check that the server is up and that its URL is right".into()
+            }
+            (Verdict::Unreachable, _) => {
+                format!("run `pack mcp {pack}/{}` to see all that it prints; `--timeout` gives it longer", self.server)
+            }
+            (Verdict::NotMcp, _) if self.is_remote => "check the URL's path, which is often `/mcp` or `/sse`".into(),
+            (Verdict::NotMcp, _) => "the pack's author must name a program that serves MCP on stdio".into(),
+            (Verdict::ProgramMissing, _) => "run `pack doctor --fix`".into(),
+            _ => "update the server or the pack".into(),
+        };
+        (probe, Some(fix))
+    }
+}

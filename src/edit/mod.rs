@@ -1,0 +1,15 @@
+//! Changing files: lossless edits to other people's configs, and the transaction that writes them.
+
+mod document;
+mod journal;
+mod json;
+mod lines;
+mod toml;
+mod transaction;
+
+#[cfg(test)]
+mod properties;
+
+pub use document::{Document, Edit, Marks, Syntax};
+pub use journal::{Guard, Stamp, recover};
+pub use transaction::{Access, ConfigChange, Content, Put, Transaction};

@@ -1,0 +1,149 @@
+//! Splicing TOML. An entry is a table appended to the file, in TOML 1.0 syntax.
+
+use std::ops::Range;
+
+use serde_json::Value;
+use toml_edit::{Document, Item, Table};
+
+use super::document::{Change, Marks, nest};
+use super::lines;
+use crate::sys::json::Fault;
+use crate::sys::text;
+
+pub fn value_of(text: &str) -> Result<Value, Fault> {
+    toml::from_str(text).map_err(|error| fault(text, error.span(), error.message()))
+}
+
+fn fault(text: &str, span: Option<Range<usize>>, message: &str) -> Fault {
+    Fault::at(text, span.map_or(0, |span| span.start), message.trim().replace('\n', "; "))
+}
+
+fn parse(text: &str) -> Result<Document<String>, Fault> {
+    Document::parse(text.to_owned()).map_err(|error| fault(text, error.span(), error.message()))
+}
+
+pub fn change(text: &mut String, keys: &[String], change: &Change, marks: &mut Marks) -> Result<(), Fault> {
+    match change {
+        Change::Add(value) => add(text, keys, value, marks),
+        Change::Set(value) => set(text, keys, value, marks),
+        Change::Cut => cut(text, keys, marks),
+        Change::Push(_) | Change::Pull(_) => Err(fault(text, None, "lists in TOML cannot be edited")),
+    }
+}
+
+/// Follows `keys` as far as they exist. Returns how many did, and the item reached.
+fn locate<'a>(document: &'a Document<String>, keys: &[String]) -> (usize, &'a Item) {
+    let mut reached = (0, document.as_item());
+    while let Some(item) = keys.get(reached.0).and_then(|key| reached.1.as_table_like()?.get(key)) {
+        reached = (reached.0 + 1, item);
+    }
+    reached
+}
+
+fn add(text: &mut String, keys: &[String], value: &Value, marks: &mut Marks) -> Result<(), Fault> {
+    let document = parse(text)?;
+    let (depth, parent) = locate(&document, keys);
+    match (parent, parent.span(), keys[depth..].split_first(), value) {
+        (Item::Table(_), _, _, Value::Object(fields)) => {
+            let gap = (!text.is_empty()).then(String::new);
+            let header = format!("[{}]", text::join(keys.iter().map(|name| key(name)), "."));
+            let block: Vec<_> = gap.into_iter().chain([header]).chain(fields.iter().map(pair)).collect();
+            lines::append(text, &block);
+        }
+        // An inline table is closed to headers, so the entry has to go inside its braces.
+        (Item::Value(toml_edit::Value::InlineTable(table)), Some(span), Some((name, below)), _) => {
+            marks.parents.extend((depth + 1..keys.len()).map(|end| keys[..end].to_vec()));
+            let comma = if table.is_empty() { "" } else { "," };
+            text.insert_str(span.start + 1, &format!(" {}{comma}", pair((name, &nest(below, value.clone())))));
+        }
+        _ => return Err(fault(text, parent.span(), &format!("`{}` must be a table", keys[..depth].join(".")))),
+    }
+    Ok(())
+}
+
+/// Replaces values where they stand if the entry keeps its fields; otherwise writes it anew.
+fn set(text: &mut String, keys: &[String], value: &Value, marks: &mut Marks) -> Result<(), Fault> {
+    let (document, current) = (parse(text)?, value_of(text)?);
+    let current = keys.iter().fold(&current, |value, key| &value[key]);
+    let entry = locate(&document, keys).1;
+    let replacements = (|| {
+        let (current, fields) = (current.as_object()?, value.as_object()?);
+        let changed = fields.iter().filter(|(name, value)| current.get(*name) != Some(value));
+        let spans = changed
+            .map(|(name, value)| Some((entry.get(name).filter(|item| !item.is_table_like())?.span()?, inline(value))));
+        spans.collect::<Option<Vec<_>>>().filter(|_| current.len() == fields.len())
+    })();
+    let Some(mut replacements) = replacements else {
+        cut(text, keys, marks)?;
+        return add(text, keys, value, marks);
+    };
+    replacements.sort_by_key(|(span, _)| span.start);
+    replacements.into_iter().rev().for_each(|(span, value)| text.replace_range(span, &value));
+    Ok(())
+}
+
+fn cut(text: &mut String, keys: &[String], marks: &mut Marks) -> Result<(), Fault> {
+    let document = parse(text)?;
+    let Some((name, parents)) = keys.split_last() else { return Ok(()) };
+    let parent = locate(&document, parents).1;
+    let Some((key, item)) = parent.as_table_like().and_then(|table| table.get_key_value(name)) else { return Ok(()) };
+    if let (Some(table), Some(key), Some(value)) = (parent.as_inline_table(), key.span(), item.span()) {
+        if table.len() == 1 && marks.parents.extract_if(.., |parent| parent == parents).count() > 0 {
+            return cut(text, parents, marks);
+        }
+        let (before, after) = (text[..key.start].trim_end_matches(' '), text[value.end..].trim_start_matches(' '));
+        let span = match after.strip_prefix(',') {
+            Some(after) => before.len()..text.len() - after.len(),
+            None => before.strip_suffix(',').unwrap_or(before).len()..value.end,
+        };
+        text.replace_range(span, "");
+        return Ok(());
+    }
+    let mut spans = Vec::new();
+    collect_lines(text, key.span(), item, &mut spans);
+    spans.sort_by_key(|span| span.start);
+    spans.into_iter().rev().for_each(|span| lines::cut(text, span.start..span.end.min(text.len())));
+    Ok(())
+}
+
+/// The lines that define `item`, wherever in the file they are. Lines of comment are not among them.
+fn collect_lines(text: &str, key: Option<Range<usize>>, item: &Item, spans: &mut Vec<Range<usize>>) {
+    let mut table = |table: &Table| {
+        if let Some(header) = table.span().filter(|_| !table.is_implicit() && !table.is_dotted()) {
+            let mut line = lines::whole_lines(text, header.start..header.start);
+            let above = lines::whole_lines(text, line.start.saturating_sub(1)..line.start.saturating_sub(1));
+            if line.start > 0 && text[above.clone()].trim_matches(['\r', '\n']).is_empty() {
+                line.start = above.start;
+            }
+            spans.push(line);
+        }
+        for (name, child) in table {
+            collect_lines(text, table.key(name).and_then(toml_edit::Key::span), child, spans);
+        }
+    };
+    match (item, key, item.span()) {
+        (Item::Table(inner), ..) => table(inner),
+        (Item::ArrayOfTables(tables), ..) => tables.iter().for_each(table),
+        (_, Some(key), Some(value)) => spans.push(lines::whole_lines(text, key.start..value.end)),
+        _ => {}
+    }
+}
+
+fn pair((name, value): (&String, &Value)) -> String {
+    format!("{} = {}", key(name), inline(value))
+}
+
+fn key(name: &str) -> String {
+    let is_bare =
+        !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
+    if is_bare { name.to_owned() } else { inline(&name.into()) }
+}
+
+fn inline(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", text::join(items.iter().map(inline), ", ")),
+        Value::Object(fields) => format!("{{ {} }}", text::join(fields.iter().map(pair), ", ")),
+        // JSON's strings are TOML's, but for DEL.
+        scalar => scalar.to_string().replace('\u{7f}', "\\u007f"),
+    }
+}

@@ -1,0 +1,94 @@
+//! From a listing of files, in whatever format, to the one pack model.
+
+mod native;
+mod skill;
+mod skill_folders;
+
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+pub use self::skill::{Grants, SKILL_FILE, Skill};
+use crate::bundle::{self, Listing, Seal, Sum, Tree};
+use crate::manifest::{self, Level, Manifest, Name, Problems};
+use crate::sys::{Code, Digest, Error, Result};
+
+/// A pack's content. Nothing after the importer knows what format it came in.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pack {
+    pub name: Name,
+    pub version: Version,
+    /// The SHA-256 of its `pack.sum`.
+    pub digest: Digest,
+    pub manifest: Manifest,
+    pub skills: Vec<Skill>,
+    pub tree: Tree,
+}
+
+/// Reads and hashes the files that make up the pack.
+///
+/// Of an unsigned repository with no manifest, that is only its skills.
+pub fn load_tree(listing: &Listing) -> Result<Tree> {
+    let is_whole = listing.entries.keys().any(|path| path == manifest::FILE_NAME || bundle::is_signature_file(path));
+    let folders = if is_whole { vec![""] } else { skill_folders::find(listing.entries.keys().map(String::as_str)) };
+    let is_inside = |path: &str| {
+        let above = path.match_indices('/').map(|(end, _)| &path[..end]);
+        above.chain([""]).any(|folder| folders.binary_search(&folder).is_ok())
+    };
+    Tree::load(listing.flatten(is_inside)?, &listing.origin)
+}
+
+/// Reads `tree` as a pack, adding all that is wrong with it to `problems`.
+///
+/// `default_name` serves a pack that has neither manifest nor signature.
+pub fn read(tree: Tree, seal: Option<&Seal>, default_name: Option<Name>, problems: &mut Problems) -> Result<Pack> {
+    let mut pack = if tree.get(manifest::FILE_NAME).is_some() {
+        native::read(tree, problems)?
+    } else {
+        let (name, version) = match (seal, default_name) {
+            (Some(seal), _) => (seal.sum.name.clone(), seal.sum.version.clone()),
+            (None, Some(name)) => (name, Version::new(0, 0, 0)),
+            (None, None) => {
+                return Err(Error::new(Code::InvalidPack, "no name can be made for this pack")
+                    .hint("give one with `--as NAME`"));
+            }
+        };
+        skill_folders::read(tree, name, version, problems)?
+    };
+    pack.digest = match seal {
+        Some(seal) => {
+            if (&seal.sum.name, &seal.sum.version) != (&pack.name, &pack.version)
+                && problems.refuse(&[Level::Error], "").is_ok()
+            {
+                let signed = format!("{} {}", seal.sum.name, seal.sum.version);
+                let message =
+                    format!("the signature is for {signed}, but the manifest says {} {}", pack.name, pack.version);
+                return Err(Error::new(Code::BadSignature, message));
+            }
+            seal.digest
+        }
+        None => Digest::of(Sum::of(&pack.name, &pack.version, &pack.tree).render()),
+    };
+    problems.sort();
+    Ok(pack)
+}
+
+impl Pack {
+    /// A pack with no capabilities yet, and whose digest `read` fills in.
+    fn new(name: Name, version: Version, manifest: Manifest, tree: Tree) -> Self {
+        Self { name, version, digest: Digest::of(""), manifest, skills: Vec::new(), tree }
+    }
+}
+
+/// The text of a file that we parse, or `None` with the reason among `problems`.
+fn read_text(tree: &Tree, path: &str, problems: &mut Problems) -> Result<Option<String>> {
+    let Some(file) = tree.get(path) else { return Ok(None) };
+    if file.size > manifest::MAX_BYTES {
+        problems.add(Level::Error, path, 1, "the file is over the limit of 1 MiB");
+        return Ok(None);
+    }
+    let bytes = file.read()?;
+    let text = crate::sys::text::decode(&bytes).map(String::from);
+    Ok(text
+        .map_err(|line| problems.add(Level::Error, path, line, "this is not UTF-8 text; save the file as UTF-8"))
+        .ok())
+}

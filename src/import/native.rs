@@ -1,0 +1,122 @@
+//! A pack with a `pack.json`: the manifest, and the files that it names.
+
+use super::{Pack, SKILL_FILE, Skill, read_text, skill_folders};
+use crate::bundle::{RelPath, Tree};
+use crate::manifest::{self, FILE_NAME, Level, Lines, Name, Problems};
+use crate::sys::{Error, Result, text};
+
+pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
+    let parsed = read_text(&tree, FILE_NAME, problems)?.and_then(|text| manifest::read(&text, problems));
+    let Some((manifest, lines)) = parsed else {
+        problems.refuse(&[Level::Error], "the pack")?;
+        return Err(Error::failed(format!("`{FILE_NAME}` cannot be read")));
+    };
+    let (name, version) = manifest::check(&manifest, &lines, problems);
+    // An invalid name is already among the problems, and a stand-in lets the other checks run.
+    let name = name.or_else(|| Name::parse("unnamed")).ok_or_else(|| Error::failed("the pack has no name"))?;
+    let mut reader = Reader { tree: &tree, lines: &lines, problems };
+    let skills = reader.skills(&manifest)?;
+    reader.server_files(&manifest);
+    Ok(Pack { skills, ..Pack::new(name, version, manifest, tree) })
+}
+
+struct Reader<'a> {
+    tree: &'a Tree,
+    lines: &'a Lines,
+    problems: &'a mut Problems,
+}
+
+impl Reader<'_> {
+    fn report(&mut self, level: Level, place: &str, message: String) {
+        self.problems.add(level, FILE_NAME, self.lines.of(place), message);
+    }
+
+    fn path(&mut self, place: &str, written: &str) -> Option<String> {
+        RelPath::tidy(written).map_err(|why| self.report(Level::Error, place, format!("`{written}` {why}"))).ok()
+    }
+
+    fn missing(&mut self, place: &str, path: &str) {
+        let advice = match text::nearest(path, self.tree.files.keys().map(|path| &**path)) {
+            Some(near) if strsim::levenshtein(near, path) < 4 => format!("did you mean `{near}`?"),
+            _ => "if git ignores it, list it under `include`".to_owned(),
+        };
+        self.report(Level::Error, place, format!("`{path}` is not in the pack; {advice}"));
+    }
+
+    /// A name that will become a file name. Other installers do not check these, so we tidy what is harmless.
+    fn name(&mut self, place: &str, written: &str, taken: bool) -> Option<Name> {
+        let name = Name::parse(written).or_else(|| {
+            let slug = Name::slug(written).filter(|_| !written.contains(['/', '\\']) && !written.contains(".."));
+            let level = if slug.is_some() { Level::Strict } else { Level::Error };
+            self.report(level, place, format!("`{written}` is not a valid name: {}", Name::RULE));
+            slug
+        })?;
+        if taken {
+            self.report(Level::Error, place, format!("the name `{name}` is used twice"));
+        }
+        Some(name)
+    }
+
+    fn skills(&mut self, manifest: &manifest::Manifest) -> Result<Vec<Skill>> {
+        let mut skills: Vec<Skill> = Vec::new();
+        for (index, listed) in manifest.skills.iter().enumerate() {
+            let taken = skills.iter().any(|skill| Some(&skill.name) == Name::slug(&listed.name).as_ref());
+            let name = self.name(&format!("/skills/{index}/name"), &listed.name, taken);
+            let place = format!("/skills/{index}/source");
+            let Some(source) = self.path(&place, &listed.source) else { continue };
+            // A Markdown file stands for its folder.
+            let is_file = source.ends_with(".md") && self.tree.get(&source).is_some();
+            let folder = if is_file { source.rsplit_once('/').map_or("", |(folder, _)| folder) } else { &source };
+            let file = Skill::file_in(folder);
+            if self.tree.get(&file).is_none() {
+                self.missing(&place, &file);
+            } else if name.is_some() {
+                skills.extend(Skill::read(self.tree, folder, name, self.problems)?);
+            }
+        }
+        for folder in skill_folders::find(self.tree.files.keys().map(|path| &**path)) {
+            let is_listed = manifest
+                .skills
+                .iter()
+                .any(|listed| RelPath::tidy(&listed.source).is_ok_and(|source| source.starts_with(folder)));
+            if !is_listed && folder.starts_with("skills/") {
+                let message = format!("`{folder}/{SKILL_FILE}` is not listed under `skills`, so it is not installed");
+                self.report(Level::Warning, "/skills", message);
+            }
+        }
+        Ok(skills)
+    }
+
+    /// The files that stdio servers name must be there, and be named so that they are found.
+    fn server_files(&mut self, manifest: &manifest::Manifest) {
+        for (name, server) in &manifest.mcp {
+            let starts_in_pack = server.cwd.as_deref().is_some_and(|cwd| cwd.starts_with("${pack.root}"));
+            for (key, written) in server.templates() {
+                let place = format!("/mcp/{name}/{key}");
+                let own_file = match key.as_str() {
+                    "command" => server.bundled_command(),
+                    _ => written.strip_prefix("${pack.root}/").filter(|path| !path.contains("${")),
+                };
+                let Some(path) = own_file.and_then(|path| self.path(&place, path)) else {
+                    let bare = written.trim_start_matches("./");
+                    if key.starts_with("args") && !starts_in_pack && self.tree.get(bare).is_some() {
+                        let message = format!(
+                            "`{written}` is looked for in the user's project; write `${{pack.root}}/{bare}` for the pack's file"
+                        );
+                        self.report(Level::Warning, &place, message);
+                    }
+                    continue;
+                };
+                match self.tree.get(&path) {
+                    Some(file) if key == "command" && !file.executable && cfg!(unix) => {
+                        self.report(Level::Error, &place, format!("`{path}` is not executable; run `chmod +x` on it"));
+                    }
+                    None if !key.starts_with("env") && self.tree.below(&path).next().is_none() => {
+                        self.missing(&place, &path)
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}

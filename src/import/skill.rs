@@ -1,0 +1,159 @@
+//! One skill: its `SKILL.md`, put into a form that every agent loads.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::read_text;
+use crate::bundle::Tree;
+use crate::manifest::front_matter::Document;
+use crate::manifest::{Level, Name, Problems};
+use crate::sys::{Digest, Result, text};
+
+pub const SKILL_FILE: &str = "SKILL.md";
+const MAX_DESCRIPTION: usize = 1024;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Skill {
+    pub name: Name,
+    pub description: String,
+    /// Its folder in the pack; empty for the pack's top.
+    pub folder: String,
+    /// `SKILL.md` as it is wired, where that differs from the pack's.
+    pub rewritten: Option<String>,
+    pub grants: Grants,
+}
+
+/// What a Markdown file asks an agent to allow or to run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Grants {
+    /// One line each, as the consent prompt shows them.
+    pub lines: Vec<String>,
+    /// Whether any of them can run a file of the pack.
+    pub runs_pack_files: bool,
+}
+
+impl Skill {
+    pub fn file_in(folder: &str) -> String {
+        if folder.is_empty() { SKILL_FILE.to_owned() } else { format!("{folder}/{SKILL_FILE}") }
+    }
+
+    /// `listed_name` is the manifest's, which outranks the file's own.
+    pub(super) fn read(
+        tree: &Tree,
+        folder: &str,
+        listed_name: Option<Name>,
+        problems: &mut Problems,
+    ) -> Result<Option<Self>> {
+        let path = Self::file_in(folder);
+        let Some(text) = read_text(tree, &path, problems)? else { return Ok(None) };
+        let mut document = Document::parse(&text);
+        let original = document.fields.clone();
+        if let Some(fault) = &document.fault {
+            let message = format!(
+                "the front matter is not strict YAML ({}); it is installed with its values quoted",
+                fault.message
+            );
+            problems.add(Level::Warning, &path, fault.line, message);
+        }
+
+        let own_name = document.text("name").and_then(Name::slug);
+        let folder_name = Name::slug(folder.rsplit('/').next().unwrap_or_default());
+        let Some(name) = listed_name.or(own_name).or(folder_name) else {
+            problems.add(Level::Error, &path, 1, format!("the skill needs a `name`: {}", Name::RULE));
+            return Ok(None);
+        };
+        if document.text("name") != Some(&name) {
+            let found = document.text("name").map_or("has no `name`".to_owned(), |own| format!("is named `{own}`"));
+            problems.add(
+                Level::Warning,
+                &path,
+                document.line_of("name"),
+                format!("the skill {found}; it is installed as `{name}`"),
+            );
+            document.fields.shift_insert(0, "name".into(), name.to_string().into());
+        }
+        let description = description(&document, &name, &path, problems);
+        if document.text("description") != Some(&description) {
+            document.fields.insert("description".into(), description.clone().into());
+        }
+
+        // Codex drops a skill that starts with a byte-order mark, so the decoded text is what is wired.
+        let is_sound = document.fields == original && !document.is_ambiguous() && text.starts_with("---");
+        let wired = if is_sound { text } else { document.render() };
+        let rewritten = tree.get(&path).is_some_and(|file| file.digest != Digest::of(&wired)).then_some(wired);
+        Ok(Some(Self { name, description, folder: folder.to_owned(), rewritten, grants: Grants::of(&document) }))
+    }
+
+    /// Its programs, which run only as the agent's own permissions allow.
+    pub fn scripts<'a>(&'a self, tree: &'a Tree) -> impl Iterator<Item = &'a str> {
+        const ENDINGS: [&str; 10] = [".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".ps1", ".bat"];
+        let is_script = |path: &str| ENDINGS.iter().any(|ending| path.ends_with(ending));
+        tree.below(&self.folder).filter(move |(path, file)| file.executable || is_script(path)).map(|(path, _)| path)
+    }
+}
+
+/// Most agents drop a skill whose description is missing, and some one whose description is too long.
+fn description(document: &Document, name: &str, path: &str, problems: &mut Problems) -> String {
+    let line = document.line_of("description");
+    let written = match document.fields.get("description") {
+        Some(Value::Array(parts)) => Some(format!("[{}]", text::join(parts.iter().filter_map(Value::as_str), ", "))),
+        Some(other @ (Value::Number(_) | Value::Bool(_) | Value::Object(_))) => Some(other.to_string()),
+        _ => document.text("description").map(str::to_owned),
+    };
+    let Some(written) = written else {
+        problems.add(Level::Strict, path, line, "the skill has no `description`, which tells agents when to use it");
+        let opening =
+            document.body.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty());
+        return text::shorten(opening.unwrap_or(name), 200).into_owned();
+    };
+    if written.chars().count() <= MAX_DESCRIPTION {
+        return written;
+    }
+    problems.add(
+        Level::Warning,
+        path,
+        line,
+        format!("the description is over {MAX_DESCRIPTION} characters, and is installed cut short"),
+    );
+    text::shorten(&written, MAX_DESCRIPTION - 1).into_owned()
+}
+
+impl Grants {
+    pub(super) fn of(document: &Document) -> Self {
+        let mut grants = Self::default();
+        for (key, value) in &document.fields {
+            let shown = match value {
+                Value::Null => continue,
+                Value::String(text) => text.clone(),
+                Value::Array(items) if items.iter().all(Value::is_string) => {
+                    text::join(items.iter().filter_map(Value::as_str), ", ")
+                }
+                other => other.to_string(),
+            };
+            match key.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+                _ if shown.trim().is_empty() => continue,
+                "allowedtools" => grants.lines.push(format!("uses without asking: {shown}")),
+                "hooks" | "mcpservers" | "permissionmode" | "permission" => {
+                    grants.lines.push(format!("{key}: {shown}"));
+                    grants.runs_pack_files = true;
+                }
+                _ => continue,
+            }
+            grants.runs_pack_files |= shown.contains(['$', '/']);
+        }
+        for command in inline_commands(&document.body) {
+            grants.lines.push(format!("runs when used: {command}"));
+            grants.runs_pack_files |= command.contains(['$', '/']);
+        }
+        grants
+    }
+}
+
+/// The commands that Claude Code runs as it loads a body: ``!`cmd` `` and fences opened with `!`.
+fn inline_commands(body: &str) -> Vec<&str> {
+    let starts_a_word = |at: usize| body[..at].chars().next_back().is_none_or(char::is_whitespace);
+    let inline = body.match_indices("!`").filter(|(at, _)| starts_a_word(*at)).map(|(at, mark)| (at + mark.len(), "`"));
+    let fenced = body.match_indices("```!").map(|(at, mark)| (at + mark.len(), "```"));
+    let commands = inline.chain(fenced).filter_map(|(start, end)| Some(body[start..].split_once(end)?.0.trim()));
+    commands.filter(|command| !command.is_empty()).collect()
+}

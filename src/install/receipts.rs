@@ -1,0 +1,158 @@
+//! What we have written outside our own folders. Ownership rests on a receipt, never on a name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::edit::{Marks, Stamp, Syntax};
+use crate::state::ScopeKey;
+use crate::sys::stored::Stored;
+use crate::sys::{Digest, Dirs, Result, files};
+
+/// Where wiring is: at user level, which all scopes share, or inside one project.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Site {
+    User,
+    Project(ScopeKey),
+}
+
+/// One thing that can be owned. No folder above it is a symlink.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key {
+    pub path: PathBuf,
+    pub part: Part,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    Folder,
+    File,
+    /// A member of an object in a config, by its keys.
+    Entry(Vec<String>),
+    /// An element of a list in a config: the list's keys, and the element as JSON.
+    Element(Vec<String>, String),
+}
+
+impl Key {
+    pub fn is_in_config(&self) -> bool {
+        matches!(self.part, Part::Entry(_) | Part::Element(..))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Receipt {
+    /// `None` for what serves all packs, such as a line in `info/exclude`.
+    pub pack: Option<String>,
+    /// The scopes that want it. It goes when the last of them stops.
+    pub holders: BTreeSet<ScopeKey>,
+    /// Of a folder, by path within it; of a file, under the empty path.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, FileReceipt>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub value: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileReceipt {
+    pub digest: Digest,
+    pub stamp: Stamp,
+    pub executable: bool,
+}
+
+/// How a config file is read and written.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ConfigFile {
+    pub syntax: Syntax,
+    pub seed: Value,
+    pub lock_folder: Option<PathBuf>,
+}
+
+/// The receipts of one site.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ledger {
+    #[serde(with = "pairs")]
+    pub items: BTreeMap<Key, Receipt>,
+    pub configs: BTreeMap<PathBuf, (ConfigFile, Marks)>,
+    /// Folders that we made on the way to an item.
+    pub folders: BTreeSet<PathBuf>,
+}
+
+impl Stored for Ledger {
+    const FORMAT: u32 = 1;
+    const REPAIR: &'static str =
+        "restore it from a backup; or delete it, and the wired skills with it, then run `pack install`";
+}
+
+impl Ledger {
+    pub fn path(dirs: &Dirs, site: &Site) -> PathBuf {
+        let name = match site {
+            Site::User => "user".to_owned(),
+            Site::Project(key) => key.id(),
+        };
+        dirs.data.join("receipts").join(format!("{name}.json"))
+    }
+
+    pub fn load(dirs: &Dirs, site: &Site) -> Result<Self> {
+        Ok(Self::read(&Self::path(dirs, site))?.unwrap_or_default())
+    }
+
+    /// The receipts with their paths changed by `moved`. Those for which it gives `None` are forgotten.
+    pub fn relocate(self, moved: impl Fn(&Path, bool) -> Option<PathBuf>) -> Self {
+        let item = |(key, receipt): (Key, Receipt)| {
+            Some((Key { path: moved(&key.path, key.is_in_config())?, ..key }, receipt))
+        };
+        Self {
+            items: self.items.into_iter().filter_map(item).collect(),
+            configs: self
+                .configs
+                .into_iter()
+                .filter_map(|(path, config)| Some((moved(&path, true)?, config)))
+                .collect(),
+            folders: self.folders.into_iter().filter_map(|path| moved(&path, false)).collect(),
+        }
+    }
+
+    /// Follows what the user has since moved behind a symlink, as into their dotfiles.
+    /// What that takes outside `bounds` is no longer ours to touch.
+    pub fn follow_links(mut self, bounds: Option<&[PathBuf]>) -> Self {
+        // Deleting the file would leave the user's new link dangling.
+        self.configs.iter_mut().filter(|(path, _)| path.is_symlink()).for_each(|(_, (_, marks))| marks.created = false);
+        self.relocate(|path, is_config| {
+            let real = if is_config {
+                files::real_path(path)
+            } else {
+                files::real_path(path.parent()?).join(path.file_name()?)
+            };
+            (real == path || bounds.is_none_or(|bounds| bounds.iter().any(|root| real.starts_with(root))))
+                .then_some(real)
+        })
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.items.extend(other.items);
+        self.configs.extend(other.configs);
+        self.folders.extend(other.folders);
+    }
+}
+
+/// JSON's keys are strings, so a map with structured keys is stored as a list of pairs.
+mod pairs {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::{Key, Receipt};
+
+    pub fn serialize<S: Serializer>(map: &BTreeMap<Key, Receipt>, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(map)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<Key, Receipt>, D::Error> {
+        Ok(Vec::deserialize(deserializer)?.into_iter().collect())
+    }
+}

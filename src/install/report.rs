@@ -1,0 +1,202 @@
+//! What a command did, as plain data. `--json` prints it as it is.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use semver::Version;
+use serde::Serialize;
+
+use super::wiring::Wiring;
+use super::{Action, Change, Draft, Placement, Session, Status};
+use crate::adapters::FALLBACK;
+use crate::state::consent::{self, Answer, Item};
+use crate::state::secrets::{Place, SecretFile, SecretRecord};
+use crate::state::{Identity, Release, ScopeKey, Use};
+use crate::sys::{Digest, Dirs, Result, text};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    pub dry_run: bool,
+    pub packs: Vec<PackReport>,
+    pub changes: Vec<Change>,
+    pub secrets: Vec<StoredSecret>,
+    /// What is left to the user.
+    pub steps: Vec<String>,
+    /// Of every pack in the scopes that were touched.
+    #[serde(skip)]
+    pub placements: Vec<Placement>,
+    /// The configs that cannot be read, as `file:line: fault`.
+    #[serde(skip)]
+    pub unreadable: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    On,
+    Off,
+    Stored,
+    Removed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PackReport {
+    pub name: String,
+    pub version: Version,
+    pub digest: Digest,
+    /// A key's fingerprint, `built-in`, or null.
+    pub signer: Option<String>,
+    pub source: String,
+    pub commit: Option<String>,
+    pub status: Standing,
+    /// `project`, `global`, or null for a pack that is only stored.
+    pub scope: Option<&'static str>,
+    pub project: Option<PathBuf>,
+    pub agents: Vec<String>,
+    pub options: BTreeMap<String, String>,
+    /// The version that takes over once it has been reviewed.
+    pub waiting: Option<Version>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wiring: Option<Vec<Placement>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consent: Option<Vec<Consent>>,
+    /// After a removal, the scopes that still use the pack.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uses_left: Option<Vec<String>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Consent {
+    #[serde(flatten)]
+    pub item: Item,
+    pub answer: Answer,
+}
+
+#[derive(Debug, Serialize)]
+pub struct StoredSecret {
+    pub pack: String,
+    pub name: String,
+    pub destination: String,
+    pub store: Place,
+    pub path: Option<PathBuf>,
+}
+
+impl StoredSecret {
+    pub fn new(record: &SecretRecord, dirs: &Dirs) -> Self {
+        let path = (record.place == Place::File).then(|| SecretFile::path(dirs));
+        Self {
+            pack: record.pack.to_string(),
+            name: record.need.name.clone(),
+            destination: record.need.destination.clone(),
+            store: record.place,
+            path,
+        }
+    }
+}
+
+impl PackReport {
+    pub fn of_release(release: &Release, scope: Option<&ScopeKey>, status: Standing) -> Self {
+        Self {
+            name: release.name.to_string(),
+            version: release.version.clone(),
+            digest: release.digest,
+            signer: match &release.identity {
+                Identity::BuiltIn => Some("built-in".to_owned()),
+                Identity::Key(key) => Some(key.fingerprint()),
+                Identity::Unsigned(_) => None,
+            },
+            source: release.source.clone(),
+            commit: release.commit.clone(),
+            status,
+            scope: scope.map(|scope| if *scope == ScopeKey::Global { "global" } else { "project" }),
+            project: scope.and_then(ScopeKey::folder).map(PathBuf::from),
+            agents: Vec::new(),
+            options: BTreeMap::new(),
+            waiting: None,
+            wiring: None,
+            consent: None,
+            uses_left: None,
+        }
+    }
+
+    pub fn of_use(scope: &ScopeKey, used: &Use) -> Self {
+        Self {
+            agents: used.agents.clone(),
+            options: used.options.0.clone(),
+            waiting: used.waiting.as_ref().map(|waiting| waiting.release.version.clone()),
+            ..Self::of_release(&used.release, Some(scope), if used.on { Standing::On } else { Standing::Off })
+        }
+    }
+}
+
+impl Session<'_> {
+    pub(super) fn report(&self, draft: &Draft, wiring: Wiring, changes: Vec<Change>) -> Result<Report> {
+        let mut report = Report { dry_run: self.dry_run, changes, ..Report::default() };
+        for (scope, name) in &draft.focus {
+            let Some(used) = draft.state.find_use(scope, name) else { continue };
+            let mut pack = PackReport::of_use(scope, used);
+            if used.on {
+                let (release, options) = used
+                    .waiting
+                    .as_ref()
+                    .map_or((&used.release, &used.options), |waiting| (&waiting.release, &waiting.options));
+                let items = consent::items(&*self.pack_of(draft, release)?, options);
+                pack.consent =
+                    Some(items.into_iter().map(|item| Consent { answer: used.answer(&item), item }).collect());
+                pack.wiring = Some(
+                    wiring
+                        .placements
+                        .iter()
+                        .filter(|placed| (&placed.scope, &placed.pack) == (scope, name))
+                        .cloned()
+                        .collect(),
+                );
+                let steps =
+                    wiring.steps.iter().filter(|step| (&step.0, &step.1) == (scope, name)).map(|step| step.2.clone());
+                report.steps.extend(steps);
+            }
+            if used.on && used.agents == [FALLBACK] && !used.agents_chosen {
+                report.steps.push(
+                    "no agent was detected, so skills went to `.agents/skills`; name yours with `--agent`".into(),
+                );
+            }
+            report.packs.push(pack);
+        }
+        report.packs.extend(draft.stored.iter().map(|release| PackReport::of_release(release, None, Standing::Stored)));
+        for (scope, release) in &draft.removed {
+            let left = draft
+                .state
+                .uses()
+                .filter(|(_, used)| used.release.name == release.name)
+                .map(|(scope, _)| scope.to_string());
+            report.packs.push(PackReport {
+                uses_left: Some(left.collect()),
+                ..PackReport::of_release(release, scope.as_ref(), Standing::Removed)
+            });
+        }
+        report.steps.extend(self.restart_step(&report));
+        let mut seen = std::collections::BTreeSet::new();
+        report.steps.retain(|step| seen.insert(step.clone()));
+
+        let unreadable = wiring
+            .unreadable
+            .iter()
+            .map(|found| format!("{}:{}: {}", self.env.show(&found.path), found.fault.line, found.fault.message));
+        report.unreadable = unreadable.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        report.placements = wiring.placements;
+        Ok(report)
+    }
+
+    fn restart_step(&self, report: &Report) -> Option<String> {
+        let wired = report
+            .packs
+            .iter()
+            .flat_map(|pack| pack.wiring.iter().flatten())
+            .filter(|placed| matches!(placed.status, Status::Wired { .. }));
+        let ids: std::collections::BTreeSet<_> =
+            wired.map(|placed| &placed.agent).filter(|id| *id != FALLBACK).collect();
+        let names = text::join(ids.iter().filter_map(|id| Some(&self.agents.get(id).ok()?.name)), ", ");
+        let is_changed = report.changes.iter().any(|change| change.action != Action::Keep);
+        (is_changed && !names.is_empty()).then(|| format!("restart any open session of {names}"))
+    }
+}

@@ -1,0 +1,129 @@
+//! Everything that a pack needs from the user before it is switched on: agents, options and consent.
+
+use std::collections::BTreeMap;
+
+use super::Session;
+use super::inputs::{GivenSecret, option_names};
+use crate::adapters::FALLBACK;
+use crate::import::Pack;
+use crate::state::consent::{self, Item};
+use crate::state::{Options, Release, Store, Use, Waiting};
+use crate::sys::{Digest, Result, text};
+
+/// What the command line says about a pack's use.
+#[derive(Clone, Debug, Default)]
+pub struct Wishes {
+    pub agents: Vec<String>,
+    pub options: Vec<(String, String)>,
+    pub yes: bool,
+    /// Asks again about what was answered before.
+    pub review: bool,
+}
+
+/// A release to switch on, and the use that it continues.
+pub(super) struct Proposal<'a> {
+    pub release: &'a Release,
+    pub pack: &'a Pack,
+    pub earlier: Option<&'a Use>,
+}
+
+pub(super) struct Settled {
+    pub used: Use,
+    pub secrets: Vec<GivenSecret>,
+}
+
+impl Session<'_> {
+    pub(super) fn settle(&self, proposal: &Proposal<'_>, wishes: &Wishes) -> Result<Use> {
+        let Proposal { release, pack, earlier } = *proposal;
+        let (agents, agents_chosen) = self.choose_agents(earlier, wishes)?;
+        let waiting = earlier.and_then(|used| used.waiting.as_ref()).filter(|waiting| waiting.release.is_same(release));
+        let mut options =
+            waiting.map(|waiting| &waiting.options).or(earlier.map(|used| &used.options)).cloned().unwrap_or_default();
+        options.0.extend(wishes.options.iter().cloned());
+        let known = option_names(&pack.manifest);
+        options.0.retain(|name, _| known.contains(name.as_str()));
+        self.complete_options(pack, &mut options)?;
+
+        let items = consent::items(pack, &options);
+        let mut answers = earlier.map(|used| used.answers.clone()).unwrap_or_default();
+        self.seek_consent(proposal, &items, wishes, &mut answers)?;
+
+        let running =
+            earlier.filter(|used| used.on).and_then(|used| Some((used, self.items_of(&used.release, &used.options)?)));
+        let is_among = |items: &[Item], fingerprint: &Digest| items.iter().any(|item| item.fingerprint == *fingerprint);
+        if let Some((running, running_items)) = running
+            && items
+                .iter()
+                .any(|item| !answers.contains_key(&item.fingerprint) && !is_among(&running_items, &item.fingerprint))
+        {
+            // What was approved keeps running until the changes have been reviewed.
+            answers.retain(|fingerprint, _| is_among(&items, fingerprint) || is_among(&running_items, fingerprint));
+            let waiting = Some(Waiting { release: release.clone(), options });
+            return Ok(Use { agents, agents_chosen, answers, waiting, ..running.clone() });
+        }
+        answers.retain(|fingerprint, _| is_among(&items, fingerprint));
+        let stays = earlier.filter(|used| used.release.is_same(release));
+        let previous = stays.map_or_else(|| earlier.map(|used| used.release.clone()), |used| used.previous.clone());
+        Ok(Use { release: release.clone(), on: true, agents, agents_chosen, options, answers, waiting: None, previous })
+    }
+
+    fn items_of(&self, release: &Release, options: &Options) -> Option<Vec<Item>> {
+        Some(consent::items(&Store::new(&self.env.dirs).load(release).ok()?, options))
+    }
+
+    fn choose_agents(&self, earlier: Option<&Use>, wishes: &Wishes) -> Result<(Vec<String>, bool)> {
+        let mut ids = wishes.agents.clone();
+        wishes.agents.iter().try_for_each(|id| self.agents.get(id).map(drop))?;
+        let chosen = !ids.is_empty() || earlier.is_some_and(|used| used.agents_chosen);
+        if ids.is_empty() {
+            ids.extend(earlier.iter().flat_map(|used| &used.agents).filter(|id| chosen || *id != FALLBACK).cloned());
+        }
+        if !chosen {
+            ids.extend(
+                self.agents.all().filter(|agent| agent.detect(self.env).is_some()).map(|agent| agent.id.to_string()),
+            );
+        }
+        if ids.is_empty() {
+            ids.push(FALLBACK.to_owned());
+        }
+        ids.sort();
+        ids.dedup();
+        Ok((ids, chosen))
+    }
+
+    fn seek_consent(
+        &self,
+        proposal: &Proposal<'_>,
+        items: &[Item],
+        wishes: &Wishes,
+        answers: &mut BTreeMap<Digest, bool>,
+    ) -> Result<()> {
+        let may_ask = self.dialog.is_interactive() && !self.dry_run;
+        let is_new = proposal.earlier.is_none_or(|used| used.release.digest != proposal.release.digest);
+        for skill in proposal.pack.skills.iter().filter(|_| is_new) {
+            let scripts: Vec<_> = skill.scripts(&proposal.pack.tree).collect();
+            if !scripts.is_empty() {
+                let more =
+                    scripts.get(5..).filter(|more| !more.is_empty()).map(|more| format!(" and {} more", more.len()));
+                let listed = text::join(scripts.iter().take(5), ", ") + &more.unwrap_or_default();
+                self.dialog.status(
+                    "Note",
+                    &format!("skill {} has scripts, which run if the agent is allowed to: {listed}", skill.name),
+                );
+            }
+        }
+        for item in items {
+            let answer = answers.get(&item.fingerprint).copied();
+            if wishes.yes && answer != Some(true) {
+                self.dialog.approved(item);
+                answers.insert(item.fingerprint, true);
+            } else if may_ask && !wishes.yes && (answer.is_none() || wishes.review) {
+                let warnings = item.warnings.iter().map(|warning| format!("warning: {warning}"));
+                let details: Vec<_> = item.details.iter().cloned().chain(warnings).collect();
+                let heading = format!("{} needs your approval for {}", proposal.release, item.capability);
+                answers.insert(item.fingerprint, self.dialog.confirm(&heading, &details, "Allow it?")?);
+            }
+        }
+        Ok(())
+    }
+}

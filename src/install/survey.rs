@@ -1,0 +1,145 @@
+//! A read-only view of the disk for one reconcile, in which each file is read once.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use crate::edit::{Document, Marks, Stamp, Syntax};
+use crate::import::SKILL_FILE;
+use crate::manifest::{self, front_matter};
+use crate::sys::git::{Checkout, Tracked};
+use crate::sys::json::Fault;
+use crate::sys::{Digest, Result, files, text};
+
+/// What is at a path, symlinks not followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Found {
+    Nothing,
+    File { stamp: Stamp, executable: bool },
+    Folder,
+    Other,
+}
+
+/// A config file as it was read.
+pub struct Config {
+    pub bytes: Option<Vec<u8>>,
+    pub document: Result<Document, Fault>,
+}
+
+/// All that reconciling asks of the disk.
+pub trait Disk {
+    fn find(&self, path: &Path) -> Result<Found>;
+    fn read(&self, path: &Path) -> Result<Vec<u8>>;
+    /// Whether git tracks `path` or anything below it.
+    fn is_tracked(&self, path: &Path) -> Result<bool>;
+
+    fn digest(&self, path: &Path) -> Result<Digest> {
+        self.read(path).map(Digest::of)
+    }
+
+    fn config(&self, path: &Path, syntax: Syntax) -> Result<Rc<Config>> {
+        let bytes = if self.find(path)? == Found::Nothing { None } else { Some(self.read(path)?) };
+        Ok(Rc::new(Config { document: Document::parse(bytes.as_deref(), syntax, Marks::default()), bytes }))
+    }
+}
+
+#[derive(Default)]
+pub struct Survey {
+    configs: Cache<PathBuf, Config>,
+    checkouts: Cache<PathBuf, Option<Checkout>>,
+    indexes: Cache<PathBuf, Tracked>,
+    real_paths: Cache<PathBuf, PathBuf>,
+    skills: Cache<PathBuf, HashMap<String, PathBuf>>,
+}
+
+struct Cache<K, V>(RefCell<HashMap<K, Rc<V>>>);
+
+impl<K, V> Default for Cache<K, V> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<K: Eq + Hash, V> Cache<K, V> {
+    fn get(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<Rc<V>> {
+        if let Some(known) = self.0.borrow().get(&key) {
+            return Ok(Rc::clone(known));
+        }
+        let value = Rc::new(make()?);
+        self.0.borrow_mut().insert(key, Rc::clone(&value));
+        Ok(value)
+    }
+}
+
+impl Disk for Survey {
+    fn find(&self, path: &Path) -> Result<Found> {
+        Ok(match files::optional(fs_err::symlink_metadata(path))? {
+            None => Found::Nothing,
+            Some(found) if found.is_file() => {
+                Found::File { stamp: Stamp::of(&found), executable: files::is_executable(&found) }
+            }
+            Some(found) if found.is_dir() => Found::Folder,
+            Some(_) => Found::Other,
+        })
+    }
+
+    fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        Ok(fs_err::read(path)?)
+    }
+
+    fn digest(&self, path: &Path) -> Result<Digest> {
+        Ok(Digest::of_file(path)?)
+    }
+
+    fn is_tracked(&self, path: &Path) -> Result<bool> {
+        let folder = path.parent().unwrap_or(path);
+        let checkout = self.checkouts.get(folder.to_owned(), || Ok(Checkout::containing(folder)))?;
+        let Some(checkout) = &*checkout else { return Ok(false) };
+        Ok(self.indexes.get(checkout.root.clone(), || checkout.tracked())?.holds(path))
+    }
+
+    fn config(&self, path: &Path, syntax: Syntax) -> Result<Rc<Config>> {
+        self.configs.get(path.to_owned(), || {
+            // Opening a pipe would wait for ever.
+            let is_special = path.metadata().is_ok_and(|found| !found.is_file());
+            let read = if is_special {
+                Err(std::io::Error::other("this is not a regular file"))
+            } else {
+                files::optional(std::fs::read(path))
+            };
+            Ok(match read {
+                Ok(bytes) => Config { document: Document::parse(bytes.as_deref(), syntax, Marks::default()), bytes },
+                Err(error) => Config { bytes: None, document: Err(Fault { line: 1, message: error.to_string() }) },
+            })
+        })
+    }
+}
+
+impl Survey {
+    pub fn real_path(&self, path: &Path) -> Result<PathBuf> {
+        Ok(PathBuf::clone(&*self.real_paths.get(path.to_owned(), || Ok(files::real_path(path)))?))
+    }
+
+    /// The skills in `folder` that are not `ours`, under both their folder's name and their own.
+    pub fn other_skills(&self, folder: &Path, ours: impl Fn(&Path) -> bool) -> Result<Rc<HashMap<String, PathBuf>>> {
+        self.skills.get(folder.to_owned(), || {
+            let mut skills = HashMap::new();
+            for entry in folder.read_dir().into_iter().flatten().flatten().filter(|entry| !ours(&entry.path())) {
+                let (path, file) = (entry.path(), entry.path().join(SKILL_FILE));
+                // A plain folder with no SKILL.md is only what an earlier skill left behind.
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !files::occupied(&file) {
+                    continue;
+                }
+                let is_readable =
+                    file.metadata().is_ok_and(|found| found.is_file() && found.len() <= manifest::MAX_BYTES);
+                let bytes = if is_readable { std::fs::read(&file).unwrap_or_default() } else { Vec::new() };
+                let document = front_matter::Document::parse(&text::decode(&bytes).unwrap_or_default());
+                skills.extend(document.text("name").map(|name| (name.to_lowercase(), path.clone())));
+                skills.insert(entry.file_name().to_string_lossy().to_lowercase(), path);
+            }
+            Ok(skills)
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! `pack use`, `pack off`, and `pack install` with no source: changing what a scope has on.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use semver::Version;
+
+use super::inputs::check_options;
+use super::settle::{Proposal, Settled};
+use super::{Report, Session, Target, Wishes, not_installed};
+use crate::state::{Release, ScopeKey, State, Store, Use};
+use crate::sys::{Code, Error, Result, files, text};
+
+impl Session<'_> {
+    /// `name` may end in `@VERSION`.
+    pub fn switch_on(&self, name: &str, global: bool, allow_downgrade: bool, wishes: &Wishes) -> Result<Report> {
+        let state = self.state()?;
+        let (name, version) = name.split_once('@').map_or((name, None), |(name, version)| (name, Some(version)));
+        // A pack that waits for review in the global scope is what the user has come for.
+        let is_global_review = |target: &Target| {
+            state.find_use(target.key(), name).is_some_and(|used| used.waiting.is_some() || wishes.review)
+        };
+        let target = match self.scope_of(&state, name, global).filter(is_global_review) {
+            Some(target) => target,
+            None => self.target(&state, global)?,
+        };
+        let earlier = state.find_use(target.key(), name);
+        let release = choose_release(&state, earlier, name, version)?;
+        if let Some(used) =
+            earlier.filter(|used| version.is_some() && release.version < used.release.version && !allow_downgrade)
+        {
+            let error = Error::new(
+                Code::Downgrade,
+                format!("{release} would be a downgrade: {} is in use here", used.release.version),
+            );
+            return Err(error.hint("if you mean it, add `--allow-downgrade`"));
+        }
+        // Another publisher's release is approved afresh.
+        let afresh = earlier
+            .filter(|used| used.release.identity != release.identity)
+            .map(|used| Use { answers: BTreeMap::new(), ..used.clone() });
+        let earlier = afresh.as_ref().or(earlier);
+        let settled = self.settle_stored(&state, release, earlier, wishes, true)?;
+        self.change(|draft| {
+            draft.expect_stored(release)?;
+            draft.switch_on(&target, &settled);
+            Ok(())
+        })
+    }
+
+    fn settle_stored(
+        &self,
+        state: &State,
+        release: &Release,
+        earlier: Option<&Use>,
+        wishes: &Wishes,
+        is_only_pack: bool,
+    ) -> Result<Settled> {
+        state.trust.refuse_revoked(release)?;
+        let pack = Store::new(&self.env.dirs).load(release)?;
+        check_options(&wishes.options, std::iter::once(&pack))?;
+        let used = self.settle(&Proposal { release, pack: &pack, earlier }, wishes)?;
+        let secrets = self.gather_secrets(state, &used, &pack, release, is_only_pack)?;
+        Ok(Settled { used, secrets })
+    }
+
+    /// Wires what the scope has on, into this worktree too. Versions and remembered noes stay.
+    pub fn restore(&self, global: bool, yes: bool) -> Result<Report> {
+        let state = self.state()?;
+        let target = self.target(&state, global).unwrap_or(Target::Global);
+        let uses: Vec<_> =
+            state.scopes.get(target.key()).iter().flat_map(|scope| &scope.uses).filter(|used| used.on).collect();
+        let mut settled = Vec::new();
+        for earlier in &uses {
+            let as_it_runs = Use { waiting: None, agents_chosen: true, ..(*earlier).clone() };
+            let wishes = Wishes { yes: yes && earlier.answers.values().all(|answer| *answer), ..Wishes::default() };
+            let mut one = self.settle_stored(&state, &earlier.release, Some(&as_it_runs), &wishes, uses.len() == 1)?;
+            one.used = Use {
+                answers: earlier.answers.clone().into_iter().chain(one.used.answers).collect(),
+                ..(*earlier).clone()
+            };
+            settled.push(one);
+        }
+        self.change(|draft| {
+            draft.touch(&target);
+            // One that another `pack` has changed meanwhile is left as that one made it.
+            for (earlier, settled) in uses.iter().zip(&settled) {
+                if draft.state.find_use(target.key(), earlier.name()) == Some(earlier) {
+                    draft.switch_on(&target, settled);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Unwires one pack, or with no name all of the scope's, and keeps them.
+    pub fn switch_off(&self, name: Option<&str>, global: bool) -> Result<Report> {
+        self.change(|draft| {
+            let target = self.target(&draft.state, global)?;
+            if let Some(name) = name.filter(|name| draft.state.find_use(target.key(), name).is_none()) {
+                return Err(not_in_scope(&draft.state, name));
+            }
+            let uses = draft.state.scopes.get(target.key()).into_iter().flat_map(|scope| &scope.uses);
+            let names: Vec<_> =
+                uses.map(|used| used.name().to_owned()).filter(|known| name.is_none_or(|name| name == known)).collect();
+            draft.touch(&target);
+            names.iter().for_each(|name| draft.switch_off(target.key(), name));
+            Ok(())
+        })
+    }
+
+    /// Gives this project the packs that were in use at `old`, from where it was moved.
+    pub fn move_here(&self, old: &Path) -> Result<Report> {
+        let old = files::real_path(&self.env.resolve(old));
+        self.change(|draft| {
+            let target = self.target(&draft.state, false)?;
+            let is_old = |key: &&ScopeKey| key.folder() == Some(&old) || **key == ScopeKey::Project(old.clone());
+            let Some(from) = draft.state.scopes.keys().find(is_old).cloned() else {
+                return Err(Error::new(Code::NotFound, format!("no packs were in use in `{}`", old.display()))
+                    .hint("`pack list` shows the projects that have vanished"));
+            };
+            if !from.has_vanished() {
+                return Err(Error::new(Code::Usage, format!("the project `{from}` is still there"))
+                    .hint("to use its packs here too, run `pack use NAME`"));
+            }
+            draft.move_scope(&from, &target);
+            Ok(())
+        })
+    }
+}
+
+fn choose_release<'a>(
+    state: &'a State,
+    earlier: Option<&'a Use>,
+    name: &str,
+    version: Option<&str>,
+) -> Result<&'a Release> {
+    let stored: Vec<_> = state.releases.iter().filter(|release| &*release.name == name).collect();
+    let latest = *stored.last().ok_or_else(|| not_installed(state, name))?;
+    let current = earlier.map(|used| used.waiting.as_ref().map_or(&used.release, |waiting| &waiting.release));
+    let kin = stored.iter().copied().filter(|release| release.identity == current.unwrap_or(latest).identity);
+    let Some(version) = version else {
+        return Ok(current.or_else(|| kin.max_by_key(|release| &release.version)).unwrap_or(latest));
+    };
+    let wanted = Version::parse(version.trim_start_matches('v')).ok();
+    kin.clone().rfind(|release| Some(&release.version) == wanted.as_ref()).ok_or_else(|| {
+        let versions = text::join(kin.map(|release| &release.version), ", ");
+        Error::new(Code::NotFound, format!("{name} {version} is not in the store")).hint(format!("it has: {versions}"))
+    })
+}
+
+pub(super) fn not_in_scope(state: &State, name: &str) -> Error {
+    let scopes: Vec<_> = state.uses().filter(|(_, used)| used.name() == name).map(|(key, _)| key).collect();
+    let error = Error::new(Code::NotFound, format!("{name} is not in use here"));
+    match scopes[..] {
+        [] if state.releases.iter().all(|release| &*release.name != name) => not_installed(state, name),
+        [] => error,
+        [ScopeKey::Global, ..] => error.hint("it is in use globally: add `--global`"),
+        _ => error.cause(format!("it is in use in {}", text::join(scopes, ", "))),
+    }
+}

@@ -1,0 +1,266 @@
+//! Packs in use × agents → the wiring that is wanted, and the reason wherever there is none.
+
+mod servers;
+mod skills;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::receipts::{ConfigFile, Key, Ledger, Part, Site};
+use super::survey::{Disk, Survey};
+use crate::adapters::{Agent, Agents, FALLBACK, Location, Paths, Pointer};
+use crate::bundle::File;
+use crate::edit::Syntax;
+use crate::import::Pack;
+use crate::state::consent::{self, Answer, Capability, Kind};
+use crate::state::{Project, ScopeKey, State, Use};
+use crate::sys::json::Fault;
+use crate::sys::{Env, Result, git};
+
+const EXCLUDE_HEADING: &str = "# Wired by pack, and removed with it:";
+
+/// One thing that should be on disk.
+pub struct Wanted {
+    pub pack: Option<String>,
+    pub holders: BTreeSet<ScopeKey>,
+    pub body: Body,
+}
+
+pub enum Body {
+    /// Of a folder, by path within it; of a file, under the empty path.
+    Files(Vec<(String, File)>),
+    Config(ConfigFile, Value),
+}
+
+/// What became of one capability for one agent.
+#[derive(Clone, Debug, Serialize)]
+pub struct Placement {
+    #[serde(flatten)]
+    pub capability: Capability,
+    pub agent: String,
+    #[serde(flatten)]
+    pub status: Status,
+    #[serde(skip)]
+    pub scope: ScopeKey,
+    #[serde(skip)]
+    pub pack: String,
+    /// For a server, the command that is in the agent's config now. `None` if there is none, or a URL.
+    #[serde(skip)]
+    pub command: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+pub enum Status {
+    Wired { path: PathBuf },
+    Skipped { reason: String },
+}
+
+fn skipped(reason: impl Into<String>) -> Status {
+    Status::Skipped { reason: reason.into() }
+}
+
+/// A config that a pack needs and that cannot be read.
+pub struct Unreadable {
+    pub path: PathBuf,
+    pub fault: Fault,
+    pub agent: String,
+    pub scope: ScopeKey,
+    pub pack: String,
+}
+
+#[derive(Default)]
+pub struct Wiring {
+    pub wanted: BTreeMap<Site, BTreeMap<Key, Wanted>>,
+    pub placements: Vec<Placement>,
+    /// What is left to the user, by scope and pack.
+    pub steps: Vec<(ScopeKey, String, String)>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+pub struct Planner<'a> {
+    pub env: &'a Env,
+    pub agents: &'a Agents,
+    pub state: &'a State,
+    pub survey: &'a Survey,
+    pub ledgers: &'a BTreeMap<Site, Ledger>,
+    /// All the scopes that are being planned. Others keep what they hold.
+    pub scopes: &'a BTreeSet<ScopeKey>,
+    pub wiring: Wiring,
+}
+
+/// One pack in one place.
+struct Job<'a> {
+    scope: &'a ScopeKey,
+    project: Option<&'a Project>,
+    pointer: &'a Pointer,
+    used: &'a Use,
+    pack: &'a Pack,
+    /// The scope's packs, this one among them.
+    neighbours: &'a [(&'a Use, Arc<Pack>)],
+}
+
+/// Who has a name.
+enum Owner {
+    Nobody,
+    /// The pack being placed.
+    Itself,
+    Pack(String),
+}
+
+/// Everything that a pack offers, in the order of the report.
+pub fn capabilities(pack: &Pack) -> Vec<Capability> {
+    let manifest = &pack.manifest;
+    let named =
+        |kind, names: Vec<&str>| names.into_iter().map(move |name| Capability::new(kind, name)).collect::<Vec<_>>();
+    [
+        named(Kind::Skill, pack.skills.iter().map(|skill| &*skill.name).collect()),
+        named(Kind::Mcp, manifest.mcp.keys().map(String::as_str).collect()),
+        named(Kind::Instructions, manifest.instructions.as_deref().into_iter().collect()),
+        named(Kind::Hook, manifest.hooks.iter().map(|hook| &*hook.run).collect()),
+        named(Kind::Reflex, manifest.reflexes.iter().map(|reflex| &*reflex.source).collect()),
+        named(Kind::Subagent, manifest.subagents.iter().map(|subagent| &*subagent.name).collect()),
+        named(Kind::Command, manifest.commands.iter().map(|command| &*command.name).collect()),
+        named(Kind::Verification, manifest.verification.iter().map(|_| "checks").collect()),
+        named(Kind::Roster, manifest.roster.as_deref().into_iter().collect()),
+        named(Kind::Catalog, manifest.catalog.as_deref().into_iter().collect()),
+        named(Kind::Dependency, manifest.dependencies.keys().map(String::as_str).collect()),
+    ]
+    .concat()
+}
+
+impl Planner<'_> {
+    /// Plans one worktree of a project, or with `None` the global scope.
+    pub fn plan(
+        &mut self,
+        scope: &ScopeKey,
+        project: Option<&Project>,
+        pointer: &Pointer,
+        packs: &[(&Use, Arc<Pack>)],
+    ) -> Result<()> {
+        for (used, pack) in packs {
+            let job = Job { scope, project, pointer, used, pack, neighbours: packs };
+            let items = consent::items(pack, &used.options);
+            for capability in capabilities(pack) {
+                let answer = items.iter().find(|item| item.capability == capability).map(|item| used.answer(item));
+                for id in &used.agents {
+                    let mut command = None;
+                    let status = match (self.agents.get(id), answer) {
+                        (Err(_), _) => skipped("this agent's descriptor is gone"),
+                        _ if id != FALLBACK && pack.manifest.agents.as_ref().is_some_and(|ids| !ids.contains(id)) => {
+                            skipped("the pack is not for this agent")
+                        }
+                        (_, Some(Answer::Declined)) => skipped(format!(
+                            "you declined it; to change that, run `pack use {} --review`",
+                            job.name_and_scope()
+                        )),
+                        (_, Some(Answer::Unanswered)) => skipped(format!(
+                            "not approved; review it with `pack use {}`, or add `--yes`",
+                            job.name_and_scope()
+                        )),
+                        (Ok(agent), _) => match capability.kind {
+                            Kind::Skill => self.place_skill(&job, agent, &capability)?,
+                            Kind::Mcp => self.place_server(&job, agent, &capability, &mut command)?,
+                            _ => skipped("this version of `pack` does not wire these"),
+                        },
+                    };
+                    let (scope, pack) = (scope.clone(), used.name().to_owned());
+                    self.wiring.placements.push(Placement {
+                        capability: capability.clone(),
+                        agent: id.clone(),
+                        status,
+                        scope,
+                        pack,
+                        command,
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn paths<'a>(&'a self, job: &Job<'a>, agent: &'a Agent) -> Paths<'a> {
+        Paths { agent, env: self.env, project: job.project }
+    }
+
+    fn step(&mut self, job: &Job<'_>, text: String) {
+        self.wiring.steps.push((job.scope.clone(), job.used.name().to_owned(), text));
+    }
+
+    /// The real path behind `location`, or why a project's wiring may not go there.
+    /// `name` is the item that would be put in that folder.
+    fn usable(&self, job: &Job<'_>, location: &Location, name: Option<&str>) -> Result<Result<PathBuf, String>> {
+        let real = self.survey.real_path(&location.path)?;
+        let real = name.map_or(real.clone(), |name| real.join(name));
+        let Some(project) = job.project else { return Ok(Ok(real)) };
+        let shown = self.env.show(&location.path);
+        let inside = real.strip_prefix(&project.root).is_ok_and(|rest| rest.iter().all(|part| part != ".git"));
+        Ok(if location.in_project && !inside {
+            Err(format!("`{shown}` is a symlink that leads out of the project"))
+        } else if inside && self.survey.is_tracked(&real)? {
+            Err(format!("git tracks `{}`", self.env.show(&real)))
+        } else if real.ancestors().skip(1).any(Path::is_file) {
+            Err(format!("a file is in the way of `{shown}`"))
+        } else {
+            Ok(real)
+        })
+    }
+
+    fn receipt(&self, key: &Key) -> Option<&super::receipts::Receipt> {
+        self.ledgers.values().find_map(|ledger| ledger.items.get(key))
+    }
+
+    /// Between packs, the one that has a name keeps it.
+    fn owner(&self, job: &Job<'_>, key: &Key, capability: &Capability) -> Owner {
+        let wanted = self.wiring.wanted.values().find_map(|wanted| wanted.get(key)?.pack.as_deref());
+        let held = || {
+            let receipt = self.receipt(key)?;
+            let pack = receipt.pack.as_deref()?;
+            let is_held_elsewhere = receipt.holders.iter().any(|holder| !self.scopes.contains(holder));
+            let still_offers =
+                |(used, content): &(&Use, Arc<Pack>)| used.name() == pack && capabilities(content).contains(capability);
+            (pack == job.used.name() || is_held_elsewhere || job.neighbours.iter().any(still_offers)).then_some(pack)
+        };
+        match wanted.or_else(held) {
+            None => Owner::Nobody,
+            Some(pack) if pack == job.used.name() => Owner::Itself,
+            Some(pack) => Owner::Pack(pack.to_owned()),
+        }
+    }
+
+    /// The first to want a key decides what it holds.
+    fn want(&mut self, job: &Job<'_>, in_project: bool, key: Key, pack: Option<&str>, body: impl FnOnce() -> Body) {
+        let site = if in_project { Site::Project(job.scope.clone()) } else { Site::User };
+        let new = || Wanted { pack: pack.map(str::to_owned), holders: BTreeSet::new(), body: body() };
+        self.wiring.wanted.entry(site).or_default().entry(key).or_insert_with(new).holders.insert(job.scope.clone());
+    }
+
+    /// Keeps `path` out of `git status`.
+    fn exclude(&mut self, job: &Job<'_>, path: &Path) -> Result<()> {
+        let Some(checkout) = job.project.and_then(|project| project.checkout.as_ref()) else { return Ok(()) };
+        let Some(relative) = git::relative(&checkout.root, path) else { return Ok(()) };
+        let escaped = relative
+            .chars()
+            .flat_map(|character| "\\*?[ ".contains(character).then_some('\\').into_iter().chain([character]));
+        let file = self.survey.real_path(&checkout.exclude_file())?;
+        for line in [EXCLUDE_HEADING.to_owned(), format!("/{}", escaped.collect::<String>())] {
+            let key =
+                Key { path: file.clone(), part: Part::Element(Vec::new(), Value::from(line.as_str()).to_string()) };
+            self.want(job, true, key, None, || {
+                Body::Config(ConfigFile { syntax: Syntax::Lines, seed: Value::Null, lock_folder: None }, line.into())
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Job<'_> {
+    /// How to name this use on the command line.
+    fn name_and_scope(&self) -> String {
+        format!("{}{}", self.used.name(), if self.project.is_none() { " --global" } else { "" })
+    }
+}

@@ -1,0 +1,254 @@
+//! Where an MCP server's entry goes.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Body, Job, Owner, Planner, Status, Unreadable, skipped};
+use crate::adapters::{Agent, Companion, ConfigPlace, Mcp, Paths};
+use crate::bundle::File;
+use crate::edit::Syntax;
+use crate::install::receipts::{ConfigFile, Key, Part};
+use crate::install::survey::Disk;
+use crate::state::consent::Capability;
+use crate::state::{Project, ScopeKey};
+use crate::sys::{Result, files};
+
+/// The entry that is about to be placed.
+struct Entry<'a> {
+    agent: &'a Agent,
+    mcp: &'a Mcp,
+    capability: &'a Capability,
+    key: Key,
+    value: Value,
+}
+
+impl Planner<'_> {
+    /// Also gives, in `command`, what the agent's config runs for this server now.
+    pub(super) fn place_server(
+        &mut self,
+        job: &Job<'_>,
+        agent: &Agent,
+        capability: &Capability,
+        command: &mut Option<Vec<String>>,
+    ) -> Result<Status> {
+        let name = &capability.name;
+        let (Some(server), Some(mcp)) = (job.pack.manifest.mcp.get(name), &agent.mcp) else {
+            return Ok(skipped("no agent with MCP servers was found; name one with `--agent`"));
+        };
+        let paths = Paths { agent, env: self.env, project: job.project };
+        let own = mcp.project.iter().filter(|_| job.project.is_some()).map(|place| (place, true));
+        let mut obstacle = format!("{} has no MCP servers in this scope", agent.name);
+        for (place, is_own_scope) in own.chain(mcp.user.iter().map(|place| (place, job.project.is_none()))) {
+            let Some(location) = paths.locate(&place.file) else { continue };
+            if place.hidden_by.as_ref().and_then(|other| paths.locate(other)).is_some_and(|other| other.path.exists()) {
+                continue;
+            }
+            let path = match self.usable(job, &location, None)? {
+                Ok(path) => path,
+                Err(why) => {
+                    obstacle = why;
+                    continue;
+                }
+            };
+            let project = job.scope.folder().filter(|_| is_own_scope);
+            let mut pointer = job.pointer.mcp(job.used.name(), name, project);
+            pointer.extend(mcp.user_args.iter().filter(|_| project.is_none()).cloned());
+            let plain = mcp.plain_entry(server, &job.pack.manifest, &job.used.options).filter(|_| is_own_scope);
+            let keys = [paths.fill_keys(&place.keys), vec![name.clone()]].concat();
+            let key = Key { path: path.clone(), part: Part::Entry(keys.clone()) };
+            let entry =
+                Entry { agent, mcp, capability, key, value: plain.unwrap_or_else(|| mcp.pointer_entry(&pointer)) };
+            if let Some(clash) = self.clash(job, &entry)? {
+                return Ok(skipped(clash));
+            }
+            let is_new_file = !files::occupied(&path)
+                || self
+                    .ledgers
+                    .values()
+                    .any(|ledger| ledger.configs.get(&path).is_some_and(|(_, marks)| marks.created));
+            if location.in_project && is_new_file {
+                self.exclude(job, &path)?;
+            }
+            let config = ConfigFile {
+                syntax: place.syntax(),
+                seed: place.seed.as_ref().map_or(json!({}), |seed| paths.fill_value(seed)),
+                lock_folder: place
+                    .lock_folder
+                    .as_ref()
+                    .and_then(|folder| paths.locate(folder))
+                    .map(|folder| folder.path),
+            };
+            self.want(job, location.in_project, entry.key, Some(job.used.name()), || Body::Config(config, entry.value));
+            let mut fault = self.check_readable(job, agent, &path, place.syntax())?;
+            *command = self
+                .survey
+                .config(&path, place.syntax())?
+                .document
+                .as_ref()
+                .ok()
+                .and_then(|document| mcp.command_of(document.get(&keys)?));
+            let mut landed = path;
+            for companion in &place.needs {
+                fault = fault.or(self.want_companion(job, paths, companion, &mut landed)?);
+            }
+            place.step.iter().for_each(|step| self.step(job, step.clone()));
+            return Ok(fault.map_or(Status::Wired { path: landed }, skipped));
+        }
+        Ok(skipped(obstacle))
+    }
+
+    /// Returns the reason if the file cannot be read.
+    fn check_readable(&mut self, job: &Job<'_>, agent: &Agent, path: &Path, syntax: Syntax) -> Result<Option<String>> {
+        let shown = self.env.show(path);
+        match &self.survey.config(path, syntax)?.document {
+            Ok(document) => {
+                if let Some(line) = document.first_comment() {
+                    self.step(
+                        job,
+                        format!(
+                            "take the comment out of {shown}:{line}; {} reads that file only as strict JSON",
+                            agent.name
+                        ),
+                    );
+                }
+                Ok(None)
+            }
+            Err(fault) => {
+                let (scope, pack) = (job.scope.clone(), job.used.name().to_owned());
+                self.wiring.unreadable.push(Unreadable {
+                    path: path.to_owned(),
+                    fault: fault.clone(),
+                    agent: agent.id.to_string(),
+                    scope,
+                    pack,
+                });
+                Ok(Some(format!("{shown}:{}: {}", fault.line, fault.message)))
+            }
+        }
+    }
+
+    /// Returns the reason if it cannot be put in place. A plugin becomes where the server has `landed`.
+    fn want_companion(
+        &mut self,
+        job: &Job<'_>,
+        paths: Paths<'_>,
+        companion: &Companion,
+        landed: &mut std::path::PathBuf,
+    ) -> Result<Option<String>> {
+        let (Companion::Entry { file, .. } | Companion::Plugin(file)) = companion;
+        let Some(location) = paths.locate(file) else { return Ok(Some(format!("`{file}` cannot be located"))) };
+        let path = self.survey.real_path(&location.path)?;
+        match companion {
+            Companion::Entry { keys, value, .. } => {
+                let config = ConfigFile { syntax: Syntax::Json, seed: json!({}), lock_folder: None };
+                let key = Key { path: path.clone(), part: Part::Entry(paths.fill_keys(keys)) };
+                self.want(job, location.in_project, key, None, || Body::Config(config, paths.fill_value(value)));
+                self.check_readable(job, paths.agent, &path, Syntax::Json)
+            }
+            Companion::Plugin(_) => {
+                let (key, plugin) = (
+                    Key { path: path.clone(), part: Part::File },
+                    File::from_bytes(job.pointer.plugin(&paths.agent.id)),
+                );
+                if self.receipt(&key).is_none()
+                    && files::occupied(&path)
+                    && self.survey.digest(&path).ok() != Some(plugin.digest)
+                {
+                    return Ok(Some(format!("you have a file `{}`, where our plugin would go", self.env.show(&path))));
+                }
+                self.want(job, location.in_project, key, None, || Body::Files(vec![(String::new(), plugin)]));
+                *landed = path;
+                Ok(None)
+            }
+        }
+    }
+
+    /// Looks in every file that the agent reads for a server of this name that is someone else's.
+    fn clash(&mut self, job: &Job<'_>, entry: &Entry<'_>) -> Result<Option<String>> {
+        let mcp = entry.mcp;
+        for place in mcp.project.iter().chain(&mcp.user).chain(&mcp.also_reads) {
+            if let Some(clash) = self.clash_in(job, job.project, place, entry)? {
+                return Ok(Some(clash));
+            }
+        }
+        // A global entry would be merged into each project's entry of that name, too.
+        let scopes = self
+            .state
+            .scopes
+            .iter()
+            .filter(|(key, _)| mcp.merges && job.project.is_none() && **key != ScopeKey::Global);
+        let known = scopes.flat_map(|(key, scope)| scope.worktrees.values().filter_map(|root| Project::at(key, root)));
+        let here = Project::containing(&self.env.cwd, &self.env.home, |_| false)
+            .filter(|_| mcp.merges && job.project.is_none());
+        for project in known.chain(here).collect::<Vec<_>>() {
+            for place in &mcp.project {
+                if let Some(clash) = self.clash_in(job, Some(&project), place, entry)? {
+                    return Ok(Some(clash));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn clash_in(
+        &mut self,
+        job: &Job<'_>,
+        project: Option<&Project>,
+        place: &ConfigPlace,
+        entry: &Entry<'_>,
+    ) -> Result<Option<String>> {
+        let Entry { agent, mcp, capability, .. } = *entry;
+        let paths = Paths { agent, env: self.env, project };
+        let Some(location) = paths.locate(&place.file) else { return Ok(None) };
+        let keys = [paths.fill_keys(&place.keys), vec![capability.name.clone()]].concat();
+        let key = Key { path: self.survey.real_path(&location.path)?, part: Part::Entry(keys.clone()) };
+        let is_own_key = key == entry.key;
+        // Only our own file has to be strict.
+        let syntax = if place.syntax() == Syntax::Json && mcp.also_reads.iter().any(|read| read.file == place.file) {
+            Syntax::Jsonc
+        } else {
+            place.syntax()
+        };
+        let config = self.survey.config(&key.path, syntax)?;
+        let shown = self.env.show(&location.path);
+        let found = match &config.document {
+            Ok(document) => document.get(&keys),
+            Err(fault) if !is_own_key => {
+                self.step(
+                    job,
+                    format!("fix {shown}:{}, which {} also reads: {}", fault.line, agent.name, fault.message),
+                );
+                None
+            }
+            Err(_) => None,
+        };
+        let is_pointer = |value: &Value| mcp.points_at(value, job.used.name(), &capability.name);
+        let is_placed = matches!(self.owner(job, &entry.key, capability), Owner::Itself);
+        Ok(match (self.owner(job, &key, capability), found) {
+            (Owner::Pack(other), _) if is_own_key || !is_placed => {
+                Some(format!("the pack {other} has a server of that name"))
+            }
+            (_, Some(found))
+                if mcp.merges
+                    && !is_own_key
+                    && is_pointer(found) != is_pointer(&entry.value)
+                    && self.receipt(&key).is_none_or(|receipt| !receipt.holders.contains(job.scope)) =>
+            {
+                Some(format!("`{shown}` has a server of that name, which {} would merge with this one", agent.name))
+            }
+            (Owner::Nobody, Some(found)) if self.receipt(&key).is_none() => {
+                // An exact pointer of ours with no receipt came with the user's dotfiles, and is adopted.
+                let is_exact =
+                    entry.value.as_object().into_iter().flatten().all(|(field, value)| found.get(field) == Some(value));
+                let is_ours = if is_own_key {
+                    is_exact && is_pointer(found)
+                } else {
+                    is_pointer(found) || (is_exact && job.project.is_none())
+                };
+                (!is_ours).then(|| format!("you have a server of that name in `{shown}`"))
+            }
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,27 @@
+//! `pack` installs signed packs of skills, MCP servers and hooks into coding agents.
+//!
+//! The interface is the command line; this library only hosts it. To read the code, start at
+//! `install`, which ties the other modules together. Each module uses only those listed after it.
+
+mod cli;
+
+mod doctor;
+mod publish;
+
+mod install;
+
+mod hook;
+mod mcp;
+
+mod adapters;
+mod state;
+
+mod edit;
+mod import;
+mod source;
+
+mod bundle;
+mod manifest;
+mod sys;
+
+pub use cli::run;

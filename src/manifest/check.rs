@@ -1,0 +1,183 @@
+//! The rules that a well-formed manifest must also meet.
+
+use semver::Version;
+use url::Url;
+
+use super::template::{self, Part, Reference};
+use super::{FILE_NAME, Level, Lines, Manifest, Name, Problems, Server, Transport};
+use crate::sys::{http, text};
+
+/// Headers that the transport sets itself.
+const RESERVED_HEADERS: [&str; 5] =
+    ["content-length", "content-type", "transfer-encoding", "connection", "mcp-session-id"];
+
+struct Checker<'a> {
+    manifest: &'a Manifest,
+    lines: &'a Lines,
+    problems: &'a mut Problems,
+}
+
+/// Checks `manifest`, and returns its name and version as far as they can be read.
+pub fn check(manifest: &Manifest, lines: &Lines, problems: &mut Problems) -> (Option<Name>, Version) {
+    let mut checker = Checker { manifest, lines, problems };
+    let name = manifest.name.parse().map_err(|why| checker.error("/name", why)).ok();
+    let version = checker.version();
+    checker.requires();
+    let secrets = manifest.secrets.keys().map(|name| ("secrets", name));
+    let options = manifest.options.keys().map(|name| ("options", name));
+    for (section, name) in secrets.chain(options).chain(manifest.mcp.keys().map(|name| ("mcp", name))) {
+        if !template::is_identifier(name) {
+            let message = format!("`{name}` is not a valid name: use up to 64 letters, digits, `-` and `_`");
+            checker.error(&format!("/{section}/{name}"), message);
+        }
+    }
+    for (name, server) in &manifest.mcp {
+        checker.server(&format!("/mcp/{name}"), server);
+    }
+    (name, version)
+}
+
+impl Checker<'_> {
+    fn report(&mut self, level: Level, place: &str, message: impl Into<String>) {
+        self.problems.add(level, FILE_NAME, self.lines.of(place), message);
+    }
+
+    fn error(&mut self, place: &str, message: impl Into<String>) {
+        self.report(Level::Error, place, message);
+    }
+
+    fn version(&mut self) -> Version {
+        let Some(written) = &self.manifest.version else {
+            self.report(Level::Strict, "", r#"`version` is missing; add one, such as "0.1.0""#);
+            return Version::new(0, 0, 0);
+        };
+        Version::parse(written).unwrap_or_else(|_| {
+            self.report(Level::Strict, "/version", format!("`{written}` is not a semantic version, such as 1.2.0"));
+            loose_version(written).unwrap_or(Version::new(0, 0, 0))
+        })
+    }
+
+    fn requires(&mut self) {
+        let Some(written) = &self.manifest.requires else { return };
+        let ours = env!("CARGO_PKG_VERSION");
+        match loose_version(written.trim_start_matches(">=").trim()) {
+            None => self.error("/requires", format!("`{written}` is not a version of `pack`, such as {ours}")),
+            Some(oldest) if Version::parse(ours).is_ok_and(|ours| ours < oldest) => {
+                self.error(
+                    "/requires",
+                    format!("the pack needs `pack` {oldest} or later, and this is {ours}; upgrade `pack`"),
+                );
+            }
+            Some(_) => {}
+        }
+    }
+
+    fn server(&mut self, place: &str, server: &Server) {
+        let is_stdio = server.transport() == Transport::Stdio;
+        let (kind, needed, value) =
+            if is_stdio { ("a stdio", "command", &server.command) } else { ("an HTTP", "url", &server.url) };
+        if value.as_deref().is_none_or(|value| value.trim().is_empty()) {
+            self.error(place, format!("{kind} server needs a `{needed}`"));
+        }
+        for (key, template) in server.templates() {
+            let field = key.split('/').next().unwrap_or_default();
+            let place = format!("{place}/{key}");
+            if is_stdio == matches!(field, "url" | "headers") {
+                self.error(&place, format!("{kind} server cannot have `{field}`"));
+            } else if template.contains('\0') || (field == "headers" && template.contains(char::is_control)) {
+                self.error(&place, format!("`{field}` holds a control character"));
+            } else {
+                self.template(&place, field, template);
+            }
+        }
+        for name in server.env.keys().filter(|name| name.is_empty() || name.contains(['=', '\0'])) {
+            self.error(&format!("{place}/env/{name}"), format!("`{name}` is not a variable name"));
+        }
+        for name in server.headers.keys() {
+            match reqwest::header::HeaderName::from_bytes(name.as_bytes()) {
+                Ok(header) if !RESERVED_HEADERS.contains(&header.as_str()) => {}
+                _ => self.error(&format!("{place}/headers/{name}"), format!("a pack cannot set the header `{name}`")),
+            }
+        }
+        if !is_stdio && let Err(why) = server_url(server, |name| self.manifest.options.get(name)?.default_text()) {
+            self.error(&format!("{place}/url"), why);
+        }
+    }
+
+    fn template(&mut self, place: &str, field: &str, template: &str) {
+        if let Err(why) = template::parse(template) {
+            return self.error(place, why);
+        }
+        for reference in template::references(template) {
+            match reference {
+                Reference::Secret(_) if matches!(field, "command" | "args" | "cwd") => {
+                    self.error(place, format!("`{reference}` would show in the process list; pass it in `env`"));
+                }
+                Reference::Secret(name) if !self.manifest.secrets.contains_key(name) => {
+                    self.undeclared(place, reference, name, self.manifest.secrets.keys());
+                }
+                Reference::Option(name) if !self.manifest.options.contains_key(name) => {
+                    self.undeclared(place, reference, name, self.manifest.options.keys());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn undeclared<'a>(
+        &mut self,
+        place: &str,
+        reference: Reference<'_>,
+        name: &str,
+        known: impl Iterator<Item = &'a String>,
+    ) {
+        let advice = text::nearest(name, known.map(String::as_str)).map(|near| format!("; did you mean `{near}`?"));
+        self.report(Level::Strict, place, format!("`{reference}` is not declared{}", advice.unwrap_or_default()));
+    }
+}
+
+/// Reads `v1.2` as 1.2.0.
+fn loose_version(text: &str) -> Option<Version> {
+    let text = text.trim_start_matches('v');
+    ["", ".0", ".0.0"].iter().find_map(|padding| Version::parse(&format!("{text}{padding}")).ok())
+}
+
+/// An HTTP server's URL with its options filled in and a stand-in for each value that is known
+/// only at launch, once it is sure that those cannot change the origin. `None` while an option
+/// has no value.
+pub fn server_url(server: &Server, option: impl Fn(&str) -> Option<String>) -> Result<Option<Url>, String> {
+    let Some(Ok(parts)) = server.url.as_deref().filter(|url| !url.trim().is_empty()).map(template::parse) else {
+        return Ok(None);
+    };
+    let mut filled = String::new();
+    for part in parts {
+        match part {
+            Part::Text(text) => filled.push_str(text),
+            Part::Reference(Reference::Option(name)) => match option(name) {
+                Some(value) => filled.push_str(&value),
+                None => return Ok(None),
+            },
+            Part::Reference(reference) => {
+                if !filled.split_once("://").is_some_and(|(_, rest)| rest.trim_start_matches('/').contains(['/', '?']))
+                {
+                    return Err(format!("`{reference}` can stand in a URL's path or query, but not in its host"));
+                }
+                filled.push('_');
+            }
+        }
+    }
+    let shown = http::hide_credentials(&filled);
+    let url = Url::parse(&filled).map_err(|why| format!("`{shown}` is not a URL: {why}"))?;
+    let mut references = server.templates().into_iter().flat_map(|(_, template)| template::references(template));
+    if !matches!(url.scheme(), "http" | "https") {
+        Err(format!("`{shown}` is not an http or https URL"))
+    } else if !url.username().is_empty() || url.password().is_some() {
+        Err("a URL cannot hold credentials; send a secret in `headers`".into())
+    } else if !http::is_private_channel(&url)
+        && references.any(|reference| matches!(reference, Reference::Secret(_) | Reference::Env(_)))
+    {
+        Err(format!("a secret would travel unencrypted to `{shown}`; use https"))
+    } else {
+        Ok(Some(url))
+    }
+}

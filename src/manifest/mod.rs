@@ -1,0 +1,17 @@
+//! The pack model: `pack.json`, front matter, and the checks that need no files.
+
+mod check;
+pub mod front_matter;
+mod model;
+mod name;
+mod problem;
+mod read;
+mod shape;
+pub mod template;
+
+pub use check::{check, server_url};
+pub use model::*;
+pub use name::Name;
+pub use problem::{Level, Problems};
+pub use read::{FILE_NAME, Lines, MAX_BYTES, read};
+pub use shape::schema;

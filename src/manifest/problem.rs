@@ -1,0 +1,54 @@
+//! What is wrong with a pack, collected so that one run reports all of it.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::sys::{Code, Error, Result, text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// The pack cannot be installed.
+    Error,
+    /// Fails `check` and `sign`, but is only a warning at install.
+    Strict,
+    Warning,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Problem {
+    #[serde(skip)]
+    pub level: Level,
+    pub file: String,
+    pub line: usize,
+    pub message: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}: {}", self.file, self.line, self.message)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Problems(pub Vec<Problem>);
+
+impl Problems {
+    pub fn add(&mut self, level: Level, file: &str, line: usize, message: impl Into<String>) {
+        self.0.push(Problem { level, file: file.to_owned(), line, message: message.into() });
+    }
+
+    pub fn sort(&mut self) {
+        self.0.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    }
+
+    /// Fails with every problem whose level is among `fatal`.
+    pub fn refuse(&self, fatal: &[Level], subject: &str) -> Result<()> {
+        let found: Vec<_> = self.0.iter().filter(|problem| fatal.contains(&problem.level)).collect();
+        if found.is_empty() {
+            return Ok(());
+        }
+        let error = Error::new(Code::InvalidPack, format!("{subject} has {}", text::count(found.len(), "problem")));
+        Err(found.iter().fold(error, Error::cause))
+    }
+}

@@ -1,0 +1,169 @@
+//! From an approved server to the command or endpoint that it stands for, secrets and all.
+
+use std::path::Path;
+use std::process::Command;
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use url::Url;
+
+use crate::adapters::Agents;
+use crate::import::Pack;
+use crate::manifest::template::{self, Reference};
+use crate::manifest::{Server, Transport};
+use crate::state::consent::{self, Answer};
+use crate::state::secrets::{self, Need};
+use crate::state::{State, Store, Use};
+use crate::sys::{Code, Env, Error, Result, Secret, files, http};
+
+pub struct Launch {
+    pub target: Target,
+    /// What was filled in, to be kept out of any message.
+    pub secrets: Vec<Secret>,
+}
+
+pub enum Target {
+    Program(Box<Command>),
+    Remote(Box<Endpoint>),
+}
+
+pub struct Endpoint {
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub transport: Transport,
+}
+
+/// Checks that the server may run as it stands now, and fills in what it needs.
+pub fn resolve(
+    env: &Env,
+    state: &State,
+    agents: &Agents,
+    used: &Use,
+    name: &str,
+    project_root: &Path,
+) -> Result<Launch> {
+    let release = &used.release;
+    state.trust.refuse_revoked(release)?;
+    let store = Store::new(&env.dirs);
+    let pack = store.load(release)?;
+    let server = pack.manifest.mcp.get(name).ok_or_else(|| {
+        Error::new(Code::NotFound, format!("{release} has no server `{name}`"))
+            .hint(format!("`pack inspect {}` lists its servers", release.name))
+    })?;
+    if used.answer(&consent::server_item(&pack, &used.options, name, server)) != Answer::Approved {
+        let error = Error::new(Code::NotApproved, format!("the server `{name}` of {release} is not approved"));
+        return Err(error.hint(format!("review it with `pack use {} --review`", release.name)));
+    }
+    if consent::names_pack_root(server)
+        && let Some(changed) = store.changed_files(&pack).first()
+    {
+        let error =
+            Error::new(Code::NotApproved, format!("the stored files of {release} are no longer the approved ones"));
+        return Err(error
+            .cause(format!("`{changed}` has changed"))
+            .hint("run `pack doctor --fix` to fetch the pack again"));
+    }
+    let mut secrets = Vec::new();
+    for need in secrets::needs(server, &pack.manifest, &used.options)? {
+        secrets.push((need.name.clone(), read_secret(env, state, used, &pack, &need)?));
+    }
+    let values =
+        Values { env, used, pack: &pack, pack_root: &store.root(release.digest), project_root, secrets: &secrets };
+    let target = match server.transport() {
+        Transport::Stdio => Target::Program(values.program(server, agents)?.into()),
+        _ => Target::Remote(values.endpoint(server)?.into()),
+    };
+    let named = consent::references(server)
+        .filter_map(|reference| if let Reference::Env(name) = reference { env.var(name) } else { None });
+    Ok(Launch {
+        target,
+        secrets: secrets.into_iter().map(|(_, secret)| secret).chain(named.map(Secret::new)).collect(),
+    })
+}
+
+fn read_secret(env: &Env, state: &State, used: &Use, pack: &Pack, need: &Need) -> Result<Secret> {
+    match state.find_secret(&used.release, need).map(|record| record.read(&env.dirs)).transpose()?.flatten() {
+        Some(secret) => Ok(secret),
+        None if secrets::is_optional(&pack.manifest, &need.name) => Ok(Secret::new("")),
+        None => {
+            let error =
+                Error::new(Code::MissingValue, format!("the secret `{}` of {} is not set", need.name, used.name()));
+            Err(error.hint(format!("run `pack secret set {} {}`", used.name(), need.name)))
+        }
+    }
+}
+
+struct Values<'a> {
+    env: &'a Env,
+    used: &'a Use,
+    pack: &'a Pack,
+    pack_root: &'a Path,
+    project_root: &'a Path,
+    secrets: &'a [(String, Secret)],
+}
+
+impl Values<'_> {
+    fn value(&self, reference: Reference<'_>) -> Result<String> {
+        let value = match reference {
+            Reference::Secret(name) => {
+                self.secrets.iter().find(|(known, _)| known == name).map(|(_, secret)| secret.expose().to_owned())
+            }
+            Reference::Option(name) => self.used.options.value(&self.pack.manifest, name),
+            Reference::Env(name) => self.env.var(name).map(str::to_owned),
+            Reference::PackRoot => self.pack_root.to_str().map(str::to_owned),
+            Reference::ProjectRoot => self.project_root.to_str().map(str::to_owned),
+        };
+        value.ok_or_else(|| {
+            Error::new(Code::MissingValue, format!("`{reference}` has no value")).hint("set it where the agent starts")
+        })
+    }
+
+    fn fill(&self, written: &str) -> Result<String> {
+        template::fill(written, |reference| self.value(reference))
+    }
+
+    fn program(&self, server: &Server, agents: &Agents) -> Result<Command> {
+        let written = self.fill(server.command.as_deref().unwrap_or_default())?;
+        let program = match server.bundled_command() {
+            Some(path) => Some(self.pack_root.join(self.fill(path)?)),
+            None if Path::new(&written).is_absolute() => Some(written.clone().into()),
+            None if written.contains(['/', '\\']) => None,
+            None => self.env.which(&written),
+        };
+        let program = program.filter(|program| files::is_program(program)).ok_or_else(|| {
+            Error::new(Code::ProgramMissing, format!("the program `{written}` was not found"))
+                .hint("install it, or put it on the PATH that the agent has")
+        })?;
+        let mut command = Command::new(program);
+        agents.credentials().for_each(|name| _ = command.env_remove(name));
+        // Python would otherwise write its caches into the store.
+        command.env("PYTHONDONTWRITEBYTECODE", "1");
+        for argument in &server.args {
+            command.arg(self.fill(argument)?);
+        }
+        for (name, value) in &server.env {
+            command.env(name, self.fill(value)?);
+        }
+        if let Some(cwd) = &server.cwd {
+            command.current_dir(self.fill(cwd)?);
+        }
+        Ok(command)
+    }
+
+    /// `secrets::needs` has made sure that nothing filled in here can move the origin.
+    fn endpoint(&self, server: &Server) -> Result<Endpoint> {
+        let url = template::fill(server.url.as_deref().unwrap_or_default(), |reference| match reference {
+            Reference::Option(_) => self.value(reference),
+            _ => self.value(reference).map(|value| http::percent_encode(&value)),
+        })?;
+        let mut headers = HeaderMap::new();
+        for (name, written) in &server.headers {
+            let mut value = HeaderValue::from_str(self.fill(written)?.trim()).map_err(|_| {
+                Error::new(Code::MissingValue, format!("the value for the header `{name}` holds a control character"))
+                    .hint("set the secret or option again")
+            })?;
+            value.set_sensitive(true);
+            headers.insert(HeaderName::from_bytes(name.as_bytes())?, value);
+        }
+        Ok(Endpoint { url: Url::parse(&url)?, headers, transport: server.transport() })
+    }
+}

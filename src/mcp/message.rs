@@ -1,0 +1,111 @@
+//! JSON-RPC messages, read only as far as routing needs. Their bytes are never rewritten.
+
+use std::io::{BufRead, Read, Write};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+pub const MAX_BYTES: usize = 32 << 20;
+
+pub const MODERN_VERSION: &str = "2026-07-28";
+pub const LEGACY_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+
+pub const PARSE_ERROR: i64 = -32700;
+pub const UNKNOWN_METHOD: i64 = -32601;
+pub const INTERNAL_ERROR: i64 = -32603;
+pub const HEADER_MISMATCH: i64 = -32020;
+pub const UNSUPPORTED_VERSION: i64 = -32022;
+
+pub fn is_modern_error(code: i64) -> bool {
+    (UNSUPPORTED_VERSION..=HEADER_MISMATCH).contains(&code)
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Envelope {
+    #[serde(rename = "jsonrpc")]
+    _version: serde::de::IgnoredAny,
+    pub id: Option<Box<RawValue>>,
+    pub method: Option<String>,
+    pub error: Option<Value>,
+}
+
+/// A request's id as the agent wrote it. Two are equal when their values are.
+#[derive(Clone, Debug)]
+pub struct Id {
+    raw: String,
+    value: Value,
+}
+
+impl Id {
+    pub fn matches(&self, value: &Value) -> bool {
+        self.value == *value
+    }
+}
+
+impl PartialEq for Id {
+    fn eq(&self, other: &Self) -> bool {
+        self.matches(&other.value)
+    }
+}
+
+impl Envelope {
+    /// The messages in `text`: one, or a batch. `None` if it is not JSON-RPC.
+    pub fn parse(text: &str) -> Option<Vec<Self>> {
+        if text.trim_start().starts_with('[') {
+            serde_json::from_str(text).ok().filter(|batch: &Vec<Self>| !batch.is_empty())
+        } else {
+            serde_json::from_str(text).ok().map(|single| vec![single])
+        }
+    }
+
+    fn parsed_id(&self) -> Option<Id> {
+        let raw = self.id.as_ref()?.get();
+        Some(Id { raw: raw.to_owned(), value: serde_json::from_str(raw).ok()? })
+    }
+
+    pub fn request_id(&self) -> Option<Id> {
+        self.method.as_ref().and_then(|_| self.parsed_id())
+    }
+
+    /// A server numbers its own requests, so only a message with no method is a reply.
+    pub fn reply_id(&self) -> Option<Id> {
+        self.parsed_id().filter(|_| self.method.is_none())
+    }
+
+    pub fn error_code(&self) -> Option<i64> {
+        self.error.as_ref()?["code"].as_i64()
+    }
+}
+
+/// A reply whose `member` is `result` or `error`. No id gives a null one.
+pub fn reply(id: Option<&Id>, member: &str, content: &Value) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{},"{member}":{content}}}"#, id.map_or("null", |id| &id.raw))
+}
+
+pub fn error(code: i64, message: &str) -> Value {
+    json!({ "code": code, "message": message })
+}
+
+/// Writes a message to the agent as one line. Outside strings, JSON's line ends are only spacing.
+pub fn emit(text: &str) -> std::io::Result<()> {
+    let mut line = text.trim().replace(['\n', '\r'], "");
+    line.push('\n');
+    let mut out = std::io::stdout().lock();
+    out.write_all(line.as_bytes()).and_then(|()| out.flush())
+}
+
+/// The lines of `input` that are not blank. One over the size limit is cut, and so is not JSON.
+pub fn lines(mut input: impl BufRead) -> impl Iterator<Item = String> {
+    let next = move || {
+        let mut line = Vec::new();
+        let count =
+            input.by_ref().take(MAX_BYTES as u64).read_until(b'\n', &mut line).ok().filter(|count| *count > 0)?;
+        if count == MAX_BYTES && !line.ends_with(b"\n") {
+            input.skip_until(b'\n').ok()?;
+        }
+        Some(String::from_utf8_lossy(line.trim_ascii()).into_owned())
+    };
+    std::iter::from_fn(next).filter(|line| !line.is_empty())
+}

@@ -1,0 +1,71 @@
+//! MCP: starting a pack's servers for an agent, and probing them for `doctor`.
+
+mod bridge;
+mod idle;
+mod launch;
+mod message;
+mod probe;
+mod supervise;
+mod verdict;
+
+pub use launch::{Launch, Target, resolve};
+pub use probe::{Probe, probe};
+pub use verdict::Verdict;
+
+use crate::adapters::Agents;
+use crate::state::{Project, ScopeKey, State};
+use crate::sys::{Code, Env, Error, Result};
+
+/// What a pointer in an agent's config says.
+pub struct Request<'a> {
+    pub pack: &'a str,
+    pub server: &'a str,
+    /// The project that the entry was written for; `None` at user level.
+    pub project: Option<std::path::PathBuf>,
+    /// Where the session is, if the agent does not start us there.
+    pub workspace: Option<std::path::PathBuf>,
+}
+
+/// Serves MCP on stdin and stdout until the agent goes away. Returns the exit code.
+pub fn serve(env: &Env, request: &Request<'_>) -> Result<u8> {
+    let state = State::load(&env.dirs)?;
+    let find = |folder| Project::containing(folder, &env.home, |key| state.scopes.contains_key(key));
+    let here = find(request.workspace.as_deref().filter(|folder| folder.is_dir()).unwrap_or(&env.cwd));
+    let project = match &request.project {
+        None => here,
+        Some(named) => {
+            let project = find(named).ok_or_else(|| {
+                Error::new(Code::NotFound, format!("the project `{}` is gone", named.display()))
+                    .hint(format!("if it moved, run `pack use --from {}` in its new place", named.display()))
+            })?;
+            // The worktree that the session is in, if it is one of this project's.
+            here.filter(|here| here.key == project.key).or(Some(project))
+        }
+    };
+    let in_effect = state.in_effect(project.as_ref().map(|project| &project.key));
+    let found = in_effect.into_iter().find(|(_, used)| used.name() == request.pack);
+    let Some((scope, used)) = found else {
+        if request.project.is_none() && state.uses().any(|(_, used)| used.on && used.name() == request.pack) {
+            return idle::serve().map(|()| 0);
+        }
+        let error = Error::new(Code::NotFound, format!("the pack `{}` is not in use here", request.pack));
+        return Err(error.hint("`pack list` shows what is; `pack use NAME` switches a pack on"));
+    };
+    let root = project.as_ref().map_or(&env.cwd, |project| &project.root);
+    match resolve(env, &state, &Agents::load(env)?, used, request.server, root) {
+        Ok(Launch { target: Target::Program(command), .. }) => supervise::run(command),
+        Ok(Launch { target: Target::Remote(endpoint), secrets }) => bridge::run(endpoint, secrets).map(|()| 0),
+        // The entry is the global pack's, and this project's version lacks that server or its approval.
+        Err(error)
+            if request.project.is_none() && *scope != ScopeKey::Global && is_elsewhere(&state, request, &error) =>
+        {
+            idle::serve().map(|()| 0)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn is_elsewhere(state: &State, request: &Request<'_>, error: &Error) -> bool {
+    let uses = state.uses().filter(|(_, used)| used.on && used.name() == request.pack);
+    matches!(error.code, Code::NotFound | Code::NotApproved) && uses.count() > 1
+}

@@ -1,0 +1,266 @@
+//! The real handshake with a server, over the stdio of the command that an agent would run.
+//! It never calls a tool.
+
+use std::io::{BufReader, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::bridge::FELL_BACK;
+use super::message::{self, LEGACY_VERSIONS, MODERN_VERSION, UNKNOWN_METHOD, VERSION_KEY};
+use super::verdict::{Failure, Verdict};
+use crate::sys::process::{Group, Tail};
+use crate::sys::{Secret, secret, text};
+
+const DISCOVER: u64 = 1;
+const INITIALIZE: u64 = 2;
+const FIRST_PAGE: u64 = 3;
+const MAX_PAGES: u64 = 100;
+
+/// Some servers never answer a request that they do not know.
+const DISCOVER_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Probe {
+    pub verdict: Verdict,
+    pub detail: String,
+    pub tools: Option<usize>,
+    pub protocol: Option<String>,
+    pub warnings: Vec<String>,
+    /// Whether the server answered only on the older SSE transport, though declared as `http`.
+    #[serde(skip)]
+    pub fell_back: bool,
+}
+
+impl Probe {
+    pub fn new(verdict: Verdict, detail: impl Into<String>) -> Self {
+        Self { verdict, detail: detail.into(), tools: None, protocol: None, warnings: Vec::new(), fell_back: false }
+    }
+}
+
+/// Runs the command `words` in `folder`. `limit` covers everything. `secrets` are kept out of the result.
+pub fn probe(words: &[String], folder: &Path, limit: Duration, secrets: &[Secret]) -> Probe {
+    let deadline = Instant::now() + limit;
+    let program = words.first().map_or("", String::as_str);
+    let attempt = |discover| {
+        let started =
+            Peer::start(Command::new(program).args(words.iter().skip(1)).current_dir(folder), deadline, secrets);
+        let mut peer = started
+            .map_err(|error| Probe::new(Verdict::ProgramMissing, format!("`{program}` cannot be started: {error}")))?;
+        let outcome = peer.handshake(discover);
+        let exited_early = matches!(outcome, Err(Stop::Exited));
+        let probe = peer.finish(outcome, limit);
+        if exited_early { Err(probe) } else { Ok(probe) }
+    };
+    // Some servers exit on a first request that is not `initialize`.
+    let (Ok(probe) | Err(probe)) = attempt(true).or_else(|_| attempt(false));
+    probe
+}
+
+enum Stop {
+    Silent,
+    Exited,
+    Failed(Failure),
+}
+
+struct Peer<'a> {
+    process: Group,
+    lines: Receiver<String>,
+    errors: Option<Tail>,
+    deadline: Instant,
+    secrets: &'a [Secret],
+    /// The first line of output that was not a message.
+    stray: Option<String>,
+}
+
+impl<'a> Peer<'a> {
+    fn start(command: &mut Command, deadline: Instant, secrets: &'a [Secret]) -> std::io::Result<Self> {
+        let mut process = Group::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+        let (sender, lines) = mpsc::sync_channel(16);
+        if let Some(output) = process.child.stdout.take() {
+            std::thread::spawn(move || message::lines(BufReader::new(output)).try_for_each(|line| sender.send(line)));
+        }
+        let errors = process.child.stderr.take().map(|pipe| Tail::follow(pipe, 64 << 10));
+        Ok(Self { process, lines, errors, deadline, secrets, stray: None })
+    }
+
+    /// A server that has exited shows as the end of its output, so a failed write needs no handling.
+    fn send(&mut self, message: &Value) {
+        self.process.child.stdin.iter_mut().for_each(|input| _ = writeln!(input, "{message}"));
+    }
+
+    fn request(&mut self, id: u64, method: &str, params: &Value) {
+        self.send(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
+    }
+
+    fn next_reply(&mut self, deadline: Instant) -> Result<Value, Stop> {
+        loop {
+            let left = deadline.checked_duration_since(Instant::now()).ok_or(Stop::Silent)?;
+            let line = self
+                .lines
+                .recv_timeout(left)
+                .map_err(|why| if why == RecvTimeoutError::Timeout { Stop::Silent } else { Stop::Exited })?;
+            match serde_json::from_str::<Value>(&line).ok().filter(|message| message.get("jsonrpc").is_some()) {
+                Some(reply) if reply.get("method").is_none() => return Ok(reply),
+                Some(request) if request["method"] == "ping" => {
+                    self.send(&json!({ "jsonrpc": "2.0", "id": request["id"], "result": {} }))
+                }
+                Some(_) => {}
+                None => _ = self.stray.get_or_insert(line),
+            }
+        }
+    }
+
+    /// The result of request `id`.
+    fn result(&mut self, id: u64, deadline: Instant) -> Result<Result<Value, Value>, Stop> {
+        loop {
+            let mut reply = self.next_reply(deadline)?;
+            if reply["id"] == id {
+                return Ok(if reply["error"].is_null() {
+                    Ok(reply["result"].take())
+                } else {
+                    Err(reply["error"].take())
+                });
+            }
+        }
+    }
+
+    fn handshake(&mut self, discover: bool) -> Result<Probe, Stop> {
+        let client = json!({ "name": "pack-doctor", "version": env!("CARGO_PKG_VERSION") });
+        let modern = json!({ "_meta": {
+            VERSION_KEY: MODERN_VERSION,
+            "io.modelcontextprotocol/clientCapabilities": {},
+            "io.modelcontextprotocol/clientInfo": client,
+        } });
+        let mut discovered = None;
+        if discover {
+            self.request(DISCOVER, "server/discover", &modern);
+            match self.result(DISCOVER, self.deadline.min(Instant::now() + DISCOVER_PATIENCE)) {
+                Ok(Ok(result)) => discovered = Some(result).filter(|result| result["supportedVersions"].is_array()),
+                Ok(Err(_)) | Err(Stop::Silent) => {}
+                Err(stop) => return Err(stop),
+            }
+        }
+        // A modern server is greeted the old way too, since that is all that most agents do.
+        self.request(
+            INITIALIZE,
+            "initialize",
+            &json!({ "protocolVersion": LEGACY_VERSIONS[0], "capabilities": {}, "clientInfo": client }),
+        );
+        let patience =
+            if discovered.is_some() { self.deadline.min(Instant::now() + DISCOVER_PATIENCE) } else { self.deadline };
+        let greeted = loop {
+            match self.next_reply(patience) {
+                Ok(mut reply) if reply["id"] == DISCOVER && reply["result"]["supportedVersions"].is_array() => {
+                    discovered = Some(reply["result"].take())
+                }
+                Ok(mut reply) if reply["id"] == INITIALIZE && reply["error"].is_null() => {
+                    break Ok(reply["result"].take());
+                }
+                Ok(reply) if reply["id"] == INITIALIZE => break Err(self.failure(&reply["error"])),
+                Ok(_) => {}
+                Err(stop) => break Err(stop),
+            }
+        };
+        match (greeted, discovered) {
+            (Ok(result), _) => {
+                let version = result["protocolVersion"].as_str().ok_or_else(|| {
+                    Stop::Failed(Failure::new(Verdict::NotMcp, "its reply to `initialize` names no protocol version"))
+                })?;
+                if !LEGACY_VERSIONS.contains(&version) {
+                    return Err(Stop::Failed(Failure::new(
+                        Verdict::Incompatible,
+                        format!("it speaks only the protocol version {}", self.quote(version)),
+                    )));
+                }
+                self.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
+                self.connected(version, &result, json!({}))
+            }
+            (Err(_), Some(result)) => {
+                let mut probe = self.connected(MODERN_VERSION, &result, modern)?;
+                probe.warnings.push(format!(
+                    "it speaks only {MODERN_VERSION}, so agents that open with `initialize` cannot use it"
+                ));
+                Ok(probe)
+            }
+            (Err(stop), None) => Err(stop),
+        }
+    }
+
+    /// Counts the tools. Some servers ask for credentials only now.
+    fn connected(&mut self, version: &str, greeting: &Value, mut params: Value) -> Result<Probe, Stop> {
+        let mut tools = 0;
+        let pages = if greeting["capabilities"].get("tools").is_some() { MAX_PAGES } else { 0 };
+        for id in FIRST_PAGE..FIRST_PAGE + pages {
+            self.request(id, "tools/list", &params);
+            let page = match self.result(id, self.deadline)? {
+                Ok(page) => page,
+                Err(error) if error["code"] == UNKNOWN_METHOD => break,
+                Err(error) => return Err(self.failure(&error)),
+            };
+            tools += page["tools"].as_array().map_or(0, Vec::len);
+            match &page["nextCursor"] {
+                Value::Null => break,
+                cursor => params["cursor"] = cursor.clone(),
+            }
+        }
+        Ok(Probe {
+            tools: Some(tools),
+            protocol: Some(version.to_owned()),
+            ..Probe::new(Verdict::Connected, text::count(tools, "tool"))
+        })
+    }
+
+    fn failure(&self, error: &Value) -> Stop {
+        let failure = Failure::from_error(error).filter(|failure| failure.verdict != Verdict::Connected);
+        let failure =
+            failure.map(|failure| Failure::new(failure.verdict, secret::redact(&failure.detail, self.secrets)));
+        Stop::Failed(failure.unwrap_or_else(|| {
+            let supported = error["data"]["supported"]
+                .as_array()
+                .map(|versions| format!("; it speaks {}", text::join(versions, ", ")));
+            let said =
+                format!("{}{}", error["message"].as_str().unwrap_or("no reason given"), supported.unwrap_or_default());
+            Failure::new(Verdict::Incompatible, format!("it refused the handshake: {}", self.quote(&said)))
+        }))
+    }
+
+    /// The server's own words, made fit to show.
+    fn quote(&self, said: &str) -> String {
+        text::shorten(&secret::redact(said, self.secrets), 200).into_owned()
+    }
+
+    fn finish(mut self, outcome: Result<Probe, Stop>, limit: Duration) -> Probe {
+        drop(self.process.child.stdin.take());
+        let grace = if matches!(outcome, Err(Stop::Silent)) { Duration::ZERO } else { Duration::from_secs(3) };
+        let stray = self.stray.as_deref().map(|line| self.quote(line));
+        let status = self.process.stop(grace);
+        let errors = self.errors.map(|tail| secret::redact(&tail.text(), self.secrets)).unwrap_or_default();
+        let last_words = errors.lines().map(str::trim).filter(|line| !line.is_empty());
+        let last_words =
+            last_words.clone().rfind(|line| line.to_lowercase().contains("error")).or(last_words.clone().next_back());
+        let last_words = last_words.map(|line| format!("; it said: {}", text::shorten(line, 300))).unwrap_or_default();
+        match (outcome, stray) {
+            (Ok(mut probe), stray) => {
+                probe.warnings.extend(stray.map(|line| format!("it prints other text among its messages: {line}")));
+                Probe { fell_back: errors.contains(FELL_BACK), ..probe }
+            }
+            (Err(Stop::Failed(failure)), _) => Probe::new(failure.verdict, failure.detail),
+            (Err(_), Some(line)) => Probe::new(Verdict::NotMcp, format!("it prints text that is not MCP: {line}")),
+            (Err(Stop::Silent), None) => {
+                Probe::new(Verdict::Unreachable, format!("no answer in {} s{last_words}", limit.as_secs()))
+            }
+            (Err(Stop::Exited), None) => {
+                let code = status
+                    .and_then(|status| status.code())
+                    .map(|code| format!(" with code {code}"))
+                    .unwrap_or_default();
+                Probe::new(Verdict::Unreachable, format!("it exited{code} before answering{last_words}"))
+            }
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Running a stdio server in the agent's place.
+//!
+//! Its output goes straight to the agent. Its input passes through us, because some servers keep
+//! running when that ends, and only a parent that sees the end can stop them.
+
+use std::io::{Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use crate::sys::process::Group;
+use crate::sys::{Context, Result};
+
+const GRACE: Duration = Duration::from_secs(2);
+
+pub fn run(mut command: Box<Command>) -> Result<u8> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let mut server = Group::spawn(command.stdin(Stdio::piped())).context(|| format!("cannot start `{program}`"))?;
+    let (sender, ended) = mpsc::channel();
+    let (input, input_ended) = (server.child.stdin.take(), sender.clone());
+    std::thread::spawn(move || {
+        if let Some(mut input) = input {
+            let mut chunk = vec![0; 64 << 10];
+            while let Ok(count @ 1..) = std::io::stdin().read(&mut chunk) {
+                if input.write_all(&chunk[..count]).is_err() {
+                    break;
+                }
+            }
+        }
+        input_ended.send(())
+    });
+    server.on_exit(move || _ = sender.send(()));
+    let status = loop {
+        // The time limit matters only on platforms where `on_exit` never fires.
+        if ended.recv_timeout(Duration::from_secs(5)).is_ok() || server.wait_for(Duration::ZERO).is_some() {
+            break server.stop(GRACE);
+        }
+    };
+    Ok(status.map_or(0, |status| status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)))
+}

@@ -1,0 +1,63 @@
+//! Reading a folder as its publisher means it, with everything that is wrong with it.
+
+use std::path::Path;
+
+use super::leaks;
+use crate::bundle::{SIGNATURE_FILE, SUM_FILE, Seal, Tree};
+use crate::import::{self, Pack};
+use crate::manifest::{Level, Problems};
+use crate::source::{Source, folder};
+use crate::sys::{Code, Error, Result};
+
+pub struct Checked {
+    /// `None` if the manifest is not JSON.
+    pub pack: Option<Pack>,
+    pub seal: Option<Seal>,
+    pub problems: Problems,
+}
+
+impl Checked {
+    pub const FATAL: [Level; 2] = [Level::Error, Level::Strict];
+}
+
+/// With `must_be_signed`, a signature that is missing or stale is an error, not a warning.
+pub fn check(root: &Path, must_be_signed: bool) -> Result<Checked> {
+    let mut checked = read(root, None)?;
+    let Some(pack) = &mut checked.pack else { return Ok(checked) };
+    let level = if must_be_signed { Level::Error } else { Level::Warning };
+    match Seal::verify(&mut pack.tree) {
+        Ok(None) if must_be_signed => {
+            checked.problems.add(level, SIGNATURE_FILE, 1, "the pack is not signed; run `pack sign`")
+        }
+        Ok(seal) => checked.seal = seal,
+        Err(error) => checked.problems.add(
+            level,
+            SUM_FILE,
+            1,
+            format!(
+                "the signature is stale: {}; run `pack sign` again",
+                error.causes.first().map_or(error.message.clone(), |_| error.causes.join(", "))
+            ),
+        ),
+    }
+    Ok(checked)
+}
+
+/// `output` is a file that is about to be written, and so is no part of the pack.
+pub(super) fn read(root: &Path, output: Option<&Path>) -> Result<Checked> {
+    let root = root.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
+        Error::new(Code::NotFound, format!("there is no folder `{}`", root.display()))
+            .hint("`pack new NAME` starts a pack")
+    })?;
+    let listing = folder::list_afresh(&root)?;
+    let tree = Tree::load(listing.flatten(|path| output != Some(&root.join(path)))?, &listing.origin)?;
+    let mut problems = Problems::default();
+    leaks::find(&tree, &mut problems)?;
+    let found_so_far = problems.0.len();
+    let pack = match import::read(tree, None, Source::Folder(root).default_name(), &mut problems) {
+        Ok(pack) => Some(pack),
+        Err(_) if problems.0.len() > found_so_far => None,
+        Err(error) => return Err(error),
+    };
+    Ok(Checked { pack, seal: None, problems })
+}

@@ -1,0 +1,10 @@
+//! Making packs: `new`, `check`, `keygen`, `sign` and `build`.
+
+mod check;
+mod leaks;
+mod scaffold;
+mod sign;
+
+pub use check::{Checked, check};
+pub use scaffold::scaffold;
+pub use sign::{Signed, Signers, build, keygen, sign};

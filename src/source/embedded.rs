@@ -1,0 +1,32 @@
+//! The packs in `bundles/`, compiled into the binary.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::sync::Arc;
+
+use crate::bundle::{Entry, Kind, Listing, Origin};
+use crate::sys::Result;
+
+/// The pack, the path and the content of each file, written by `build.rs`.
+static FILES: &[(&str, &str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundles.rs"));
+
+struct Embedded;
+
+impl Origin for Embedded {
+    fn copy(&self, handle: usize, out: &mut dyn Write) -> Result<()> {
+        Ok(out.write_all(FILES[handle].2)?)
+    }
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FILES.iter().map(|(pack, ..)| *pack).collect::<BTreeSet<_>>().into_iter()
+}
+
+pub fn list(name: &str) -> Result<Listing> {
+    let files = FILES.iter().enumerate().filter(|(_, (pack, ..))| *pack == name);
+    let entries = files.map(|(handle, (_, path, content))| Entry {
+        path: (*path).to_owned(),
+        kind: Kind::File { handle, size: content.len() as u64, executable: false },
+    });
+    Listing::new(entries.collect(), Arc::new(Embedded))
+}

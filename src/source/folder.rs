@@ -1,0 +1,168 @@
+//! A local folder as git would see it, so that one signature holds for the folder and its commit.
+
+use std::collections::BTreeSet;
+use std::io::{BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::bundle::{self, Entry, Kind, Listing, MAX_FILES, Origin, SUM_FILE, Sum};
+use crate::manifest::{self, Problems};
+use crate::sys::git::{self, Checkout, Tracked};
+use crate::sys::{Result, files, text};
+
+struct Folder(Vec<PathBuf>);
+
+impl Origin for Folder {
+    fn copy(&self, handle: usize, out: &mut dyn Write) -> Result<()> {
+        std::io::copy(&mut BufReader::with_capacity(64 << 10, fs_err::File::open(&self.0[handle])?), out)?;
+        Ok(())
+    }
+}
+
+/// Lists a folder to install or verify. What its `pack.sum` names is in, even where git ignores it.
+pub fn list(root: &Path) -> Result<Listing> {
+    let signed = small_file(&root.join(SUM_FILE), 16 << 20).and_then(|bytes| Sum::parse(&bytes).ok());
+    let paths = signed.iter().flat_map(|sum| sum.files.keys()).map(|path| root.join(&**path));
+    let with_folders = paths.flat_map(|path| path.ancestors().map(Path::to_owned).collect::<Vec<_>>());
+    walk(root, with_folders.collect())
+}
+
+/// Lists a folder to sign.
+pub fn list_afresh(root: &Path) -> Result<Listing> {
+    walk(root, BTreeSet::new())
+}
+
+fn small_file(path: &Path, limit: u64) -> Option<Vec<u8>> {
+    path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= limit)?;
+    std::fs::read(path).ok()
+}
+
+struct Walk<'a> {
+    root: &'a Path,
+    /// Ignore files from the weakest to the strongest.
+    rules: Vec<Gitignore>,
+    include: Gitignore,
+    /// The folders that `include` reaches into, up to the first wildcard of each pattern.
+    include_stems: Vec<PathBuf>,
+    signed: BTreeSet<PathBuf>,
+    tracked: Tracked,
+    entries: Vec<Entry>,
+    files: Vec<PathBuf>,
+}
+
+fn walk(root: &Path, signed: BTreeSet<PathBuf>) -> Result<Listing> {
+    let manifest = small_file(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES);
+    let manifest = manifest.and_then(|bytes| manifest::read(&text::decode(&bytes).ok()?, &mut Problems::default()));
+    let patterns = manifest.map(|(manifest, _)| manifest.include).unwrap_or_default();
+    let patterns: Vec<_> =
+        patterns.iter().map(|pattern| pattern.trim_start_matches("./").trim_start_matches('/')).collect();
+    let stem = |pattern: &&str| {
+        root.join(pattern.split('/').take_while(|part| !part.contains(['*', '?', '['])).collect::<PathBuf>())
+    };
+
+    let checkout = Checkout::containing(root);
+    let mut walk = Walk {
+        root,
+        rules: inherited_rules(root, checkout.as_ref()),
+        include: rules_from(root, patterns.iter().map(|pattern| format!("/{pattern}"))),
+        include_stems: patterns.iter().map(stem).collect(),
+        signed,
+        tracked: checkout.map(|checkout| checkout.tracked()).transpose()?.unwrap_or_default(),
+        entries: Vec::new(),
+        files: Vec::new(),
+    };
+    walk.visit(root, false)?;
+    Listing::new(walk.entries, Arc::new(Folder(walk.files)))
+}
+
+fn rules_from(base: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Gitignore {
+    let mut builder = GitignoreBuilder::new(base);
+    // Git skips a pattern that it cannot read, too.
+    lines.into_iter().for_each(|line| _ = builder.add_line(None, line.as_ref()));
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+fn rules_in(base: &Path, file: &Path) -> Option<Gitignore> {
+    let bytes = small_file(file, manifest::MAX_BYTES)?;
+    Some(rules_from(base, text::strip_bom(&String::from_utf8_lossy(&bytes)).lines()))
+}
+
+/// The rules from outside `root`. If they ignore `root` itself, it is no part of that repository.
+fn inherited_rules(root: &Path, checkout: Option<&Checkout>) -> Vec<Gitignore> {
+    let Some(checkout) = checkout else { return Vec::new() };
+    let top = &checkout.root;
+    let global = ignore::gitignore::gitconfig_excludes_path();
+    let mut rules: Vec<_> =
+        global.into_iter().chain([checkout.exclude_file()]).filter_map(|file| rules_in(top, &file)).collect();
+    let mut folder = top.clone();
+    for part in root.strip_prefix(top).unwrap_or(Path::new("")) {
+        rules.extend(rules_in(&folder, &folder.join(".gitignore")));
+        folder.push(part);
+        if is_ignored(&rules, &folder, true) {
+            return Vec::new();
+        }
+    }
+    rules
+}
+
+fn is_ignored(rules: &[Gitignore], path: &Path, is_folder: bool) -> bool {
+    let mut verdicts = rules.iter().rev().map(|rules| rules.matched(path, is_folder));
+    verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+}
+
+impl Walk<'_> {
+    fn visit(&mut self, folder: &Path, folder_is_ignored: bool) -> Result<()> {
+        let depth = self.rules.len();
+        let children = fs_err::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
+        if children.iter().any(|child| child.file_name() == ".gitignore") {
+            self.rules.extend(rules_in(folder, &folder.join(".gitignore")));
+        }
+        for child in children.iter().filter(|child| child.file_name() != ".git") {
+            let path = child.path();
+            let is_folder = child.file_type()?.is_dir();
+            let relative = git::relative(self.root, &path).unwrap_or_default();
+            // A bundle built earlier is no part of the next one.
+            let is_bundle = !is_folder && relative.ends_with(".pack");
+            let ignored = folder_is_ignored || is_bundle || is_ignored(&self.rules, &path, is_folder);
+            if ignored && !bundle::is_seal_file(&relative) && !self.is_brought_back(&path, is_folder) {
+                continue;
+            }
+            if is_folder {
+                self.visit(&path, ignored)?;
+            } else {
+                self.add(path, relative, &child.metadata()?)?;
+            }
+        }
+        self.rules.truncate(depth);
+        Ok(())
+    }
+
+    fn is_brought_back(&self, path: &Path, is_folder: bool) -> bool {
+        self.signed.contains(path)
+            || self.tracked.holds(path)
+            || self.include.matched_path_or_any_parents(path, is_folder).is_ignore()
+            || is_folder && self.include_stems.iter().any(|stem| stem.starts_with(path) || path.starts_with(stem))
+    }
+
+    fn add(&mut self, path: PathBuf, relative: String, metadata: &std::fs::Metadata) -> Result<()> {
+        if self.entries.len() >= MAX_FILES {
+            return Err(bundle::too_many_files());
+        }
+        let kind = if metadata.is_symlink() {
+            Kind::Link(fs_err::read_link(&path)?.to_string_lossy().into_owned())
+        } else if metadata.is_file() {
+            self.files.push(path);
+            Kind::File {
+                handle: self.files.len() - 1,
+                size: metadata.len(),
+                executable: files::is_executable(metadata),
+            }
+        } else {
+            Kind::Special
+        };
+        self.entries.push(Entry { path: relative, kind });
+        Ok(())
+    }
+}

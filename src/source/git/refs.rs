@@ -1,0 +1,91 @@
+//! A remote's refs, and what a source's `#ref` means among them.
+
+use std::collections::BTreeMap;
+
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use crate::source::GitSpec;
+use crate::sys::stored::Stored;
+use crate::sys::{Code, Error, Result, text};
+
+/// Full ref names, and `HEAD`, to commit ids.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Refs(pub BTreeMap<String, String>);
+
+impl Stored for Refs {
+    const FORMAT: u32 = 1;
+    const REPAIR: &'static str = "delete the file";
+}
+
+#[derive(Debug)]
+pub enum Target {
+    Ref {
+        name: String,
+        commit: String,
+    },
+    /// A whole or abbreviated id.
+    Commit(String),
+}
+
+impl Refs {
+    /// Also moves the end of a reference that runs on into `spec.folder`.
+    pub fn resolve(&self, spec: &mut GitSpec) -> Result<Target> {
+        let Some(reference) = spec.reference.clone() else {
+            return self.named("HEAD").ok_or_else(|| {
+                Error::new(Code::NotFound, "the repository has no default branch")
+                    .hint("name a branch or tag after `#`")
+            });
+        };
+        let mut ends = vec![reference.len()];
+        if spec.reference_runs_on {
+            ends.extend(reference.rmatch_indices('/').map(|(end, _)| end));
+        }
+        let found = ends.into_iter().find_map(|end| Some((end, self.find(&reference[..end])?)));
+        let Some((end, target)) = found else {
+            let error = Error::new(Code::NotFound, format!("the repository has no branch or tag `{reference}`"));
+            let short = self.0.keys().filter_map(|name| name.splitn(3, '/').nth(2));
+            return Err(match text::nearest(&reference, short) {
+                Some(near) => error.hint(format!("did you mean `{near}`?")),
+                None => error.hint("leave the ref out for the default branch"),
+            });
+        };
+        if std::mem::take(&mut spec.reference_runs_on) {
+            spec.folder = reference[end..].trim_start_matches('/').to_owned();
+            spec.reference = Some(reference[..end].to_owned());
+        }
+        Ok(target)
+    }
+
+    fn find(&self, reference: &str) -> Option<Target> {
+        let is_id = (7..=40).contains(&reference.len()) && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let commit = is_id.then(|| Target::Commit(reference.to_ascii_lowercase()));
+        // A branch named like a whole id must not stand in for the pinned commit.
+        if is_id && reference.len() == 40 {
+            return commit;
+        }
+        ["", "refs/tags/", "refs/heads/"]
+            .iter()
+            .find_map(|prefix| self.named(&format!("{prefix}{reference}")))
+            .or(commit)
+    }
+
+    fn named(&self, name: &str) -> Option<Target> {
+        Some(Target::Ref { name: name.to_owned(), commit: self.0.get(name)?.clone() })
+    }
+
+    /// Release tags, newest first: `v1.2.0` and `1.2.0`, or a monorepo's `FOLDER-v1.2.0`.
+    pub fn version_tags(&self, folder: &str) -> Vec<String> {
+        let own_name = folder.rsplit('/').next().unwrap_or_default();
+        let rank = |tag: &str| {
+            let own =
+                [folder, own_name].into_iter().find_map(|name| tag.strip_prefix(name)?.strip_prefix(['-', '/', '@']));
+            let version = Version::parse(own.unwrap_or(tag).trim_start_matches('v')).ok()?;
+            version.pre.is_empty().then_some((own.is_some(), version))
+        };
+        let tags = self.0.keys().filter_map(|name| name.strip_prefix("refs/tags/"));
+        let mut ranked: Vec<_> = tags.filter_map(|tag| Some((rank(tag)?, tag.to_owned()))).collect();
+        ranked.sort();
+        ranked.into_iter().rev().map(|(_, tag)| tag).collect()
+    }
+}

@@ -1,0 +1,206 @@
+//! The parts of a pack that run a program or talk to a host, and so need the user's yes.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Options, Use};
+use crate::import::{Grants, Pack};
+use crate::manifest::template::{self, Reference};
+use crate::manifest::{Manifest, Server, Transport};
+use crate::sys::{Digest, text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Skill,
+    Mcp,
+    Instructions,
+    Hook,
+    Reflex,
+    Subagent,
+    Command,
+    Verification,
+    Roster,
+    Catalog,
+    Dependency,
+}
+
+/// One thing that a pack gives an agent.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Capability {
+    pub kind: Kind,
+    pub name: String,
+}
+
+impl Capability {
+    pub fn new(kind: Kind, name: impl fmt::Display) -> Self {
+        Self { kind, name: name.to_string() }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl fmt::Display for Capability {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} {}", self.kind, self.name)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Item {
+    #[serde(flatten)]
+    pub capability: Capability,
+    /// Exactly what would run.
+    pub details: Vec<String>,
+    pub warnings: Vec<String>,
+    /// Changes whenever what would run does.
+    #[serde(skip)]
+    pub fingerprint: Digest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Answer {
+    Approved,
+    Declined,
+    Unanswered,
+}
+
+impl Use {
+    pub fn answer(&self, item: &Item) -> Answer {
+        match self.answers.get(&item.fingerprint) {
+            Some(true) => Answer::Approved,
+            Some(false) => Answer::Declined,
+            None => Answer::Unanswered,
+        }
+    }
+}
+
+impl Item {
+    /// `content` is what the approval is of; with `bound_to`, it is of the whole pack too.
+    fn new(
+        capability: Capability,
+        details: Vec<String>,
+        content: &serde_json::Value,
+        bound_to: Option<Digest>,
+    ) -> Self {
+        let fingerprint = Digest::of(json!([capability, content, bound_to]).to_string());
+        Self { capability, details, warnings: Vec::new(), fingerprint }
+    }
+}
+
+pub fn items(pack: &Pack, options: &Options) -> Vec<Item> {
+    let servers = pack.manifest.mcp.iter().map(|(name, server)| server_item(pack, options, name, server));
+    let skills = pack
+        .skills
+        .iter()
+        .filter_map(|skill| grants_item(pack, Capability::new(Kind::Skill, &skill.name), &skill.grants));
+    servers.chain(skills).collect()
+}
+
+fn grants_item(pack: &Pack, capability: Capability, grants: &Grants) -> Option<Item> {
+    let bound_to = grants.runs_pack_files.then_some(pack.digest);
+    (!grants.lines.is_empty()).then(|| Item::new(capability, grants.lines.clone(), &json!(grants.lines), bound_to))
+}
+
+pub fn references(server: &Server) -> impl Iterator<Item = Reference<'_>> {
+    server.templates().into_iter().flat_map(|(_, written)| template::references(written))
+}
+
+/// Whether the server runs or reads the pack's own files.
+pub fn names_pack_root(server: &Server) -> bool {
+    server.bundled_command().is_some() || references(server).any(|reference| reference == Reference::PackRoot)
+}
+
+/// `written` with the options filled in, and all that is known only at launch left as it is.
+pub fn with_options(written: &str, manifest: &Manifest, options: &Options) -> String {
+    let fill = |reference: Reference<'_>| match reference {
+        Reference::Option(name) => Ok(options.value(manifest, name).unwrap_or_else(|| reference.to_string())),
+        other => Ok(other.to_string()),
+    };
+    template::fill(written, fill).unwrap_or_else(|_| written.to_owned())
+}
+
+pub fn server_item(pack: &Pack, options: &Options, name: &str, server: &Server) -> Item {
+    let shown = |written: &String| with_options(written, &pack.manifest, options);
+    let words: Vec<_> = server.command.iter().chain(&server.args).map(shown).collect();
+    let mut details = Vec::new();
+    if server.transport() == Transport::Stdio {
+        let needs_quotes = |word: &str| word.is_empty() || word.contains([' ', '\'', '"']);
+        let quoted = words.iter().map(|word| if needs_quotes(word) { text::shell_quote(word) } else { word.into() });
+        details.push(format!("runs: {}", text::join(quoted, " ")));
+    }
+    details.extend(server.cwd.iter().map(|cwd| format!("in: {}", shown(cwd))));
+    details.extend(server.env.iter().map(|(name, value)| format!("with: {name}={}", shown(value))));
+    details.extend(server.url.iter().map(|url| format!("connects to: {}", shown(url))));
+    details.extend(server.headers.iter().map(|(name, value)| format!("sends: {name}: {}", shown(value))));
+
+    let option_names = references(server)
+        .filter_map(|reference| if let Reference::Option(name) = reference { Some(name) } else { None });
+    let values: BTreeMap<_, _> = option_names.map(|name| (name, options.value(&pack.manifest, name))).collect();
+    let content = json!([server.transport(), server.templates(), values]);
+    let mut item =
+        Item::new(Capability::new(Kind::Mcp, name), details, &content, names_pack_root(server).then_some(pack.digest));
+    item.warnings.extend(
+        unpinned_download(&words)
+            .map(|package| format!("unpinned download: `{package}` can change after you approve it")),
+    );
+    item
+}
+
+/// The package that a launcher such as `npx` would fetch, unless one exact version is named.
+fn unpinned_download(words: &[String]) -> Option<&str> {
+    let program = words.first()?.rsplit(['/', '\\']).next()?.trim_end_matches(".cmd").trim_end_matches(".exe");
+    let is_container = matches!(program, "docker" | "podman");
+    let arguments = match (program, words.get(1).map(String::as_str)) {
+        ("npx" | "bunx" | "pnpx" | "uvx", _) => &words[1..],
+        ("pnpm" | "yarn", Some("dlx"))
+        | ("npm", Some("exec"))
+        | ("bun", Some("x"))
+        | ("pipx" | "docker" | "podman", Some("run")) => &words[2..],
+        _ => return None,
+    };
+    let takes_a_value = |flag: &str| match flag {
+        "-e" | "--env" | "-v" | "--volume" | "--mount" | "--name" | "--network" | "-w" | "-p" => is_container,
+        _ => matches!(flag, "--python" | "--with" | "--registry" | "--index-url"),
+    };
+    let positions = (0..arguments.len()).filter(|at| *at == 0 || !takes_a_value(&arguments[at - 1]));
+    let package = positions
+        .map(|at| arguments[at].trim_start_matches("--package=").trim_start_matches("--from="))
+        .find(|word| !word.starts_with('-'))?;
+    let version = package.rsplit_once("==").or_else(|| package.rsplit_once('@')).map(|(_, version)| version);
+    let is_exact =
+        |version: &str| version.starts_with("sha256:") || (!is_container && semver::Version::parse(version).is_ok());
+    (!version.is_some_and(is_exact) && !package.starts_with(['.', '/', '$'])).then_some(package)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_downloads_that_can_change() {
+        let cases = [
+            ("npx -y @acme/server@latest", Some("@acme/server@latest")),
+            ("/usr/bin/npx @acme/server --port 1", Some("@acme/server")),
+            ("npx -y @acme/server@1.2.3", None),
+            ("npx server@^1.2.3", Some("server@^1.2.3")),
+            ("uvx --python 3.12 fetch", Some("fetch")),
+            ("uvx --from fetch==2026.1.0 fetch", None),
+            ("docker run -i -e TOKEN acme/server:1", Some("acme/server:1")),
+            ("docker run -i acme/server@sha256:abc", None),
+            ("node server.js", None),
+        ];
+        for (line, expected) in cases {
+            let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
+            assert_eq!(unpinned_download(&words), expected, "{line}");
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Which project a folder belongs to.
+
+use std::path::{Path, PathBuf};
+
+use super::ScopeKey;
+use crate::sys::git::Checkout;
+
+/// A project, seen from one of its worktrees.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub key: ScopeKey,
+    /// The top of the worktree, or the folder itself outside git.
+    pub root: PathBuf,
+    pub checkout: Option<Checkout>,
+}
+
+impl Project {
+    /// `None` for the home folder, which is never a project, and for a folder that is not there.
+    pub fn containing(folder: &Path, home: &Path, is_in_use: impl Fn(&ScopeKey) -> bool) -> Option<Self> {
+        let folder = folder.canonicalize().ok()?;
+        let is_home = |path: &Path| path == home || home.canonicalize().is_ok_and(|home| path == home);
+        let key = |path: &Path| ScopeKey::Project(path.to_owned());
+        if let Some(checkout) = Checkout::containing(&folder).filter(|checkout| !is_home(&checkout.root)) {
+            // A folder that was in use before `git init` stays the project that it was.
+            let key = Some(key(checkout.main_root())).filter(&is_in_use).unwrap_or_else(|| key(&checkout.common));
+            return Some(Self { key, root: checkout.root.clone(), checkout: Some(checkout) });
+        }
+        let root = folder.ancestors().find(|path| is_in_use(&key(path))).unwrap_or(&folder);
+        (!is_home(&folder)).then(|| Self { key: key(root), root: root.to_owned(), checkout: None })
+    }
+
+    /// The project `key`, seen from its worktree `root`, if that still is one.
+    pub fn at(key: &ScopeKey, root: &Path) -> Option<Self> {
+        let checkout = Checkout::at(root);
+        let ScopeKey::Project(path) = key else { return None };
+        let belongs = checkout.as_ref().map_or(path == root && root.is_dir(), |checkout| {
+            [&checkout.common, checkout.main_root()].contains(&path.as_path())
+        });
+        belongs.then(|| Self { key: key.clone(), root: root.to_owned(), checkout })
+    }
+
+    pub fn main_root(&self) -> &Path {
+        self.checkout.as_ref().map_or(&self.root, Checkout::main_root)
+    }
+
+    /// Git's name for this worktree, which survives a move. The main one's is empty.
+    pub fn worktree_name(&self) -> String {
+        let linked = self.checkout.as_ref().filter(|checkout| checkout.git_dir != checkout.common);
+        linked.and_then(|checkout| checkout.git_dir.file_name()).unwrap_or_default().to_string_lossy().into_owned()
+    }
+}

@@ -1,0 +1,181 @@
+//! Secrets, in the system's keyring or else one private file. The state records only where each is.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Identity, Options, Release, State, consent};
+use crate::manifest::template::Reference;
+use crate::manifest::{self, Manifest, Name, Server, Transport};
+use crate::sys::stored::Stored;
+use crate::sys::{Code, Digest, Dirs, Env, Error, Result, Secret};
+
+const SERVICE: &str = "agent-pack";
+
+/// Time enough to type a password into the keyring's unlock dialog.
+const KEYRING_PATIENCE: Duration = Duration::from_secs(60);
+
+/// Where a stdio server's secrets go.
+pub const LOCAL_PROGRAM: &str = "a local program";
+
+/// A secret of one pack, for one destination: an HTTP origin or `LOCAL_PROGRAM`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Need {
+    pub name: String,
+    pub destination: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SecretRecord {
+    pub pack: Name,
+    pub identity: Identity,
+    #[serde(flatten)]
+    pub need: Need,
+    pub place: Place,
+    /// Its name in the keyring or the file.
+    pub account: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Place {
+    Keyring,
+    File,
+}
+
+/// The secrets that `server` is given, once its options have values.
+pub fn needs(server: &Server, manifest: &Manifest, options: &Options) -> Result<BTreeSet<Need>> {
+    let destination = if server.transport() == Transport::Stdio {
+        LOCAL_PROGRAM.to_owned()
+    } else {
+        let url = manifest::server_url(server, |name| options.value(manifest, name))
+            .map_err(|why| Error::new(Code::InvalidPack, why))?;
+        url.map(|url| url.origin().ascii_serialization()).unwrap_or_default()
+    };
+    let need = |reference| match reference {
+        Reference::Secret(name) => Some(Need { name: name.to_owned(), destination: destination.clone() }),
+        _ => None,
+    };
+    Ok(consent::references(server).filter_map(need).collect())
+}
+
+pub fn is_optional(manifest: &Manifest, name: &str) -> bool {
+    manifest.secrets.get(name).is_some_and(|input| input.required == Some(false))
+}
+
+impl SecretRecord {
+    pub fn new(release: &Release, need: Need, place: Place, dirs: &Dirs) -> Self {
+        // Two homes on one machine share its keyring.
+        let owner = Digest::of(format!("{:?} {}", release.identity, dirs.data.display())).short();
+        let account = format!("{}/{} for {} [{owner}]", release.name, need.name, need.destination);
+        Self { pack: release.name.clone(), identity: release.identity.clone(), need, place, account }
+    }
+
+    pub fn belongs_to(&self, release: &Release) -> bool {
+        self.pack == release.name && self.identity == release.identity
+    }
+
+    /// `None` if it was deleted behind our back. A locked keyring is an error, not `None`.
+    pub fn read(&self, dirs: &Dirs) -> Result<Option<Secret>> {
+        match self.place {
+            Place::File => Ok(SecretFile::load(dirs)?.0.remove(&self.account).map(Secret::new)),
+            Place::Keyring => match with_keyring(&self.account, keyring::Entry::get_password) {
+                Ok(value) => Ok(Some(Secret::new(value))),
+                Err(Refusal::NoEntry) => Ok(None),
+                Err(refusal) => Err(refusal
+                    .into_error()
+                    .within(format!("cannot read the secret `{}` of {}", self.need.name, self.pack))),
+            },
+        }
+    }
+}
+
+impl State {
+    pub fn find_secret(&self, release: &Release, need: &Need) -> Option<&SecretRecord> {
+        self.secrets.iter().find(|record| record.belongs_to(release) && record.need == *need)
+    }
+}
+
+/// The store for machines with no keyring. It is written by the transaction, with mode 0600.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SecretFile(pub BTreeMap<String, String>);
+
+impl Stored for SecretFile {
+    const FORMAT: u32 = 1;
+    const REPAIR: &'static str = "delete it, then give each secret again with `pack secret set`";
+}
+
+impl SecretFile {
+    pub fn path(dirs: &Dirs) -> PathBuf {
+        dirs.data.join("secrets.json")
+    }
+
+    pub fn load(dirs: &Dirs) -> Result<Self> {
+        Ok(Self::read(&Self::path(dirs))?.unwrap_or_default())
+    }
+}
+
+/// Returns false if this machine has no keyring.
+pub fn write_to_keyring(env: &Env, account: &str, secret: &Secret) -> Result<bool> {
+    if env.var("AGENT_PACK_KEYRING") == Some("off") {
+        return Ok(false);
+    }
+    let secret = secret.clone();
+    match with_keyring(account, move |entry| entry.set_password(secret.expose())) {
+        Ok(()) => Ok(true),
+        Err(Refusal::Absent(_)) => Ok(false),
+        Err(refusal) => {
+            Err(refusal.into_error().hint("or set AGENT_PACK_KEYRING=off to keep secrets in a private file"))
+        }
+    }
+}
+
+pub fn delete_from_keyring(account: &str) -> Result<()> {
+    match with_keyring(account, keyring::Entry::delete_credential) {
+        Ok(()) | Err(Refusal::NoEntry) => Ok(()),
+        Err(refusal) => Err(refusal.into_error()),
+    }
+}
+
+enum Refusal {
+    NoEntry,
+    Locked,
+    Absent(String),
+    Other(String),
+}
+
+impl Refusal {
+    fn into_error(self) -> Error {
+        match self {
+            Self::Locked => Error::new(Code::KeyringLocked, "the keyring is locked").hint("unlock it, then try again"),
+            Self::Absent(why) => Error::failed("the keyring cannot be reached")
+                .cause(why)
+                .hint("run this in your desktop session, or store the secret again with `pack secret set`"),
+            Self::Other(why) => Error::failed("the keyring failed").cause(why),
+            Self::NoEntry => Error::failed("the keyring has no such entry"),
+        }
+    }
+}
+
+/// Calls the keyring on a thread, since an unlock dialog that nobody sees would block for ever.
+fn with_keyring<T: Send + 'static>(
+    account: &str,
+    call: impl FnOnce(&keyring::Entry) -> keyring::Result<T> + Send + 'static,
+) -> Result<T, Refusal> {
+    let (sender, receiver) = mpsc::channel();
+    let account = account.to_owned();
+    std::thread::spawn(move || sender.send(keyring::Entry::new(SERVICE, &account).and_then(|entry| call(&entry))));
+    receiver.recv_timeout(KEYRING_PATIENCE).map_err(|_| Refusal::Locked)?.map_err(|error| match error {
+        keyring::Error::NoEntry => Refusal::NoEntry,
+        keyring::Error::NoDefaultStore => Refusal::Absent("no keyring service is running".into()),
+        // A service that runs but has no collection, as on a server, is no keyring either.
+        keyring::Error::NoStorageAccess(why) if why.to_string().contains("no result") => {
+            Refusal::Absent(why.to_string())
+        }
+        keyring::Error::NoStorageAccess(_) => Refusal::Locked,
+        other => Refusal::Other(other.to_string()),
+    })
+}

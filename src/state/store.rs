@@ -1,0 +1,94 @@
+//! The store: each verified pack, read-only, under its digest.
+
+use std::path::{Path, PathBuf};
+
+use super::Release;
+use crate::bundle::{self, File};
+use crate::edit::{Access, Content, Guard, Put};
+use crate::import::Pack;
+use crate::sys::stored::Stored;
+use crate::sys::{Digest, Dirs, Error, Result, files, git, parallel};
+
+const INDEX: &str = "index.json";
+const FILES: &str = "files";
+
+impl Stored for Pack {
+    const FORMAT: u32 = 1;
+    const REPAIR: &'static str = "run `pack doctor --fix` to fetch the pack again";
+}
+
+pub struct Store(PathBuf);
+
+impl Store {
+    pub fn new(dirs: &Dirs) -> Self {
+        Self(dirs.data.join("store"))
+    }
+
+    pub fn entry(&self, digest: Digest) -> PathBuf {
+        self.0.join(digest.to_string())
+    }
+
+    /// What `${pack.root}` stands for.
+    pub fn root(&self, digest: Digest) -> PathBuf {
+        self.entry(digest).join(FILES)
+    }
+
+    pub fn load(&self, release: &Release) -> Result<Pack> {
+        let missing = || Error::failed(format!("{release} is missing from the store")).hint(Pack::REPAIR);
+        let mut pack = Pack::read(&self.entry(release.digest).join(INDEX))?.ok_or_else(missing)?;
+        pack.tree.locate_in(&self.root(release.digest));
+        Ok(pack)
+    }
+
+    /// The write that stores `pack`; `None` if it is there and sound.
+    pub fn put(&self, pack: &Pack) -> Result<Option<Put>> {
+        let path = self.entry(pack.digest);
+        let has_index = || Pack::read(&path.join(INDEX)).is_ok_and(|index| index.is_some());
+        if has_index() && self.changed_files(pack).is_empty() && self.added_files(pack).is_empty() {
+            return Ok(None);
+        }
+        let files = pack.tree.files.iter().map(|(path, file)| (format!("{FILES}/{path}"), file.clone()));
+        let files = files.chain([(INDEX.to_owned(), File::from_bytes(pack.to_bytes()?))]).collect();
+        Ok(Some(Put {
+            path,
+            content: Content::Folder(files),
+            access: Access::Frozen,
+            guard: Guard::Anything,
+            within: None,
+        }))
+    }
+
+    /// The pack's files that are missing from the store, or no longer match their digest.
+    pub fn changed_files(&self, pack: &Pack) -> Vec<String> {
+        let root = self.root(pack.digest);
+        let listed: Vec<_> = pack.tree.files.iter().filter(|(path, _)| !bundle::is_seal_file(path)).collect();
+        let changed = parallel::map(&listed, |(path, file)| {
+            let stored = root.join(&***path);
+            let is_sound = stored.symlink_metadata().is_ok_and(|found| {
+                found.is_file()
+                    && found.len() == file.size
+                    && (cfg!(not(unix)) || files::is_executable(&found) == file.executable)
+            });
+            (!is_sound || Digest::of_file(&stored).ok() != Some(file.digest)).then(|| path.to_string())
+        });
+        changed.into_iter().flatten().collect()
+    }
+
+    /// Files in the stored pack that did not come with it.
+    pub fn added_files(&self, pack: &Pack) -> Vec<String> {
+        fn visit(folder: &Path, found: &mut Vec<PathBuf>) {
+            for entry in folder.read_dir().into_iter().flatten().flatten() {
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    visit(&entry.path(), found)
+                } else {
+                    found.push(entry.path())
+                }
+            }
+        }
+        let root = self.root(pack.digest);
+        let mut found = Vec::new();
+        visit(&root, &mut found);
+        let paths = found.iter().filter_map(|path| git::relative(&root, path));
+        paths.filter(|path| pack.tree.get(path).is_none() && !bundle::is_seal_file(path)).collect()
+    }
+}

@@ -1,0 +1,117 @@
+//! The process's surroundings, read once and passed down.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::{Context, Error, Result, Secret, files};
+
+pub const SECRET_PREFIX: &str = "AGENT_PACK_SECRET_";
+pub const SIGNING_KEY: &str = "AGENT_PACK_SIGNING_KEY";
+pub const SIGNING_PASSPHRASE: &str = "AGENT_PACK_SIGNING_PASSPHRASE";
+
+#[derive(Clone, Debug)]
+pub struct Env {
+    pub cwd: PathBuf,
+    pub home: PathBuf,
+    pub dirs: Dirs,
+    variables: BTreeMap<String, OsString>,
+    secrets: BTreeMap<String, Secret>,
+}
+
+/// Where `pack` keeps its own files.
+#[derive(Clone, Debug)]
+pub struct Dirs {
+    pub config: PathBuf,
+    pub data: PathBuf,
+    pub cache: PathBuf,
+}
+
+impl Env {
+    /// Reads the environment, and takes our secrets out of it so that no child inherits them.
+    ///
+    /// Call it before any thread is started.
+    pub fn capture() -> Result<Self> {
+        let mut variables = BTreeMap::new();
+        let mut secrets = BTreeMap::new();
+        for (name, value) in std::env::vars_os() {
+            let Ok(name) = name.into_string() else { continue };
+            if name.starts_with(SECRET_PREFIX) || name == SIGNING_KEY || name == SIGNING_PASSPHRASE {
+                #[expect(unsafe_code, reason = "gix starts ssh and credential helpers with our environment")]
+                // SAFETY: the process has one thread, so nothing reads the environment meanwhile.
+                unsafe {
+                    std::env::remove_var(&name);
+                }
+                secrets.insert(name, Secret::new(value.to_string_lossy()));
+            } else {
+                variables.insert(name, value);
+            }
+        }
+        let cwd = std::env::current_dir().context(|| "cannot read the current folder")?;
+        let home = std::env::home_dir()
+            .filter(|home| home.is_absolute())
+            .ok_or_else(|| Error::failed("cannot find your home folder").hint("set HOME to an absolute path"))?;
+        let dirs = Dirs::locate(&variables, &home, &cwd);
+        Ok(Self { cwd, home, dirs, variables, secrets })
+    }
+
+    /// A variable's value; an empty one counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.variables.get(name)?.to_str().filter(|value| !value.is_empty())
+    }
+
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.variables.keys().map(String::as_str)
+    }
+
+    pub fn secret(&self, name: &str) -> Option<&Secret> {
+        self.secrets.get(name).filter(|secret| !secret.expose().is_empty())
+    }
+
+    /// The program that PATH gives for `name`.
+    pub fn which(&self, name: &str) -> Option<PathBuf> {
+        let suffixes: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ".bat"] } else { &[""] };
+        let path = self.variables.get("PATH").or_else(|| self.variables.get("Path"))?;
+        std::env::split_paths(path)
+            .filter(|folder| folder.is_absolute())
+            .flat_map(|folder| suffixes.iter().map(move |suffix| folder.join(format!("{name}{suffix}"))))
+            .find(|program| files::is_program(program))
+    }
+
+    /// A path as the user typed it, made absolute.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        match path.as_ref().strip_prefix("~") {
+            Ok(rest) => self.home.join(rest),
+            Err(_) => self.cwd.join(path).components().collect(),
+        }
+    }
+
+    /// A path as short as it can be shown: from the current folder, or from `~`.
+    pub fn show(&self, path: &Path) -> String {
+        let below = |base: &Path| path.strip_prefix(base).ok().filter(|rest| !rest.as_os_str().is_empty());
+        match (below(&self.cwd), below(&self.home)) {
+            (Some(rest), _) if !self.home.starts_with(&self.cwd) => rest.display().to_string(),
+            (_, Some(rest)) => Path::new("~").join(rest).display().to_string(),
+            _ => path.display().to_string(),
+        }
+    }
+}
+
+impl Dirs {
+    fn locate(variables: &BTreeMap<String, OsString>, home: &Path, cwd: &Path) -> Self {
+        let folder = |name: &str| variables.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        if let Some(root) = folder("AGENT_PACK_HOME") {
+            let root: PathBuf = cwd.join(root).components().collect();
+            return Self { config: root.clone(), cache: root.join("cache"), data: root };
+        }
+        let xdg = |name: &str, default: &str| {
+            let base = folder(name).filter(|base| base.is_absolute());
+            base.unwrap_or_else(|| home.join(default)).join("agent-pack")
+        };
+        Self {
+            config: xdg("XDG_CONFIG_HOME", ".config"),
+            data: xdg("XDG_DATA_HOME", ".local/share"),
+            cache: xdg("XDG_CACHE_HOME", ".cache"),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The one error type: what failed, why, and what to do next, kept apart.
+
+use std::fmt;
+
+use serde::Serialize;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The kind of a failure, as scripts read it from `--json`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Code {
+    Failed,
+    Usage,
+    NotFound,
+    Source,
+    AccessDenied,
+    InvalidPack,
+    UnsafeContent,
+    TooLarge,
+    BadSignature,
+    StaleSignature,
+    Unsigned,
+    UnknownPublisher,
+    Revoked,
+    Downgrade,
+    KeyChanged,
+    SignatureVanished,
+    SourceChanged,
+    MalformedConfig,
+    MissingValue,
+    NotApproved,
+    ProgramMissing,
+    KeyringLocked,
+    NewerFormat,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    pub causes: Vec<String>,
+    pub hints: Vec<String>,
+}
+
+impl Error {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), causes: Vec::new(), hints: Vec::new() }
+    }
+
+    pub fn failed(message: impl Into<String>) -> Self {
+        Self::new(Code::Failed, message)
+    }
+
+    /// Adopts another library's error with its whole chain of sources.
+    pub fn from_chain(error: &(dyn std::error::Error + 'static)) -> Self {
+        let mut adopted = Self::failed(error.to_string());
+        let mut source = error.source();
+        while let Some(cause) = source {
+            let text = cause.to_string();
+            if !adopted.causes.last().unwrap_or(&adopted.message).contains(&text) {
+                adopted.causes.push(text);
+            }
+            source = cause.source();
+        }
+        adopted
+    }
+
+    #[must_use]
+    pub fn code(mut self, code: Code) -> Self {
+        self.code = code;
+        self
+    }
+
+    #[must_use]
+    pub fn cause(mut self, cause: impl fmt::Display) -> Self {
+        self.causes.push(cause.to_string());
+        self
+    }
+
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hints.push(hint.into());
+        self
+    }
+
+    /// Puts `message` on top; the old message becomes the first cause.
+    #[must_use]
+    pub fn within(mut self, message: impl Into<String>) -> Self {
+        let inner = std::mem::replace(&mut self.message, message.into());
+        self.causes.insert(0, inner);
+        self
+    }
+}
+
+/// The message and its causes on one line, without the hints.
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)?;
+        self.causes.iter().try_for_each(|cause| write!(out, ": {cause}"))
+    }
+}
+
+// `Error` does not implement `std::error::Error`, which is what makes this conversion possible.
+impl<E: std::error::Error + 'static> From<E> for Error {
+    fn from(error: E) -> Self {
+        Self::from_chain(&error)
+    }
+}
+
+pub trait Context<T> {
+    fn context<M: Into<String>>(self, message: impl FnOnce() -> M) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> Context<T> for Result<T, E> {
+    fn context<M: Into<String>>(self, message: impl FnOnce() -> M) -> Result<T> {
+        self.map_err(|error| error.into().within(message()))
+    }
+}

@@ -1,0 +1,121 @@
+//! What we need to know about a git checkout, read from its files so that it costs no process.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::{Context, Error, Result, files};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checkout {
+    /// The top of this worktree.
+    pub root: PathBuf,
+    /// This worktree's own git directory.
+    pub git_dir: PathBuf,
+    /// The directory that all worktrees share.
+    pub common: PathBuf,
+}
+
+impl Checkout {
+    /// The checkout that holds `folder`, which must be canonical.
+    pub fn containing(folder: &Path) -> Option<Self> {
+        folder.ancestors().find_map(Self::at)
+    }
+
+    /// The checkout whose top is exactly `root`.
+    pub fn at(root: &Path) -> Option<Self> {
+        let marker = root.join(".git");
+        if marker.symlink_metadata().ok()?.is_dir() {
+            let checkout = Self { root: root.to_owned(), git_dir: marker.clone(), common: marker };
+            return checkout.git_dir.join("HEAD").exists().then_some(checkout);
+        }
+        let git_dir = if marker.is_dir() { marker.canonicalize().ok()? } else { pointer(&marker, "gitdir:")? };
+        // Any archive can hold a `.git` that points at another project. It counts only if git agrees.
+        let common = match pointer(&git_dir.join("commondir"), "") {
+            Some(common) => {
+                let is_registered = git_dir.parent() == Some(&common.join("worktrees"))
+                    && pointer(&git_dir.join("gitdir"), "")? == marker;
+                is_registered.then_some(common)?
+            }
+            None if git_dir.ends_with(".git") => return None,
+            None => git_dir.clone(),
+        };
+        Some(Self { root: root.to_owned(), git_dir, common })
+    }
+
+    /// The top of the main worktree; this one's, if the repository is bare.
+    pub fn main_root(&self) -> &Path {
+        self.common.parent().filter(|_| self.common.ends_with(".git")).unwrap_or(&self.root)
+    }
+
+    pub fn exclude_file(&self) -> PathBuf {
+        self.common.join("info").join("exclude")
+    }
+
+    pub fn tracked(&self) -> Result<Tracked> {
+        let index = self.git_dir.join("index");
+        let paths = if files::occupied(&index) {
+            match gix::index::File::at(&index, gix::hash::Kind::Sha1, true, Default::default()) {
+                Ok(index) if !self.uses_sha256() => {
+                    index.entries().iter().map(|entry| entry.path(&index).to_string()).collect()
+                }
+                _ => self.ask_git().context(|| format!("cannot tell what git tracks in `{}`", self.root.display()))?,
+            }
+        } else {
+            BTreeSet::new()
+        };
+        Ok(Tracked { root: self.root.clone(), paths })
+    }
+
+    fn uses_sha256(&self) -> bool {
+        std::fs::read_to_string(self.common.join("config")).is_ok_and(|config| config.contains("sha256"))
+    }
+
+    fn ask_git(&self) -> Result<BTreeSet<String>> {
+        let listed = command().current_dir(&self.root).args(["ls-files", "-z"]).output()?;
+        if !listed.status.success() {
+            return Err(Error::failed(String::from_utf8_lossy(&listed.stderr).trim()));
+        }
+        Ok(String::from_utf8_lossy(&listed.stdout).split_terminator('\0').map(str::to_owned).collect())
+    }
+}
+
+/// Follows one of git's one-line files that names a path.
+fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let metadata = file.metadata().ok()?;
+    let text = (metadata.is_file() && metadata.len() < 8192).then(|| std::fs::read_to_string(file).ok())??;
+    file.parent()?.join(text.strip_prefix(prefix)?.trim()).canonicalize().ok()
+}
+
+/// `git`, deaf to the repository that a hook or alias may be running us in.
+pub fn command() -> Command {
+    let mut git = Command::new("git");
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {
+        git.env_remove(name);
+    }
+    git.env("LC_ALL", "C").stdin(Stdio::null()).args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]);
+    git
+}
+
+/// The paths in a checkout's index.
+#[derive(Debug, Default)]
+pub struct Tracked {
+    root: PathBuf,
+    paths: BTreeSet<String>,
+}
+
+impl Tracked {
+    /// Whether git tracks `path`, or anything below it.
+    pub fn holds(&self, path: &Path) -> bool {
+        let Some(relative) = relative(&self.root, path) else { return false };
+        let folder = format!("{relative}/");
+        self.paths.contains(&relative)
+            || self.paths.range(folder.clone()..).next().is_some_and(|next| next.starts_with(&folder))
+    }
+}
+
+/// `path` from `root`, as git spells it.
+pub fn relative(root: &Path, path: &Path) -> Option<String> {
+    let parts = path.strip_prefix(root).ok()?.iter().map(|part| part.to_string_lossy());
+    Some(parts.collect::<Vec<_>>().join("/"))
+}

@@ -1,0 +1,76 @@
+//! HTTP clients. They follow no redirect by themselves: each caller has its own rule.
+
+use std::time::Duration;
+
+use reqwest::StatusCode;
+use reqwest::header::{HeaderMap, LOCATION};
+use url::{Host, Url};
+
+use super::{Context, Error, Result};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// A client for `url`'s origin that limits only the time to connect, as event streams need.
+pub fn streaming_client(url: &Url) -> Result<reqwest::Client> {
+    builder(url).build().context(|| "cannot set up HTTP")
+}
+
+/// A client for `url`'s origin. `patience` limits each wait for data.
+pub fn client(url: &Url, patience: Duration) -> Result<reqwest::blocking::Client> {
+    reqwest::blocking::ClientBuilder::from(builder(url)).timeout(patience).build().context(|| "cannot set up HTTP")
+}
+
+fn builder(url: &Url) -> reqwest::ClientBuilder {
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("agent-pack/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT);
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+        if url.scheme() == "http" {
+            // Loading the system's roots takes time, and fails where there are none.
+            builder = builder.tls_certs_only([]);
+        }
+    }
+    builder
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+/// Whether a secret sent to `url` is hidden from the network.
+pub fn is_private_channel(url: &Url) -> bool {
+    url.scheme() == "https" || is_loopback(url)
+}
+
+/// Where the answer to a request for `url` leads, if it is a redirect.
+pub fn redirect_target(url: &Url, status: StatusCode, headers: &HeaderMap) -> Option<Url> {
+    url.join(headers.get(LOCATION).filter(|_| status.is_redirection())?.to_str().ok()?).ok()
+}
+
+/// A request's failure without its URL, whose query may hold a secret.
+pub fn failure(error: reqwest::Error) -> Error {
+    Error::from(error.without_url())
+}
+
+pub fn percent_encode(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+/// Hides the `user:password@` part of every URL in `text`.
+pub fn hide_credentials(text: &str) -> String {
+    let mut parts = text.split("://");
+    let mut hidden = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let authority = part.split(['/', ' ', '\n']).next().unwrap_or_default();
+        hidden.push_str("://");
+        hidden.push_str(authority.rfind('@').map_or(part, |at| &part[at + 1..]));
+    }
+    hidden
+}

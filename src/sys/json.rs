@@ -1,0 +1,49 @@
+//! Reading JSON that people wrote, with the position of every value.
+
+use jsonc_parser::ast::Value;
+use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
+use serde::{Deserialize, Serialize};
+
+use super::text;
+
+/// A syntax error in a text file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub line: usize,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn at(text: &str, offset: usize, message: impl Into<String>) -> Self {
+        Self { line: text::line_at(text, offset), message: message.into() }
+    }
+}
+
+/// What a reader accepts beyond strict JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Leniency {
+    pub comments: bool,
+    pub trailing_commas: bool,
+}
+
+pub const LENIENT: Leniency = Leniency { comments: true, trailing_commas: true };
+
+/// Parses `text`, which has no BOM. `None` means that it holds no value.
+pub fn parse(text: &str, leniency: Leniency) -> Result<Option<Value<'_>>, Fault> {
+    let options = ParseOptions {
+        allow_comments: leniency.comments,
+        allow_trailing_commas: leniency.trailing_commas,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    match parse_to_ast(text, &CollectOptions::default(), &options) {
+        Ok(parsed) => Ok(parsed.value),
+        Err(error) => Err(Fault::at(text, error.range().start, error.kind().to_string().to_lowercase())),
+    }
+}

@@ -1,0 +1,53 @@
+//! Our own JSON files. Each carries a format number, and a newer one is refused, never rewritten.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Code, Error, Result, files};
+
+pub trait Stored: Serialize + DeserializeOwned {
+    const FORMAT: u32;
+    /// What to do when the file is damaged.
+    const REPAIR: &'static str;
+
+    fn read(path: &Path) -> Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        #[derive(Deserialize)]
+        struct Whole<T> {
+            format: u32,
+            content: T,
+        }
+        let Some(bytes) = files::optional(fs_err::read(path))? else { return Ok(None) };
+        let damage = match serde_json::from_slice::<Whole<Self>>(&bytes) {
+            Ok(whole) if whole.format <= Self::FORMAT => return Ok(Some(whole.content)),
+            Ok(_) => String::new(),
+            // serde's own message may quote a value, and a value may be a secret.
+            Err(error) => format!("line {}, column {} cannot be read", error.line(), error.column()),
+        };
+        match serde_json::from_slice::<Header>(&bytes) {
+            Ok(header) if header.format > Self::FORMAT => Err(newer_format(path, header.format, Self::FORMAT)),
+            _ => Err(Error::failed(format!("`{}` is damaged", path.display())).cause(damage).hint(Self::REPAIR)),
+        }
+    }
+
+    fn to_bytes(&self) -> Result<Vec<u8>> {
+        #[derive(Serialize)]
+        struct Whole<'a, T> {
+            format: u32,
+            content: &'a T,
+        }
+        let mut bytes = serde_json::to_vec(&Whole { format: Self::FORMAT, content: self })?;
+        bytes.push(b'\n');
+        Ok(bytes)
+    }
+}
+
+pub fn newer_format(path: &Path, found: u32, known: u32) -> Error {
+    let message = format!("`{}` has format {found}, and this `pack` knows formats up to {known}", path.display());
+    Error::new(Code::NewerFormat, message).hint("upgrade `pack`")
+}

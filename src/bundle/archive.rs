@@ -33,6 +33,10 @@ pub fn open(path: &Path) -> Result<Listing> {
             .cause(why)
             .hint("a bundle is the file that `pack build` writes")
     };
+    // Opening a pipe would wait for ever.
+    if !path.is_file() {
+        return Err(not_a_bundle(&"it is not a regular file"));
+    }
     let mut file = fs_err::File::open(path)?;
     let count = stated_count(&mut file)?
         .ok_or_else(|| not_a_bundle(&"it is not a zip, is cut short, or has data after its end"))?;

@@ -26,7 +26,8 @@ impl SigningKey {
             return Err(Error::failed("this is a public key").hint("give the private key: the file without `.pub`"));
         }
         let private = PrivateKey::from_openssh(pem).map_err(|_| {
-            Error::failed("this is not an OpenSSH private key").hint("make one with `pack keygen --out FILE`")
+            Error::failed("this is not an OpenSSH ed25519 private key, and other keys are not supported")
+                .hint("make one with `pack keygen --out FILE`")
         })?;
         let mut key = Self::new(private)?;
         if key.private.is_encrypted() {

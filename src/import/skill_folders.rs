@@ -42,20 +42,27 @@ pub fn read(tree: Tree, name: Name, version: Version, problems: &mut Problems) -
             found = Problems::default();
             skill = Skill::read(&tree, folder, Some(name.clone()), &mut found)?;
         }
-        match skill.as_ref().and_then(|skill| skills.iter().find(|earlier| earlier.name == skill.name)) {
-            Some(earlier) => {
-                let message = format!(
-                    "left out, since `{}` has the name `{}` too; add this folder by itself to get it",
-                    earlier.folder, earlier.name
-                );
-                problems.add(Level::Warning, &Skill::file_in(folder), 1, message);
-            }
-            None => {
-                problems.0.extend(found.0);
-                skills.extend(skill);
-            }
+        let is_taken = |name: &Name| skills.iter().find(|earlier| earlier.name == *name);
+        if let Some(earlier) = skill.as_ref().and_then(|skill| is_taken(&skill.name)) {
+            let clash = format!("`{}` has the name `{}` too", earlier.folder, earlier.name);
+            let qualified = qualified_name(folder, &earlier.name).filter(|name| is_taken(name).is_none());
+            let outcome = qualified.as_ref().map_or("left out".to_owned(), |name| format!("installed as `{name}`"));
+            problems.add(Level::Warning, &Skill::file_in(folder), 1, format!("{outcome}, since {clash}"));
+            found = Problems::default();
+            skill = qualified
+                .map(|name| Skill::read(&tree, folder, Some(name), &mut Problems::default()))
+                .transpose()?
+                .flatten();
         }
+        problems.0.extend(found.0);
+        skills.extend(skill);
     }
     let manifest = Manifest { name: name.to_string(), ..Manifest::default() };
     Ok(Pack { skills, ..Pack::new(name, version, manifest, tree) })
+}
+
+/// `chat-access` for `plugins/chat/skills/access`. `None` for a copy in an agent's own hidden folder.
+fn qualified_name(folder: &str, name: &str) -> Option<Name> {
+    let owner = folder.rsplit('/').find(|part| !["skills", name].contains(part))?;
+    Name::slug(&format!("{owner}-{name}")).filter(|_| !folder.split('/').any(|part| part.starts_with('.')))
 }

@@ -53,8 +53,8 @@ pub fn serve(env: &Env, request: &Request<'_>) -> Result<u8> {
     };
     let root = project.as_ref().map_or(&env.cwd, |project| &project.root);
     match resolve(env, &state, &Agents::load(env)?, used, request.server, root) {
-        Ok(Launch { target: Target::Program(command), .. }) => supervise::run(command),
-        Ok(Launch { target: Target::Remote(endpoint), secrets }) => bridge::run(endpoint, secrets).map(|()| 0),
+        Ok(Launch { target: Target::Program(command), .. }) => supervise::run(*command),
+        Ok(Launch { target: Target::Remote(endpoint), secrets }) => bridge::run(*endpoint, secrets).map(|()| 0),
         // The entry is the global pack's, and this project's version lacks that server or its approval.
         Err(error)
             if request.project.is_none() && *scope != ScopeKey::Global && is_elsewhere(&state, request, &error) =>

@@ -13,7 +13,7 @@ use crate::sys::{Context, Result};
 
 const GRACE: Duration = Duration::from_secs(2);
 
-pub fn run(mut command: Box<Command>) -> Result<u8> {
+pub fn run(mut command: Command) -> Result<u8> {
     let program = command.get_program().to_string_lossy().into_owned();
     let mut server = Group::spawn(command.stdin(Stdio::piped())).context(|| format!("cannot start `{program}`"))?;
     let (sender, ended) = mpsc::channel();

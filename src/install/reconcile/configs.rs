@@ -88,6 +88,8 @@ impl Reconciler<'_> {
             next.items.extend(ours.map(|value| (case.key.clone(), Receipt { value, ..case.empty_receipt() })));
         }
 
+        // What goes makes way for what comes, so that a replaced entry leaves no gap.
+        edits.sort_by_key(|edit| !matches!(edit, Edit::Remove { .. } | Edit::Withdraw { .. }));
         let marks = document.marks.clone();
         if !edits.is_empty() {
             document.apply(&edits, &file.seed).map_err(|fault| {

@@ -31,13 +31,13 @@ const GRACE: Duration = Duration::from_millis(2500);
 /// Said on stderr when a server declared as `http` turns out to speak only the older transport.
 pub const FELL_BACK: &str = "the server speaks only the older SSE transport";
 
-pub fn run(endpoint: Box<Endpoint>, secrets: Vec<Secret>) -> Result<()> {
+pub fn run(endpoint: Endpoint, secrets: Vec<Secret>) -> Result<()> {
     let (sender, lines) = mpsc::channel(64);
     std::thread::spawn(move || message::lines(std::io::stdin().lock()).try_for_each(|line| sender.blocking_send(line)));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let bridge = Rc::new(Bridge {
         transport: Cell::new(endpoint.transport),
-        wire: Wire::new(*endpoint, secrets)?,
+        wire: Wire::new(endpoint, secrets)?,
         pending: RefCell::default(),
         session: RefCell::default(),
         reconnecting: tokio::sync::Mutex::default(),

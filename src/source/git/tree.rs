@@ -29,7 +29,6 @@ pub fn open(path: &Path) -> Result<gix::Repository> {
     gix::open::Options::isolated()
         .open_path_as_is(true)
         .open(path)
-        .map(Into::into)
         .context(|| format!("cannot open `{}`", path.display()))
 }
 

@@ -1,0 +1,15 @@
+mod bad_input;
+mod bridge;
+mod consent;
+mod doctor;
+mod exact_removal;
+mod interruptions;
+mod launcher;
+mod publishing;
+mod repository;
+mod scopes;
+mod secrets;
+mod skills;
+mod sources;
+mod trust;
+mod wiring;

@@ -1,0 +1,58 @@
+//! Tests against real programs. `tests/rig/suite` installs those and runs these with no network.
+
+mod agents;
+mod keyring;
+mod servers;
+mod signatures;
+
+use std::path::{Path, PathBuf};
+
+use crate::support::*;
+
+/// A world whose PATH has the real agents, node and Python.
+fn world_with_tools() -> World {
+    let mut world = World::new();
+    let tools = PathBuf::from(std::env::var("PACK_TEST_TOOLS").expect("run these tests through tests/rig/suite"));
+    world.env.insert("PATH".into(), format!("{}/bin:{}", tools.display(), world.env["PATH"]));
+    world
+}
+
+/// What the stand-in model was shown, and what its tool calls returned.
+#[derive(Debug, serde::Deserialize)]
+struct Transcript {
+    seen: String,
+    tools: Vec<String>,
+    results: Vec<String>,
+}
+
+/// Runs a real agent in `folder`, with the model taking `steps`.
+fn drive(world: &World, agent: &str, folder: &Path, steps: &[&str]) -> Transcript {
+    let cache = format!("COPILOT_CACHE_HOME={}/copilot-cache", std::env::var("PACK_TEST_TOOLS").unwrap());
+    let run = Run::new(world.command(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/drive")));
+    let run = run.args([agent, "--timeout", "240", "--env", &cache]).args([
+        "--home".as_ref(),
+        world.home.as_os_str(),
+        "--project".as_ref(),
+        folder.as_os_str(),
+    ]);
+    serde_json::from_value(run.args(steps.iter().flat_map(|step| ["--step", step])).ok().json()).unwrap()
+}
+
+/// Makes one test per agent from a function that takes the agent's id.
+macro_rules! for_each_agent {
+    ($scenario:ident) => {
+        mod $scenario {
+            $crate::real::for_each_agent!($scenario: claude codex copilot gemini opencode);
+        }
+    };
+    ($scenario:ident: $($agent:ident)*) => {
+        $(
+            #[test]
+            #[ignore = "needs the real agents"]
+            fn $agent() {
+                super::$scenario(stringify!($agent));
+            }
+        )*
+    };
+}
+use for_each_agent;

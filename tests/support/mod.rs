@@ -1,0 +1,224 @@
+//! A private machine for each test: its own home, project and environment.
+
+pub mod client;
+pub mod http;
+pub mod mcp_server;
+mod packs;
+mod run;
+pub mod terminal;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub use serde_json::{Value, json};
+
+pub use self::packs::{STDIO_SERVER, SourceFolder};
+pub use self::run::Run;
+
+pub const PACK: &str = env!("CARGO_BIN_EXE_pack");
+pub const ALL_AGENTS: &str = "claude,codex,copilot,cursor,gemini,opencode";
+pub const DATA: &str = "~/.local/share/agent-pack";
+
+/// Every file, link and folder below the home and the project, with its mode and content.
+pub type Snapshot = BTreeMap<PathBuf, String>;
+
+pub struct World {
+    _scratch: tempfile::TempDir,
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    pub env: BTreeMap<String, String>,
+}
+
+impl World {
+    /// A fresh git project, and a home that trusts the key `publisher`.
+    pub fn new() -> Self {
+        let world = Self::untrusting();
+        world.pack(&format!("trust add acme {}.pub", world.key("publisher").display())).ok();
+        world
+    }
+
+    pub fn untrusting() -> Self {
+        let scratch = tempfile::Builder::new().prefix("pack-test-").tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap();
+        // The space is there to catch quoting faults everywhere.
+        let (home, project) = (root.join("home"), root.join("My Work/app"));
+        for folder in [&home.join(".local/share"), &home.join(".cache"), &project, &root.join("bin")] {
+            fs::create_dir_all(folder).unwrap();
+        }
+        let git = std::env::split_paths(&std::env::var_os("PATH").unwrap())
+            .map(|folder| folder.join("git"))
+            .find(|git| git.exists());
+        std::os::unix::fs::symlink(git.unwrap(), root.join("bin/git")).unwrap();
+        let env = [
+            ("HOME", home.display().to_string()),
+            ("PATH", format!("{}/bin:/usr/bin:/bin", root.display())),
+            ("AGENT_PACK_KEYRING", "off".into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+        ];
+        let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let world = Self { _scratch: scratch, root, home, project, env };
+        world.write("~/.gitconfig", "[user]\nname = Test\nemail = test@example.test\n[init]\ndefaultBranch = main\n");
+        world.git(&world.project, "init -q");
+        world
+    }
+
+    /// `~/x` is in the home, `@/x` beside it, and anything else in the project.
+    pub fn path(&self, path: &str) -> PathBuf {
+        match path.split_at_checked(2) {
+            Some(("~/", rest)) => self.home.join(rest),
+            Some(("@/", rest)) => self.root.join(rest),
+            _ => self.project.join(path),
+        }
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        if let Ok(metadata) = path.metadata() {
+            fs::set_permissions(&path, fs::Permissions::from_mode(metadata.permissions().mode() | 0o200)).unwrap();
+        }
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn script(&self, path: &str, content: &str) -> PathBuf {
+        // Written by a child, so that no other test's fork inherits an open handle to it.
+        let (text, path) = (self.write("@/script.txt", content), self.path(path));
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        Run::new(self.command("install")).args([Path::new("-m755"), &text, &path]).ok();
+        path
+    }
+
+    pub fn link(&self, link: &str, target: impl AsRef<Path>) {
+        fs::create_dir_all(self.path(link).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, self.path(link)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    pub fn read_json(&self, path: &str) -> Value {
+        serde_json::from_str(self.read(path).trim_start_matches('\u{feff}')).unwrap()
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.path(path).symlink_metadata().is_ok()
+    }
+
+    /// A command in the project, with nothing of the real environment.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.env).current_dir(&self.project).stdin(Stdio::null());
+        command
+    }
+
+    /// `words` are split at spaces, and those that start with `@/` or `~/` become paths.
+    pub fn pack(&self, words: &str) -> Run {
+        let word =
+            |word: &str| if word.starts_with("@/") || word.starts_with("~/") { self.path(word) } else { word.into() };
+        Run::new(self.command(PACK)).args(words.split_whitespace().map(word))
+    }
+
+    #[track_caller]
+    pub fn git(&self, folder: &Path, words: &str) -> String {
+        Run::new(self.command("git")).args(words.split_whitespace()).at(folder).ok().stdout.trim().to_owned()
+    }
+
+    pub fn commit(&self, folder: &Path) -> String {
+        self.git(folder, "add -A");
+        self.git(folder, "commit -q --allow-empty -m change");
+        self.git(folder, "rev-parse HEAD")
+    }
+
+    /// The private key of this name, made on first use.
+    pub fn key(&self, name: &str) -> PathBuf {
+        let key = self.root.join("keys").join(name);
+        if !key.exists() {
+            self.pack(&format!("keygen --out @/keys/{name}")).ok();
+        }
+        key
+    }
+
+    pub fn fingerprint(&self, name: &str) -> String {
+        let key = ssh_key::PublicKey::read_openssh_file(self.key(name).with_extension("pub")).unwrap();
+        key.fingerprint(ssh_key::HashAlg::Sha256).to_string()
+    }
+
+    /// Leaves out our own folders.
+    pub fn snapshot(&self) -> Snapshot {
+        let mut snapshot = self.whole_snapshot();
+        snapshot.retain(|path, _| path.iter().all(|part| part != "agent-pack"));
+        snapshot
+    }
+
+    pub fn whole_snapshot(&self) -> Snapshot {
+        let mut snapshot = Snapshot::new();
+        let mut folders = vec![self.home.clone(), self.project.clone()];
+        while let Some(folder) = folders.pop() {
+            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+                let metadata = path.symlink_metadata().unwrap();
+                let content = match fs::read_link(&path) {
+                    Ok(target) => format!("-> {}", target.display()),
+                    Err(_) if metadata.is_file() => fs::read(&path).unwrap().escape_ascii().to_string(),
+                    Err(_) => String::new(),
+                };
+                snapshot.insert(
+                    path.strip_prefix(&self.root).unwrap().to_owned(),
+                    format!("{:o} {content}", metadata.permissions().mode()),
+                );
+                folders.extend(metadata.is_dir().then_some(path));
+            }
+        }
+        snapshot
+    }
+
+    #[track_caller]
+    pub fn assert_unchanged(&self, before: &Snapshot) {
+        let is_whole = before.keys().any(|path| path.iter().any(|part| part == "agent-pack"));
+        let now = if is_whole { self.whole_snapshot() } else { self.snapshot() };
+        let paths: std::collections::BTreeSet<_> = before.keys().chain(now.keys()).collect();
+        let changed: Vec<_> = paths
+            .into_iter()
+            .map(|path| (path, before.get(path), now.get(path)))
+            .filter(|(_, before, now)| before != now)
+            .collect();
+        assert!(changed.is_empty(), "path, before, now: {changed:#?}");
+    }
+
+    /// The files in the home and the project that hold `text`.
+    pub fn files_holding(&self, text: &str) -> Vec<PathBuf> {
+        self.whole_snapshot().into_iter().filter(|(_, content)| content.contains(text)).map(|(path, _)| path).collect()
+    }
+
+    /// The command that Claude Code's config holds for a server of this project.
+    pub fn wired_server(&self, name: &str) -> Command {
+        let config = self.read_json("~/.claude.json");
+        let entry = &config["projects"][self.project.to_str().unwrap()]["mcpServers"][name];
+        let mut command = self.command(entry["command"].as_str().unwrap());
+        command.args(entry["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()));
+        command
+    }
+}
+
+/// Waits for something that another process is doing.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(30);
+    while !holds() {
+        assert!(std::time::Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+}
+
+/// Whether the process whose id is in `file` still runs. A zombie does not.
+pub fn is_running(file: &Path) -> bool {
+    let id = fs::read_to_string(file).unwrap();
+    let state = Command::new("ps").args(["-o", "stat=", "-p", id.trim()]).output().unwrap().stdout;
+    !state.is_empty() && !state.trim_ascii().starts_with(b"Z")
+}

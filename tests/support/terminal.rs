@@ -1,0 +1,66 @@
+//! A person at a terminal.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::process::Child;
+use std::sync::{Arc, Mutex};
+
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+
+use super::{Run, eventually};
+
+pub struct Terminal {
+    child: Child,
+    keyboard: File,
+    screen: Arc<Mutex<String>>,
+    reader: std::thread::JoinHandle<()>,
+    seen: usize,
+}
+
+impl Run {
+    pub fn in_terminal(mut self) -> Terminal {
+        let keyboard = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
+        grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
+        let flags = rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY | rustix::fs::OFlags::CLOEXEC;
+        let device = File::from(
+            rustix::fs::open(ptsname(&keyboard, Vec::new()).unwrap(), flags, rustix::fs::Mode::empty()).unwrap(),
+        );
+        let handle = || device.try_clone().unwrap();
+        let child =
+            self.command.env("NO_COLOR", "1").stdin(handle()).stdout(handle()).stderr(handle()).spawn().unwrap();
+        let screen = Arc::new(Mutex::new(String::new()));
+        let (shared, mut output) = (Arc::clone(&screen), keyboard.try_clone().unwrap());
+        let reader = std::thread::spawn(move || {
+            let mut chunk = [0; 4096];
+            while let Ok(count @ 1..) = output.read(&mut chunk) {
+                shared.lock().unwrap().push_str(&String::from_utf8_lossy(&chunk[..count]));
+            }
+        });
+        Terminal { child, keyboard, screen, reader, seen: 0 }
+    }
+}
+
+impl Terminal {
+    /// Waits for `prompt`, then types a line.
+    #[track_caller]
+    pub fn answer(mut self, prompt: &str, line: &str) -> Self {
+        eventually(&format!("the screen shows {prompt:?}"), || {
+            let screen = self.screen.lock().unwrap();
+            let found = screen[self.seen..].find(prompt);
+            assert!(found.is_some() || !self.reader.is_finished(), "it ended without asking {prompt:?}:\n{screen}");
+            found.inspect(|at| self.seen += at + prompt.len()).is_some()
+        });
+        writeln!(self.keyboard, "{line}").unwrap();
+        self
+    }
+
+    /// Waits for the exit, which must have this code. Returns all that was shown.
+    #[track_caller]
+    pub fn exits(mut self, code: i32) -> String {
+        eventually("it exits without another question", || self.child.try_wait().unwrap().is_some());
+        self.reader.join().unwrap();
+        let screen = self.screen.lock().unwrap().clone();
+        assert_eq!(self.child.wait().unwrap().code(), Some(code), "{screen}");
+        screen
+    }
+}

@@ -76,6 +76,11 @@ impl Agent {
         Ok(agent)
     }
 
+    /// The variables that move its folders.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.folders.values().flatten().filter_map(|choice| choice.strip_prefix('$')?.split('/').next())
+    }
+
     /// The kinds of capability that it can be given.
     pub fn wires(&self) -> Vec<Kind> {
         [(Kind::Skill, self.skills.is_some()), (Kind::Mcp, self.mcp.is_some())]
@@ -86,7 +91,7 @@ impl Agent {
 
     /// What shows that the agent is installed: a program on PATH, or its files.
     pub fn detect(&self, env: &Env) -> Option<std::path::PathBuf> {
-        let paths = Paths { agent: self, env, project: None };
+        let paths = Paths { agent: self, env, project: None, variables: None };
         let by_files = || {
             self.detect
                 .paths

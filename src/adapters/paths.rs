@@ -1,5 +1,6 @@
 //! From a descriptor's templates to this machine's paths.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -13,6 +14,8 @@ pub struct Paths<'a> {
     pub agent: &'a Agent,
     pub env: &'a Env,
     pub project: Option<&'a Project>,
+    /// The agent's variables as a use recorded them; `None` for those of this process.
+    pub variables: Option<&'a BTreeMap<String, String>>,
 }
 
 #[derive(Clone, Debug)]
@@ -22,6 +25,10 @@ pub struct Location {
 }
 
 impl Paths<'_> {
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.map_or_else(|| self.env.var(name), |recorded| recorded.get(name).map(String::as_str))
+    }
+
     /// `None` if the template names an unset variable, or a project where there is none.
     pub fn locate(&self, template: &str) -> Option<Location> {
         let (first, rest) = template.split_once('/').unwrap_or((template, ""));
@@ -35,7 +42,7 @@ impl Paths<'_> {
             ("~", _) => self.env.home.clone(),
             ("", _) => PathBuf::from("/"),
             _ => match first.strip_prefix('$') {
-                Some(variable) => self.env.resolve(self.env.var(variable)?),
+                Some(variable) => self.env.resolve(self.variable(variable)?),
                 None => return Some(Location { path: self.project?.root.join(self.fill(template)), in_project: true }),
             },
         };

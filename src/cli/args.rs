@@ -52,11 +52,23 @@ pub enum Command {
     #[command(after_help = "Example:\n  pack doctor --fix")]
     Doctor(Doctor),
     /// Manage the publishers whose signatures you accept
-    #[command(subcommand, after_help = "Example:\n  pack trust add acme acme.pub")]
-    Trust(Trust),
+    #[command(after_help = "Example:\n  pack trust add acme acme.pub")]
+    Trust {
+        #[command(subcommand)]
+        command: Trust,
+        /// Show what would happen, and change nothing
+        #[arg(long, global = true)]
+        dry_run: bool,
+    },
     /// Manage the secrets that packs' servers are given
-    #[command(subcommand, after_help = "Example:\n  pack secret set acme token")]
-    Secret(Secret),
+    #[command(after_help = "Example:\n  pack secret set acme token")]
+    Secret {
+        #[command(subcommand)]
+        command: Secret,
+        /// Show what would happen, and change nothing
+        #[arg(long, global = true)]
+        dry_run: bool,
+    },
     /// Show the agents that pack knows, and which are on this machine
     #[command(after_help = "Example:\n  pack agents")]
     Agents,

@@ -50,6 +50,9 @@ pub fn run() -> ExitCode {
             Ok(if error.use_stderr() { BAD_USAGE } else { 0 })
         }
     };
+    let outcome = outcome.and_then(|code| {
+        ui.lost_output.get().map_or(Ok(code), |why| Err(Error::failed("cannot write the result").cause(why)))
+    });
     ExitCode::from(outcome.unwrap_or_else(|error| {
         ui.error(&error);
         if error.code == Code::Usage { BAD_USAGE } else { FAILURE }

@@ -52,6 +52,9 @@ fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
     if pack.status == Standing::Stored {
         ui.line(format!("  switch it on with `pack use {}`", pack.name));
     }
+    if pack.uses_left.as_ref().is_some_and(Vec::is_empty) {
+        ui.line("  with its stored files and any secrets");
+    }
     if let Some(left) = pack.uses_left.as_ref().filter(|left| !left.is_empty()) {
         ui.line(format!("  still in use: {}; `--everywhere` removes those too", left.join(", ")));
     }
@@ -114,9 +117,14 @@ fn unanswered(ui: &Ui, pack: &PackReport) {
         .collect();
     let global = if pack.scope == Some("global") { " --global" } else { "" };
     if let Some(waiting) = &pack.waiting {
+        let subject = if *waiting == pack.version {
+            format!("A change to {}", pack.name)
+        } else {
+            format!("{} {waiting}", pack.name)
+        };
         let notice = format!(
-            "{} {waiting} waits for your review, and what you approved keeps running until `pack use {}{global}`",
-            pack.name, pack.name
+            "{subject} waits for your review. What you approved keeps running until `pack use {}{global}`, in a terminal or with `--yes`",
+            pack.name
         );
         ui.out(&[(CAUTION, notice)]);
     }
@@ -144,6 +152,9 @@ pub fn change(ui: &Ui, env: &Env, change: &Change, dry_run: bool) {
     let (done, would) = match change.action {
         Action::Keep if change.drift == Some(Drift::Tracked) => {
             return ui.warn(&format!("kept {what}, since git tracks it"));
+        }
+        Action::Keep if !change.stays_on_record => {
+            return ui.warn(&format!("kept {what}, since you edited it; it is yours now, to keep or delete"));
         }
         Action::Keep => return ui.warn(&format!("kept {what}, since you edited it; `--discard-edits` overrides that")),
         Action::Create => ("Created", "would create"),

@@ -2,7 +2,7 @@
 //! out, so that text from a pack stays text.
 
 use std::io::Write;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -30,6 +30,8 @@ pub fn plain(text: impl ToString) -> Cell {
 pub struct Ui {
     pub json: bool,
     bar: Mutex<Option<ProgressBar>>,
+    /// The first failure to write a result.
+    pub lost_output: OnceLock<std::io::Error>,
 }
 
 fn paint(cells: &[(Style, impl AsRef<str>)]) -> String {
@@ -38,13 +40,22 @@ fn paint(cells: &[(Style, impl AsRef<str>)]) -> String {
 
 impl Ui {
     pub fn new(json: bool) -> Self {
-        Self { json, bar: Mutex::default() }
+        Self { json, bar: Mutex::default(), lost_output: OnceLock::new() }
     }
 
-    /// A line of the result. A closed pipe is the reader's choice, not a failure.
+    /// A closed pipe is the reader's choice, not a failure.
+    fn written(&self, result: std::io::Result<()>) {
+        result
+            .err()
+            .filter(|error| error.kind() != std::io::ErrorKind::BrokenPipe)
+            .into_iter()
+            .for_each(|error| _ = self.lost_output.set(error));
+    }
+
+    /// A line of the result.
     pub fn out(&self, cells: &[(Style, impl AsRef<str>)]) {
         if !self.json {
-            let _ = anstream::stdout().write_all(paint(cells).as_bytes());
+            self.written(anstream::stdout().write_all(paint(cells).as_bytes()));
         }
     }
 
@@ -59,7 +70,7 @@ impl Ui {
 
     /// Text of our own that is meant for a file or another program.
     pub fn raw(&self, bytes: &[u8]) {
-        let _ = std::io::stdout().write_all(bytes);
+        self.written(std::io::stdout().write_all(bytes));
     }
 
     /// Lines up the rows in columns.

@@ -9,8 +9,9 @@ use serde::Serialize;
 
 pub use self::servers::ServerHealth;
 use crate::adapters::Pointer;
-use crate::install::{Action, Change, Draft, Drift, Session, Target};
-use crate::state::{Release, State, Store};
+use crate::edit;
+use crate::install::{Action, Change, Draft, Drift, EXCLUDE_HEADING, Session, Target};
+use crate::state::{Project, Release, State, Store};
 use crate::sys::{Result, text};
 
 #[derive(Debug, Default, Serialize)]
@@ -41,6 +42,8 @@ pub enum Kind {
     BinaryMoved,
     Shadowed,
     Waiting,
+    Interrupted,
+    ProjectMoved,
 }
 
 const FIX: &str = "run `pack doctor --fix`";
@@ -88,6 +91,24 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
             Vec::new()
         }
     };
+    if edit::is_pending(&session.env.dirs.data) {
+        diagnosis.add(Kind::Interrupted, None, "a command has not finished its changes".into(), FIX);
+    }
+    let has_our_lines = |project: &&Project| {
+        project.checkout.iter().any(|checkout| {
+            std::fs::read_to_string(checkout.exclude_file()).is_ok_and(|lines| lines.contains(EXCLUDE_HEADING))
+        })
+    };
+    if project.as_ref().filter(has_our_lines).is_some_and(|project| !state.scopes.contains_key(&project.key)) {
+        for key in state.scopes.keys().filter(|key| key.has_vanished()) {
+            diagnosis.add(
+                Kind::ProjectMoved,
+                None,
+                format!("this project has wiring that was made elsewhere, and {key} has vanished"),
+                key.advice_if_moved(),
+            );
+        }
+    }
     check_binary(session, &state, &mut diagnosis)?;
     let in_effect = state.in_effect(project.as_ref().map(|project| &project.key));
     for (used, waiting) in in_effect.iter().filter_map(|(_, used)| Some((used, used.waiting.as_ref()?))) {
@@ -154,6 +175,7 @@ fn note_drift(session: &Session<'_>, change: &Change, diagnosis: &mut Diagnosis)
     let what = change.describe(session.env);
     let (kind, message, fix) = match (change.drift, change.action) {
         (Some(Drift::Tracked), _) => return,
+        _ if change.entry.as_deref() == Some(EXCLUDE_HEADING) => return,
         (Some(Drift::Edited), _) => {
             (Kind::Edited, format!("{what} was edited"), format!("{FIX}, which keeps a copy of your version"))
         }

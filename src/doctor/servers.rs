@@ -34,6 +34,8 @@ struct Patient {
     is_direct: bool,
     is_bridged: bool,
     secret_names: Vec<String>,
+    /// Why no agent has it, if none does.
+    unwired: Option<String>,
 }
 
 pub fn probe_all(
@@ -73,6 +75,9 @@ pub fn probe_all(
                 is_declined: used.answer(&consent::server_item(&pack, &used.options, name, server)) == Answer::Declined,
                 is_direct: wired.iter().any(|placed| placed.command.is_none()),
                 is_bridged: on_disk.is_some(),
+                unwired: placements.iter().filter(is_this).filter(|_| wired.is_empty()).find_map(|placed| {
+                    if let Status::Skipped { reason } = &placed.status { Some(reason.clone()) } else { None }
+                }),
                 secret_names: secrets::needs(server, &pack.manifest, &used.options)
                     .unwrap_or_default()
                     .into_iter()
@@ -82,10 +87,17 @@ pub fn probe_all(
         }
     }
     Ok(parallel::map_on(MAX_AT_ONCE, &patients, |patient| {
-        let (probe, fix) = match &patient.launch {
+        let (mut probe, fix) = match &patient.launch {
             Ok((command, secrets)) => patient.judge(mcp::probe(command, folder, limit, secrets)),
             Err(error) => (Probe::new(verdict_of(error), error.to_string()), error.hints.first().cloned()),
         };
+        probe.warnings.extend(
+            patient
+                .unwired
+                .iter()
+                .filter(|_| patient.launch.is_ok())
+                .map(|reason| format!("no agent has this server: {reason}")),
+        );
         let healthy = patient.is_declined
             || probe.verdict == Verdict::Connected
             || (probe.verdict == Verdict::NeedsLogin && !patient.is_bridged);

@@ -91,6 +91,11 @@ pub(super) struct ConfigStep {
     pub lock_folder: Option<PathBuf>,
 }
 
+/// Whether a transaction in `home` is committed but not finished.
+pub fn is_pending(home: &Path) -> bool {
+    home.join(COMMITTED).exists()
+}
+
 /// Finishes or undoes an interrupted transaction in `home`, whose lock the caller holds.
 /// Returns whether there was one.
 pub fn recover(home: &Path) -> Result<bool> {
@@ -127,28 +132,29 @@ impl Journal {
         Ok(())
     }
 
-    pub fn carry_out(&self, home: &Path) -> Result<()> {
-        self.publish().map_err(|error| {
+    pub fn carry_out(&self, home: &Path) -> Result<Vec<String>> {
+        let failures = self.publish().map_err(|error| {
             error
                 .within("the change is recorded, but could not be finished")
                 .hint("fix that, then run the command again: it picks up from here")
         })?;
-        Ok(fs_err::remove_file(home.join(COMMITTED))?)
+        fs_err::remove_file(home.join(COMMITTED))?;
+        Ok(failures)
     }
 
-    fn publish(&self) -> Result<()> {
+    fn publish(&self) -> Result<Vec<String>> {
         let (copies, ours): (Vec<_>, Vec<_>) = self.moves.iter().partition(|step| step.access == Access::Copy);
         ours.into_iter().try_for_each(Move::publish)?;
         for config in &self.configs {
             config.publish().context(|| format!("cannot edit `{}`", config.target.display()))?;
         }
-        parallel::map(&self.deletions, |(path, guard)| delete(path, *guard)).into_iter().collect::<io::Result<()>>()?;
+        let mut results = parallel::map(&self.deletions, |(path, guard)| delete(path, *guard));
         // Old files make way first: a new version may have a folder where the old had a file.
         let prune = || self.prunings.iter().for_each(|folder| _ = std::fs::remove_dir(folder));
         if !copies.is_empty() {
             prune();
         }
-        copies.into_iter().try_for_each(Move::publish)?;
+        results.extend(copies.into_iter().map(Move::publish));
         for folder in &self.staging_folders {
             files::optional(fs_err::remove_dir_all(folder))?;
         }
@@ -161,7 +167,7 @@ impl Journal {
         folders.sort_unstable();
         folders.dedup();
         folders.into_iter().for_each(files::sync_folder);
-        Ok(())
+        Ok(results.into_iter().filter_map(|result| Some(result.err()?.to_string())).collect())
     }
 }
 

@@ -11,5 +11,5 @@ mod transaction;
 mod properties;
 
 pub use document::{Document, Edit, Marks, Syntax};
-pub use journal::{Guard, Stamp, recover};
+pub use journal::{Guard, Stamp, is_pending, recover};
 pub use transaction::{Access, ConfigChange, Content, Put, Transaction};

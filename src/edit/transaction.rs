@@ -128,10 +128,11 @@ impl Transaction {
         parents.into_iter().flat_map(files::missing_folders).collect()
     }
 
-    /// `home` holds the journal, and the caller holds its lock.
-    pub fn commit(self, home: &Path) -> Result<()> {
+    /// `home` holds the journal, and the caller holds its lock. Returns the copies that could not be
+    /// placed or deleted, which must not hold up every later command.
+    pub fn commit(self, home: &Path) -> Result<Vec<String>> {
         if self.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let journal = self.journal();
         if let Err(error) = journal.begin(home).and_then(|()| self.stage(&journal)).and_then(|()| journal.commit(home))

@@ -17,7 +17,7 @@ fn servers(env: &Env, agent: &str) -> Result<Value> {
     let (state, agents) = (State::load(&env.dirs)?, Agents::load(env)?);
     let project = Project::containing(&env.cwd, &env.home, |key| state.scopes.contains_key(key));
     let agent = agents.get(agent)?;
-    let paths = Paths { agent, env, project: project.as_ref() };
+    let paths = Paths { agent, env, project: project.as_ref(), variables: None };
     let places = agent.mcp.iter().flat_map(|mcp| mcp.user.iter().chain(&mcp.project));
     let mut servers = Map::new();
     for place in places.filter(|place| place.needs.iter().any(|need| matches!(need, Companion::Plugin(_)))) {

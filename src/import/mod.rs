@@ -1,5 +1,6 @@
 //! From a listing of files, in whatever format, to the one pack model.
 
+mod grants;
 mod native;
 mod skill;
 mod skill_folders;
@@ -7,7 +8,8 @@ mod skill_folders;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-pub use self::skill::{Grants, SKILL_FILE, Skill};
+pub use self::grants::Grants;
+pub use self::skill::{SKILL_FILE, Skill};
 use crate::bundle::{self, Listing, Seal, Sum, Tree};
 use crate::manifest::{self, Level, Manifest, Name, Problems};
 use crate::sys::{Code, Digest, Error, Result};
@@ -30,11 +32,22 @@ pub struct Pack {
 pub fn load_tree(listing: &Listing) -> Result<Tree> {
     let is_whole = listing.entries.keys().any(|path| path == manifest::FILE_NAME || bundle::is_signature_file(path));
     let folders = if is_whole { vec![""] } else { skill_folders::find(listing.entries.keys().map(String::as_str)) };
+    let mut nested = listing
+        .entries
+        .keys()
+        .filter_map(|path| path.strip_suffix(manifest::FILE_NAME)?.strip_suffix('/'))
+        .filter(|_| !is_whole);
+    // Taking only its skills would drop that pack's signature and servers without a word.
+    if let Some(pack) = nested.find(|pack| folders.iter().all(|folder| folder.starts_with(pack))) {
+        return Err(Error::new(Code::InvalidPack, format!("the pack is in its folder `{pack}`"))
+            .hint(format!("add `/{pack}` to the source")));
+    }
+    let is_signed = listing.entries.keys().any(|path| bundle::is_signature_file(path));
     let is_inside = |path: &str| {
         let above = path.match_indices('/').map(|(end, _)| &path[..end]);
         above.chain([""]).any(|folder| folders.binary_search(&folder).is_ok())
     };
-    Tree::load(listing.flatten(is_inside)?, &listing.origin)
+    Tree::load(listing.flatten(|path| is_inside(path) && (is_signed || path != bundle::SUM_FILE))?, &listing.origin)
 }
 
 /// Reads `tree` as a pack, adding all that is wrong with it to `problems`.
@@ -87,7 +100,8 @@ fn read_text(tree: &Tree, path: &str, problems: &mut Problems) -> Result<Option<
         return Ok(None);
     }
     let bytes = file.read()?;
-    let text = crate::sys::text::decode(&bytes).map(String::from);
+    let text = crate::sys::text::decode(&bytes)
+        .map(|text| if text.contains('\n') { text.into() } else { text.replace('\r', "\n") });
     Ok(text
         .map_err(|line| problems.add(Level::Error, path, line, "this is not UTF-8 text; save the file as UTF-8"))
         .ok())

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::read_text;
+use super::{Grants, read_text};
 use crate::bundle::Tree;
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Level, Name, Problems};
@@ -21,15 +21,6 @@ pub struct Skill {
     /// `SKILL.md` as it is wired, where that differs from the pack's.
     pub rewritten: Option<String>,
     pub grants: Grants,
-}
-
-/// What a Markdown file asks an agent to allow or to run.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Grants {
-    /// One line each, as the consent prompt shows them.
-    pub lines: Vec<String>,
-    /// Whether any of them can run a file of the pack.
-    pub runs_pack_files: bool,
 }
 
 impl Skill {
@@ -81,7 +72,15 @@ impl Skill {
         let is_sound = document.fields == original && !document.is_ambiguous() && text.starts_with("---");
         let wired = if is_sound { text } else { document.render() };
         let rewritten = tree.get(&path).is_some_and(|file| file.digest != Digest::of(&wired)).then_some(wired);
-        Ok(Some(Self { name, description, folder: folder.to_owned(), rewritten, grants: Grants::of(&document) }))
+        let mut grants = Grants::of(&document);
+        // Some agents find skills at any depth.
+        for (inner, _) in tree.below(folder).filter(|(inner, _)| inner.ends_with("/SKILL.md")) {
+            let text = read_text(tree, &Self::file_in(folder).replace(SKILL_FILE, inner), problems)?;
+            let more = Grants::of(&Document::parse(&text.unwrap_or_default()));
+            grants.lines.extend(more.lines.iter().map(|line| format!("{inner} {line}")));
+            grants.runs_pack_files |= more.runs_pack_files;
+        }
+        Ok(Some(Self { name, description, folder: folder.to_owned(), rewritten, grants }))
     }
 
     /// Its programs, which run only as the agent's own permissions allow.
@@ -116,44 +115,4 @@ fn description(document: &Document, name: &str, path: &str, problems: &mut Probl
         format!("the description is over {MAX_DESCRIPTION} characters, and is installed cut short"),
     );
     text::shorten(&written, MAX_DESCRIPTION - 1).into_owned()
-}
-
-impl Grants {
-    pub(super) fn of(document: &Document) -> Self {
-        let mut grants = Self::default();
-        for (key, value) in &document.fields {
-            let shown = match value {
-                Value::Null => continue,
-                Value::String(text) => text.clone(),
-                Value::Array(items) if items.iter().all(Value::is_string) => {
-                    text::join(items.iter().filter_map(Value::as_str), ", ")
-                }
-                other => other.to_string(),
-            };
-            match key.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
-                _ if shown.trim().is_empty() => continue,
-                "allowedtools" => grants.lines.push(format!("uses without asking: {shown}")),
-                "hooks" | "mcpservers" | "permissionmode" | "permission" => {
-                    grants.lines.push(format!("{key}: {shown}"));
-                    grants.runs_pack_files = true;
-                }
-                _ => continue,
-            }
-            grants.runs_pack_files |= shown.contains(['$', '/']);
-        }
-        for command in inline_commands(&document.body) {
-            grants.lines.push(format!("runs when used: {command}"));
-            grants.runs_pack_files |= command.contains(['$', '/']);
-        }
-        grants
-    }
-}
-
-/// The commands that Claude Code runs as it loads a body: ``!`cmd` `` and fences opened with `!`.
-fn inline_commands(body: &str) -> Vec<&str> {
-    let starts_a_word = |at: usize| body[..at].chars().next_back().is_none_or(char::is_whitespace);
-    let inline = body.match_indices("!`").filter(|(at, _)| starts_a_word(*at)).map(|(at, mark)| (at + mark.len(), "`"));
-    let fenced = body.match_indices("```!").map(|(at, mark)| (at + mark.len(), "```"));
-    let commands = inline.chain(fenced).filter_map(|(start, end)| Some(body[start..].split_once(end)?.0.trim()));
-    commands.filter(|command| !command.is_empty()).collect()
 }

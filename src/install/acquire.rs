@@ -37,6 +37,7 @@ impl Candidate {
             version: self.pack.version.clone(),
             digest: self.pack.digest,
             identity,
+            vouched_by: None,
             source: self.source.to_string(),
             commit: self.commit.clone(),
         }
@@ -83,11 +84,14 @@ impl Session<'_> {
     }
 
     fn fetch(&self, source: &Source) -> Result<Fetched> {
+        let wired =
+            if let Source::Folder(folder) = source { super::wired_paths(self.env, folder) } else { Default::default() };
         Fetcher {
             env: self.env,
             progress: self.dialog,
             offline: self.offline,
             may_prompt: self.dialog.is_interactive(),
+            wired,
         }
         .fetch(source)
     }

@@ -2,7 +2,7 @@
 
 use super::admit::Admission;
 use super::inputs::check_options;
-use super::settle::{Proposal, Settled};
+use super::settle::Proposal;
 use super::{Allowances, Candidate, Draft, Report, Session, Target, Wishes};
 use crate::manifest::{Level, Name};
 use crate::source::Source;
@@ -32,35 +32,37 @@ impl Session<'_> {
         let arrivals = self.receive(&state, target.key(), sources, alias, allowances)?;
         check_options(&wishes.options, arrivals.iter().map(|arrival| &*arrival.candidate.pack))?;
 
-        let settle = |Arrival { candidate, admission, .. }: &Arrival| {
-            let release = &admission.release;
-            let holder = Release {
-                identity: admission.inherits.clone().unwrap_or_else(|| release.identity.clone()),
-                ..release.clone()
+        let (settled, mut report) = self.until_undisturbed(|state| {
+            let settle = |Arrival { candidate, admission, .. }: &Arrival| {
+                let release = &admission.release;
+                let holder = Release {
+                    identity: admission.inherits.clone().unwrap_or_else(|| release.identity.clone()),
+                    ..release.clone()
+                };
+                let current = state.find_use(target.key(), &release.name);
+                let is_stranger = current
+                    .is_some_and(|used| ![&holder.identity, &release.identity].contains(&&used.release.identity));
+                self.settle(
+                    state,
+                    &Proposal {
+                        release,
+                        pack: &candidate.pack,
+                        current,
+                        is_stranger,
+                        holder: &holder,
+                        is_only_pack: arrivals.len() == 1,
+                    },
+                    wishes,
+                )
             };
-            let earlier = state
-                .find_use(target.key(), &release.name)
-                .filter(|used| [&holder.identity, &release.identity].contains(&&used.release.identity));
-            let mut wishes = wishes.clone();
-            // Another publisher's pack inherits no answers or options, but stays with the same agents.
-            if let Some(replaced) = state
-                .find_use(target.key(), &release.name)
-                .filter(|used| used.agents_chosen && wishes.agents.is_empty())
-            {
-                wishes.agents.clone_from(&replaced.agents);
-            }
-            let used = self.settle(&Proposal { release, pack: &candidate.pack, earlier }, &wishes)?;
-            let secrets = self.gather_secrets(&state, &used, &candidate.pack, &holder, arrivals.len() == 1)?;
-            Ok(Settled { used, secrets })
-        };
-        let settled = arrivals.iter().map(settle).collect::<Result<Vec<_>>>()?;
-
-        let mut report = self.change(|draft| {
-            for (arrival, settled) in arrivals.iter().zip(&settled) {
-                self.store(draft, target.key(), arrival)?;
-                draft.switch_on(&target, settled);
-            }
-            Ok(())
+            let settled = arrivals.iter().map(settle).collect::<Result<Vec<_>>>()?;
+            let report = self.change(|draft| {
+                arrivals.iter().zip(&settled).try_for_each(|(arrival, settled)| {
+                    self.store(draft, target.key(), arrival)?;
+                    draft.switch_on(&target, settled)
+                })
+            })?;
+            Ok((settled, report))
         })?;
         for (arrival, settled) in arrivals.iter().zip(&settled) {
             report.secrets.extend(self.replace_rejected_secrets(&target, &arrival.candidate.pack, settled)?);
@@ -86,7 +88,9 @@ impl Session<'_> {
                 draft.stored.push(release.clone());
                 if let Some(used) = draft.find_use(&scope, &release.name).filter(|used| !used.release.is_same(release))
                 {
-                    used.waiting = Some(Waiting { release: release.clone(), options: used.options.clone() });
+                    let is_stranger = used.release.identity != release.identity && arrival.admission.inherits.is_none();
+                    used.waiting =
+                        Some(Waiting { release: release.clone(), is_stranger, options: used.options.clone() });
                 }
             }
             Ok(())
@@ -125,10 +129,14 @@ impl Session<'_> {
 
     fn announce(&self, state: &State, candidate: &Candidate, admission: &Admission) {
         let release = &admission.release;
+        let vouched = release
+            .vouched_by
+            .map(|key| format!(", vouched for by {}", state.trust.describe(&key)))
+            .unwrap_or_default();
         match &release.identity {
             Identity::BuiltIn => self.dialog.status("Verified", &format!("{release}, built into pack")),
             Identity::Key(key) => {
-                self.dialog.status("Verified", &format!("{release}, signed by {}", state.trust.describe(key)))
+                self.dialog.status("Verified", &format!("{release}, signed by {}{vouched}", state.trust.describe(key)))
             }
             Identity::Unsigned(_) => {
                 self.dialog.status("Accepted", &format!("{release}, unsigned, pinned to {}", release.digest.short()))

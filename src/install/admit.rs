@@ -80,15 +80,18 @@ impl Session<'_> {
             Some(seal) => court.signed_identity(seal, own)?,
             None => (own, None),
         };
-        let release = candidate.release(identity);
+        let mut release = candidate.release(identity);
         let replaced = known.filter(|known| known.identity != release.identity && inherits.is_none());
         replaced.into_iter().try_for_each(|known| court.allow_replacing(known, &release))?;
+        // Another publisher's numbers say nothing about this one's, once the user has asked for the change.
+        let is_forced =
+            replaced.is_some() && (allowances.key_change || allowances.signature_loss || allowances.source_change);
         if let Some(current) =
-            current.filter(|current| replaced.is_none() && release.version < current.version && !allowances.downgrade)
+            current.filter(|current| !is_forced && release.version < current.version && !allowances.downgrade)
         {
             let error = Error::new(
                 Code::Downgrade,
-                format!("{release} would be a downgrade: {} is in use here", current.version),
+                format!("{release} would be a downgrade: this scope has {}", current.version),
             );
             return Err(error.hint(
                 "an old version may have faults that were since fixed; if you mean it, add `--allow-downgrade`",
@@ -106,6 +109,10 @@ impl Session<'_> {
             }
             _ => None,
         };
+        let is_trusted = |key: &PublicKey| court.is_trusted(key) || accepted == Some(*key);
+        if !release.keys().any(|key| is_trusted(&key)) {
+            release.vouched_by = candidate.seal.iter().flat_map(Seal::signers).find(is_trusted);
+        }
         Ok(Admission { release, accepted, inherits })
     }
 }

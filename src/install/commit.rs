@@ -48,7 +48,7 @@ impl Session<'_> {
         if committed.is_err() && self.state().is_ok_and(|state| state == before) {
             new_accounts.iter().for_each(|account| _ = secrets::delete_from_keyring(account));
         }
-        committed?;
+        committed?.iter().for_each(|failure| self.dialog.warn(failure));
         self.delete_discarded_secrets(draft.state)?;
         Ok(report)
     }
@@ -75,6 +75,16 @@ impl Session<'_> {
     }
 
     fn plan(&self, draft: &mut Draft, transaction: &mut Transaction) -> Result<Report> {
+        if draft.scopes.contains(&ScopeKey::Global) {
+            // A project that has borrowed a global entry needs its own once that one changes or goes.
+            let ledger = Ledger::load(&self.env.dirs, &Site::User)?;
+            let shared = ledger
+                .items
+                .into_values()
+                .filter(|receipt| receipt.pack.is_some() && receipt.holders.contains(&ScopeKey::Global));
+            draft.scopes.extend(shared.flat_map(|receipt| receipt.holders).filter(|key| !key.has_vanished()));
+        }
+        draft.follow_worktrees();
         let ledgers = self.load_ledgers(draft)?;
         draft.state.scopes.retain(|_, scope| !scope.uses.is_empty());
         let survey = Survey::default();
@@ -86,14 +96,18 @@ impl Session<'_> {
         }
 
         let mut changes = Vec::new();
-        let backups = self.discard_edits.then(|| {
-            self.env.dirs.data.join("edits").join(jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ").to_string())
-        });
+        let backups =
+            self.env.dirs.data.join("edits").join(jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ").to_string());
         for (site, ledger) in &ledgers {
+            let (scopes, state, frozen, discard_edits) =
+                (&draft.scopes, &draft.state, &wiring.frozen, self.discard_edits);
             let mut reconciler = Reconciler {
                 disk: &survey,
-                scopes: &draft.scopes,
-                backups: backups.clone(),
+                scopes,
+                frozen,
+                state,
+                backups: &backups,
+                discard_edits,
                 transaction,
                 changes: &mut changes,
             };
@@ -155,8 +169,13 @@ impl Session<'_> {
             Planner { env: self.env, agents: &self.agents, state, survey, ledgers, scopes, wiring: Wiring::default() };
         for (key, scope) in state.scopes.iter() {
             let Some(pointer) = pointers.get(key) else { continue };
-            let on = scope.uses.iter().filter(|used| used.on);
-            let packs = on.map(|used| Ok((used, self.pack_of(draft, &used.release)?))).collect::<Result<Vec<_>>>()?;
+            let mut packs = Vec::new();
+            for used in scope.uses.iter().filter(|used| used.on) {
+                match self.pack_of(draft, &used.release) {
+                    Ok(pack) => packs.push((used, pack)),
+                    Err(_) => _ = planner.wiring.frozen.insert((key.clone(), used.name().to_owned())),
+                }
+            }
             let mut worktrees: Vec<_> = scope.worktrees.values().map(|root| Project::at(key, root)).collect();
             worktrees.sort_by_key(|project| {
                 project.as_ref().map(|project| &project.root) != draft.here.as_ref().map(|here| &here.root)
@@ -256,6 +275,6 @@ impl Session<'_> {
         }
         let mut transaction = Transaction::default();
         self.save(&state, &mut transaction)?;
-        transaction.commit(&self.env.dirs.data)
+        transaction.commit(&self.env.dirs.data).map(drop)
     }
 }

@@ -9,7 +9,7 @@ use super::inputs::GivenSecret;
 use super::settle::Settled;
 use crate::import::Pack;
 use crate::state::{Project, Release, ScopeKey, State, Use};
-use crate::sys::{Digest, Error, Result};
+use crate::sys::{Code, Digest, Error, Result, git};
 
 #[derive(Default)]
 pub struct Draft {
@@ -25,6 +25,7 @@ pub struct Draft {
     /// What the report is about: uses that were set, releases only stored, and removals.
     pub(super) focus: Vec<(ScopeKey, String)>,
     pub(super) stored: Vec<Release>,
+    pub(super) dropped_agents: BTreeSet<String>,
     pub(super) removed: Vec<(Option<ScopeKey>, Release)>,
 }
 
@@ -43,15 +44,31 @@ impl Draft {
         let Some(project) = target.project() else { return };
         self.here = Some(project.clone());
         let worktrees = &mut self.state.scopes.entry(project.key.clone()).or_default().worktrees;
-        let moved = worktrees
-            .insert(project.worktree_name(), project.root.clone())
-            .filter(|old| *old != project.root && !old.exists());
-        self.moves.extend(moved.map(|from| Move {
-            from_scope: project.key.clone(),
-            to_scope: project.key.clone(),
-            from,
-            to: project.root.clone(),
-        }));
+        let known = worktrees.entry(project.worktree_name()).or_insert_with(|| project.root.clone());
+        // A path that is gone has moved, which `follow_worktrees` works out.
+        if known.exists() || project.worktree_name().is_empty() {
+            known.clone_from(&project.root);
+        }
+    }
+
+    /// Finds the touched scopes' worktrees that git has moved since they were wired.
+    pub(super) fn follow_worktrees(&mut self) {
+        for (key, scope) in self.state.scopes.iter_mut().filter(|(key, _)| self.scopes.contains(key)) {
+            let ScopeKey::Project(common) = key else { continue };
+            for (name, root) in scope.worktrees.iter_mut().filter(|(_, root)| !root.exists()) {
+                let Some(to) =
+                    [common.clone(), common.join(".git")].iter().find_map(|common| git::worktree_root(common, name))
+                else {
+                    continue;
+                };
+                self.moves.push(Move {
+                    from_scope: key.clone(),
+                    to_scope: key.clone(),
+                    from: std::mem::replace(root, to.clone()),
+                    to,
+                });
+            }
+        }
     }
 
     /// Has the wiring of a scope that we are not in brought in line.
@@ -67,20 +84,28 @@ impl Draft {
         }
     }
 
-    pub(super) fn expect_stored(&self, release: &Release) -> Result<()> {
-        let is_stored = self.state.releases.iter().any(|stored| stored.is_same(release));
-        if is_stored {
-            Ok(())
-        } else {
-            Err(Error::failed(format!("{release} was removed meanwhile")).hint("add it again"))
-        }
-    }
-
     pub(super) fn find_use(&mut self, scope: &ScopeKey, name: &str) -> Option<&mut Use> {
         self.state.scopes.get_mut(scope)?.uses.iter_mut().find(|used| used.name() == name)
     }
 
-    pub(super) fn switch_on(&mut self, target: &Target, settled: &Settled) {
+    pub(super) fn switch_on(&mut self, target: &Target, settled: &Settled) -> Result<()> {
+        let release = &settled.used.release;
+        if self.state.find_use(target.key(), &release.name) != settled.based_on.as_ref()
+            || !self.state.releases.iter().any(|stored| stored.is_same(release))
+        {
+            return Err(
+                Error::new(Code::Conflict, format!("another `pack` keeps changing {}", release.name)).hint("try again")
+            );
+        }
+        self.state.trust.refuse_revoked(release)?;
+        self.dropped_agents.extend(
+            settled
+                .based_on
+                .iter()
+                .flat_map(|used| &used.agents)
+                .filter(|id| !settled.used.agents.contains(id))
+                .cloned(),
+        );
         self.touch(target);
         self.secrets.extend(settled.secrets.iter().cloned());
         self.focus.push((target.key().clone(), settled.used.name().to_owned()));
@@ -91,6 +116,7 @@ impl Draft {
             }
             None => self.state.scopes.entry(target.key().clone()).or_default().uses.push(settled.used.clone()),
         }
+        Ok(())
     }
 
     pub(super) fn switch_off(&mut self, scope: &ScopeKey, name: &str) {

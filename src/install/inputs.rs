@@ -130,7 +130,15 @@ impl Session<'_> {
                 value: value.clone(),
             };
             if let Some(value) = self.secret_from_env(&release.name, name, is_only_pack) {
-                given.extend(destinations.keys().map(|destination| give(destination, &value)));
+                // It is kept for a server that is not approved yet only in a first install.
+                let is_first = used.waiting.is_none()
+                    && !state.secrets.iter().any(|record| record.belongs_to(holder) && record.need.name == *name);
+                given.extend(
+                    destinations
+                        .iter()
+                        .filter(|(_, will_run)| **will_run || is_first)
+                        .map(|(destination, _)| give(destination, &value)),
+                );
                 continue;
             }
             let mut missing = Vec::new();

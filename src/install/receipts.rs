@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::edit::{Marks, Stamp, Syntax};
-use crate::state::ScopeKey;
+use crate::state::{Project, ScopeKey};
 use crate::sys::stored::Stored;
-use crate::sys::{Digest, Dirs, Result, files};
+use crate::sys::{Digest, Dirs, Env, Result, files};
 
 /// Where wiring is: at user level, which all scopes share, or inside one project.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -138,6 +138,15 @@ impl Ledger {
         self.configs.extend(other.configs);
         self.folders.extend(other.folders);
     }
+}
+
+/// The files and folders that we have made in the project that holds `folder`.
+pub fn wired_paths(env: &Env, folder: &Path) -> BTreeSet<PathBuf> {
+    let site = |key: &ScopeKey| Site::Project(key.clone());
+    let project = Project::containing(folder, &env.home, |key| Ledger::path(&env.dirs, &site(key)).exists());
+    let ledger = project.and_then(|project| Ledger::load(&env.dirs, &site(&project.key)).ok()).unwrap_or_default();
+    let configs = ledger.configs.into_iter().filter(|(_, (_, marks))| marks.created).map(|(path, _)| path);
+    ledger.items.into_keys().filter(|key| !key.is_in_config()).map(|key| key.path).chain(configs).collect()
 }
 
 /// JSON's keys are strings, so a map with structured keys is stored as a list of pairs.

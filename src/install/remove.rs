@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::switch::not_in_scope;
 use super::{Report, Session, Target};
 use crate::state::{ScopeKey, State};
-use crate::sys::Result;
+use crate::sys::{Error, Result};
 
 pub struct Removal<'a> {
     /// None means all of them.
@@ -16,6 +16,19 @@ pub struct Removal<'a> {
 
 impl Session<'_> {
     pub fn remove(&self, removal: &Removal<'_>) -> Result<Report> {
+        let state = self.state()?;
+        let reaches_global = removal.names.is_empty()
+            && !removal.global
+            && !removal.everywhere
+            && self.project(&state).is_some_and(|project| !state.scopes.contains_key(&project.key));
+        let names = Vec::from_iter(self.names_to_remove(&state, removal));
+        if reaches_global
+            && !names.is_empty()
+            && self.dialog.is_interactive()
+            && !self.dialog.confirm("This project has no packs. The global ones are:", &names, "Remove those?")?
+        {
+            return Err(Error::failed("nothing was removed"));
+        }
         self.change(|draft| {
             for name in self.names_to_remove(&draft.state, removal) {
                 let used_in: Vec<_> =

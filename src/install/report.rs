@@ -11,7 +11,7 @@ use super::{Action, Change, Draft, Placement, Session, Status};
 use crate::adapters::FALLBACK;
 use crate::state::consent::{self, Answer, Item};
 use crate::state::secrets::{Place, SecretFile, SecretRecord};
-use crate::state::{Identity, Release, ScopeKey, Use};
+use crate::state::{Identity, Project, Release, ScopeKey, Use};
 use crate::sys::{Digest, Dirs, Result, text};
 
 #[derive(Debug, Default, Serialize)]
@@ -130,7 +130,18 @@ impl PackReport {
 }
 
 impl Session<'_> {
-    pub(super) fn report(&self, draft: &Draft, wiring: Wiring, changes: Vec<Change>) -> Result<Report> {
+    pub(super) fn report(&self, draft: &Draft, mut wiring: Wiring, changes: Vec<Change>) -> Result<Report> {
+        for placed in &mut wiring.placements {
+            let Status::Wired { path } = &placed.status else { continue };
+            let is_it = |change: &&Change| {
+                change.path == *path && change.entry.as_ref().is_none_or(|entry| *entry == placed.capability.name)
+            };
+            if changes.iter().filter(is_it).any(|change| change.action == Action::Keep) {
+                placed.status = Status::Skipped {
+                    reason: format!("your edited version in `{}` stands in its place", self.env.show(path)),
+                };
+            }
+        }
         let mut report = Report { dry_run: self.dry_run, changes, ..Report::default() };
         for (scope, name) in &draft.focus {
             let Some(used) = draft.state.find_use(scope, name) else { continue };
@@ -173,6 +184,16 @@ impl Session<'_> {
                 uses_left: Some(left.collect()),
                 ..PackReport::of_release(release, scope.as_ref(), Standing::Removed)
             });
+        }
+        let dropped = draft.dropped_agents.iter().filter(|id| *id != FALLBACK);
+        report
+            .steps
+            .extend(dropped.map(|id| format!("{id} is no longer wired; name it with `--agent` to have it back")));
+        let is_new_here = |project: &Project| !self.state().is_ok_and(|state| state.scopes.contains_key(&project.key));
+        if draft.moves.is_empty() && draft.here.as_ref().is_some_and(is_new_here) {
+            report.steps.extend(
+                draft.state.scopes.keys().filter(|key| key.has_vanished()).take(3).map(ScopeKey::advice_if_moved),
+            );
         }
         report.steps.extend(self.restart_step(&report));
         let mut seen = std::collections::BTreeSet::new();

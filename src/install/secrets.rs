@@ -37,17 +37,15 @@ impl Session<'_> {
         let mut known = BTreeSet::new();
         let mut manifest = None;
         for (_, used) in uses {
-            let waiting = used.waiting.iter().map(|waiting| (&waiting.release, &waiting.options));
-            for (release, options) in waiting.chain([(&used.release, &used.options)]) {
-                let pack = Store::new(&self.env.dirs).load(release)?;
-                for server in pack.manifest.mcp.values() {
-                    let needs = secrets::needs(server, &pack.manifest, options)?;
-                    known.extend(needs.iter().map(|need| need.name.clone()));
-                    wanted
-                        .extend(needs.into_iter().filter(|need| need.name == name).map(|need| (release.clone(), need)));
-                }
-                manifest = Some(pack.manifest);
+            // A version that waits for review may send it elsewhere, and gets it only by asking.
+            let (release, options) = (&used.release, &used.options);
+            let pack = Store::new(&self.env.dirs).load(release)?;
+            for server in pack.manifest.mcp.values() {
+                let needs = secrets::needs(server, &pack.manifest, options)?;
+                known.extend(needs.iter().map(|need| need.name.clone()));
+                wanted.extend(needs.into_iter().filter(|need| need.name == name).map(|need| (release.clone(), need)));
             }
+            manifest = Some(pack.manifest);
         }
         let (Some(manifest), Some((release, _))) = (&manifest, wanted.first()) else {
             return Err(match manifest {

@@ -7,8 +7,10 @@ use super::inputs::{GivenSecret, option_names};
 use crate::adapters::FALLBACK;
 use crate::import::Pack;
 use crate::state::consent::{self, Item};
-use crate::state::{Options, Release, Store, Use, Waiting};
-use crate::sys::{Digest, Result, text};
+use crate::state::{Options, Release, State, Store, Use, Waiting};
+use crate::sys::{Code, Digest, Result, text};
+
+const MAX_ATTEMPTS: usize = 16;
 
 /// What the command line says about a pack's use.
 #[derive(Clone, Debug, Default)]
@@ -20,22 +22,53 @@ pub struct Wishes {
     pub review: bool,
 }
 
-/// A release to switch on, and the use that it continues.
+/// A release to switch on.
 pub(super) struct Proposal<'a> {
     pub release: &'a Release,
     pub pack: &'a Pack,
-    pub earlier: Option<&'a Use>,
+    /// The use that has its name in the scope now.
+    pub current: Option<&'a Use>,
+    /// Whether that use is of another publisher's pack, whose answers and options do not carry over.
+    pub is_stranger: bool,
+    /// The release whose stored secrets count.
+    pub holder: &'a Release,
+    pub is_only_pack: bool,
 }
 
 pub(super) struct Settled {
     pub used: Use,
     pub secrets: Vec<GivenSecret>,
+    /// The use that this was worked out from.
+    pub based_on: Option<Use>,
 }
 
 impl Session<'_> {
-    pub(super) fn settle(&self, proposal: &Proposal<'_>, wishes: &Wishes) -> Result<Use> {
-        let Proposal { release, pack, earlier } = *proposal;
-        let (agents, agents_chosen) = self.choose_agents(earlier, wishes)?;
+    /// Questions are asked without the lock. If another `pack` has changed their subject by the time
+    /// we hold it, `work` runs again from the new state.
+    pub(super) fn until_undisturbed<T>(&self, work: impl Fn(&State) -> Result<T>) -> Result<T> {
+        for _ in 0..MAX_ATTEMPTS {
+            match work(&self.state()?) {
+                Err(error) if error.code == Code::Conflict => {}
+                result => return result,
+            }
+        }
+        work(&self.state()?)
+    }
+
+    pub(super) fn settle(&self, state: &State, proposal: &Proposal<'_>, wishes: &Wishes) -> Result<Settled> {
+        let used = self.next_use(proposal, wishes)?;
+        let secrets = self.gather_secrets(state, &used, proposal.pack, proposal.holder, proposal.is_only_pack)?;
+        Ok(Settled { used, secrets, based_on: proposal.current.cloned() })
+    }
+
+    fn next_use(&self, proposal: &Proposal<'_>, wishes: &Wishes) -> Result<Use> {
+        let Proposal { release, pack, current, .. } = *proposal;
+        let earlier = current.filter(|_| !proposal.is_stranger);
+        let (agents, agents_chosen) = self.choose_agents(current, wishes)?;
+        let names = agents.iter().filter_map(|id| self.agents.get(id).ok()).flat_map(|agent| agent.variables());
+        let variables = names
+            .filter_map(|name| Some((name.to_owned(), self.env.resolve(self.env.var(name)?).to_str()?.to_owned())))
+            .collect();
         let waiting = earlier.and_then(|used| used.waiting.as_ref()).filter(|waiting| waiting.release.is_same(release));
         let mut options =
             waiting.map(|waiting| &waiting.options).or(earlier.map(|used| &used.options)).cloned().unwrap_or_default();
@@ -58,13 +91,23 @@ impl Session<'_> {
         {
             // What was approved keeps running until the changes have been reviewed.
             answers.retain(|fingerprint, _| is_among(&items, fingerprint) || is_among(&running_items, fingerprint));
-            let waiting = Some(Waiting { release: release.clone(), options });
-            return Ok(Use { agents, agents_chosen, answers, waiting, ..running.clone() });
+            let waiting = Some(Waiting { release: release.clone(), is_stranger: false, options });
+            return Ok(Use { agents, agents_chosen, variables, answers, waiting, ..running.clone() });
         }
         answers.retain(|fingerprint, _| is_among(&items, fingerprint));
         let stays = earlier.filter(|used| used.release.is_same(release));
         let previous = stays.map_or_else(|| earlier.map(|used| used.release.clone()), |used| used.previous.clone());
-        Ok(Use { release: release.clone(), on: true, agents, agents_chosen, options, answers, waiting: None, previous })
+        Ok(Use {
+            release: release.clone(),
+            on: true,
+            agents,
+            agents_chosen,
+            variables,
+            options,
+            answers,
+            waiting: None,
+            previous,
+        })
     }
 
     fn items_of(&self, release: &Release, options: &Options) -> Option<Vec<Item>> {
@@ -99,7 +142,7 @@ impl Session<'_> {
         answers: &mut BTreeMap<Digest, bool>,
     ) -> Result<()> {
         let may_ask = self.dialog.is_interactive() && !self.dry_run;
-        let is_new = proposal.earlier.is_none_or(|used| used.release.digest != proposal.release.digest);
+        let is_new = proposal.current.is_none_or(|used| used.release.digest != proposal.release.digest);
         for skill in proposal.pack.skills.iter().filter(|_| is_new) {
             let scripts: Vec<_> = skill.scripts(&proposal.pack.tree).collect();
             if !scripts.is_empty() {

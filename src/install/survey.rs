@@ -35,6 +35,11 @@ pub trait Disk {
     /// Whether git tracks `path` or anything below it.
     fn is_tracked(&self, path: &Path) -> Result<bool>;
 
+    /// The caches that Python has made of the script `path`.
+    fn caches_of(&self, _path: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     fn digest(&self, path: &Path) -> Result<Digest> {
         self.read(path).map(Digest::of)
     }
@@ -89,6 +94,15 @@ impl Disk for Survey {
         Ok(fs_err::read(path)?)
     }
 
+    fn caches_of(&self, path: &Path) -> Vec<PathBuf> {
+        let Some(stem) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".py")) else {
+            return Vec::new();
+        };
+        let is_its_cache = |name: &str| name.starts_with(&format!("{stem}.")) && name.ends_with(".pyc");
+        let entries = path.with_file_name("__pycache__").read_dir().into_iter().flatten().flatten();
+        entries.filter(|entry| entry.file_name().to_str().is_some_and(is_its_cache)).map(|entry| entry.path()).collect()
+    }
+
     fn digest(&self, path: &Path) -> Result<Digest> {
         Ok(Digest::of_file(path)?)
     }
@@ -128,8 +142,9 @@ impl Survey {
             let mut skills = HashMap::new();
             for entry in folder.read_dir().into_iter().flatten().flatten().filter(|entry| !ours(&entry.path())) {
                 let (path, file) = (entry.path(), entry.path().join(SKILL_FILE));
-                // A plain folder with no SKILL.md is only what an earlier skill left behind.
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !files::occupied(&file) {
+                if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && path.read_dir().is_ok_and(|mut inside| inside.next().is_none())
+                {
                     continue;
                 }
                 let is_readable =

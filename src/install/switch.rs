@@ -1,6 +1,5 @@
 //! `pack use`, `pack off`, and `pack install` with no source: changing what a scope has on.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use semver::Version;
@@ -14,37 +13,29 @@ use crate::sys::{Code, Error, Result, files, text};
 impl Session<'_> {
     /// `name` may end in `@VERSION`.
     pub fn switch_on(&self, name: &str, global: bool, allow_downgrade: bool, wishes: &Wishes) -> Result<Report> {
-        let state = self.state()?;
         let (name, version) = name.split_once('@').map_or((name, None), |(name, version)| (name, Some(version)));
-        // A pack that waits for review in the global scope is what the user has come for.
-        let is_global_review = |target: &Target| {
-            state.find_use(target.key(), name).is_some_and(|used| used.waiting.is_some() || wishes.review)
-        };
-        let target = match self.scope_of(&state, name, global).filter(is_global_review) {
-            Some(target) => target,
-            None => self.target(&state, global)?,
-        };
-        let earlier = state.find_use(target.key(), name);
-        let release = choose_release(&state, earlier, name, version)?;
-        if let Some(used) =
-            earlier.filter(|used| version.is_some() && release.version < used.release.version && !allow_downgrade)
-        {
-            let error = Error::new(
-                Code::Downgrade,
-                format!("{release} would be a downgrade: {} is in use here", used.release.version),
-            );
-            return Err(error.hint("if you mean it, add `--allow-downgrade`"));
-        }
-        // Another publisher's release is approved afresh.
-        let afresh = earlier
-            .filter(|used| used.release.identity != release.identity)
-            .map(|used| Use { answers: BTreeMap::new(), ..used.clone() });
-        let earlier = afresh.as_ref().or(earlier);
-        let settled = self.settle_stored(&state, release, earlier, wishes, true)?;
-        self.change(|draft| {
-            draft.expect_stored(release)?;
-            draft.switch_on(&target, &settled);
-            Ok(())
+        self.until_undisturbed(|state| {
+            // A pack that waits for review in the global scope is what the user has come for.
+            let is_global_review = |target: &Target| {
+                state.find_use(target.key(), name).is_some_and(|used| used.waiting.is_some() || wishes.review)
+            };
+            let target = self
+                .scope_of(state, name, global)
+                .filter(is_global_review)
+                .map_or_else(|| self.target(state, global), Ok)?;
+            let current = state.find_use(target.key(), name);
+            let release = choose_release(state, current, name, version)?;
+            if let Some(used) =
+                current.filter(|used| version.is_some() && release.version < used.release.version && !allow_downgrade)
+            {
+                let error = Error::new(
+                    Code::Downgrade,
+                    format!("{release} would be a downgrade: this scope has {}", used.release.version),
+                );
+                return Err(error.hint("if you mean it, add `--allow-downgrade`"));
+            }
+            let settled = self.settle_stored(state, release, current, wishes, true)?;
+            self.change(|draft| draft.switch_on(&target, &settled))
         })
     }
 
@@ -52,44 +43,40 @@ impl Session<'_> {
         &self,
         state: &State,
         release: &Release,
-        earlier: Option<&Use>,
+        current: Option<&Use>,
         wishes: &Wishes,
         is_only_pack: bool,
     ) -> Result<Settled> {
         state.trust.refuse_revoked(release)?;
         let pack = Store::new(&self.env.dirs).load(release)?;
         check_options(&wishes.options, std::iter::once(&pack))?;
-        let used = self.settle(&Proposal { release, pack: &pack, earlier }, wishes)?;
-        let secrets = self.gather_secrets(state, &used, &pack, release, is_only_pack)?;
-        Ok(Settled { used, secrets })
+        let is_stranger = current.and_then(|used| used.waiting.as_ref()).is_some_and(|waiting| waiting.is_stranger);
+        self.settle(
+            state,
+            &Proposal { release, pack: &pack, current, is_stranger, holder: release, is_only_pack },
+            wishes,
+        )
     }
 
     /// Wires what the scope has on, into this worktree too. Versions and remembered noes stay.
     pub fn restore(&self, global: bool, yes: bool) -> Result<Report> {
-        let state = self.state()?;
-        let target = self.target(&state, global).unwrap_or(Target::Global);
-        let uses: Vec<_> =
-            state.scopes.get(target.key()).iter().flat_map(|scope| &scope.uses).filter(|used| used.on).collect();
-        let mut settled = Vec::new();
-        for earlier in &uses {
-            let as_it_runs = Use { waiting: None, agents_chosen: true, ..(*earlier).clone() };
-            let wishes = Wishes { yes: yes && earlier.answers.values().all(|answer| *answer), ..Wishes::default() };
-            let mut one = self.settle_stored(&state, &earlier.release, Some(&as_it_runs), &wishes, uses.len() == 1)?;
-            one.used = Use {
-                answers: earlier.answers.clone().into_iter().chain(one.used.answers).collect(),
-                ..(*earlier).clone()
+        self.until_undisturbed(|state| {
+            let target = self.target(state, global).unwrap_or(Target::Global);
+            let uses: Vec<_> =
+                state.scopes.get(target.key()).iter().flat_map(|scope| &scope.uses).filter(|used| used.on).collect();
+            let settle = |current: &&Use| {
+                let as_it_runs = Use { waiting: None, agents_chosen: true, ..(*current).clone() };
+                let wishes = Wishes { yes: yes && current.answers.values().all(|answer| *answer), ..Wishes::default() };
+                let Settled { used, secrets, .. } =
+                    self.settle_stored(state, &current.release, Some(&as_it_runs), &wishes, uses.len() == 1)?;
+                let answers = current.answers.clone().into_iter().chain(used.answers).collect();
+                Ok(Settled { used: Use { answers, ..(*current).clone() }, secrets, based_on: Some((*current).clone()) })
             };
-            settled.push(one);
-        }
-        self.change(|draft| {
-            draft.touch(&target);
-            // One that another `pack` has changed meanwhile is left as that one made it.
-            for (earlier, settled) in uses.iter().zip(&settled) {
-                if draft.state.find_use(target.key(), earlier.name()) == Some(earlier) {
-                    draft.switch_on(&target, settled);
-                }
-            }
-            Ok(())
+            let settled = uses.iter().map(settle).collect::<Result<Vec<_>>>()?;
+            self.change(|draft| {
+                draft.touch(&target);
+                settled.iter().try_for_each(|settled| draft.switch_on(&target, settled))
+            })
         })
     }
 

@@ -1,9 +1,9 @@
 //! `pack trust add`, `remove` and `revoke`.
 
-use super::{Report, Session};
+use super::{PackReport, Session};
 use crate::bundle::PublicKey;
 use crate::state::trust::TrustedKey;
-use crate::state::{Config, Identity, State};
+use crate::state::{Config, State};
 use crate::sys::{Code, Error, Result, text};
 
 const MAX_KEY_FILE_BYTES: u64 = 64 << 10;
@@ -71,7 +71,7 @@ impl Session<'_> {
     }
 
     /// Distrusts keys for good, and switches off everything that they signed.
-    pub fn trust_revoke(&self, which: &str) -> Result<(Vec<String>, Report)> {
+    pub fn trust_revoke(&self, which: &str) -> Result<(Vec<String>, Vec<PackReport>)> {
         let mut fingerprints = Vec::new();
         // The revocation stands by itself, even if some agent's config then cannot be edited.
         self.change(|draft| {
@@ -83,14 +83,25 @@ impl Session<'_> {
             trust.revoked.extend(new);
             Ok(())
         })?;
-        let report = self.change(|draft| {
-            let is_revoked = |identity: &Identity| matches!(identity, Identity::Key(key) if fingerprints.contains(&key.fingerprint()));
-            let signed = draft.state.uses().filter(|(_, used)| used.on && is_revoked(&used.release.identity));
-            let signed: Vec<_> = signed.map(|(scope, used)| (scope.clone(), used.name().to_owned())).collect();
-            signed.iter().for_each(|(scope, name)| draft.switch_off(scope, name));
-            Ok(())
-        })?;
-        Ok((fingerprints, report))
+        let state = self.state()?;
+        let signed = state
+            .uses()
+            .filter(|(_, used)| used.on && used.release.keys().any(|key| fingerprints.contains(&key.fingerprint())));
+        let (mut packs, mut failure) = (Vec::new(), None);
+        for (scope, used) in signed {
+            let switched = self.change(|draft| {
+                draft.switch_off(scope, used.name());
+                Ok(())
+            });
+            match switched {
+                Ok(report) => packs.extend(report.packs),
+                Err(error) => {
+                    failure =
+                        Some(error.within(format!("the key is revoked, but {} is still wired in {scope}", used.name())))
+                }
+            }
+        }
+        failure.map_or(Ok((fingerprints, packs)), Err)
     }
 
     /// The keys meant by a publisher's name, a fingerprint, a key or a key's file.

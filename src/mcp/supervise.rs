@@ -12,21 +12,24 @@ use crate::sys::process::Group;
 use crate::sys::{Context, Result};
 
 const GRACE: Duration = Duration::from_secs(2);
+const MAX_QUEUED_CHUNKS: usize = 1024;
 
 pub fn run(mut command: Command) -> Result<u8> {
     let program = command.get_program().to_string_lossy().into_owned();
     let mut server = Group::spawn(command.stdin(Stdio::piped())).context(|| format!("cannot start `{program}`"))?;
     let (sender, ended) = mpsc::channel();
     let (input, input_ended) = (server.child.stdin.take(), sender.clone());
+    // Reading runs ahead of writing, so a server that has stopped reading cannot hide the end.
+    let (queue, chunks) = mpsc::sync_channel::<Vec<u8>>(MAX_QUEUED_CHUNKS);
     std::thread::spawn(move || {
-        if let Some(mut input) = input {
-            let mut chunk = vec![0; 64 << 10];
-            while let Ok(count @ 1..) = std::io::stdin().read(&mut chunk) {
-                if input.write_all(&chunk[..count]).is_err() {
-                    break;
-                }
-            }
+        input.into_iter().try_for_each(|mut input| chunks.iter().try_for_each(|chunk| input.write_all(&chunk)))
+    });
+    std::thread::spawn(move || {
+        let mut chunk = vec![0; 64 << 10];
+        while let Ok(count @ 1..) = std::io::stdin().read(&mut chunk) {
+            let _ = queue.send(chunk[..count].to_vec());
         }
+        drop(queue);
         input_ended.send(())
     });
     server.on_exit(move || _ = sender.send(()));

@@ -5,9 +5,10 @@ use std::path::Path;
 use super::leaks;
 use crate::bundle::{SIGNATURE_FILE, SUM_FILE, Seal, Tree};
 use crate::import::{self, Pack};
+use crate::install;
 use crate::manifest::{Level, Problems};
 use crate::source::{Source, folder};
-use crate::sys::{Code, Error, Result};
+use crate::sys::{Code, Env, Error, Result};
 
 pub struct Checked {
     /// `None` if the manifest is not JSON.
@@ -21,8 +22,8 @@ impl Checked {
 }
 
 /// With `must_be_signed`, a signature that is missing or stale is an error, not a warning.
-pub fn check(root: &Path, must_be_signed: bool) -> Result<Checked> {
-    let mut checked = read(root, None)?;
+pub fn check(env: &Env, root: &Path, must_be_signed: bool) -> Result<Checked> {
+    let mut checked = read(env, root, None)?;
     let Some(pack) = &mut checked.pack else { return Ok(checked) };
     let level = if must_be_signed { Level::Error } else { Level::Warning };
     match Seal::verify(&mut pack.tree) {
@@ -44,12 +45,12 @@ pub fn check(root: &Path, must_be_signed: bool) -> Result<Checked> {
 }
 
 /// `output` is a file that is about to be written, and so is no part of the pack.
-pub(super) fn read(root: &Path, output: Option<&Path>) -> Result<Checked> {
+pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Checked> {
     let root = root.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
         Error::new(Code::NotFound, format!("there is no folder `{}`", root.display()))
             .hint("`pack new NAME` starts a pack")
     })?;
-    let listing = folder::list_afresh(&root)?;
+    let listing = folder::list_afresh(&root, &install::wired_paths(env, &root))?;
     let tree = Tree::load(listing.flatten(|path| output != Some(&root.join(path)))?, &listing.origin)?;
     let mut problems = Problems::default();
     leaks::find(&tree, &mut problems)?;

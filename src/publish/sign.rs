@@ -1,6 +1,6 @@
 //! Keys, signatures and bundles.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::Checked;
@@ -8,7 +8,7 @@ use super::check::read;
 use crate::bundle::{self, File, PublicKey, RelPath, SIGNATURE_FILE, SUM_FILE, Seal, SigningKey, Sum, archive};
 use crate::import::Pack;
 use crate::manifest::{Name, Problems};
-use crate::sys::{Code, Error, Result, Secret, files};
+use crate::sys::{Code, Env, Error, Result, Secret, files};
 
 const PREVIOUS_SIGNATURE_FILE: &str = "pack.previous.sig";
 
@@ -45,8 +45,8 @@ pub fn keygen(out: &Path, passphrase: Option<&Secret>) -> Result<(PublicKey, Pat
 }
 
 /// Writes `pack.sum` and the signatures into the folder.
-pub fn sign(root: &Path, signers: &Signers) -> Result<Signed> {
-    let signed = seal(root, None, Some(signers))?;
+pub fn sign(env: &Env, root: &Path, signers: &Signers) -> Result<Signed> {
+    let signed = seal(env, root, None, Some(signers))?;
     for (path, file) in signed.pack.tree.files.iter().filter(|(path, _)| bundle::is_seal_file(path)) {
         files::replace(&root.join(&**path), file.read()?)?;
     }
@@ -55,17 +55,24 @@ pub fn sign(root: &Path, signers: &Signers) -> Result<Signed> {
 }
 
 /// Writes a bundle and leaves the folder alone. With no signers, the folder's own signature must hold.
-pub fn build(root: &Path, signers: Option<&Signers>, out: Option<&Path>, cwd: &Path) -> Result<(Signed, PathBuf)> {
-    let signed = seal(root, out.map(files::real_path).as_deref(), signers)?;
+pub fn build(env: &Env, root: &Path, signers: Option<&Signers>, out: Option<&Path>) -> Result<(Signed, PathBuf)> {
+    let signed = seal(env, root, out.map(files::real_path).as_deref(), signers)?;
     let file_name = format!("{}-{}.pack", signed.pack.name, signed.pack.version);
-    let out = out.unwrap_or(cwd);
+    let out = out.unwrap_or(&env.cwd);
     let out = if out.is_dir() { out.join(file_name) } else { out.to_owned() };
+    let mut start = Vec::new();
+    files::optional(fs_err::File::open(&out))?.map(|old| old.take(2).read_to_end(&mut start)).transpose()?;
+    if !start.is_empty() && start != b"PK" {
+        return Err(
+            Error::failed(format!("`{}` exists, and is not a bundle", out.display())).hint("choose another `--out`")
+        );
+    }
     files::replace_with(&out, |file| archive::write(&signed.pack.tree, file))?;
     Ok((signed, out))
 }
 
-fn seal(root: &Path, output: Option<&Path>, signers: Option<&Signers>) -> Result<Signed> {
-    let Checked { pack, problems, .. } = read(root, output)?;
+fn seal(env: &Env, root: &Path, output: Option<&Path>, signers: Option<&Signers>) -> Result<Signed> {
+    let Checked { pack, problems, .. } = read(env, root, output)?;
     problems.refuse(&Checked::FATAL, "the pack")?;
     let mut pack = pack.ok_or_else(|| Error::new(Code::InvalidPack, "the pack cannot be read"))?;
     let dropped = signers.map(|signers| add_signatures(&mut pack, signers)).transpose()?.unwrap_or_default();

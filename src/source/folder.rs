@@ -22,16 +22,16 @@ impl Origin for Folder {
 }
 
 /// Lists a folder to install or verify. What its `pack.sum` names is in, even where git ignores it.
-pub fn list(root: &Path) -> Result<Listing> {
+pub fn list(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
     let signed = small_file(&root.join(SUM_FILE), 16 << 20).and_then(|bytes| Sum::parse(&bytes).ok());
     let paths = signed.iter().flat_map(|sum| sum.files.keys()).map(|path| root.join(&**path));
     let with_folders = paths.flat_map(|path| path.ancestors().map(Path::to_owned).collect::<Vec<_>>());
-    walk(root, with_folders.collect())
+    walk(root, with_folders.collect(), wired)
 }
 
-/// Lists a folder to sign.
-pub fn list_afresh(root: &Path) -> Result<Listing> {
-    walk(root, BTreeSet::new())
+/// Lists a folder to sign. `wired` is what `pack` itself has put into it.
+pub fn list_afresh(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
+    walk(root, BTreeSet::new(), wired)
 }
 
 fn small_file(path: &Path, limit: u64) -> Option<Vec<u8>> {
@@ -47,12 +47,13 @@ struct Walk<'a> {
     /// The folders that `include` reaches into, up to the first wildcard of each pattern.
     include_stems: Vec<PathBuf>,
     signed: BTreeSet<PathBuf>,
+    wired: &'a BTreeSet<PathBuf>,
     tracked: Tracked,
     entries: Vec<Entry>,
     files: Vec<PathBuf>,
 }
 
-fn walk(root: &Path, signed: BTreeSet<PathBuf>) -> Result<Listing> {
+fn walk(root: &Path, signed: BTreeSet<PathBuf>, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
     let manifest = small_file(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES);
     let manifest = manifest.and_then(|bytes| manifest::read(&text::decode(&bytes).ok()?, &mut Problems::default()));
     let patterns = manifest.map(|(manifest, _)| manifest.include).unwrap_or_default();
@@ -69,6 +70,7 @@ fn walk(root: &Path, signed: BTreeSet<PathBuf>) -> Result<Listing> {
         include: rules_from(root, patterns.iter().map(|pattern| format!("/{pattern}"))),
         include_stems: patterns.iter().map(stem).collect(),
         signed,
+        wired,
         tracked: checkout.map(|checkout| checkout.tracked()).transpose()?.unwrap_or_default(),
         entries: Vec::new(),
         files: Vec::new(),
@@ -107,6 +109,14 @@ fn inherited_rules(root: &Path, checkout: Option<&Checkout>) -> Vec<Gitignore> {
     rules
 }
 
+/// Whether a `!` rule in a `.gitignore` brings `path` back, which outranks `info/exclude`.
+pub fn is_unignored(checkout: &Checkout, path: &Path, is_folder: bool) -> bool {
+    let folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(&checkout.root));
+    let rules: Vec<_> = folders.filter_map(|folder| rules_in(folder, &folder.join(".gitignore"))).collect();
+    let verdict = rules.iter().map(|rules| rules.matched(path, is_folder)).find(|verdict| !verdict.is_none());
+    verdict.is_some_and(|verdict| verdict.is_whitelist())
+}
+
 fn is_ignored(rules: &[Gitignore], path: &Path, is_folder: bool) -> bool {
     let mut verdicts = rules.iter().rev().map(|rules| rules.matched(path, is_folder));
     verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
@@ -125,7 +135,10 @@ impl Walk<'_> {
             let relative = git::relative(self.root, &path).unwrap_or_default();
             // A bundle built earlier is no part of the next one.
             let is_bundle = !is_folder && relative.ends_with(".pack");
-            let ignored = folder_is_ignored || is_bundle || is_ignored(&self.rules, &path, is_folder);
+            let ignored = folder_is_ignored
+                || is_bundle
+                || self.wired.contains(&path)
+                || is_ignored(&self.rules, &path, is_folder);
             if ignored && !bundle::is_seal_file(&relative) && !self.is_brought_back(&path, is_folder) {
                 continue;
             }

@@ -8,6 +8,9 @@ mod spec;
 
 pub use spec::{GitSpec, Source};
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use crate::bundle::{Listing, MAX_TOTAL_BYTES, archive};
 use crate::sys::{Code, Env, Error, Progress, Result};
 
@@ -17,6 +20,8 @@ pub struct Fetcher<'a> {
     pub offline: bool,
     /// Whether git may ask for a password on the terminal.
     pub may_prompt: bool,
+    /// What `pack` has wired into a local folder, which is no part of it as a source.
+    pub wired: BTreeSet<PathBuf>,
 }
 
 pub struct Fetched {
@@ -33,7 +38,7 @@ impl Fetcher<'_> {
         let listing = match source {
             Source::Git(spec) => return git::fetch(self, spec),
             Source::Embedded(name) => embedded::list(name)?,
-            Source::Folder(path) => folder::list(path)?,
+            Source::Folder(path) => folder::list(path, &self.wired)?,
             Source::Bundle(path) => archive::open(path)?,
             Source::Download(url) => archive::open(&download::fetch(self, url)?)?,
         };

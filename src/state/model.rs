@@ -92,6 +92,13 @@ impl ScopeKey {
         }
     }
 
+    pub fn advice_if_moved(&self) -> String {
+        format!(
+            "if this project was moved here, run: pack use --from {}",
+            crate::sys::text::shell_quote(&self.to_string())
+        )
+    }
+
     pub fn has_vanished(&self) -> bool {
         matches!(self, Self::Project(path) if !path.exists())
     }
@@ -161,11 +168,19 @@ pub struct Release {
     pub version: Version,
     pub digest: Digest,
     pub identity: Identity,
+    /// The trusted counter-signer on whose word it was installed, if its own key is not trusted.
+    pub vouched_by: Option<PublicKey>,
     pub source: String,
     pub commit: Option<String>,
 }
 
 impl Release {
+    /// The keys that it rests on.
+    pub fn keys(&self) -> impl Iterator<Item = PublicKey> {
+        let own = if let Identity::Key(key) = self.identity { Some(key) } else { None };
+        own.into_iter().chain(self.vouched_by)
+    }
+
     pub fn is_same(&self, other: &Self) -> bool {
         (&self.name, self.digest, &self.identity) == (&other.name, other.digest, &other.identity)
     }
@@ -196,6 +211,8 @@ pub struct Use {
     pub agents: Vec<String>,
     /// Whether `agents` came from `--agent`, and so does not grow with what is detected.
     pub agents_chosen: bool,
+    /// The agents' own variables, such as a moved config folder, as they were when it was switched on.
+    pub variables: BTreeMap<String, String>,
     pub options: Options,
     /// Yes or no, by the fingerprint of each item that needs consent.
     pub answers: BTreeMap<Digest, bool>,
@@ -208,6 +225,8 @@ pub struct Use {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Waiting {
     pub release: Release,
+    /// Whether it is from another publisher, who inherits nothing.
+    pub is_stranger: bool,
     pub options: Options,
 }
 

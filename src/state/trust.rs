@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Config, Identity, Release};
+use super::{Config, Release};
 use crate::bundle::PublicKey;
 use crate::sys::{Code, Error, Result};
 
@@ -28,7 +28,7 @@ impl Trust {
     }
 
     pub fn refuse_revoked(&self, release: &Release) -> Result<()> {
-        if matches!(&release.identity, Identity::Key(key) if self.is_revoked(key)) {
+        if release.keys().any(|key| self.is_revoked(&key)) {
             let error = Error::new(Code::Revoked, format!("{release} is signed by a key that you have revoked"));
             return Err(error.hint(format!("remove it with `pack remove {} --everywhere`", release.name)));
         }

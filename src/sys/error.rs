@@ -33,6 +33,7 @@ pub enum Code {
     ProgramMissing,
     KeyringLocked,
     NewerFormat,
+    Conflict,
 }
 
 #[derive(Clone, Debug, Serialize)]

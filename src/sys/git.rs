@@ -80,6 +80,11 @@ impl Checkout {
     }
 }
 
+/// Where the linked worktree `name` is now.
+pub fn worktree_root(common: &Path, name: &str) -> Option<PathBuf> {
+    Some(pointer(&common.join("worktrees").join(name).join("gitdir"), "")?.parent()?.to_owned())
+}
+
 /// Follows one of git's one-line files that names a path.
 fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     let metadata = file.metadata().ok()?;

@@ -161,6 +161,10 @@ fn what_is_too_large_or_is_no_file_is_refused_unread() {
 fn bad_usage_exits_2_and_is_json_when_asked() {
     let world = World::new();
     world.pack("add").exits(2);
+    Run::new(world.command("sh"))
+        .args(["-c", "\"$0\" schema > /dev/full", PACK])
+        .fails()
+        .says("cannot write the result");
     assert_eq!(world.pack("add --json --frobnicate").exits(2).json()["error"]["code"], "usage");
     for words in ["hook", "hook nobody Nothing --frobnicate"] {
         world.pack(words).ok();

@@ -60,7 +60,7 @@ fn what_others_wrote_meanwhile_survives() {
     world.pack("install").ok();
     assert!(world.read(".codex/config.toml").contains("[mcp_servers.demo.tools.fetch]\napproval"));
 
-    world.pack("remove demo").ok();
+    world.pack("remove demo").ok().says("Deleted `demo` in `.codex/config.toml`; your version is in");
     assert_eq!(world.read(".codex/config.toml"), "\n[mine]\na = 1\n");
     assert_eq!(
         world.read_json("~/.claude.json"),
@@ -88,8 +88,7 @@ fn an_edited_skill_is_kept_until_the_user_says_otherwise() {
     let backup = report["changes"].as_array().unwrap().iter().find_map(|change| change["backup"].as_str()).unwrap();
     assert_eq!(world.read(backup), edited);
     assert!(world.has(".claude/skills/demo/mine.md") && !world.has(".claude/skills/demo/SKILL.md"));
-    world.pack("add @/demo --agent claude").ok();
-    assert!(world.has(".claude/skills/demo/SKILL.md"), "a folder with no skill in it holds no name");
+    world.pack("add @/demo --agent claude").ok().says("you have a skill of that name");
 }
 
 #[test]
@@ -116,6 +115,48 @@ fn a_config_moved_into_dotfiles_after_the_add_is_followed() {
     world.pack("doctor").ok();
     world.pack("remove demo").ok();
     assert_eq!(world.read("~/.codex/config.toml"), "");
+}
+
+#[test]
+fn an_edit_stays_on_record_while_its_pack_is_off() {
+    let world = World::new();
+    world.demo().script("skills/demo/run.py", "").signed();
+    let before = world.snapshot();
+    world.pack("add @/demo --yes --agent codex").ok();
+    world.write(".agents/skills/demo/SKILL.md", "edited");
+    world.write(".agents/skills/demo/__pycache__/run.cpython-311.pyc", "");
+    world.write(".codex/config.toml", world.read(".codex/config.toml").replace("demo/demo", "x/y"));
+    world.pack("use demo").ok().says("your edited version in `.codex/config.toml` stands in its place");
+    world.pack("off demo").ok().says("`--discard-edits` overrides that");
+    world.pack("remove demo --discard-edits").ok();
+    world.assert_unchanged(&before);
+}
+
+#[test]
+fn an_edited_file_where_the_new_version_has_a_folder_blocks_nothing() {
+    let world = World::new();
+    world.source("demo").skill("demo").file("skills/demo/ref", "").signed();
+    world.pack("add @/demo --agent claude").ok();
+    world.write(".claude/skills/demo/ref", "edited");
+    std::fs::remove_file(world.path("@/demo/skills/demo/ref")).unwrap();
+    world.source("demo").version("2.0.0").skill("demo").file("skills/demo/ref/a.md", "").signed();
+    world.pack("add @/demo").ok().says("kept `.claude/skills/demo/ref`");
+    world.pack("remove demo").ok();
+    assert_eq!(world.read(".claude/skills/demo/ref"), "edited");
+}
+
+#[test]
+fn a_pack_that_the_store_has_lost_holds_up_no_other() {
+    let world = World::new();
+    ["a", "b"].into_iter().for_each(|name| _ = world.source(name).skill(name).stdio_server(name).signed());
+    let before = world.snapshot();
+    world.pack("add @/a @/b --yes --agent codex").ok();
+    std::fs::remove_dir_all(world.path(&format!("{DATA}/store"))).unwrap();
+    world.pack("remove a").ok();
+    assert!(world.has(".agents/skills/b") && world.git(&world.project, "status --porcelain").is_empty());
+    world.pack("doctor --fix").ok();
+    world.pack("remove b").ok();
+    world.assert_unchanged(&before);
 }
 
 /// A file's text and whether it is behind a symlink; `None` for no file.

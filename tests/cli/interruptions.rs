@@ -110,3 +110,19 @@ fn a_write_that_fails_changes_nothing() {
     Run::new(world.command("sh")).args(["-c", &limited, PACK]).fails().says("nothing was changed");
     world.assert_unchanged(&before);
 }
+
+#[test]
+fn a_change_made_while_a_prompt_is_open_is_not_undone() {
+    let world = World::new();
+    let options = json!({ "x": { "default": "0" }, "y": { "default": "0" } });
+    world
+        .source("demo")
+        .set("options", options)
+        .server("demo", json!({ "command": "sh", "args": ["${options.x}"] }))
+        .signed();
+    world.pack("add @/demo --yes --agent claude").ok();
+    let asking = world.pack("use demo --option x=1").in_terminal().wait_for("runs: sh 1");
+    world.pack("use demo --option y=1").ok();
+    asking.answer("Allow it?", "y").answer("Allow it?", "y").exits(0);
+    assert_eq!(world.pack("list").json()["packs"][0]["options"], json!({ "x": "1", "y": "1" }));
+}

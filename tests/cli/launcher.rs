@@ -22,8 +22,9 @@ fn no_process_is_left_behind_however_the_agent_goes() {
     world.demo().script("bin/demo server", stubborn).signed();
     world.pack("add @/demo --yes --agent claude").ok();
     for terminate in [false, true] {
-        let client = Client::start(world.wired_server("demo"));
+        let mut client = Client::start(world.wired_server("demo"));
         eventually("the server starts", || world.has("child"));
+        client.send("more than a pipe holds ".repeat(10_000));
         if terminate {
             rustix::process::kill_process(
                 rustix::process::Pid::from_child(&client.child),

@@ -182,3 +182,21 @@ fn inspect_shows_what_would_run_and_writes_nothing() {
     shown.says("runs: npx -y thing@latest").says("unpinned download: `thing@latest`").says("scripts: run.sh");
     assert_eq!(world.whole_snapshot(), before);
 }
+
+#[test]
+fn build_replaces_only_a_bundle() {
+    let world = World::new();
+    world.demo();
+    world.pack("build @/demo --key @/keys/publisher --out @/keys/publisher").fails().says("is not a bundle");
+    world.demo().signed();
+}
+
+#[test]
+fn a_pack_that_is_tried_in_its_own_folder_does_not_take_in_its_wiring() {
+    let world = World::new();
+    let folder = world.demo().signed().path();
+    for _ in 0..2 {
+        world.pack("add . --yes --agent claude,codex").at(&folder).ok();
+    }
+    world.pack("check --signed").at(&folder).ok();
+}

@@ -92,7 +92,7 @@ fn a_second_worktree_is_the_same_project() {
     world.pack("doctor").at(&second).ok().says("connected");
 
     world.git(&world.project, "worktree move ../second ../third");
-    assert_eq!(world.pack("install").at(world.path("../third")).json()["changes"], json!([]));
+    assert_eq!(world.pack("install --dry-run").at(world.path("../third")).json()["changes"], json!([]));
     world.pack("remove demo").ok();
     assert_eq!(std::fs::read_dir(world.path("../third")).unwrap().count(), 1, "only `.git` is left");
 }
@@ -114,6 +114,7 @@ fn a_renamed_project_is_moved_with_one_command() {
     std::fs::rename(&old, &world.project).unwrap();
     world.pack("list").ok().says("has vanished, with demo").says(&format!("pack use --from '{}'", old.display()));
 
+    world.pack("doctor").fails().says("pack use --from");
     world.pack("use --from").args([&old]).ok().never_says("skipped");
     assert_eq!(world.files_holding("My Work"), Vec::<std::path::PathBuf>::new());
     assert!(Client::connect(world.wired_server("demo")).call("tell", json!({})).contains("two words"));

@@ -84,6 +84,9 @@ fn a_stored_secret_is_never_carried_to_another_origin_or_publisher() {
         .pack(&format!("use demo --yes --option url={}", second.url))
         .refused("missing-value")
         .says("the stored one is only for");
+    world.pack(&format!("use demo --option url={}", second.url)).ok().says("waits for your review");
+    world.pack("secret set demo token").input("rotated").ok();
+    world.pack("use demo --yes").refused("missing-value");
     world.pack("use demo --yes --option url=http://example.test/mcp").fails().says("unencrypted");
     assert!(second.requests().is_empty());
 

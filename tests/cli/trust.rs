@@ -167,6 +167,10 @@ fn a_trusted_counter_signature_is_enough() {
     world.demo().signed_by("stranger");
     world.pack("sign @/demo --key @/keys/publisher --label acme").ok();
     assert_eq!(world.pack("add @/demo").json()["packs"][0]["signer"], world.fingerprint("stranger"));
+    world.pack("trust revoke acme --dry-run").ok().says("Switched off demo");
+    world.pack("use demo").ok();
+    world.pack("trust revoke acme").ok();
+    world.pack("use demo").refused("revoked");
 }
 
 #[test]
@@ -182,4 +186,15 @@ fn a_revoked_key_stops_its_packs_for_good() {
     world.pack("use demo").refused("revoked");
     world.pack(&format!("add @/demo --trust {}", world.fingerprint("publisher"))).refused("revoked");
     world.pack("trust add acme @/keys/publisher.pub").refused("revoked");
+}
+
+#[test]
+fn a_second_signature_does_not_excuse_a_downgrade() {
+    let world = World::new();
+    world.pack(&format!("trust add other {}.pub", world.key("other").display())).ok();
+    world.source("demo").version("2.0.0").signed();
+    world.pack("add @/demo").ok();
+    world.source("demo").signed_by("other");
+    world.pack("sign @/demo --key @/keys/publisher --label old").ok();
+    world.pack("add @/demo").refused("downgrade");
 }

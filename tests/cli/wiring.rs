@@ -68,6 +68,8 @@ fn global_wiring_follows_the_agents_own_variables() {
     for path in ["~/c/skills/demo/SKILL.md", "~/c/.claude.json", "~/x/config.toml", "~/.agents/skills/demo/SKILL.md"] {
         assert!(world.has(path), "{path}");
     }
+    world.pack("add starter --global --agent cursor").ok();
+    assert!(world.has("~/x/config.toml") && !world.has("~/.codex"), "a shell without the variables moves nothing");
     world.pack("remove demo").ok();
     assert!(!world.has("~/c") && !world.has("~/x"));
 }
@@ -285,4 +287,25 @@ fn a_descriptor_in_the_config_folder_adds_an_agent() {
     world.pack("add @/demo --yes --agent zed9").ok();
     assert!(world.has(".z/skills/demo/SKILL.md"));
     assert_eq!(world.read_json(".z/mcp.json")["tools"]["demo"]["run"][2], "demo/demo");
+}
+
+#[test]
+fn git_status_stays_clean_under_a_gitignore_that_lets_everything_in() {
+    let world = World::new();
+    world.write(".gitignore", "*\n!*/\n!*.md\n!*.toml\n");
+    world.demo().signed();
+    world.pack("add @/demo --yes --agent codex").ok().says("do not commit `.codex/config.toml`");
+    assert_eq!(world.git(&world.project, "status --porcelain"), "?? .codex/");
+}
+
+#[test]
+fn a_global_url_does_not_outlive_its_use_through_a_project_that_shares_the_file() {
+    let world = World::new();
+    world.write(".cursor/mcp.json", "{}");
+    world.commit(&world.project);
+    world.source("web").server("web", json!({ "url": "https://example.test/mcp" })).signed();
+    world.pack("add @/web --yes --agent cursor").ok();
+    world.pack("add @/web --yes --agent cursor --global").ok();
+    world.pack("remove web --global").ok();
+    assert_eq!(world.read_json("~/.cursor/mcp.json")["mcpServers"]["web"]["command"], PACK);
 }

@@ -43,14 +43,20 @@ impl Run {
 impl Terminal {
     /// Waits for `prompt`, then types a line.
     #[track_caller]
-    pub fn answer(mut self, prompt: &str, line: &str) -> Self {
+    pub fn answer(self, prompt: &str, line: &str) -> Self {
+        let mut terminal = self.wait_for(prompt);
+        writeln!(terminal.keyboard, "{line}").unwrap();
+        terminal
+    }
+
+    #[track_caller]
+    pub fn wait_for(mut self, prompt: &str) -> Self {
         eventually(&format!("the screen shows {prompt:?}"), || {
             let screen = self.screen.lock().unwrap();
             let found = screen[self.seen..].find(prompt);
             assert!(found.is_some() || !self.reader.is_finished(), "it ended without asking {prompt:?}:\n{screen}");
             found.inspect(|at| self.seen += at + prompt.len()).is_some()
         });
-        writeln!(self.keyboard, "{line}").unwrap();
         self
     }
 

@@ -43,7 +43,7 @@ pub fn packs(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     for (key, scope) in state.scopes.iter().filter(|(key, _)| key.has_vanished()) {
         let names: Vec<_> = scope.uses.iter().map(|used| used.name()).collect();
         ui.out(&[(CAUTION, format!("{key} has vanished, with {}", names.join(", ")))]);
-        ui.line(format!("  if it moved here, run: pack use --from {}", text::shell_quote(&key.to_string())));
+        ui.line(format!("  {}", key.advice_if_moved()));
         vanished.push(json!({ "project": key.folder(), "packs": names }));
     }
     let elsewhere = state.scopes.keys().filter(|key| !is_shown(key) && !key.has_vanished() && !args.global).count();

@@ -20,8 +20,21 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
     if let Command::Mcp(args) = command {
         return serve(args, env);
     }
+    if let Some(path) = [&env.cwd, &env.home, &env.dirs.data].into_iter().find(|path| path.to_str().is_none()) {
+        return Err(Error::failed(format!(
+            "the path `{}` is not UTF-8, so no agent's config can name it",
+            path.display()
+        ))
+        .hint("rename that folder"));
+    }
     let env = &env;
     let session = || Session::new(env, ui);
+    let rehearsal = |dry_run: bool| {
+        if dry_run {
+            ui.line("This is a dry run. It would report:");
+        }
+        Ok::<_, Error>(Session { dry_run, ..session()? })
+    };
     let change = |common: &Common, operation: &dyn Fn(&Session<'_>) -> Result<Report>| {
         let session = Session {
             dry_run: common.dry_run,
@@ -62,8 +75,8 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         Command::Doctor(args) => {
             doctor::run(&args, &Session { offline: args.offline, discard_edits: args.fix, ..session()? }, ui)
         }
-        Command::Trust(command) => trust::run(command, &session()?, ui),
-        Command::Secret(command) => secret::run(command, &session()?, ui),
+        Command::Trust { command, dry_run } => trust::run(command, &rehearsal(dry_run)?, ui),
+        Command::Secret { command, dry_run } => secret::run(command, &rehearsal(dry_run)?, ui),
         Command::New { dir } => publish::new(&dir, env, ui),
         Command::Check { dir, signed } => publish::check(&dir, signed, env, ui),
         Command::Keygen { out, passphrase } => publish::keygen(&out, passphrase, env, ui),

@@ -33,7 +33,7 @@ pub fn show_problems(problems: &Problems, fatal: &[Level], ui: &Ui) {
 }
 
 pub fn check(dir: &Path, signed: bool, env: &Env, ui: &Ui) -> Result<u8> {
-    let Checked { pack, seal, problems } = publish::check(&env.resolve(dir), signed)?;
+    let Checked { pack, seal, problems } = publish::check(env, &env.resolve(dir), signed)?;
     show_problems(&problems, &Checked::FATAL, ui);
     let (errors, warnings): (Vec<_>, Vec<_>) =
         problems.0.iter().partition(|problem| Checked::FATAL.contains(&problem.level));
@@ -104,7 +104,7 @@ pub fn sign(args: &Signing, label: Option<Name>, env: &Env, ui: &Ui) -> Result<u
     let signers = signers(args, label, env, ui)?.ok_or_else(|| {
         Error::new(Code::Usage, "no key was given").hint(format!("add `--key FILE`, or put the key in {SIGNING_KEY}"))
     })?;
-    let signed = publish::sign(&env.resolve(&args.dir), &signers)?;
+    let signed = publish::sign(env, &env.resolve(&args.dir), &signers)?;
     ui.line(format!("Signed {} {} with {}", signed.pack.name, signed.pack.version, signers.key.public.fingerprint()));
     finish(&signed, None, ui)
 }
@@ -112,7 +112,7 @@ pub fn sign(args: &Signing, label: Option<Name>, env: &Env, ui: &Ui) -> Result<u
 pub fn build(args: &Signing, out: Option<&Path>, env: &Env, ui: &Ui) -> Result<u8> {
     let out = out.map(|out| env.resolve(out));
     let (signed, out) =
-        publish::build(&env.resolve(&args.dir), signers(args, None, env, ui)?.as_ref(), out.as_deref(), &env.cwd)?;
+        publish::build(env, &env.resolve(&args.dir), signers(args, None, env, ui)?.as_ref(), out.as_deref())?;
     ui.line(format!("Built {}, signed by {}", env.show(&out), signed.seal.signer.fingerprint()));
     finish(&signed, Some(&out), ui)
 }

@@ -22,14 +22,14 @@ pub fn run(command: Trust, session: &Session<'_>, ui: &Ui) -> Result<u8> {
             ui.finish(true, &json!({ "removed": fingerprints }))
         }
         Trust::Revoke { which } => {
-            let (fingerprints, report) = session.trust_revoke(&which)?;
+            let (fingerprints, packs) = session.trust_revoke(&which)?;
             fingerprints.iter().for_each(|fingerprint| ui.line(format!("Revoked {fingerprint}")));
-            for pack in &report.packs {
+            for pack in &packs {
                 let place =
                     pack.project.as_ref().map_or("globally".to_owned(), |project| format!("in {}", project.display()));
                 ui.line(format!("Switched off {} {} {place}", pack.name, pack.version));
             }
-            ui.finish(true, &json!({ "revoked": fingerprints, "packs": report.packs }))
+            ui.finish(true, &json!({ "revoked": fingerprints, "packs": packs }))
         }
     }
 }

@@ -70,16 +70,21 @@ impl Reconciler<'_> {
         for case in cases {
             let Decision { edit, mut drift, mut ours } = decide(case, &document, file.syntax);
             if let Some((mut action, edit)) = edit {
-                let backup = if drift == Some(Drift::Edited) && !is_tracked {
-                    self.back_up(path, || Ok(config.bytes.clone().unwrap_or_default()))?
-                } else {
-                    None
-                };
                 let entry = entry_name(&edit);
-                if is_tracked || (drift == Some(Drift::Edited) && backup.is_none()) {
+                let is_edited = drift == Some(Drift::Edited);
+                // Settings that the agent saved inside our entry cannot stay without it.
+                let takes_more = matches!(edit, Edit::Remove { .. })
+                    && document.get(edit.keys()) != case.receipt.map(|receipt| &receipt.value);
+                let mut backup = None;
+                if is_tracked || (is_edited && !self.discard_edits) {
                     (action, drift) = (Action::Keep, if is_tracked { Some(Drift::Tracked) } else { drift });
-                    ours = ours.and(case.receipt).map(|receipt| receipt.value.clone());
+                    ours = case
+                        .receipt
+                        .filter(|_| ours.is_some() || case.is_only_off)
+                        .map(|receipt| receipt.value.clone());
                 } else {
+                    backup =
+                        (is_edited || takes_more).then(|| self.back_up(path, config.bytes.clone().unwrap_or_default()));
                     edits.push(edit);
                 }
                 let change = self.note(case, action, path, drift);

@@ -11,9 +11,6 @@ use crate::install::survey::Found;
 use crate::install::wiring::Body;
 use crate::sys::Result;
 
-/// The folder that Python makes beside the scripts that it runs.
-const PYTHON_CACHE: &str = "__pycache__";
-
 impl Reconciler<'_> {
     /// Returns the new receipt; `None` if nothing of it stays ours.
     pub(super) fn files(&mut self, case: &Case<'_>) -> Result<Option<Receipt>> {
@@ -41,7 +38,7 @@ impl Reconciler<'_> {
             }
             Found::File { .. } | Found::Other if is_folder => {
                 self.note(case, Action::Keep, root, Some(Drift::Edited));
-                return Ok(case.receipt.filter(|_| !wanted.is_empty()).cloned());
+                return Ok(case.receipt.filter(|_| !wanted.is_empty() || case.is_only_off).cloned());
             }
             _ => {}
         }
@@ -71,7 +68,7 @@ impl Reconciler<'_> {
             };
             self.note(case, action, root, None);
         }
-        Ok((!wanted.is_empty()).then_some(receipt))
+        Ok((!wanted.is_empty() || !receipt.files.is_empty()).then_some(receipt))
     }
 
     fn receipt_for(&self, file: &File) -> FileReceipt {
@@ -97,7 +94,7 @@ impl Reconciler<'_> {
             }
             Found::Folder | Found::Other => {
                 self.note(case, Action::Keep, &path, Some(Drift::Edited));
-                return Ok((had.filter(|_| wanted.is_some()), false));
+                return Ok((had.filter(|_| wanted.is_some() || case.is_only_off), false));
             }
             Found::File { stamp, executable } => {
                 let digest = match had.filter(|had| had.stamp == stamp) {
@@ -116,7 +113,7 @@ impl Reconciler<'_> {
                 (Guard::Unchanged(stamp), had.is_none_or(|had| had.digest != digest).then_some(Drift::Edited))
             }
         };
-        let stays = had.filter(|_| wanted.is_some());
+        let stays = had.filter(|_| wanted.is_some() || case.is_only_off);
         if visit.is_tracked && self.disk.is_tracked(&path)? {
             self.note(case, Action::Keep, &path, Some(Drift::Tracked));
             return Ok((stays, false));
@@ -126,12 +123,11 @@ impl Reconciler<'_> {
             (Some(_), _) => Action::Update,
             (None, _) => Action::Delete,
         };
-        if drift == Some(Drift::Edited) {
-            let disk = self.disk;
-            let Some(backup) = self.back_up(&path, || disk.read(&path))? else {
-                self.note(case, Action::Keep, &path, drift);
-                return Ok((stays, false));
-            };
+        if drift == Some(Drift::Edited) && !self.discard_edits {
+            self.note(case, Action::Keep, &path, drift);
+            return Ok((stays, false));
+        } else if drift == Some(Drift::Edited) {
+            let backup = self.back_up(&path, self.disk.read(&path)?);
             self.note(case, action, &path, drift).backup = Some(backup);
         } else if drift.is_some() && wanted.is_some() {
             self.note(case, action, &path, drift);
@@ -156,13 +152,9 @@ impl Reconciler<'_> {
         self.transaction
             .prunings
             .extend(path.ancestors().skip(1).take_while(|folder| folder.starts_with(root)).map(Path::to_owned));
-        if path.extension().is_some_and(|extension| extension == "py") {
-            let cache = (path.with_file_name(PYTHON_CACHE), Guard::Anything);
-            if self.disk.find(&cache.0).is_ok_and(|found| found == Found::Folder)
-                && !self.transaction.deletions.contains(&cache)
-            {
-                self.transaction.deletions.push(cache);
-            }
+        for cache in self.disk.caches_of(&path) {
+            self.transaction.prunings.extend(cache.parent().map(Path::to_owned));
+            self.transaction.deletions.push((cache, Guard::Anything));
         }
         if guard != Guard::Nothing {
             self.transaction.deletions.push((path, guard));
@@ -174,16 +166,11 @@ impl Reconciler<'_> {
         let root = &visit.case.key.path;
         for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(root) && folder != root) {
             if !visit.real_folders.contains_key(folder) {
-                let was_ours = || {
-                    folder
-                        .strip_prefix(root)
-                        .ok()
-                        .and_then(Path::to_str)
-                        .is_some_and(|name| visit.had.contains_key(name))
-                };
+                // A file's name sorts before the names below it, so its fate is known by now.
+                let is_deleted = || self.transaction.deletions.iter().any(|(deleted, _)| deleted == folder);
                 let is_clear = match self.disk.find(folder)? {
                     Found::Nothing | Found::Folder => true,
-                    Found::File { .. } => was_ours(),
+                    Found::File { .. } => is_deleted(),
                     Found::Other => false,
                 };
                 visit.real_folders.insert(folder.to_owned(), is_clear);

@@ -15,7 +15,7 @@ use super::receipts::{Key, Ledger, Receipt};
 use super::survey::{Disk, Found};
 use super::wiring::Wanted;
 use crate::edit::Transaction;
-use crate::state::ScopeKey;
+use crate::state::{ScopeKey, State};
 use crate::sys::{Env, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -28,8 +28,9 @@ pub struct Change {
     pub drift: Option<Drift>,
     /// Where the user's version was copied before it was replaced.
     pub backup: Option<PathBuf>,
+    /// Whether we still have a receipt for what was kept, so that a later command can replace it.
     #[serde(skip)]
-    pub pack: Option<String>,
+    pub stays_on_record: bool,
 }
 
 impl Change {
@@ -61,8 +62,11 @@ pub struct Reconciler<'a> {
     pub disk: &'a dyn Disk,
     /// The scopes whose wants are complete. Other scopes keep what they hold.
     pub scopes: &'a BTreeSet<ScopeKey>,
-    /// Where copies of the user's edits go. With `None`, the edits stay where they are.
-    pub backups: Option<PathBuf>,
+    pub frozen: &'a BTreeSet<(ScopeKey, String)>,
+    pub state: &'a State,
+    /// Where copies of the user's edits go.
+    pub backups: &'a Path,
+    pub discard_edits: bool,
     pub transaction: &'a mut Transaction,
     pub changes: &'a mut Vec<Change>,
 }
@@ -74,6 +78,8 @@ struct Case<'a> {
     wanted: Option<&'a Wanted>,
     holders: BTreeSet<ScopeKey>,
     in_project: bool,
+    /// Whether its pack is switched off, not removed. What the user edited then stays on record.
+    is_only_off: bool,
 }
 
 impl Case<'_> {
@@ -93,8 +99,23 @@ impl Reconciler<'_> {
         let mut by_config: BTreeMap<&Path, Vec<Case<'_>>> = BTreeMap::new();
         for key in ledger.items.keys().chain(wanted.keys()).collect::<BTreeSet<_>>() {
             let (receipt, wanted) = (ledger.items.get(key), wanted.get(key));
-            let others: BTreeSet<_> =
-                receipt.iter().flat_map(|receipt| receipt.holders.difference(self.scopes)).cloned().collect();
+            let held = |by: &dyn Fn(&ScopeKey) -> bool| {
+                receipt
+                    .iter()
+                    .flat_map(|receipt| &receipt.holders)
+                    .filter(|holder| by(holder))
+                    .cloned()
+                    .collect::<BTreeSet<_>>()
+            };
+            let pack = receipt.and_then(|receipt| receipt.pack.as_ref());
+            let is_frozen = |holder: &ScopeKey| {
+                self.frozen.iter().any(|(scope, frozen)| scope == holder && pack.is_none_or(|pack| pack == frozen))
+            };
+            let others = held(&|holder| !self.scopes.contains(holder) || is_frozen(holder));
+            let dormant = held(&|holder| {
+                wanted.is_none()
+                    && pack.is_some_and(|pack| self.state.find_use(holder, pack).is_some_and(|used| !used.on))
+            });
             let holders = others.iter().chain(wanted.iter().flat_map(|wanted| &wanted.holders)).cloned().collect();
             // What a project borrows from the global scope stays as the global scope has it.
             let is_borrowed =
@@ -103,7 +124,14 @@ impl Reconciler<'_> {
                 next.items.insert(key.clone(), Receipt { holders, ..receipt.clone() });
                 continue;
             }
-            let case = Case { key, receipt, wanted, holders, in_project };
+            let case = Case {
+                key,
+                receipt,
+                wanted,
+                is_only_off: !dormant.is_empty(),
+                holders: if dormant.is_empty() { holders } else { dormant },
+                in_project,
+            };
             if key.is_in_config() {
                 by_config.entry(&key.path).or_default().push(case);
             } else if let Some(receipt) = self.files(&case)? {
@@ -134,19 +162,18 @@ impl Reconciler<'_> {
             entry: None,
             drift,
             backup: None,
-            pack: case.pack(),
+            stays_on_record: case.wanted.is_some() || case.is_only_off,
         })
     }
 
-    /// Copies the user's version of `path` into our folder. Returns where; `None` if edits must stay.
-    fn back_up(&mut self, path: &Path, bytes: impl FnOnce() -> Result<Vec<u8>>) -> Result<Option<PathBuf>> {
-        let Some(folder) = &self.backups else { return Ok(None) };
-        let copy = folder.join(
+    /// Copies the user's version of `path` into our folder. Returns where.
+    fn back_up(&mut self, path: &Path, bytes: Vec<u8>) -> PathBuf {
+        let copy = self.backups.join(
             path.components().filter(|part| matches!(part, std::path::Component::Normal(_))).collect::<PathBuf>(),
         );
         if self.transaction.puts.iter().all(|put| put.path != copy) {
-            self.transaction.puts.push(crate::edit::Put::record(copy.clone(), bytes()?));
+            self.transaction.puts.push(crate::edit::Put::record(copy.clone(), bytes));
         }
-        Ok(Some(copy))
+        copy
     }
 }

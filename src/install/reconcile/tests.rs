@@ -9,7 +9,7 @@ use crate::edit::{Stamp, Transaction};
 use crate::install::receipts::{FileReceipt, Key, Ledger, Part, Receipt};
 use crate::install::survey::{Disk, Found};
 use crate::install::wiring::{Body, Wanted};
-use crate::state::ScopeKey;
+use crate::state::{ScopeKey, State};
 use crate::sys::{Digest, Result};
 
 struct Memory {
@@ -60,7 +60,10 @@ fn outcome(
     let mut reconciler = Reconciler {
         disk: &disk,
         scopes: &holders,
-        backups: None,
+        frozen: &BTreeSet::new(),
+        state: &State::default(),
+        backups: Path::new("/edits"),
+        discard_edits: false,
         transaction: &mut transaction,
         changes: &mut changes,
     };

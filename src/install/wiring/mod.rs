@@ -21,7 +21,7 @@ use crate::state::{Project, ScopeKey, State, Use};
 use crate::sys::json::Fault;
 use crate::sys::{Env, Result, git};
 
-const EXCLUDE_HEADING: &str = "# Wired by pack, and removed with it:";
+pub const EXCLUDE_HEADING: &str = "# Wired by pack, and removed with it:";
 
 /// One thing that should be on disk.
 pub struct Wanted {
@@ -80,6 +80,8 @@ pub struct Wiring {
     /// What is left to the user, by scope and pack.
     pub steps: Vec<(ScopeKey, String, String)>,
     pub unreadable: Vec<Unreadable>,
+    /// The packs whose wiring stays as it is, since the store has lost them.
+    pub frozen: BTreeSet<(ScopeKey, String)>,
 }
 
 pub struct Planner<'a> {
@@ -133,7 +135,7 @@ pub fn capabilities(pack: &Pack) -> Vec<Capability> {
     .concat()
 }
 
-impl Planner<'_> {
+impl<'p> Planner<'p> {
     /// Plans one worktree of a project, or with `None` the global scope.
     pub fn plan(
         &mut self,
@@ -183,8 +185,11 @@ impl Planner<'_> {
         Ok(())
     }
 
-    fn paths<'a>(&'a self, job: &Job<'a>, agent: &'a Agent) -> Paths<'a> {
-        Paths { agent, env: self.env, project: job.project }
+    fn paths<'a>(&self, job: &Job<'a>, agent: &'a Agent) -> Paths<'a>
+    where
+        'p: 'a,
+    {
+        Paths { agent, env: self.env, project: job.project, variables: Some(&job.used.variables) }
     }
 
     fn step(&mut self, job: &Job<'_>, text: String) {
@@ -239,7 +244,20 @@ impl Planner<'_> {
         self.wiring.wanted.entry(site).or_default().entry(key).or_insert_with(new).holders.insert(job.scope.clone());
     }
 
-    /// Keeps `path` out of `git status`.
+    /// Keeps the file `path` out of `git status`, or says that it cannot be.
+    fn exclude_file(&mut self, job: &Job<'_>, path: &Path) -> Result<()> {
+        if job.is_unignored(path, false) {
+            self.step(
+                job,
+                format!(
+                    "do not commit `{}`, which a `!` rule in your .gitignore makes visible to git",
+                    self.env.show(path)
+                ),
+            );
+        }
+        self.exclude(job, path)
+    }
+
     fn exclude(&mut self, job: &Job<'_>, path: &Path) -> Result<()> {
         let Some(checkout) = job.project.and_then(|project| project.checkout.as_ref()) else { return Ok(()) };
         let Some(relative) = git::relative(&checkout.root, path) else { return Ok(()) };
@@ -259,6 +277,11 @@ impl Planner<'_> {
 }
 
 impl Job<'_> {
+    fn is_unignored(&self, path: &Path, is_folder: bool) -> bool {
+        let checkout = self.project.and_then(|project| project.checkout.as_ref());
+        checkout.is_some_and(|checkout| crate::source::folder::is_unignored(checkout, path, is_folder))
+    }
+
     /// How to name this use on the command line.
     fn name_and_scope(&self) -> String {
         format!("{}{}", self.used.name(), if self.project.is_none() { " --global" } else { "" })

@@ -36,7 +36,7 @@ impl Planner<'_> {
         let (Some(server), Some(mcp)) = (job.pack.manifest.mcp.get(name), &agent.mcp) else {
             return Ok(skipped("no agent with MCP servers was found; name one with `--agent`"));
         };
-        let paths = Paths { agent, env: self.env, project: job.project };
+        let paths = self.paths(job, agent);
         let own = mcp.project.iter().filter(|_| job.project.is_some()).map(|place| (place, true));
         let mut obstacle = format!("{} has no MCP servers in this scope", agent.name);
         for (place, is_own_scope) in own.chain(mcp.user.iter().map(|place| (place, job.project.is_none()))) {
@@ -68,7 +68,7 @@ impl Planner<'_> {
                     .values()
                     .any(|ledger| ledger.configs.get(&path).is_some_and(|(_, marks)| marks.created));
             if location.in_project && is_new_file {
-                self.exclude(job, &path)?;
+                self.exclude_file(job, &path)?;
             }
             let config = ConfigFile {
                 syntax: place.syntax(),
@@ -183,12 +183,24 @@ impl Planner<'_> {
             .filter(|_| mcp.merges && job.project.is_none());
         for project in known.chain(here).collect::<Vec<_>>() {
             for place in &mcp.project {
-                if let Some(clash) = self.clash_in(job, Some(&project), place, entry)? {
-                    return Ok(Some(clash));
+                match self.clash_in(job, Some(&project), place, entry)? {
+                    // One project's later entry is no reason to take the server from all the others.
+                    Some(clash) if self.receipt(&entry.key).is_some() => self.step(job, format!("rename it: {clash}")),
+                    Some(clash) => return Ok(Some(clash)),
+                    None => {}
                 }
             }
         }
         Ok(None)
+    }
+
+    /// Whether the global scope has `key`, and will after this command.
+    fn stays_global(&self, key: &Key) -> bool {
+        let holders = match self.scopes.contains(&ScopeKey::Global) {
+            true => self.wiring.wanted.values().find_map(|wanted| Some(&wanted.get(key)?.holders)),
+            false => self.receipt(key).map(|receipt| &receipt.holders),
+        };
+        holders.is_some_and(|holders| holders.contains(&ScopeKey::Global))
     }
 
     fn clash_in(
@@ -199,7 +211,7 @@ impl Planner<'_> {
         entry: &Entry<'_>,
     ) -> Result<Option<String>> {
         let Entry { agent, mcp, capability, .. } = *entry;
-        let paths = Paths { agent, env: self.env, project };
+        let paths = Paths { project, ..self.paths(job, agent) };
         let Some(location) = paths.locate(&place.file) else { return Ok(None) };
         let keys = [paths.fill_keys(&place.keys), vec![capability.name.clone()]].concat();
         let key = Key { path: self.survey.real_path(&location.path)?, part: Part::Entry(keys.clone()) };
@@ -236,6 +248,15 @@ impl Planner<'_> {
                     && self.receipt(&key).is_none_or(|receipt| !receipt.holders.contains(job.scope)) =>
             {
                 Some(format!("`{shown}` has a server of that name, which {} would merge with this one", agent.name))
+            }
+            (Owner::Itself, Some(found))
+                if is_own_key
+                    && job.project.is_some()
+                    && is_pointer(&entry.value)
+                    && !is_pointer(found)
+                    && self.stays_global(&key) =>
+            {
+                Some(format!("git tracks the project's config, and the global use has this name in `{shown}`"))
             }
             (Owner::Nobody, Some(found)) if self.receipt(&key).is_none() => {
                 // An exact pointer of ours with no receipt came with the user's dotfiles, and is adopted.

@@ -69,9 +69,16 @@ impl Planner<'_> {
             self.step(job, step.clone());
         }
         let agents = self.agents;
-        self.want(job, in_project, folder_key(&path), Some(job.used.name()), || {
-            Body::Files(files(job, skill, |path| agents.is_left_out_of_skills(path)))
-        });
+        let body = || {
+            let mut files = files(job, skill, |path| agents.is_left_out_of_skills(path));
+            // Where the project's own rules outrank `info/exclude`, only a deeper rule outranks them.
+            if in_project && job.is_unignored(&path, true) {
+                files.retain(|(name, _)| name != ".gitignore");
+                files.push((".gitignore".to_owned(), File::from_bytes("*\n")));
+            }
+            Body::Files(files)
+        };
+        self.want(job, in_project, folder_key(&path), Some(job.used.name()), body);
         if in_project {
             self.exclude(job, &path)?;
         }

@@ -94,7 +94,9 @@ impl Wire {
         let challenge = header_text(&response, header::WWW_AUTHENTICATE.as_str()).unwrap_or_default();
         let body =
             tokio::time::timeout(BRIEF, self.body(&mut response)).await.ok().and_then(Result::ok).unwrap_or_default();
-        Refusal { status: response.status(), challenge, body }
+        // Some servers repeat the credential that they turn down. A very short one would match anywhere.
+        let secrets: Vec<_> = self.secrets.iter().filter(|secret| secret.expose().len() >= 6).cloned().collect();
+        Refusal { status: response.status(), challenge, body: secret::redact(&body, &secrets) }
     }
 
     pub async fn judge(&self, refusal: &Refusal) -> Failure {

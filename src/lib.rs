@@ -13,6 +13,9 @@ mod install;
 mod hook;
 mod mcp;
 
+mod reflex;
+mod verify;
+
 mod adapters;
 mod state;
 

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{Dialect, Format};
 use crate::edit::Syntax;
-use crate::manifest::Name;
+use crate::manifest::{Moment, Name};
+use crate::state::consent::Kind;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,8 +29,83 @@ pub struct Agent {
     /// Named folders for use as `{name}`. Each is the first choice whose `$VARIABLE` is set.
     #[serde(default)]
     pub folders: BTreeMap<String, Vec<String>>,
+    /// Named sets of things that a place can need.
+    #[serde(default)]
+    companions: BTreeMap<String, Vec<Companion>>,
     pub skills: Option<Skills>,
     pub mcp: Option<Mcp>,
+    pub hooks: Option<Hooks>,
+    /// A file for instructions, where the agent would mangle them as hook text.
+    pub instructions: Option<Places>,
+    pub subagents: Option<Places>,
+    pub commands: Option<Places>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hooks {
+    pub dialect: Dialect,
+    /// The user-level object that has a list of handlers for each event.
+    pub place: Option<ConfigPlace>,
+    /// Instead of `place`, the path of our JavaScript plugin.
+    pub plugin: Option<String>,
+    /// One handler, with `{command}` or `{guarded_command}`, and `{seconds}` or `{milliseconds}`.
+    #[serde(default)]
+    pub handler: Value,
+    /// Whether a list's elements are groups, `{"hooks": [handler]}`.
+    #[serde(default)]
+    pub grouped: bool,
+    pub events: BTreeMap<Moment, HookEvent>,
+    /// How much context one handler can give, in UTF-16 units.
+    pub limit: Option<usize>,
+    /// The config in which a handler must be marked as trusted, in Codex's way.
+    pub trust_file: Option<String>,
+    /// Folders that the agent makes for our drop-in. They go with it if they are empty.
+    #[serde(default)]
+    pub leaves: Vec<String>,
+    #[serde(default)]
+    pub silenced_by: Vec<Silencer>,
+    #[serde(default)]
+    pub silenced_by_variables: Vec<String>,
+    /// What the report says that the agent cannot do, by kind of capability.
+    #[serde(default)]
+    pub limits: BTreeMap<Kind, String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HookEvent {
+    /// The agent's own name for it.
+    pub name: String,
+    /// Fields added to its handler.
+    #[serde(default)]
+    pub with: serde_json::Map<String, Value>,
+    /// What the report says of whatever needs this event.
+    pub limit: Option<String>,
+}
+
+/// A setting that turns hooks off: `value` at `keys`, or in a list there.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Silencer {
+    pub file: String,
+    pub keys: Vec<String>,
+    pub value: Value,
+}
+
+/// Where files of one kind go, in order of preference. A path may hold `{name}`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Places {
+    pub project: Vec<ConfigPlace>,
+    pub user: Vec<ConfigPlace>,
+    pub also_reads: Vec<ConfigPlace>,
+}
+
+impl Places {
+    pub fn places(&self, in_project: bool) -> &[ConfigPlace] {
+        if in_project { &self.project } else { &self.user }
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -78,12 +155,15 @@ pub struct Mcp {
     pub also_reads: Vec<ConfigPlace>,
 }
 
-/// An object or list in a config file.
+/// An object in a config file, or with no keys a file of ours.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ConfigPlace {
     pub file: String,
+    #[serde(default)]
     pub keys: Vec<String>,
+    /// What a subagent or command is translated to.
+    pub format: Option<Format>,
     /// The default follows the file's extension.
     pub syntax: Option<Syntax>,
     /// What a new JSON file starts with.
@@ -94,9 +174,8 @@ pub struct ConfigPlace {
     pub hidden_by: Option<String>,
     /// What is left for the user to do.
     pub step: Option<String>,
-    /// What else must be there for the agent to read this place.
-    #[serde(default)]
-    pub needs: Vec<Companion>,
+    /// The name of the companions without which the agent does not read this place.
+    pub needs: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -106,6 +185,7 @@ pub enum Companion {
         file: String,
         keys: Vec<String>,
         value: Value,
+        seed: Option<Value>,
     },
     /// The path of our JavaScript plugin, for an agent that has those and no command hooks.
     Plugin(String),
@@ -113,15 +193,23 @@ pub enum Companion {
 
 impl ConfigPlace {
     pub fn syntax(&self) -> Syntax {
-        self.syntax.unwrap_or(match self.file.rsplit('.').next() {
+        self.syntax.unwrap_or_else(|| Self::syntax_of(&self.file))
+    }
+
+    pub fn syntax_of(file: &str) -> Syntax {
+        match file.rsplit('.').next() {
             Some("toml") => Syntax::Toml,
             Some("jsonc") => Syntax::Jsonc,
             _ => Syntax::Json,
-        })
+        }
     }
 }
 
 impl Agent {
+    pub fn companions_of(&self, place: &ConfigPlace) -> &[Companion] {
+        place.needs.as_ref().and_then(|name| self.companions.get(name)).map_or(&[], Vec::as_slice)
+    }
+
     /// Finds a path that starts from a folder that is not defined.
     pub(super) fn check_paths(&self) -> Result<(), String> {
         let skills =

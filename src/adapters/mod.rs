@@ -1,15 +1,23 @@
 //! What `pack` knows about each agent. Adapters say where things go; they read and write nothing.
 
 mod descriptor;
+mod dialect;
+mod dispatcher;
+pub mod event;
+pub mod patch;
 mod paths;
 mod pointer;
 mod servers;
+mod translate;
+pub mod trust;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::descriptor::{Agent, Companion, ConfigPlace, Mcp};
+pub use self::descriptor::{Agent, Companion, ConfigPlace, HookEvent, Hooks, Mcp};
+pub use self::dialect::Dialect;
 pub use self::paths::{Location, Paths};
 pub use self::pointer::Pointer;
+pub use self::translate::{Format, Rendering, without_imports};
 use crate::state::Config;
 use crate::state::consent::Kind;
 use crate::sys::{Code, Env, Error, Result, text};
@@ -40,6 +48,20 @@ impl Agents {
         Ok(Self(agents.into_values().collect()))
     }
 
+    /// Reads one descriptor and no other, for the dispatcher. Only if the user has descriptors are all read.
+    pub fn load_one(env: &Env, id: &str) -> Result<Agent> {
+        let name = format!("{id}.toml");
+        let has_own = env.dirs.config.join("adapters").exists();
+        match EMBEDDED.iter().find(|(known, _)| *known == name) {
+            Some((name, text)) if !has_own => Agent::parse(name, text.as_bytes()),
+            _ => Self::load(env)?
+                .0
+                .into_iter()
+                .find(|agent| *agent.id == *id)
+                .ok_or_else(|| Error::failed(format!("there is no agent `{id}`"))),
+        }
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Agent> {
         self.0.iter()
     }
@@ -55,9 +77,11 @@ impl Agents {
         })
     }
 
-    /// The variables in which agents keep their own API keys.
-    pub fn credentials(&self) -> impl Iterator<Item = &str> {
-        self.all().flat_map(|agent| &agent.credentials).map(String::as_str)
+    /// Keeps every agent's own API keys from a pack's program.
+    pub fn withhold_credentials(&self, command: &mut std::process::Command) {
+        self.all().flat_map(|agent| &agent.credentials).for_each(|name| _ = command.env_remove(name));
+        // Python would otherwise write its caches into the store.
+        command.env("PYTHONDONTWRITEBYTECODE", "1");
     }
 
     /// Whether a file inside a skill would make some agent load more than a skill.
@@ -81,12 +105,23 @@ impl Agent {
         self.folders.values().flatten().filter_map(|choice| choice.strip_prefix('$')?.split('/').next())
     }
 
+    /// Those of a use's recorded variables that are this agent's.
+    pub fn own_variables(&self, recorded: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        self.variables().filter_map(|name| Some((name.to_owned(), recorded.get(name)?.clone()))).collect()
+    }
+
     /// The kinds of capability that it can be given.
     pub fn wires(&self) -> Vec<Kind> {
-        [(Kind::Skill, self.skills.is_some()), (Kind::Mcp, self.mcp.is_some())]
-            .into_iter()
-            .filter_map(|(kind, can)| can.then_some(kind))
-            .collect()
+        [
+            (Kind::Skill, self.skills.is_some()),
+            (Kind::Mcp, self.mcp.is_some()),
+            (Kind::Hook, self.hooks.is_some()),
+            (Kind::Subagent, self.subagents.is_some()),
+            (Kind::Command, self.commands.is_some()),
+        ]
+        .into_iter()
+        .filter_map(|(kind, can)| can.then_some(kind))
+        .collect()
     }
 
     /// What shows that the agent is installed: a program on PATH, or its files.

@@ -51,6 +51,16 @@ pub enum Command {
     /// Probe the servers in use, and check the wiring and the store
     #[command(after_help = "Example:\n  pack doctor --fix")]
     Doctor(Doctor),
+    /// Run this project's verification commands
+    #[command(after_help = "Example:\n  pack verify --final")]
+    Verify {
+        /// Run the final checks too
+        #[arg(long = "final")]
+        is_final: bool,
+    },
+    /// Show recent guardrail decisions, checks and hook failures
+    #[command(after_help = "Example:\n  pack log --all -n 100")]
+    Log(Log),
     /// Manage the publishers whose signatures you accept
     #[command(after_help = "Example:\n  pack trust add acme acme.pub")]
     Trust {
@@ -323,6 +333,19 @@ pub struct Doctor {
     /// Repair only from what is in the cache
     #[arg(long)]
     pub offline: bool,
+}
+
+#[derive(Args)]
+pub struct Log {
+    /// How many entries to show
+    #[arg(short = 'n', long, value_name = "COUNT", default_value_t = 50)]
+    pub limit: usize,
+    /// Show every project's
+    #[arg(long)]
+    pub all: bool,
+    /// Put back the latest copy that a backup rule made of this file
+    #[arg(long, value_name = "FILE")]
+    pub restore: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]

@@ -77,18 +77,25 @@ fn table(ui: &Ui, env: &Env, wiring: &[Placement]) {
     for placements in wiring.chunks(agents.len()) {
         let mut row = vec![plain(""), plain(&placements[0].capability)];
         for placed in placements {
+            let mut mark = |remark| {
+                reasons.extend(Some(remark).filter(|remark| !reasons.contains(remark)));
+                format!(" ({})", 1 + reasons.iter().take_while(|known| **known != remark).count())
+            };
             row.push(match &placed.status {
-                Status::Wired { path } => {
-                    let is_own_file = matches!(placed.capability.kind, Kind::Skill | Kind::Subagent | Kind::Command);
+                Status::Wired { path, note } => {
+                    let kind = placed.capability.kind;
+                    let is_own_file = matches!(kind, Kind::Skill | Kind::Subagent | Kind::Command)
+                        && path.file_name().is_some_and(|name| {
+                            name.to_string_lossy().split('.').next() == Some(&placed.capability.name)
+                        });
                     let place = path.parent().filter(|_| is_own_file).unwrap_or(path);
-                    let readers = places.entry((placed.capability.kind, env.show(place))).or_default();
+                    let in_dispatcher = matches!(kind, Kind::Instructions | Kind::Reflex | Kind::Verification);
+                    let readers =
+                        places.entry((if in_dispatcher { Kind::Hook } else { kind }, env.show(place))).or_default();
                     readers.extend(Some(placed.agent.as_str()).filter(|agent| !readers.contains(agent)));
-                    (GOOD, "wired".to_owned())
+                    (GOOD, format!("wired{}", note.as_deref().map(mark).unwrap_or_default()))
                 }
-                Status::Skipped { reason } => {
-                    reasons.extend(Some(reason.as_str()).filter(|reason| !reasons.contains(reason)));
-                    (CAUTION, format!("skipped ({})", 1 + reasons.iter().take_while(|known| **known != reason).count()))
-                }
+                Status::Skipped { reason } => (CAUTION, format!("skipped{}", mark(reason))),
             });
         }
         rows.push(row);

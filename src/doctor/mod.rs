@@ -1,5 +1,6 @@
 //! `pack doctor`: whether what is in use here really works, and the fix wherever it does not.
 
+mod hooks;
 mod servers;
 
 use std::path::PathBuf;
@@ -7,16 +8,18 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+pub use self::hooks::DispatcherHealth;
 pub use self::servers::ServerHealth;
 use crate::adapters::Pointer;
 use crate::edit;
-use crate::install::{Action, Change, Draft, Drift, EXCLUDE_HEADING, Session, Target};
+use crate::install::{Action, Change, Dispatcher, Draft, Drift, EXCLUDE_HEADING, Session, Target};
 use crate::state::{Project, Release, State, Store};
 use crate::sys::{Result, text};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Diagnosis {
     pub servers: Vec<ServerHealth>,
+    pub dispatchers: Vec<DispatcherHealth>,
     pub problems: Vec<Finding>,
     /// What `--fix` changed.
     pub fixed: Vec<Change>,
@@ -44,13 +47,16 @@ pub enum Kind {
     Waiting,
     Interrupted,
     ProjectMoved,
+    Silenced,
 }
 
 const FIX: &str = "run `pack doctor --fix`";
 
 impl Diagnosis {
     pub fn is_healthy(&self) -> bool {
-        self.problems.is_empty() && self.servers.iter().all(|server| server.healthy)
+        self.problems.is_empty()
+            && self.servers.iter().all(|server| server.healthy)
+            && self.dispatchers.iter().all(|dispatcher| dispatcher.healthy)
     }
 
     fn add(&mut self, kind: Kind, path: Option<PathBuf>, message: String, fix: impl Into<String>) {
@@ -82,6 +88,23 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
                 .into_iter()
                 .for_each(|fault| diagnosis.add(Kind::MalformedConfig, None, fault, "fix that line"));
             report.changes.iter().for_each(|change| note_drift(session, change, &mut diagnosis));
+            if report.was_inactive {
+                diagnosis.add(Kind::Outdated, None, "what the dispatcher reads is missing or out of date".into(), FIX);
+            }
+            for cause in report.silenced {
+                diagnosis.add(
+                    Kind::Silenced,
+                    None,
+                    cause,
+                    "until that changes, this agent runs no hook, guardrail or verification",
+                );
+            }
+            let in_effect = state.in_effect(project.as_ref().map(|project| &project.key));
+            let is_used =
+                |dispatcher: &&Dispatcher| in_effect.iter().any(|(_, used)| used.agents.contains(&dispatcher.agent));
+            let folder = project.as_ref().map_or(&session.env.cwd, |project| &project.root);
+            diagnosis.dispatchers =
+                report.dispatchers.iter().filter(is_used).map(|dispatcher| hooks::fire(dispatcher, folder)).collect();
             report.placements
         }
         // The store's damage is the cause, and is already listed.

@@ -36,8 +36,22 @@ pub enum Edit {
         value: Value,
         dropped: Vec<String>,
     },
+    /// Takes a member out, if it is still `value`.
     Remove {
         keys: Vec<String>,
+        value: Value,
+    },
+    /// Gives a member that is still `value` the name `to`, in place of any that has it.
+    Rename {
+        keys: Vec<String>,
+        value: Value,
+        to: String,
+    },
+    /// Puts `value` in the place of the element `old`.
+    Swap {
+        keys: Vec<String>,
+        old: Value,
+        value: Value,
     },
     /// Adds an element to the end of a list, unless an equal one is there.
     Append {
@@ -122,10 +136,21 @@ impl Document {
         let current = self.get(edit.keys());
         let position = |value| current?.as_array()?.iter().position(|element| element == value);
         let change = match (edit, current) {
-            (Edit::Insert { .. }, Some(_)) | (Edit::Remove { .. }, None) => return Ok(()),
+            (Edit::Insert { .. }, Some(_)) => return Ok(()),
+            (Edit::Remove { value, .. } | Edit::Rename { value, .. }, _) if current != Some(value) => return Ok(()),
+            (Edit::Rename { keys, to, .. }, _) => {
+                let keys = [&keys[..keys.len().saturating_sub(1)], std::slice::from_ref(to)].concat();
+                let value = self.get(&keys).cloned().unwrap_or_default();
+                self.apply_one(&Edit::Remove { keys, value }, seed)?;
+                Change::Rename(to.clone())
+            }
+            (Edit::Swap { old, value, .. }, _) => match position(old) {
+                Some(index) => Change::Put(index, value.clone()),
+                None => return Ok(()),
+            },
             (Edit::Insert { value, .. } | Edit::Update { value, .. }, None) => Change::Add(value.clone()),
             (Edit::Update { value, dropped, .. }, Some(current)) => Change::Set(merged(current, value, dropped)),
-            (Edit::Remove { .. }, Some(_)) => Change::Cut,
+            (Edit::Remove { .. }, _) => Change::Cut,
             (Edit::Append { value, .. }, _) if position(value).is_some() => return Ok(()),
             (Edit::Append { value, .. }, _) => Change::Push(value.clone()),
             (Edit::Withdraw { value, .. }, _) => match position(value) {
@@ -158,7 +183,9 @@ impl Edit {
     pub fn keys(&self) -> &[String] {
         let (Self::Insert { keys, .. }
         | Self::Update { keys, .. }
-        | Self::Remove { keys }
+        | Self::Remove { keys, .. }
+        | Self::Rename { keys, .. }
+        | Self::Swap { keys, .. }
         | Self::Append { keys, .. }
         | Self::Withdraw { keys, .. }) = self;
         keys
@@ -172,6 +199,8 @@ pub(super) enum Change {
     Cut,
     Push(Value),
     Pull(usize),
+    Put(usize, Value),
+    Rename(String),
 }
 
 impl Change {
@@ -182,14 +211,18 @@ impl Change {
                 (value.is_object() || value.is_null()).then(|| &mut value[key])
             })
         };
-        if let (Self::Cut, Some((last, parents))) = (&self, keys.split_last()) {
-            reach(root, parents).and_then(Value::as_object_mut).map(|object| object.shift_remove(last));
+        if let (Self::Cut | Self::Rename(_), Some((last, parents))) = (&self, keys.split_last()) {
+            let Some(object) = reach(root, parents).and_then(Value::as_object_mut) else { return };
+            if let (Some(value), Self::Rename(to)) = (object.shift_remove(last), self) {
+                object.insert(to, value);
+            }
             return;
         }
         match (self, reach(root, keys)) {
             (Self::Add(value) | Self::Set(value), Some(slot)) => *slot = value,
             (Self::Push(value), Some(Value::Array(list))) => list.push(value),
             (Self::Push(value), Some(slot)) => *slot = Value::Array(vec![value]),
+            (Self::Put(index, value), Some(Value::Array(list))) => list[index] = value,
             (Self::Pull(index), Some(Value::Array(list))) => _ = list.remove(index),
             _ => {}
         }

@@ -67,6 +67,11 @@ pub fn change(text: &mut String, keys: &[String], change: &Change, marks: &mut M
             (_, other) => Err(Fault::at(text, other.span.start, format!("`{}` must be a list", keys.join(".")))),
         },
         Change::Pull(index) => cut_item(text, keys, |_| Some(*index), marks),
+        Change::Put(index, value) => {
+            locate(text, keys)?.1.items.get(*index).cloned().into_iter().for_each(|span| replace(text, span, value));
+            Ok(())
+        }
+        Change::Rename(_) => Err(Fault::at(text, 0, "keys in JSON are not renamed")),
     }
 }
 
@@ -87,8 +92,7 @@ fn set(text: &mut String, keys: &[String], value: &Value, marks: &mut Marks) -> 
     let current = json::parse(&text[found.span.clone()], LENIENT)?.map(Value::from).unwrap_or_default();
     let (Value::Object(current), Value::Object(fields)) = (&current, value) else {
         if current != *value {
-            let indent = text[found.span.clone()].contains('\n').then(|| indent_at(text, found.span.start).to_owned());
-            text.replace_range(found.span, &render(value, text, indent.as_deref()));
+            replace(text, found.span, value);
         }
         return Ok(());
     };
@@ -97,6 +101,11 @@ fn set(text: &mut String, keys: &[String], value: &Value, marks: &mut Marks) -> 
         set(text, &field(name), value, marks)?;
     }
     current.keys().filter(|name| !fields.contains_key(*name)).try_for_each(|name| cut_member(text, &field(name), marks))
+}
+
+fn replace(text: &mut String, span: Range<usize>, value: &Value) {
+    let indent = text[span.clone()].contains('\n').then(|| indent_at(text, span.start).to_owned());
+    text.replace_range(span, &render(value, text, indent.as_deref()));
 }
 
 fn cut_member(text: &mut String, keys: &[String], marks: &mut Marks) -> Result<(), Fault> {

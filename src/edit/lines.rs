@@ -12,7 +12,7 @@ pub fn change(text: &mut String, change: &Change) {
             let start = text.split_inclusive('\n').take(*index).map(str::len).sum();
             cut(text, whole_lines(text, start..start));
         }
-        Change::Add(_) | Change::Set(_) | Change::Cut => {}
+        Change::Add(_) | Change::Set(_) | Change::Cut | Change::Put(..) | Change::Rename(_) => {}
     }
 }
 

@@ -12,4 +12,5 @@ mod properties;
 
 pub use document::{Document, Edit, Marks, Syntax};
 pub use journal::{Guard, Stamp, is_pending, recover};
+pub use toml::pair as toml_pair;
 pub use transaction::{Access, ConfigChange, Content, Put, Transaction};

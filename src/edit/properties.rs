@@ -64,8 +64,12 @@ fn toml_file() -> impl Strategy<Value = String> {
 fn round_trip(original: Option<&str>, syntax: Syntax, toggles: &[usize]) -> Option<String> {
     let keys = |keys: &[&str]| keys.iter().map(|key| (*key).to_owned()).collect::<Vec<_>>();
     let value = json!({ "command": "/a \"b\"\\\u{7f}", "args": ["mcp", "x"], "env": { "A B": "1" } });
-    let member =
-        |path: &[&str]| (Edit::Insert { keys: keys(path), value: value.clone() }, Edit::Remove { keys: keys(path) });
+    let member = |path: &[&str]| {
+        (
+            Edit::Insert { keys: keys(path), value: value.clone() },
+            Edit::Remove { keys: keys(path), value: value.clone() },
+        )
+    };
     let element = |path: &[&str], text: &str| {
         (Edit::Append { keys: keys(path), value: text.into() }, Edit::Withdraw { keys: keys(path), value: text.into() })
     };

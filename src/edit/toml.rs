@@ -27,7 +27,15 @@ pub fn change(text: &mut String, keys: &[String], change: &Change, marks: &mut M
         Change::Add(value) => add(text, keys, value, marks),
         Change::Set(value) => set(text, keys, value, marks),
         Change::Cut => cut(text, keys, marks),
-        Change::Push(_) | Change::Pull(_) => Err(fault(text, None, "lists in TOML cannot be edited")),
+        Change::Rename(to) => {
+            let document = parse(text)?;
+            let span = keys.split_last().and_then(|(name, parents)| {
+                locate(&document, parents).1.as_table_like()?.get_key_value(name)?.0.span()
+            });
+            span.into_iter().for_each(|span| text.replace_range(span, &key(to)));
+            Ok(())
+        }
+        Change::Push(_) | Change::Pull(_) | Change::Put(..) => Err(fault(text, None, "lists in TOML cannot be edited")),
     }
 }
 
@@ -129,7 +137,8 @@ fn collect_lines(text: &str, key: Option<Range<usize>>, item: &Item, spans: &mut
     }
 }
 
-fn pair((name, value): (&String, &Value)) -> String {
+/// One line of TOML 1.0.
+pub fn pair((name, value): (&String, &Value)) -> String {
     format!("{} = {}", key(name), inline(value))
 }
 

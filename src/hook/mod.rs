@@ -1,30 +1,151 @@
-//! `pack hook AGENT EVENT`: what an agent asks of us during a session.
+//! The dispatcher, `pack hook AGENT EVENT`: one payload in, the packs in effect run, one answer out.
+//!
+//! It runs before every tool call, so it reads two small files that were prepared for it, takes no
+//! lock, and leaves at once where no pack is in use.
 
-use serde_json::{Map, Value, json};
+pub mod active;
+pub mod backups;
+pub mod instructions;
+pub mod log;
+mod plugin_config;
+mod scripts;
+mod session;
+mod tool;
+mod turn;
 
-use crate::adapters::{Agents, Companion, Paths};
-use crate::edit::{Document, Marks};
-use crate::state::{Project, State};
-use crate::sys::{Env, Result};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 
-/// The answer for an agent's plugin.
-pub fn answer(env: &Env, agent: &str, event: &str) -> Result<Value> {
-    if event == "config" { servers(env, agent) } else { Ok(json!({})) }
+use serde_json::{Value, json};
+
+use self::active::{ActivePack, InEffect};
+pub use self::session::folder as sessions_folder;
+use crate::adapters::event::{Decision, Occasion, Reply};
+use crate::adapters::{Agent, Agents, Hooks};
+use crate::manifest::Moment;
+use crate::state::Project;
+use crate::sys::{Env, Error, Result};
+
+/// In a payload, asks only whether the dispatcher is reached. In the answer, names the packs in effect.
+pub const PROBE_KEY: &str = "agent_pack_probe";
+
+pub struct Request<'a> {
+    pub agent: &'a str,
+    pub event: &'a str,
+    /// Which piece of long instructions to give, of how many.
+    pub part: Option<(usize, usize)>,
+    /// Null if it was not JSON.
+    pub payload: Value,
 }
 
-/// The entries that are kept in our own folder for `agent`. A project's win over the global ones.
-fn servers(env: &Env, agent: &str) -> Result<Value> {
-    let (state, agents) = (State::load(&env.dirs)?, Agents::load(env)?);
-    let project = Project::containing(&env.cwd, &env.home, |key| state.scopes.contains_key(key));
-    let agent = agents.get(agent)?;
-    let paths = Paths { agent, env, project: project.as_ref(), variables: None };
-    let places = agent.mcp.iter().flat_map(|mcp| mcp.user.iter().chain(&mcp.project));
-    let mut servers = Map::new();
-    for place in places.filter(|place| place.needs.iter().any(|need| matches!(need, Companion::Plugin(_)))) {
-        let bytes = paths.locate(&place.file).and_then(|location| std::fs::read(location.path).ok());
-        let document = Document::parse(bytes.as_deref(), place.syntax(), Marks::default()).ok();
-        servers
-            .extend(document.and_then(|document| document.get(&place.keys)?.as_object().cloned()).unwrap_or_default());
+/// One event, with all that is known about it.
+struct Dispatch<'a> {
+    env: &'a Env,
+    agent: &'a Agent,
+    hooks: &'a Hooks,
+    moment: Moment,
+    payload: &'a Value,
+    occasion: Occasion,
+    /// Seen from the worktree that the agent is working in.
+    project: Option<Project>,
+    in_effect: &'a InEffect,
+}
+
+/// What to print. The error is for an agent or event that we do not know, and so cannot answer.
+pub fn dispatch(env: &Env, request: &Request<'_>) -> Result<Option<Value>> {
+    let agent = Agents::load_one(env, request.agent)?;
+    if request.event == "config" {
+        return Ok(Some(plugin_config::entries(env, &agent)));
     }
-    Ok(json!({ "mcp": servers }))
+    let known = agent.hooks.as_ref().and_then(|hooks| Some((hooks, hooks.moment_of(request.event)?)));
+    let (hooks, moment) =
+        known.ok_or_else(|| Error::failed(format!("{} has no event `{}`", agent.name, request.event)))?;
+    let payload = &request.payload;
+    if let Some(caller) = hooks.dialect.impostor(payload, env) {
+        return Ok(caller.answer(moment, payload, &Reply::default()));
+    }
+    let work = || {
+        let project = active::project_at(env, &hooks.dialect.start(payload, env));
+        let in_effect = InEffect::load(&env.dirs, project.as_ref())?.for_agent(&agent.id);
+        if payload.get(PROBE_KEY).is_some() {
+            return Ok(Err(json!({ PROBE_KEY: in_effect.packs.iter().map(ActivePack::name).collect::<Vec<_>>() })));
+        } else if in_effect.packs.is_empty() {
+            return Ok(Ok(Reply::default()));
+        }
+        let servers: Vec<_> = in_effect.packs.iter().flat_map(|pack| &pack.servers).map(String::as_str).collect();
+        let occasion = hooks.dialect.read(moment, payload, env, &servers);
+        // The agent may have gone into another worktree, but never takes us to another project.
+        let moved = project
+            .as_ref()
+            .filter(|_| occasion.cwd != occasion.start)
+            .and_then(|project| active::project_at(env, &occasion.cwd).filter(|here| here.key == project.key));
+        let dispatch = Dispatch {
+            env,
+            agent: &agent,
+            hooks,
+            moment,
+            payload,
+            occasion,
+            project: moved.or(project),
+            in_effect: &in_effect,
+        };
+        dispatch.reply(request.part).map(Ok)
+    };
+    let reply = match catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::failed("it hit a bug"))) {
+        Ok(Ok(reply)) => reply,
+        Ok(Err(probe)) => return Ok(Some(probe)),
+        Err(error) => {
+            let message = format!("pack could not run its hooks: {error}. `pack doctor` says more.");
+            if moment == Moment::PreToolUse {
+                Reply::decided(Decision::Ask, message)
+            } else {
+                Reply { notices: vec![message], ..Reply::default() }
+            }
+        }
+    };
+    Ok(hooks.dialect.answer(moment, payload, &reply))
+}
+
+impl Dispatch<'_> {
+    fn reply(&self, part: Option<(usize, usize)>) -> Result<Reply> {
+        let mut reply = match (self.moment, part) {
+            (_, Some(part)) => return self.instructions_part(part),
+            _ if self.occasion.is_aside => Reply::default(),
+            (Moment::SessionStart | Moment::SubagentStart, _) => self.start()?,
+            (Moment::UserPromptSubmit, _) => self.prompt()?,
+            (Moment::PreToolUse, _) => self.before_tool(),
+            (Moment::Stop, _) => self.stop()?,
+            (Moment::PostToolUse | Moment::SessionEnd, _) => self.run_hooks(&[]),
+        };
+        self.fit_context(&mut reply)?;
+        Ok(reply)
+    }
+
+    /// The packs that are for this agent in all their parts, not only in their reflexes.
+    fn packs(&self) -> impl Iterator<Item = &ActivePack> {
+        self.in_effect.packs.iter().filter(|pack| pack.is_for(&self.agent.id))
+    }
+
+    /// The top of the worktree, or outside any project where the session started.
+    fn root(&self) -> &Path {
+        self.project.as_ref().map_or(&self.occasion.start, |project| &project.root)
+    }
+
+    fn log(&self, pack: &str, source: &str, outcome: &str, detail: &str) {
+        let project = self.project.as_ref().map(|project| project.main_root().to_owned());
+        let [agent, pack, source, outcome, detail] = [&self.agent.id, pack, source, outcome, detail].map(str::to_owned);
+        log::append(
+            &self.env.dirs,
+            &log::Entry {
+                time: jiff::Timestamp::now(),
+                project,
+                agent,
+                event: self.moment,
+                pack,
+                source,
+                outcome,
+                detail,
+            },
+        );
+    }
 }

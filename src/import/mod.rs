@@ -2,13 +2,16 @@
 
 mod grants;
 mod native;
+mod prompt;
+mod scan;
 mod skill;
 mod skill_folders;
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-pub use self::grants::Grants;
+pub use self::grants::{Grants, inline_commands};
+pub use self::prompt::Prompt;
 pub use self::skill::{SKILL_FILE, Skill};
 use crate::bundle::{self, Listing, Seal, Sum, Tree};
 use crate::manifest::{self, Level, Manifest, Name, Problems};
@@ -23,7 +26,26 @@ pub struct Pack {
     pub digest: Digest,
     pub manifest: Manifest,
     pub skills: Vec<Skill>,
+    /// The path of its instructions.
+    pub instructions: Option<String>,
+    pub reflexes: Vec<Reflex>,
+    pub subagents: Vec<Prompt>,
+    pub commands: Vec<Prompt>,
     pub tree: Tree,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reflex {
+    pub name: Name,
+    pub path: String,
+    pub with: Option<serde_json::Value>,
+}
+
+impl Reflex {
+    /// Whether it is JavaScript, and not a rule file.
+    pub fn is_script(&self) -> bool {
+        !self.path.ends_with(".toml")
+    }
 }
 
 /// Reads and hashes the files that make up the pack.
@@ -81,6 +103,7 @@ pub fn read(tree: Tree, seal: Option<&Seal>, default_name: Option<Name>, problem
         }
         None => Digest::of(Sum::of(&pack.name, &pack.version, &pack.tree).render()),
     };
+    scan::scan(&pack, problems)?;
     problems.sort();
     Ok(pack)
 }
@@ -88,7 +111,30 @@ pub fn read(tree: Tree, seal: Option<&Seal>, default_name: Option<Name>, problem
 impl Pack {
     /// A pack with no capabilities yet, and whose digest `read` fills in.
     fn new(name: Name, version: Version, manifest: Manifest, tree: Tree) -> Self {
-        Self { name, version, digest: Digest::of(""), manifest, skills: Vec::new(), tree }
+        Self {
+            name,
+            version,
+            digest: Digest::of(""),
+            manifest,
+            skills: Vec::new(),
+            instructions: None,
+            reflexes: Vec::new(),
+            subagents: Vec::new(),
+            commands: Vec::new(),
+            tree,
+        }
+    }
+
+    /// Whether the manifest allows it for this agent.
+    pub fn is_for(&self, agent: &str) -> bool {
+        self.manifest.agents.as_ref().is_none_or(|ids| ids.iter().any(|id| id == agent))
+    }
+
+    /// A text file that the importer has checked.
+    pub fn text_of(&self, path: &str) -> Result<String> {
+        let text = read_text(&self.tree, path, &mut Problems::default())?;
+        text.map(|text| text.replace("\r\n", "\n"))
+            .ok_or_else(|| Error::failed(format!("`{path}` of {} cannot be read", self.name)))
     }
 }
 

@@ -1,13 +1,13 @@
 //! A pack with a `pack.json`: the manifest, and the files that it names.
 
-use super::{Pack, SKILL_FILE, Skill, read_text, skill_folders};
+use super::{Pack, Prompt, Reflex, SKILL_FILE, Skill, read_text, skill_folders};
 use crate::bundle::{RelPath, Tree};
 use crate::manifest::{self, FILE_NAME, Level, Lines, Name, Problems};
 use crate::sys::{Error, Result, text};
 
 pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
     let parsed = read_text(&tree, FILE_NAME, problems)?.and_then(|text| manifest::read(&text, problems));
-    let Some((manifest, lines)) = parsed else {
+    let Some((mut manifest, lines)) = parsed else {
         problems.refuse(&[Level::Error], "the pack")?;
         return Err(Error::failed(format!("`{FILE_NAME}` cannot be read")));
     };
@@ -17,7 +17,14 @@ pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
     let mut reader = Reader { tree: &tree, lines: &lines, problems };
     let skills = reader.skills(&manifest)?;
     reader.server_files(&manifest);
-    Ok(Pack { skills, ..Pack::new(name, version, manifest, tree) })
+    let instructions = reader.instructions(&manifest)?;
+    for (index, hook) in manifest.hooks.iter_mut().enumerate() {
+        hook.run = reader.file(&format!("/hooks/{index}/run"), &hook.run).unwrap_or_default();
+    }
+    let reflexes = reader.reflexes(&manifest);
+    let (subagents, commands) =
+        (reader.prompts("subagents", &manifest.subagents)?, reader.prompts("commands", &manifest.commands)?);
+    Ok(Pack { skills, instructions, reflexes, subagents, commands, ..Pack::new(name, version, manifest, tree) })
 }
 
 struct Reader<'a> {
@@ -85,6 +92,63 @@ impl Reader<'_> {
             }
         }
         Ok(skills)
+    }
+
+    /// The tidy path of a file that must be there.
+    fn file(&mut self, place: &str, written: &str) -> Option<String> {
+        let path = self.path(place, written.strip_prefix("${pack.root}/").unwrap_or(written))?;
+        if self.tree.get(&path).is_none() {
+            self.missing(place, &path);
+            return None;
+        }
+        Some(path)
+    }
+
+    fn instructions(&mut self, manifest: &manifest::Manifest) -> Result<Option<String>> {
+        let Some(path) = manifest.instructions.as_ref().and_then(|written| self.file("/instructions", written)) else {
+            return Ok(None);
+        };
+        if read_text(self.tree, &path, self.problems)?.is_some_and(|text| text.trim().is_empty()) {
+            self.problems.add(Level::Strict, &path, 1, "the instructions are blank");
+        }
+        Ok(Some(path))
+    }
+
+    fn reflexes(&mut self, manifest: &manifest::Manifest) -> Vec<Reflex> {
+        let mut reflexes: Vec<Reflex> = Vec::new();
+        for (index, listed) in manifest.reflexes.iter().enumerate() {
+            let place = format!("/reflexes/{index}");
+            let Some(path) = self.file(&format!("{place}/source"), &listed.source) else { continue };
+            let (stem, ending) = path.rsplit('/').next().and_then(|file| file.rsplit_once('.')).unwrap_or_default();
+            if !["toml", "js", "mjs", "cjs", "ts", "mts"].contains(&ending) {
+                self.report(
+                    Level::Error,
+                    &place,
+                    format!("`{path}` is neither a .toml rule file nor a JavaScript module"),
+                );
+            }
+            let is_taken = |name: &str| reflexes.iter().any(|reflex| *reflex.name == *name);
+            // One module may be listed twice, with different settings.
+            let default = Name::slug(stem)
+                .filter(|name| !is_taken(name))
+                .map_or(format!("reflex-{}", index + 1), |name| name.to_string());
+            let written = listed.name.clone().unwrap_or(default);
+            let name = self.name(&format!("{place}/name"), &written, is_taken(&written));
+            reflexes.extend(name.map(|name| Reflex { name, path, with: listed.with.clone() }));
+        }
+        reflexes
+    }
+
+    fn prompts(&mut self, key: &str, listed: &[manifest::NamedSource]) -> Result<Vec<Prompt>> {
+        let mut prompts: Vec<Prompt> = Vec::new();
+        for (index, listed) in listed.iter().enumerate() {
+            let taken = prompts.iter().any(|prompt| Some(&prompt.name) == Name::slug(&listed.name).as_ref());
+            let name = self.name(&format!("/{key}/{index}/name"), &listed.name, taken);
+            if let Some((name, path)) = name.zip(self.file(&format!("/{key}/{index}/source"), &listed.source)) {
+                prompts.extend(Prompt::read(self.tree, &path, name, key == "subagents", self.problems)?);
+            }
+        }
+        Ok(prompts)
     }
 
     /// The files that stdio servers name must be there, and be named so that they are found.

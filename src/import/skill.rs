@@ -39,13 +39,7 @@ impl Skill {
         let Some(text) = read_text(tree, &path, problems)? else { return Ok(None) };
         let mut document = Document::parse(&text);
         let original = document.fields.clone();
-        if let Some(fault) = &document.fault {
-            let message = format!(
-                "the front matter is not strict YAML ({}); it is installed with its values quoted",
-                fault.message
-            );
-            problems.add(Level::Warning, &path, fault.line, message);
-        }
+        note_fault(&document, &path, problems);
 
         let own_name = document.text("name").and_then(Name::slug);
         let folder_name = Name::slug(folder.rsplit('/').next().unwrap_or_default());
@@ -92,7 +86,7 @@ impl Skill {
 }
 
 /// Most agents drop a skill whose description is missing, and some one whose description is too long.
-fn description(document: &Document, name: &str, path: &str, problems: &mut Problems) -> String {
+pub(super) fn description(document: &Document, name: &str, path: &str, problems: &mut Problems) -> String {
     let line = document.line_of("description");
     let written = match document.fields.get("description") {
         Some(Value::Array(parts)) => Some(format!("[{}]", text::join(parts.iter().filter_map(Value::as_str), ", "))),
@@ -100,7 +94,7 @@ fn description(document: &Document, name: &str, path: &str, problems: &mut Probl
         _ => document.text("description").map(str::to_owned),
     };
     let Some(written) = written else {
-        problems.add(Level::Strict, path, line, "the skill has no `description`, which tells agents when to use it");
+        problems.add(Level::Strict, path, line, "there is no `description`, which tells agents when to use it");
         let opening =
             document.body.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty());
         return text::shorten(opening.unwrap_or(name), 200).into_owned();
@@ -115,4 +109,12 @@ fn description(document: &Document, name: &str, path: &str, problems: &mut Probl
         format!("the description is over {MAX_DESCRIPTION} characters, and is installed cut short"),
     );
     text::shorten(&written, MAX_DESCRIPTION - 1).into_owned()
+}
+
+pub(super) fn note_fault(document: &Document, path: &str, problems: &mut Problems) {
+    if let Some(fault) = &document.fault {
+        let message =
+            format!("the front matter is not strict YAML ({}); it is installed with its values quoted", fault.message);
+        problems.add(Level::Warning, path, fault.line, message);
+    }
 }

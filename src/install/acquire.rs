@@ -6,6 +6,7 @@ use super::Session;
 use crate::bundle::Seal;
 use crate::import::{self, Pack};
 use crate::manifest::{Name, Problems};
+use crate::reflex;
 use crate::source::{Fetched, Fetcher, GitSpec, Source};
 use crate::state::{Identity, Release};
 use crate::sys::{Code, Context, Error, Result};
@@ -110,6 +111,7 @@ fn read(fetched: &Fetched, alias: Option<&Name>) -> Result<Candidate> {
     let mut problems = Problems::default();
     let pack =
         import::read(tree, seal.as_ref(), alias.cloned().or_else(|| fetched.source.default_name()), &mut problems)?;
+    reflex::check(&pack, false, &mut problems);
     let name = alias.unwrap_or(&pack.name).clone();
     Ok(Candidate {
         pack: Arc::new(pack),

@@ -51,6 +51,7 @@ impl Session<'_> {
                         is_stranger,
                         holder: &holder,
                         is_only_pack: arrivals.len() == 1,
+                        scope: target.key(),
                     },
                     wishes,
                 )

@@ -8,11 +8,12 @@ use super::receipts::{Ledger, Site};
 use super::reconcile::{Reconciler, malformed};
 use super::report::StoredSecret;
 use super::survey::Survey;
-use super::wiring::{Planner, Unreadable, Wiring};
+use super::wiring::{Placement, Planner, Unreadable, Wiring};
 use super::{Draft, Report, Session};
 use crate::adapters::Pointer;
 use crate::edit::{self, Guard, Transaction};
 use crate::import::Pack;
+use crate::state::consent::Kind;
 use crate::state::secrets::{self, Place, SecretFile, SecretRecord};
 use crate::state::{Project, Release, ScopeKey, State, Store};
 use crate::sys::lock::Lock;
@@ -88,10 +89,28 @@ impl Session<'_> {
         let ledgers = self.load_ledgers(draft)?;
         draft.state.scopes.retain(|_, scope| !scope.uses.is_empty());
         let survey = Survey::default();
-        let wiring = self.wanted_wiring(draft, &survey, &ledgers)?;
-        let is_in_focus =
-            |found: &&Unreadable| draft.focus.iter().any(|(scope, pack)| (scope, pack) == (&found.scope, &found.pack));
-        if let Some(found) = wiring.unreadable.iter().find(is_in_focus) {
+        let pointers = self.pointers(draft)?;
+        let was_inactive = self.activate(draft, transaction)?;
+        let wiring = self.wanted_wiring(draft, &pointers, &survey, &ledgers)?;
+        let is_in_focus = |found: &&Unreadable| {
+            draft
+                .focus
+                .iter()
+                .any(|(scope, pack)| found.scope.as_ref().is_some_and(|own| (scope, pack) == (own, &found.pack)))
+        };
+        let is_needed = |found: &&Unreadable| {
+            let in_dispatcher = |placed: &&Placement| {
+                placed.agent == found.agent
+                    && !matches!(placed.capability.kind, Kind::Skill | Kind::Mcp | Kind::Subagent | Kind::Command)
+            };
+            found.scope.is_none()
+                && wiring
+                    .placements
+                    .iter()
+                    .filter(in_dispatcher)
+                    .any(|placed| draft.focus.contains(&(placed.scope.clone(), placed.pack.clone())))
+        };
+        if let Some(found) = wiring.unreadable.iter().find(|found| is_in_focus(found) || is_needed(found)) {
             return Err(self.leave_out(draft, found));
         }
 
@@ -106,6 +125,7 @@ impl Session<'_> {
                 scopes,
                 frozen,
                 state,
+                follow_ups: &wiring.follow_ups,
                 backups: &backups,
                 discard_edits,
                 transaction,
@@ -121,7 +141,7 @@ impl Session<'_> {
                 (next != Ledger::default()).then(|| next.to_bytes()).transpose()?,
             )?;
         }
-        self.report(draft, wiring, changes)
+        Ok(Report { was_inactive, ..self.report(draft, wiring, changes)? })
     }
 
     fn load_ledgers(&self, draft: &Draft) -> Result<BTreeMap<Site, Ledger>> {
@@ -154,7 +174,8 @@ impl Session<'_> {
         Ok(ledgers.into_iter().map(follow).collect())
     }
 
-    fn wanted_wiring(&self, draft: &mut Draft, survey: &Survey, ledgers: &BTreeMap<Site, Ledger>) -> Result<Wiring> {
+    /// Also brings each touched scope's record of the binary and its worktrees up to date.
+    fn pointers(&self, draft: &mut Draft) -> Result<BTreeMap<ScopeKey, Pointer>> {
         let mut pointers = BTreeMap::new();
         for (key, scope) in
             draft.state.scopes.iter_mut().filter(|(key, _)| draft.scopes.contains(key) && !key.has_vanished())
@@ -164,9 +185,32 @@ impl Session<'_> {
             scope.worktrees.retain(|_, root| Project::at(key, root).is_some());
             pointers.insert(key.clone(), pointer);
         }
-        let (state, scopes) = (&draft.state, &draft.scopes);
-        let mut planner =
-            Planner { env: self.env, agents: &self.agents, state, survey, ledgers, scopes, wiring: Wiring::default() };
+        Ok(pointers)
+    }
+
+    fn wanted_wiring(
+        &self,
+        draft: &Draft,
+        pointers: &BTreeMap<ScopeKey, Pointer>,
+        survey: &Survey,
+        ledgers: &BTreeMap<Site, Ledger>,
+    ) -> Result<Wiring> {
+        let (state, scopes, here) =
+            (&draft.state, &draft.scopes, self.project(&draft.state).map(|project| project.key));
+        let mut planner = Planner {
+            env: self.env,
+            agents: &self.agents,
+            state,
+            survey,
+            ledgers,
+            scopes,
+            here: here.as_ref(),
+            wiring: Wiring::default(),
+        };
+        if !scopes.is_empty() {
+            planner
+                .plan_dispatchers(&Pointer::new(self.env, state.scopes.values().next().map(|scope| &*scope.binary))?)?;
+        }
         for (key, scope) in state.scopes.iter() {
             let Some(pointer) = pointers.get(key) else { continue };
             let mut packs = Vec::new();
@@ -195,8 +239,13 @@ impl Session<'_> {
     }
 
     fn leave_out(&self, draft: &Draft, found: &Unreadable) -> Error {
-        let agents = draft.state.find_use(&found.scope, &found.pack).into_iter().flat_map(|used| &used.agents);
-        let others = text::join(agents.filter(|id| **id != found.agent), ",");
+        let agents: BTreeSet<_> = draft
+            .focus
+            .iter()
+            .filter_map(|(scope, name)| draft.state.find_use(scope, name))
+            .flat_map(|used| &used.agents)
+            .collect();
+        let others = text::join(agents.into_iter().filter(|id| **id != found.agent), ",");
         let name = self.agents.get(&found.agent).map_or(&*found.agent, |agent| &agent.name);
         let others = if others.is_empty() { "OTHER" } else { &others };
         malformed(&found.path, &found.fault).hint(format!("fix that line, or leave {name} out with `--agent {others}`"))

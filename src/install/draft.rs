@@ -107,6 +107,7 @@ impl Draft {
                 .cloned(),
         );
         self.touch(target);
+        self.state.hook_trust.extend(settled.hook_trust.clone());
         self.secrets.extend(settled.secrets.iter().cloned());
         self.focus.push((target.key().clone(), settled.used.name().to_owned()));
         match self.find_use(target.key(), settled.used.name()) {
@@ -171,7 +172,9 @@ impl Draft {
                 .map_or(root.clone(), |rest| project.main_root().join(rest).components().collect());
             scope.worktrees.entry(name).or_insert(root);
         }
-        for used in old.uses {
+        for mut used in old.uses {
+            let checks = used.checks.remove(from);
+            used.checks.extend(checks.map(|answers| (project.key.clone(), answers)));
             if scope.uses.iter().all(|own| own.name() != used.name()) {
                 self.focus.push((project.key.clone(), used.name().to_owned()));
                 scope.uses.push(used);

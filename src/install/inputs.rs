@@ -65,6 +65,17 @@ impl Session<'_> {
         if let Some((name, _)) = options.0.iter().find(|(_, value)| value.contains(char::is_control)) {
             return Err(Error::new(Code::Usage, format!("the value of the option `{name}` holds a control character")));
         }
+        let is_switch = |name: &String| {
+            manifest
+                .options
+                .get(name)
+                .is_some_and(|input| input.default.as_ref().is_some_and(serde_json::Value::is_boolean))
+        };
+        if let Some((name, value)) =
+            options.0.iter().find(|(name, value)| is_switch(name) && Options::as_switch(value).is_none())
+        {
+            return Err(Error::new(Code::Usage, format!("the option `{name}` is true or false, not `{value}`")));
+        }
         for (name, server) in &manifest.mcp {
             secrets::needs(server, manifest, options)
                 .context(|| format!("the server `{name}` cannot work with these options"))?;

@@ -3,6 +3,7 @@
 //! `acquire` → `admit` → `settle` → `Draft` → `wiring` → `reconcile` → one transaction.
 
 mod acquire;
+mod activate;
 mod add;
 mod admit;
 mod commit;
@@ -27,7 +28,7 @@ pub use self::reconcile::{Action, Change, Drift};
 pub use self::remove::Removal;
 pub use self::report::{PackReport, Report, Standing, StoredSecret};
 pub use self::settle::Wishes;
-pub use self::wiring::{EXCLUDE_HEADING, Placement, Status, capabilities};
+pub use self::wiring::{Dispatcher, EXCLUDE_HEADING, Placement, Status, capabilities};
 use crate::adapters::Agents;
 use crate::state::consent::Item;
 use crate::state::{Config, Project, ScopeKey, State};

@@ -32,14 +32,24 @@ pub enum Part {
     File,
     /// A member of an object in a config, by its keys.
     Entry(Vec<String>),
-    /// An element of a list in a config: the list's keys, and the element as JSON.
+    /// An entry whose name is only a position in some list, so that whatever was there is out of date.
+    Position(Vec<String>),
+    /// An element of a list in a config: the list's keys, and the text by which `find_element` knows it.
     Element(Vec<String>, String),
 }
 
 impl Key {
     pub fn is_in_config(&self) -> bool {
-        matches!(self.part, Part::Entry(_) | Part::Element(..))
+        matches!(self.part, Part::Entry(_) | Part::Position(_) | Part::Element(..))
     }
+}
+
+/// The line that is `marker`, or the object that has it in one of its strings.
+pub fn find_element(list: &[Value], marker: &str) -> Option<usize> {
+    let quoted = Value::from(marker).to_string();
+    list.iter().position(|element| {
+        *element == marker || (element.is_object() && element.to_string().contains(&quoted[1..quoted.len() - 1]))
+    })
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,6 +64,9 @@ pub struct Receipt {
     pub files: BTreeMap<String, FileReceipt>,
     #[serde(skip_serializing_if = "Value::is_null")]
     pub value: Value,
+    /// What was at a position before us, to put back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub displaced: Option<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +82,22 @@ pub struct ConfigFile {
     pub syntax: Syntax,
     pub seed: Value,
     pub lock_folder: Option<PathBuf>,
+    pub trust: Option<TrustFile>,
+    /// Folders that the agent makes because of this file.
+    pub leaves: Vec<PathBuf>,
+}
+
+impl ConfigFile {
+    pub fn new(syntax: Syntax) -> Self {
+        Self { syntax, seed: Value::Object(serde_json::Map::new()), lock_folder: None, trust: None, leaves: Vec::new() }
+    }
+}
+
+/// Where the handlers in a hook file are marked as trusted, and how that file is spelt there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrustFile {
+    pub path: PathBuf,
+    pub hooks_file: PathBuf,
 }
 
 /// The receipts of one site.

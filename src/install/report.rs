@@ -7,7 +7,7 @@ use semver::Version;
 use serde::Serialize;
 
 use super::wiring::Wiring;
-use super::{Action, Change, Draft, Placement, Session, Status};
+use super::{Action, Change, Dispatcher, Draft, Placement, Session, Status};
 use crate::adapters::FALLBACK;
 use crate::state::consent::{self, Answer, Item};
 use crate::state::secrets::{Place, SecretFile, SecretRecord};
@@ -28,6 +28,13 @@ pub struct Report {
     /// The configs that cannot be read, as `file:line: fault`.
     #[serde(skip)]
     pub unreadable: Vec<String>,
+    #[serde(skip)]
+    pub dispatchers: Vec<Dispatcher>,
+    #[serde(skip)]
+    pub silenced: Vec<String>,
+    /// Whether a file that the dispatcher reads was missing or out of date.
+    #[serde(skip)]
+    pub was_inactive: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -132,7 +139,7 @@ impl PackReport {
 impl Session<'_> {
     pub(super) fn report(&self, draft: &Draft, mut wiring: Wiring, changes: Vec<Change>) -> Result<Report> {
         for placed in &mut wiring.placements {
-            let Status::Wired { path } = &placed.status else { continue };
+            let Status::Wired { path, .. } = &placed.status else { continue };
             let is_it = |change: &&Change| {
                 change.path == *path && change.entry.as_ref().is_none_or(|entry| *entry == placed.capability.name)
             };
@@ -143,6 +150,7 @@ impl Session<'_> {
             }
         }
         let mut report = Report { dry_run: self.dry_run, changes, ..Report::default() };
+        let here = self.project(&draft.state).map(|project| project.key);
         for (scope, name) in &draft.focus {
             let Some(used) = draft.state.find_use(scope, name) else { continue };
             let mut pack = PackReport::of_use(scope, used);
@@ -152,8 +160,16 @@ impl Session<'_> {
                     .as_ref()
                     .map_or((&used.release, &used.options), |waiting| (&waiting.release, &waiting.options));
                 let items = consent::items(&*self.pack_of(draft, release)?, options);
-                pack.consent =
-                    Some(items.into_iter().map(|item| Consent { answer: used.answer(&item), item }).collect());
+                pack.consent = Some(
+                    items
+                        .into_iter()
+                        .map(|item| Consent {
+                            answer: used
+                                .answer_in(&item, here.as_ref().filter(|_| *scope == ScopeKey::Global).or(Some(scope))),
+                            item,
+                        })
+                        .collect(),
+                );
                 pack.wiring = Some(
                     wiring
                         .placements
@@ -162,8 +178,11 @@ impl Session<'_> {
                         .cloned()
                         .collect(),
                 );
-                let steps =
-                    wiring.steps.iter().filter(|step| (&step.0, &step.1) == (scope, name)).map(|step| step.2.clone());
+                let steps = wiring
+                    .steps
+                    .iter()
+                    .filter(|step| step.0.as_ref().is_none_or(|own| (own, &step.1) == (scope, name)))
+                    .map(|step| step.2.clone());
                 report.steps.extend(steps);
             }
             if used.on && used.agents == [FALLBACK] && !used.agents_chosen {
@@ -204,7 +223,8 @@ impl Session<'_> {
             .iter()
             .map(|found| format!("{}:{}: {}", self.env.show(&found.path), found.fault.line, found.fault.message));
         report.unreadable = unreadable.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
-        report.placements = wiring.placements;
+        (report.placements, report.dispatchers) = (wiring.placements, wiring.dispatchers);
+        report.silenced.extend(wiring.silenced);
         Ok(report)
     }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::Session;
 use super::inputs::{GivenSecret, option_names};
-use crate::adapters::FALLBACK;
+use crate::adapters::{FALLBACK, Pointer};
+use crate::hook::active::ActivePack;
 use crate::import::Pack;
-use crate::state::consent::{self, Item};
-use crate::state::{Options, Release, State, Store, Use, Waiting};
+use crate::state::consent::{self, Item, Kind};
+use crate::state::{Options, Release, ScopeKey, State, Store, Use, Waiting};
 use crate::sys::{Code, Digest, Result, text};
 
 const MAX_ATTEMPTS: usize = 16;
@@ -33,6 +34,7 @@ pub(super) struct Proposal<'a> {
     /// The release whose stored secrets count.
     pub holder: &'a Release,
     pub is_only_pack: bool,
+    pub scope: &'a ScopeKey,
 }
 
 pub(super) struct Settled {
@@ -40,6 +42,8 @@ pub(super) struct Settled {
     pub secrets: Vec<GivenSecret>,
     /// The use that this was worked out from.
     pub based_on: Option<Use>,
+    /// The answers on marking our dispatcher as trusted, by agent.
+    pub hook_trust: BTreeMap<String, bool>,
 }
 
 impl Session<'_> {
@@ -56,12 +60,14 @@ impl Session<'_> {
     }
 
     pub(super) fn settle(&self, state: &State, proposal: &Proposal<'_>, wishes: &Wishes) -> Result<Settled> {
-        let used = self.next_use(proposal, wishes)?;
+        let used = self.next_use(proposal, wishes, self.project(state).map(|project| project.key))?;
+        let hook_trust = self.seek_hook_trust(state, proposal, &used, wishes)?;
         let secrets = self.gather_secrets(state, &used, proposal.pack, proposal.holder, proposal.is_only_pack)?;
-        Ok(Settled { used, secrets, based_on: proposal.current.cloned() })
+        Ok(Settled { used, secrets, based_on: proposal.current.cloned(), hook_trust })
     }
 
-    fn next_use(&self, proposal: &Proposal<'_>, wishes: &Wishes) -> Result<Use> {
+    /// `here` is the project that an answer on verification is for.
+    fn next_use(&self, proposal: &Proposal<'_>, wishes: &Wishes, here: Option<ScopeKey>) -> Result<Use> {
         let Proposal { release, pack, current, .. } = *proposal;
         let earlier = current.filter(|_| !proposal.is_stranger);
         let (agents, agents_chosen) = self.choose_agents(current, wishes)?;
@@ -77,24 +83,36 @@ impl Session<'_> {
         options.0.retain(|name, _| known.contains(name.as_str()));
         self.complete_options(pack, &mut options)?;
 
-        let items = consent::items(pack, &options);
-        let mut answers = earlier.map(|used| used.answers.clone()).unwrap_or_default();
-        self.seek_consent(proposal, &items, wishes, &mut answers)?;
+        let mut items = consent::items(pack, &options);
+        items.retain(|item| here.is_some() || item.capability.kind != Kind::Verification);
+        let (mut answers, mut checks) =
+            earlier.map(|used| (used.answers.clone(), used.checks.clone())).unwrap_or_default();
+        answers.extend(here.as_ref().and_then(|here| checks.remove(here)).unwrap_or_default());
+        self.list_scripts(proposal);
+        for item in &items {
+            let answer = self.seek_consent(release, item, answers.get(&item.fingerprint).copied(), wishes)?;
+            answers.extend(answer.map(|answer| (item.fingerprint, answer)));
+        }
 
         let running =
             earlier.filter(|used| used.on).and_then(|used| Some((used, self.items_of(&used.release, &used.options)?)));
         let is_among = |items: &[Item], fingerprint: &Digest| items.iter().any(|item| item.fingerprint == *fingerprint);
-        if let Some((running, running_items)) = running
-            && items
-                .iter()
-                .any(|item| !answers.contains_key(&item.fingerprint) && !is_among(&running_items, &item.fingerprint))
-        {
-            // What was approved keeps running until the changes have been reviewed.
-            answers.retain(|fingerprint, _| is_among(&items, fingerprint) || is_among(&running_items, fingerprint));
-            let waiting = Some(Waiting { release: release.clone(), is_stranger: false, options });
-            return Ok(Use { agents, agents_chosen, variables, answers, waiting, ..running.clone() });
-        }
+        let is_unreviewed = |item: &Item, running: &[Item]| {
+            !answers.contains_key(&item.fingerprint) && !is_among(running, &item.fingerprint)
+        };
+        // What was approved keeps running until the changes have been reviewed.
+        let running = running.filter(|(_, running)| items.iter().any(|item| is_unreviewed(item, running)));
+        items.extend(running.iter().flat_map(|(_, items)| items.clone()));
         answers.retain(|fingerprint, _| is_among(&items, fingerprint));
+        items.retain(|item| item.capability.kind == Kind::Verification);
+        let own_checks: BTreeMap<_, _> =
+            answers.extract_if(.., |fingerprint, _| is_among(&items, fingerprint)).collect();
+        checks.extend(here.filter(|_| !own_checks.is_empty()).map(|here| (here, own_checks)));
+
+        if let Some((running, _)) = running {
+            let waiting = Some(Waiting { release: release.clone(), is_stranger: false, options });
+            return Ok(Use { agents, agents_chosen, variables, answers, checks, waiting, ..running.clone() });
+        }
         let stays = earlier.filter(|used| used.release.is_same(release));
         let previous = stays.map_or_else(|| earlier.map(|used| used.release.clone()), |used| used.previous.clone());
         Ok(Use {
@@ -105,6 +123,7 @@ impl Session<'_> {
             variables,
             options,
             answers,
+            checks,
             waiting: None,
             previous,
         })
@@ -134,14 +153,7 @@ impl Session<'_> {
         Ok((ids, chosen))
     }
 
-    fn seek_consent(
-        &self,
-        proposal: &Proposal<'_>,
-        items: &[Item],
-        wishes: &Wishes,
-        answers: &mut BTreeMap<Digest, bool>,
-    ) -> Result<()> {
-        let may_ask = self.dialog.is_interactive() && !self.dry_run;
+    fn list_scripts(&self, proposal: &Proposal<'_>) {
         let is_new = proposal.current.is_none_or(|used| used.release.digest != proposal.release.digest);
         for skill in proposal.pack.skills.iter().filter(|_| is_new) {
             let scripts: Vec<_> = skill.scripts(&proposal.pack.tree).collect();
@@ -155,18 +167,58 @@ impl Session<'_> {
                 );
             }
         }
-        for item in items {
-            let answer = answers.get(&item.fingerprint).copied();
-            if wishes.yes && answer != Some(true) {
-                self.dialog.approved(item);
-                answers.insert(item.fingerprint, true);
-            } else if may_ask && !wishes.yes && (answer.is_none() || wishes.review) {
-                let warnings = item.warnings.iter().map(|warning| format!("warning: {warning}"));
-                let details: Vec<_> = item.details.iter().cloned().chain(warnings).collect();
-                let heading = format!("{} needs your approval for {}", proposal.release, item.capability);
-                answers.insert(item.fingerprint, self.dialog.confirm(&heading, &details, "Allow it?")?);
+    }
+
+    /// The answer from now on, given the `earlier` one.
+    fn seek_consent(
+        &self,
+        release: &Release,
+        item: &Item,
+        earlier: Option<bool>,
+        wishes: &Wishes,
+    ) -> Result<Option<bool>> {
+        if wishes.yes && earlier != Some(true) {
+            self.dialog.approved(item);
+            return Ok(Some(true));
+        } else if wishes.yes || self.dry_run || !self.dialog.is_interactive() || (earlier.is_some() && !wishes.review) {
+            return Ok(earlier);
+        }
+        let details: Vec<_> = item
+            .details
+            .iter()
+            .cloned()
+            .chain(item.warnings.iter().map(|warning| format!("warning: {warning}")))
+            .collect();
+        self.dialog
+            .confirm(&format!("{release} needs your approval for {}", item.capability), &details, "Allow it?")
+            .map(Some)
+    }
+
+    /// Some agents run a hook only once it is marked as trusted. That is asked for once, not per pack.
+    fn seek_hook_trust(
+        &self,
+        state: &State,
+        proposal: &Proposal<'_>,
+        used: &Use,
+        wishes: &Wishes,
+    ) -> Result<BTreeMap<String, bool>> {
+        let mut answers = BTreeMap::new();
+        let agents = used.agents.iter().filter_map(|id| self.agents.get(id).ok());
+        for agent in agents.filter(|agent| {
+            used.waiting.is_none() && agent.hooks.as_ref().is_some_and(|hooks| hooks.trust_file.is_some())
+        }) {
+            let active = ActivePack::new(&self.env.dirs, proposal.scope, used, proposal.pack)?;
+            if !active.moments(agent).is_empty() {
+                let command = text::shell_line(&Pointer::new(self.env, None)?.hook(&agent.id, "EVENT")[..4]);
+                let answer = self.seek_consent(
+                    proposal.release,
+                    &consent::dispatcher_trust_item(&agent.name, &command),
+                    state.hook_trust.get(&*agent.id).copied(),
+                    wishes,
+                )?;
+                answers.extend(answer.map(|answer| (agent.id.to_string(), answer)));
             }
         }
-        Ok(())
+        Ok(answers)
     }
 }

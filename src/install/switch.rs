@@ -34,7 +34,7 @@ impl Session<'_> {
                 );
                 return Err(error.hint("if you mean it, add `--allow-downgrade`"));
             }
-            let settled = self.settle_stored(state, release, current, wishes, true)?;
+            let settled = self.settle_stored(state, target.key(), release, current, wishes, true)?;
             self.change(|draft| draft.switch_on(&target, &settled))
         })
     }
@@ -42,6 +42,7 @@ impl Session<'_> {
     fn settle_stored(
         &self,
         state: &State,
+        scope: &ScopeKey,
         release: &Release,
         current: Option<&Use>,
         wishes: &Wishes,
@@ -53,7 +54,7 @@ impl Session<'_> {
         let is_stranger = current.and_then(|used| used.waiting.as_ref()).is_some_and(|waiting| waiting.is_stranger);
         self.settle(
             state,
-            &Proposal { release, pack: &pack, current, is_stranger, holder: release, is_only_pack },
+            &Proposal { release, pack: &pack, current, is_stranger, holder: release, is_only_pack, scope },
             wishes,
         )
     }
@@ -66,11 +67,34 @@ impl Session<'_> {
                 state.scopes.get(target.key()).iter().flat_map(|scope| &scope.uses).filter(|used| used.on).collect();
             let settle = |current: &&Use| {
                 let as_it_runs = Use { waiting: None, agents_chosen: true, ..(*current).clone() };
-                let wishes = Wishes { yes: yes && current.answers.values().all(|answer| *answer), ..Wishes::default() };
-                let Settled { used, secrets, .. } =
-                    self.settle_stored(state, &current.release, Some(&as_it_runs), &wishes, uses.len() == 1)?;
+                let wishes = Wishes {
+                    yes: yes
+                        && current
+                            .answers
+                            .values()
+                            .chain(current.checks.values().flat_map(|answers| answers.values()))
+                            .all(|answer| *answer),
+                    ..Wishes::default()
+                };
+                let Settled { used, secrets, hook_trust, .. } = self.settle_stored(
+                    state,
+                    target.key(),
+                    &current.release,
+                    Some(&as_it_runs),
+                    &wishes,
+                    uses.len() == 1,
+                )?;
                 let answers = current.answers.clone().into_iter().chain(used.answers).collect();
-                Ok(Settled { used: Use { answers, ..(*current).clone() }, secrets, based_on: Some((*current).clone()) })
+                let mut checks = current.checks.clone();
+                used.checks
+                    .into_iter()
+                    .for_each(|(project, answers)| checks.entry(project).or_default().extend(answers));
+                Ok(Settled {
+                    used: Use { answers, checks, ..(*current).clone() },
+                    secrets,
+                    hook_trust,
+                    based_on: Some((*current).clone()),
+                })
             };
             let settled = uses.iter().map(settle).collect::<Result<Vec<_>>>()?;
             self.change(|draft| {

@@ -4,7 +4,7 @@ use semver::Version;
 use url::Url;
 
 use super::template::{self, Part, Reference};
-use super::{FILE_NAME, Level, Lines, Manifest, Name, Problems, Server, Transport};
+use super::{FILE_NAME, Hook, Level, Lines, Manifest, Name, Problems, Server, Transport, Verification};
 use crate::sys::{http, text};
 
 /// Headers that the transport sets itself.
@@ -33,6 +33,12 @@ pub fn check(manifest: &Manifest, lines: &Lines, problems: &mut Problems) -> (Op
     }
     for (name, server) in &manifest.mcp {
         checker.server(&format!("/mcp/{name}"), server);
+    }
+    for (index, hook) in manifest.hooks.iter().enumerate() {
+        checker.hook(&format!("/hooks/{index}"), hook, &manifest.hooks[..index]);
+    }
+    for (place, fault) in manifest.verification.iter().flat_map(Verification::faults) {
+        checker.error(&format!("/verification/{place}"), fault);
     }
     (name, version)
 }
@@ -69,6 +75,22 @@ impl Checker<'_> {
                 );
             }
             Some(_) => {}
+        }
+    }
+
+    fn hook(&mut self, place: &str, hook: &Hook, earlier: &[Hook]) {
+        if hook.pattern().is_some_and(|pattern| regex::Regex::new(&pattern).is_err()) {
+            self.error(&format!("{place}/matcher"), "the matcher is not a regular expression, or uses look-around");
+        }
+        if hook.timeout.is_some_and(|seconds| seconds != hook.seconds()) {
+            self.report(
+                Level::Strict,
+                &format!("{place}/timeout"),
+                format!("`timeout` is in seconds, from 1 to {}", Hook::MAX_SECONDS),
+            );
+        }
+        if earlier.iter().any(|other| other.label() == hook.label()) {
+            self.error(place, "this hook is listed twice");
         }
     }
 

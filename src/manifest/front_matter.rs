@@ -22,8 +22,8 @@ impl Document {
         };
         let blocks = blocks(yaml);
         let lines = blocks.iter().map(|block| (block.key.to_owned(), first_line + block.line)).collect();
-        let (fields, fault) = match parse_yaml(yaml) {
-            Ok(fields) => (fields, None),
+        let (fields, fault) = match parse_yaml::<Option<_>>(yaml) {
+            Ok(fields) => (fields.unwrap_or_default(), None),
             Err(fault) => {
                 let fields = blocks.iter().map(|block| (block.key.to_owned(), block.value())).collect();
                 (fields, Some(Fault { line: first_line + fault.line - 1, ..fault }))
@@ -93,14 +93,15 @@ fn split(text: &str) -> Option<(usize, &str, &str)> {
     None
 }
 
-fn parse_yaml(yaml: &str) -> Result<Map<String, Value>, Fault> {
+/// Reads a small YAML document, within a budget that stops alias bombs.
+pub fn parse_yaml<T: serde::de::DeserializeOwned>(yaml: &str) -> Result<T, Fault> {
     let options = serde_saphyr::options! {
         strict_booleans: true,
         with_snippet: false,
         budget: serde_saphyr::budget! { max_nodes: 5_000, max_depth: 32, max_aliases: 100 },
     };
-    match serde_saphyr::from_str_with_options::<Option<Map<String, Value>>>(yaml, options) {
-        Ok(fields) => Ok(fields.unwrap_or_default()),
+    match serde_saphyr::from_str_with_options(yaml, options) {
+        Ok(value) => Ok(value),
         Err(error) => {
             let line = error.location().and_then(|location| location.line().try_into().ok());
             let message = error.to_string();
@@ -120,7 +121,7 @@ struct Block<'a> {
 impl Block<'_> {
     /// The value as YAML if this block alone is YAML, else as plain text.
     fn value(&self) -> Value {
-        match parse_yaml(&format!("key:{}", self.rest)) {
+        match parse_yaml::<Map<String, Value>>(&format!("key:{}", self.rest)) {
             Ok(mut fields) if fields.len() == 1 => fields.shift_remove("key").unwrap_or_default(),
             _ => self.rest.lines().map(str::trim).collect::<Vec<_>>().join("\n").trim().into(),
         }

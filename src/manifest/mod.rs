@@ -1,8 +1,10 @@
 //! The pack model: `pack.json`, front matter, and the checks that need no files.
 
 mod check;
+mod command_line;
 pub mod front_matter;
 mod model;
+mod moment;
 mod name;
 mod problem;
 mod read;
@@ -10,7 +12,9 @@ mod shape;
 pub mod template;
 
 pub use check::{check, server_url};
+pub use command_line::TOUCHED_PATHS;
 pub use model::*;
+pub use moment::Moment;
 pub use name::Name;
 pub use problem::{Level, Problems};
 pub use read::{FILE_NAME, Lines, MAX_BYTES, read};

@@ -146,10 +146,37 @@ pub struct Hook {
     pub event: Event,
     /// A script inside the pack.
     pub run: String,
-    /// For tool events, a regular expression that must match the whole tool name.
+    /// A regular expression that must match the whole tool name, or a session's `source` or `reason`.
     pub matcher: Option<String>,
-    /// Seconds until the script is killed.
+    /// Seconds until the script is killed: 60 by default, and at most 600.
     pub timeout: Option<u32>,
+}
+
+impl Hook {
+    pub const MAX_SECONDS: u32 = 600;
+
+    /// Its name in reports, which no other hook of the pack has.
+    pub fn label(&self) -> String {
+        let matcher = self
+            .matcher
+            .as_ref()
+            .filter(|_| self.pattern().is_some())
+            .map(|matcher| format!("({matcher})"))
+            .unwrap_or_default();
+        format!("{:?}{matcher} {}", self.event, self.run)
+    }
+
+    /// `None` if it matches everything.
+    pub fn pattern(&self) -> Option<String> {
+        self.matcher
+            .as_ref()
+            .filter(|matcher| !matches!(matcher.as_str(), "" | "*"))
+            .map(|matcher| format!("^(?:{matcher})$"))
+    }
+
+    pub fn seconds(&self) -> u32 {
+        self.timeout.unwrap_or(60).clamp(1, Self::MAX_SECONDS)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -134,9 +134,7 @@ impl Values<'_> {
                 .hint("install it, or put it on the PATH that the agent has")
         })?;
         let mut command = Command::new(program);
-        agents.credentials().for_each(|name| _ = command.env_remove(name));
-        // Python would otherwise write its caches into the store.
-        command.env("PYTHONDONTWRITEBYTECODE", "1");
+        agents.withhold_credentials(&mut command);
         for argument in &server.args {
             command.arg(self.fill(argument)?);
         }

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use super::bridge::FELL_BACK;
 use super::message::{self, LEGACY_VERSIONS, MODERN_VERSION, UNKNOWN_METHOD, VERSION_KEY};
 use super::verdict::{Failure, Verdict};
-use crate::sys::process::{Group, Tail};
+use crate::sys::capture::{Drain, Keep};
+use crate::sys::process::Group;
 use crate::sys::{Secret, secret, text};
 
 const DISCOVER: u64 = 1;
@@ -70,7 +71,7 @@ enum Stop {
 struct Peer<'a> {
     process: Group,
     lines: Receiver<String>,
-    errors: Option<Tail>,
+    errors: Option<Drain>,
     deadline: Instant,
     secrets: &'a [Secret],
     /// The first line of output that was not a message.
@@ -84,7 +85,7 @@ impl<'a> Peer<'a> {
         if let Some(output) = process.child.stdout.take() {
             std::thread::spawn(move || message::lines(BufReader::new(output)).try_for_each(|line| sender.send(line)));
         }
-        let errors = process.child.stderr.take().map(|pipe| Tail::follow(pipe, 64 << 10));
+        let errors = process.child.stderr.take().map(|pipe| Drain::follow(pipe, Keep::End(64 << 10)));
         Ok(Self { process, lines, errors, deadline, secrets, stray: None })
     }
 

@@ -7,6 +7,7 @@ use crate::bundle::{SIGNATURE_FILE, SUM_FILE, Seal, Tree};
 use crate::import::{self, Pack};
 use crate::install;
 use crate::manifest::{Level, Problems};
+use crate::reflex;
 use crate::source::{Source, folder};
 use crate::sys::{Code, Env, Error, Result};
 
@@ -60,5 +61,7 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
         Err(_) if problems.0.len() > found_so_far => None,
         Err(error) => return Err(error),
     };
+    pack.iter().for_each(|pack| reflex::check(pack, true, &mut problems));
+    problems.sort();
     Ok(Checked { pack, seal: None, problems })
 }

@@ -1,19 +1,36 @@
 //! `config.toml`, which the user writes and `pack` only reads.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
+use super::Project;
 use crate::bundle::PublicKey;
+use crate::manifest::Verification;
 use crate::sys::{Code, Dirs, Error, Result, files, stored, text};
 
 const FORMAT: u32 = 1;
 
+const DEFAULT_CHECK_SECONDS: u64 = 600;
+const MAX_CHECK_SECONDS: u64 = 3000;
+
 #[derive(Debug, Default)]
 pub struct Config {
     pub trusted_publishers: Vec<PublicKey>,
+    verification: VerificationSection,
+    projects: BTreeMap<PathBuf, VerificationSection>,
+}
+
+/// The user's own verification settings for one project.
+pub struct Checking {
+    pub commands: Verification,
+    /// A program and its arguments that every command is run inside.
+    pub wrapper: Vec<String>,
+    pub timeout: Duration,
 }
 
 #[derive(Default, Deserialize)]
@@ -23,6 +40,41 @@ struct Written {
     #[serde(rename = "format")]
     _format: Option<u32>,
     pack: PackSection,
+    verification: Option<Spanned<VerificationSection>>,
+    projects: BTreeMap<String, ProjectSection>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProjectSection {
+    verification: Spanned<VerificationSection>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct VerificationSection {
+    command: Option<String>,
+    scoped_command: Option<String>,
+    final_checks: Vec<String>,
+    wrapper: Option<Words>,
+    timeout: Option<u64>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "a command, as a string or a list of words")]
+enum Words {
+    Line(String),
+    List(Vec<String>),
+}
+
+impl VerificationSection {
+    fn commands(&self) -> Verification {
+        Verification {
+            command: self.command.clone(),
+            scoped_command: self.scoped_command.clone(),
+            final_checks: self.final_checks.clone(),
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -45,7 +97,43 @@ impl Config {
             PublicKey::parse(written.get_ref())
                 .map_err(|why| malformed(&name, text::line_at(&text, written.span().start), &why))
         };
-        Ok(Self { trusted_publishers: written.pack.trusted_publishers.iter().map(key).collect::<Result<_>>()? })
+        let checked = |section: Spanned<VerificationSection>| match section.get_ref().commands().faults().first() {
+            Some((_, fault)) => Err(malformed(&name, text::line_at(&text, section.span().start), fault)),
+            None => Ok(section.into_inner()),
+        };
+        let home = std::env::home_dir().unwrap_or_default();
+        let folder = |written: &str| {
+            files::real_path(&written.strip_prefix("~/").map_or_else(|| written.into(), |rest| home.join(rest)))
+        };
+        Ok(Self {
+            trusted_publishers: written.pack.trusted_publishers.iter().map(key).collect::<Result<_>>()?,
+            verification: written.verification.map(checked).transpose()?.unwrap_or_default(),
+            projects: written
+                .projects
+                .into_iter()
+                .map(|(path, section)| Ok((folder(&path), checked(section.verification)?)))
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    /// A project's section wins over the global one, field by field.
+    pub fn checking(&self, project: Option<&Project>) -> Checking {
+        let (own, global) = (project.and_then(|project| self.projects.get(project.main_root())), &self.verification);
+        let wrapper = match own.and_then(|own| own.wrapper.as_ref()).or(global.wrapper.as_ref()) {
+            Some(Words::Line(line)) => line.split_whitespace().map(str::to_owned).collect(),
+            Some(Words::List(words)) => words.clone(),
+            None => Vec::new(),
+        };
+        let seconds = own
+            .and_then(|own| own.timeout)
+            .or(global.timeout)
+            .unwrap_or(DEFAULT_CHECK_SECONDS)
+            .clamp(1, MAX_CHECK_SECONDS);
+        Checking {
+            commands: own.map(VerificationSection::commands).unwrap_or_default().or(&global.commands()),
+            wrapper,
+            timeout: Duration::from_secs(seconds),
+        }
     }
 
     /// Reads a TOML file of the user's, in any encoding that an editor saves. Also returns its text.
@@ -56,7 +144,9 @@ impl Config {
         }
         let text = text::decode(bytes).map_err(|line| malformed(name, line, "this is not UTF-8 text"))?;
         let error = match toml::from_str(&text) {
-            Ok(value) if !text.contains("format") => return Ok((value, text.into_owned())),
+            Ok(value) if !text.lines().any(|line| line.trim_start().starts_with("format")) => {
+                return Ok((value, text.into_owned()));
+            }
             result => result,
         };
         if let Some(Header { format }) = toml::from_str(&text).ok().filter(|header: &Header| header.format > FORMAT) {

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Options, Use};
+use super::{Options, ScopeKey, Use};
 use crate::import::{Grants, Pack};
 use crate::manifest::template::{self, Reference};
-use crate::manifest::{Manifest, Server, Transport};
+use crate::manifest::{Manifest, Server, Transport, Verification};
 use crate::sys::{Digest, text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Skill,
@@ -75,7 +75,12 @@ pub enum Answer {
 
 impl Use {
     pub fn answer(&self, item: &Item) -> Answer {
-        match self.answers.get(&item.fingerprint) {
+        self.answer_in(item, None)
+    }
+
+    /// Only for verification does the project matter.
+    pub fn answer_in(&self, item: &Item, project: Option<&ScopeKey>) -> Answer {
+        match self.answers.get(&item.fingerprint).or_else(|| self.checks.get(project?)?.get(&item.fingerprint)) {
             Some(true) => Answer::Approved,
             Some(false) => Answer::Declined,
             None => Answer::Unanswered,
@@ -102,7 +107,50 @@ pub fn items(pack: &Pack, options: &Options) -> Vec<Item> {
         .skills
         .iter()
         .filter_map(|skill| grants_item(pack, Capability::new(Kind::Skill, &skill.name), &skill.grants));
-    servers.chain(skills).collect()
+    let prompts =
+        [(Kind::Subagent, &pack.subagents), (Kind::Command, &pack.commands)].into_iter().flat_map(|(kind, prompts)| {
+            prompts
+                .iter()
+                .filter_map(move |prompt| grants_item(pack, Capability::new(kind, &prompt.name), &prompt.grants))
+        });
+    let hooks = pack.manifest.hooks.iter().map(|hook| {
+        let details = vec![format!("runs: the pack's {}, for up to {} s", hook.run, hook.seconds())];
+        Item::new(Capability::new(Kind::Hook, hook.label()), details, &json!(hook), Some(pack.digest))
+    });
+    let reflexes = pack.reflexes.iter().filter(|reflex| reflex.is_script()).map(|reflex| {
+        let details = vec![format!("runs: the pack's {} with node, before every tool call", reflex.path)];
+        Item::new(Capability::new(Kind::Reflex, &reflex.name), details, &json!(reflex), Some(pack.digest))
+    });
+    servers
+        .chain(skills)
+        .chain(hooks)
+        .chain(reflexes)
+        .chain(prompts)
+        .chain(pack.manifest.verification.as_ref().and_then(verification_item))
+        .collect()
+}
+
+/// What a pack's verification is called in reports.
+pub const CHECKS: &str = "checks";
+
+fn verification_item(verification: &Verification) -> Option<Item> {
+    let commands = verification.commands();
+    let label = |place: &str| match place {
+        "command" => "runs",
+        "scoped_command" => "on the changed files",
+        _ => "final check",
+    };
+    let mut details: Vec<_> = commands.iter().map(|(place, line)| format!("{}: {line}", label(place))).collect();
+    details.push("they run in this project without asking each time, outside the agent's sandbox (`wrapper` in config.toml puts them in one), and the model may run them without asking too".into());
+    (!commands.is_empty())
+        .then(|| Item::new(Capability::new(Kind::Verification, CHECKS), details, &json!(verification), None))
+}
+
+/// The question of whether we may mark our own dispatcher as trusted in an agent that asks for that.
+pub fn dispatcher_trust_item(agent: &str, command: &str) -> Item {
+    let details =
+        vec![format!("marks as trusted in {agent}: {command}"), "no other hook is trusted by this".to_owned()];
+    Item::new(Capability::new(Kind::Hook, "dispatcher"), details, &json!(agent), None)
 }
 
 fn grants_item(pack: &Pack, capability: Capability, grants: &Grants) -> Option<Item> {

@@ -8,7 +8,7 @@ pub mod secrets;
 mod store;
 pub mod trust;
 
-pub use config::Config;
-pub use model::{Identity, Options, Release, ScopeKey, State, Use, Waiting};
+pub use config::{Checking, Config};
+pub use model::{Identity, Listening, Options, Release, ScopeKey, State, Use, Waiting};
 pub use project::Project;
 pub use store::Store;

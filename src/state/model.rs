@@ -1,6 +1,6 @@
 //! `state.json`: every pack in the store, and every scope that uses one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::secrets::SecretRecord;
 use super::trust::Trust;
 use crate::bundle::PublicKey;
-use crate::manifest::{Manifest, Name};
+use crate::manifest::{Manifest, Moment, Name};
 use crate::sys::stored::Stored;
 use crate::sys::{Digest, Dirs, Result};
 
@@ -21,6 +21,8 @@ pub struct State {
     pub releases: Vec<Release>,
     pub scopes: BTreeMap<ScopeKey, Scope>,
     pub trust: Trust,
+    /// Whether we may mark our own dispatcher as trusted, for each agent that needs that.
+    pub hook_trust: BTreeMap<String, bool>,
     pub secrets: Vec<SecretRecord>,
     /// Keyring entries still to be deleted. A keyring cannot take part in a transaction, and may be locked.
     pub discarded_secrets: Vec<String>,
@@ -137,6 +139,17 @@ pub struct Scope {
     pub worktrees: BTreeMap<String, PathBuf>,
     /// The `pack` binary that this scope's pointers name.
     pub binary: PathBuf,
+    /// Kept here so that the dispatchers, which all scopes share, are planned without reading their packs.
+    pub listening: Vec<Listening>,
+}
+
+/// What a scope needs of one agent's dispatcher.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Listening {
+    pub agent: String,
+    pub variables: BTreeMap<String, String>,
+    pub moments: BTreeSet<Moment>,
+    pub instruction_units: usize,
 }
 
 /// Who a pack is from. With its name, this is what makes two releases the same pack.
@@ -198,6 +211,15 @@ impl fmt::Display for Release {
 pub struct Options(pub BTreeMap<String, String>);
 
 impl Options {
+    /// What a value means for an option that is on or off.
+    pub fn as_switch(value: &str) -> Option<bool> {
+        match value.to_ascii_lowercase().as_str() {
+            "true" | "on" | "yes" | "1" => Some(true),
+            "false" | "off" | "no" | "0" => Some(false),
+            _ => None,
+        }
+    }
+
     pub fn value(&self, manifest: &Manifest, name: &str) -> Option<String> {
         self.0.get(name).cloned().or_else(|| manifest.options.get(name)?.default_text())
     }
@@ -216,6 +238,8 @@ pub struct Use {
     pub options: Options,
     /// Yes or no, by the fingerprint of each item that needs consent.
     pub answers: BTreeMap<Digest, bool>,
+    /// The same for verification, by project: it runs the project's own code.
+    pub checks: BTreeMap<ScopeKey, BTreeMap<Digest, bool>>,
     /// What takes over once its commands have been reviewed.
     pub waiting: Option<Waiting>,
     /// The release before this one. Servers that are running still read its files.

@@ -1,5 +1,6 @@
 //! The machine: environment, paths, projects, locks, files, processes and HTTP.
 
+pub mod capture;
 pub mod digest;
 pub mod env;
 pub mod error;

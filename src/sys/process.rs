@@ -1,8 +1,8 @@
 //! Child processes that end with all their descendants.
 
-use std::io::{self, Read};
+use std::io;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// The groups now running, so that a signal to us can end them too.
@@ -19,6 +19,7 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[derive(Debug)]
 pub struct Group {
     pub child: Child,
+    is_released: bool,
 }
 
 impl Group {
@@ -41,7 +42,7 @@ impl Group {
         let mut groups = locked(&GROUPS);
         let child = command.spawn()?;
         groups.push(child.id());
-        Ok(Self { child })
+        Ok(Self { child, is_released: false })
     }
 
     /// Calls `notify` from another thread when the child exits, where the platform can tell.
@@ -74,6 +75,11 @@ impl Group {
         }
     }
 
+    /// Lets whatever the child has left running go on.
+    pub fn release(mut self) {
+        self.is_released = true;
+    }
+
     /// Gives the child `grace` to exit by itself, then asks it to, then kills the group.
     pub fn stop(mut self, grace: Duration) -> Option<ExitStatus> {
         let status = self.wait_for(grace);
@@ -87,7 +93,9 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        signal_group(self.child.id(), true);
+        if !self.is_released {
+            signal_group(self.child.id(), true);
+        }
         let _ = self.child.kill();
         let _ = self.child.wait();
         locked(&GROUPS).retain(|group| *group != self.child.id());
@@ -142,35 +150,4 @@ fn end_groups_on_signal() {
             groups.iter().for_each(|group| signal_group(*group, true));
         });
     });
-}
-
-/// The end of what a child writes to a pipe, drained on a thread so that the child never blocks.
-pub struct Tail {
-    bytes: Arc<Mutex<Vec<u8>>>,
-    ended: std::sync::mpsc::Receiver<()>,
-}
-
-impl Tail {
-    pub fn follow(mut pipe: impl Read + Send + 'static, limit: usize) -> Self {
-        let bytes = Arc::new(Mutex::new(Vec::new()));
-        let (end, ended) = std::sync::mpsc::channel();
-        let shared = Arc::clone(&bytes);
-        std::thread::spawn(move || {
-            let mut chunk = [0; 8192];
-            while let Ok(count @ 1..) = pipe.read(&mut chunk) {
-                let mut bytes = locked(&shared);
-                bytes.extend(&chunk[..count]);
-                let excess = bytes.len().saturating_sub(limit);
-                bytes.drain(..excess);
-            }
-            let _ = end.send(());
-        });
-        Self { bytes, ended }
-    }
-
-    /// What was written. It waits only briefly for the end: a daemon may hold the pipe for ever.
-    pub fn text(&self) -> String {
-        let _ = self.ended.recv_timeout(Duration::from_millis(200));
-        String::from_utf8_lossy(&locked(&self.bytes)).into_owned()
-    }
 }

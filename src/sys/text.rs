@@ -71,6 +71,10 @@ pub fn shell_quote(word: &str) -> Cow<'_, str> {
     Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
 }
 
+pub fn shell_line(words: &[String]) -> String {
+    join(words.iter().map(|word| shell_quote(word)), " ")
+}
+
 /// The first `limit` characters, with an ellipsis if there were more.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {

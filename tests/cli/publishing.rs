@@ -48,7 +48,7 @@ fn check_lists_every_problem_with_file_and_line() {
         })
         .collect();
     let expected = [
-        "bare/SKILL.md:1: the skill has no `description`",
+        "bare/SKILL.md:1: there is no `description`",
         "pack.json:1: `version` is missing",
         "pack.json:2: `Bad Name` is not a valid name",
         "pack.json:3: unknown key `descripton`; did you mean `description`?",

@@ -55,7 +55,7 @@ fn a_project_gets_pointers_and_a_clean_git_status() {
     assert_eq!(codex["mcp_servers"]["demo"]["args"], args);
     let opencode = world.pack("hook opencode config").ok().json();
     assert_eq!(opencode["mcp"]["demo"]["command"][2], "demo/demo");
-    assert_eq!(world.pack("hook opencode config").at(&world.home).ok().json(), json!({ "mcp": {} }));
+    assert_eq!(world.pack("hook opencode config").at(&world.home).ok().json(), json!({}));
     assert_eq!(world.read(".claude/skills/demo/SKILL.md"), world.read(".agents/skills/demo/SKILL.md"));
 }
 

@@ -1,6 +1,7 @@
 //! Tests against real programs. `tests/rig/suite` installs those and runs these with no network.
 
 mod agents;
+mod hooks;
 mod keyring;
 mod servers;
 mod signatures;
@@ -27,6 +28,10 @@ struct Transcript {
 
 /// Runs a real agent in `folder`, with the model taking `steps`.
 fn drive(world: &World, agent: &str, folder: &Path, steps: &[&str]) -> Transcript {
+    drive_with(world, agent, folder, &steps.iter().flat_map(|step| ["--step", step]).collect::<Vec<_>>())
+}
+
+fn drive_with(world: &World, agent: &str, folder: &Path, flags: &[&str]) -> Transcript {
     let cache = format!("COPILOT_CACHE_HOME={}/copilot-cache", std::env::var("PACK_TEST_TOOLS").unwrap());
     let run = Run::new(world.command(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/drive")));
     let run = run.args([agent, "--timeout", "240", "--env", &cache]).args([
@@ -35,7 +40,7 @@ fn drive(world: &World, agent: &str, folder: &Path, steps: &[&str]) -> Transcrip
         "--project".as_ref(),
         folder.as_os_str(),
     ]);
-    serde_json::from_value(run.args(steps.iter().flat_map(|step| ["--step", step])).ok().json()).unwrap()
+    serde_json::from_value(run.args(flags).ok().json()).unwrap()
 }
 
 /// Makes one test per agent from a function that takes the agent's id.

@@ -1,5 +1,6 @@
 //! A private machine for each test: its own home, project and environment.
 
+pub mod agents;
 pub mod client;
 pub mod http;
 pub mod mcp_server;

@@ -3,9 +3,11 @@
 mod doctor;
 mod inspect;
 mod list;
+mod log;
 mod publish;
 mod secret;
 mod trust;
+mod verify;
 
 use clap::CommandFactory;
 
@@ -77,6 +79,8 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         }
         Command::Trust { command, dry_run } => trust::run(command, &rehearsal(dry_run)?, ui),
         Command::Secret { command, dry_run } => secret::run(command, &rehearsal(dry_run)?, ui),
+        Command::Verify { is_final } => verify::run(is_final, &session()?, ui),
+        Command::Log(args) => log::run(&args, env, ui),
         Command::New { dir } => publish::new(&dir, env, ui),
         Command::Check { dir, signed } => publish::check(&dir, signed, env, ui),
         Command::Keygen { out, passphrase } => publish::keygen(&out, passphrase, env, ui),

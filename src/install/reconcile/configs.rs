@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Action, Case, Drift, Reconciler};
 use crate::edit::{ConfigChange, Document, Edit, Syntax};
-use crate::install::receipts::{Ledger, Part, Receipt};
+use crate::install::receipts::{ConfigFile, Ledger, Part, Receipt, find_element};
 use crate::install::wiring::Body;
 use crate::sys::json::Fault;
 use crate::sys::{Code, Digest, Error, Result};
@@ -40,6 +40,7 @@ struct Decision {
     drift: Option<Drift>,
     /// The value for the new receipt, if the entry stays ours.
     ours: Option<Value>,
+    displaced: Option<Value>,
 }
 
 impl Reconciler<'_> {
@@ -48,7 +49,8 @@ impl Reconciler<'_> {
         let described = cases
             .iter()
             .find_map(|case| if let Body::Config(file, _) = &case.wanted?.body { Some(file.clone()) } else { None });
-        let Some(file) = described.or_else(|| Some(known.as_ref()?.0.clone())) else { return Ok(()) };
+        let file =
+            described.or_else(|| Some(known.as_ref()?.0.clone())).unwrap_or_else(|| ConfigFile::new(Syntax::Toml));
         let config = self.disk.config(path, file.syntax)?;
         let mut document = match &config.document {
             Ok(document) => document.clone(),
@@ -68,13 +70,12 @@ impl Reconciler<'_> {
         let is_tracked = cases.iter().any(|case| case.in_project) && self.disk.is_tracked(path)?;
         let mut edits = Vec::new();
         for case in cases {
-            let Decision { edit, mut drift, mut ours } = decide(case, &document, file.syntax);
+            let Decision { edit, mut drift, mut ours, displaced } = decide(case, &document, file.syntax);
             if let Some((mut action, edit)) = edit {
                 let entry = entry_name(&edit);
                 let is_edited = drift == Some(Drift::Edited);
                 // Settings that the agent saved inside our entry cannot stay without it.
-                let takes_more = matches!(edit, Edit::Remove { .. })
-                    && document.get(edit.keys()) != case.receipt.map(|receipt| &receipt.value);
+                let takes_more = matches!(&edit, Edit::Remove { value, .. } | Edit::Withdraw { value, .. } if case.receipt.is_some_and(|receipt| receipt.value != *value));
                 let mut backup = None;
                 if is_tracked || (is_edited && !self.discard_edits) {
                     (action, drift) = (Action::Keep, if is_tracked { Some(Drift::Tracked) } else { drift });
@@ -90,11 +91,13 @@ impl Reconciler<'_> {
                 let change = self.note(case, action, path, drift);
                 (change.entry, change.backup) = (Some(entry), backup);
             }
-            next.items.extend(ours.map(|value| (case.key.clone(), Receipt { value, ..case.empty_receipt() })));
+            next.items
+                .extend(ours.map(|value| (case.key.clone(), Receipt { value, displaced, ..case.empty_receipt() })));
         }
 
         // What goes makes way for what comes, so that a replaced entry leaves no gap.
         edits.sort_by_key(|edit| !matches!(edit, Edit::Remove { .. } | Edit::Withdraw { .. }));
+        edits.extend(self.follow_ups.iter().filter(|(file, _)| file == path).map(|(_, edit)| edit.clone()));
         let marks = document.marks.clone();
         if !edits.is_empty() {
             document.apply(&edits, &file.seed).map_err(|fault| {
@@ -120,48 +123,67 @@ impl Reconciler<'_> {
 
 fn decide(case: &Case<'_>, document: &Document, syntax: Syntax) -> Decision {
     let (had, wanted) = (case.receipt.map(|receipt| &receipt.value), case.wanted_value());
-    let missing = had.map(|_| Drift::Missing);
-    let ours = wanted.cloned();
-    match &case.key.part {
-        Part::Entry(keys) => {
-            let keys = keys.clone();
-            let Some(found) = document.get(&keys) else {
-                return Decision {
-                    edit: wanted.map(|value| (Action::Create, Edit::Insert { keys, value: value.clone() })),
-                    drift: missing,
-                    ours,
-                };
-            };
-            let drift = (!had.is_some_and(|had| holds(found, had))).then_some(Drift::Edited);
-            let Some(value) = wanted.cloned() else {
-                return Decision { edit: Some((Action::Delete, Edit::Remove { keys })), drift, ours };
-            };
+    let decision = Decision { drift: had.map(|_| Drift::Missing), ours: wanted.cloned(), ..Decision::default() };
+    let (keys, found) = match &case.key.part {
+        Part::Entry(keys) | Part::Position(keys) => (keys.clone(), document.get(keys)),
+        Part::Element(keys, marker) => {
+            let list = document.get(keys).and_then(Value::as_array);
+            (keys.clone(), list.and_then(|list| list.get(find_element(list, marker)?)))
+        }
+        Part::Folder | Part::File => return Decision::default(),
+    };
+    let Some(found) = found else {
+        let add = |value| {
+            if matches!(case.key.part, Part::Element(..)) {
+                Edit::Append { keys, value }
+            } else {
+                Edit::Insert { keys, value }
+            }
+        };
+        return Decision { edit: wanted.map(|value| (Action::Create, add(value.clone()))), ..decision };
+    };
+    let is_intact = had.is_some_and(|had| holds(found, had));
+    let drift = (!is_intact).then_some(Drift::Edited);
+    let displaced = case.receipt.and_then(|receipt| receipt.displaced.clone());
+    let update =
+        |keys, value: &Value, dropped| Some((Action::Update, Edit::Update { keys, value: value.clone(), dropped }));
+    match (&case.key.part, wanted) {
+        // A line that the user wrote too stays theirs.
+        (Part::Element(..), Some(_)) if had.is_none() && syntax == Syntax::Lines => Decision::default(),
+        (Part::Element(..), Some(value)) => Decision {
+            edit: (found != value)
+                .then(|| (Action::Update, Edit::Swap { keys, old: found.clone(), value: value.clone() })),
+            drift,
+            ..decision
+        },
+        // An edited dispatcher is still ours, and would call a `pack` that has nothing for it.
+        (Part::Element(..), None) => Decision {
+            edit: Some((Action::Delete, Edit::Withdraw { keys, value: found.clone() })),
+            ..Decision::default()
+        },
+        (Part::Position(_), Some(value)) if holds(found, value) => Decision { displaced, ..decision },
+        (Part::Position(_), Some(value)) => Decision {
+            edit: update(keys, value, Vec::new()),
+            displaced: if is_intact { displaced } else { Some(found.clone()) },
+            ..decision
+        },
+        // The agent has since given the position to another hook.
+        (Part::Position(_), None) if !is_intact => Decision::default(),
+        (_, None) => match displaced {
+            Some(value) => Decision { edit: update(keys, &value, Vec::new()), ..Decision::default() },
+            None => Decision {
+                edit: Some((Action::Delete, Edit::Remove { keys, value: found.clone() })),
+                drift,
+                ..decision
+            },
+        },
+        (_, Some(value)) => {
             let had_fields = had.and_then(Value::as_object).into_iter().flat_map(|fields| fields.keys());
             let dropped: Vec<_> =
                 had_fields.filter(|name| value.get(name).is_none() && found.get(name).is_some()).cloned().collect();
-            let is_current = holds(found, &value) && dropped.is_empty();
-            Decision {
-                edit: (!is_current).then_some((Action::Update, Edit::Update { keys, value, dropped })),
-                drift,
-                ours,
-            }
+            let is_current = holds(found, value) && dropped.is_empty();
+            Decision { edit: update(keys, value, dropped).filter(|_| !is_current), drift, ..decision }
         }
-        Part::Element(keys, _) => {
-            let Some(value) = wanted.or(had).cloned() else { return Decision::default() };
-            let keys = keys.clone();
-            match (document.get(&keys).and_then(Value::as_array).is_some_and(|list| list.contains(&value)), wanted) {
-                (false, Some(_)) => {
-                    Decision { edit: Some((Action::Create, Edit::Append { keys, value })), drift: missing, ours }
-                }
-                (true, None) => {
-                    Decision { edit: Some((Action::Delete, Edit::Withdraw { keys, value })), ..Decision::default() }
-                }
-                // A line that the user wrote too stays theirs.
-                (true, Some(_)) if had.is_some() || syntax != Syntax::Lines => Decision { ours, ..Decision::default() },
-                _ => Decision::default(),
-            }
-        }
-        Part::Folder | Part::File => Decision::default(),
     }
 }
 

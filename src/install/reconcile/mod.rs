@@ -14,7 +14,7 @@ pub use self::configs::malformed;
 use super::receipts::{Key, Ledger, Receipt};
 use super::survey::{Disk, Found};
 use super::wiring::Wanted;
-use crate::edit::Transaction;
+use crate::edit::{Edit, Transaction};
 use crate::state::{ScopeKey, State};
 use crate::sys::{Env, Result};
 
@@ -64,6 +64,7 @@ pub struct Reconciler<'a> {
     pub scopes: &'a BTreeSet<ScopeKey>,
     pub frozen: &'a BTreeSet<(ScopeKey, String)>,
     pub state: &'a State,
+    pub follow_ups: &'a [(PathBuf, Edit)],
     /// Where copies of the user's edits go.
     pub backups: &'a Path,
     pub discard_edits: bool,
@@ -96,6 +97,7 @@ impl Reconciler<'_> {
     /// Adds the changes for one site to the transaction, and returns its receipts as they will be.
     pub fn reconcile(&mut self, ledger: &Ledger, wanted: &BTreeMap<Key, Wanted>, in_project: bool) -> Result<Ledger> {
         let mut next = Ledger::default();
+        let follow_ups = self.follow_ups;
         let mut by_config: BTreeMap<&Path, Vec<Case<'_>>> = BTreeMap::new();
         for key in ledger.items.keys().chain(wanted.keys()).collect::<BTreeSet<_>>() {
             let (receipt, wanted) = (ledger.items.get(key), wanted.get(key));
@@ -138,12 +140,14 @@ impl Reconciler<'_> {
                 next.items.insert(key.clone(), receipt);
             }
         }
+        follow_ups.iter().filter(|_| !in_project).for_each(|(path, _)| _ = by_config.entry(path).or_default());
         next.configs = ledger.configs.clone();
         for (path, cases) in by_config {
             self.config(path, &cases, &mut next)?;
         }
         let paths: BTreeSet<_> = next.items.keys().map(|key| &key.path).collect();
-        next.configs.retain(|path, _| paths.contains(path));
+        let dropped = next.configs.extract_if(.., |path, _| !paths.contains(path));
+        self.transaction.prunings.extend(dropped.flat_map(|(_, (file, _))| file.leaves));
 
         let above: BTreeSet<_> = paths.iter().flat_map(|path| path.ancestors().skip(1)).collect();
         for folder in &above {

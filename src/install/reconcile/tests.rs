@@ -64,6 +64,7 @@ fn outcome(
         state: &State::default(),
         backups: Path::new("/edits"),
         discard_edits: false,
+        follow_ups: &[],
         transaction: &mut transaction,
         changes: &mut changes,
     };

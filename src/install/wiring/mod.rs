@@ -1,5 +1,9 @@
 //! Packs in use × agents → the wiring that is wanted, and the reason wherever there is none.
 
+mod dispatchers;
+mod hooks;
+mod places;
+mod prompts;
 mod servers;
 mod skills;
 
@@ -10,11 +14,13 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::dispatchers::Dispatcher;
+use self::places::Asker;
 use super::receipts::{ConfigFile, Key, Ledger, Part, Site};
 use super::survey::{Disk, Survey};
 use crate::adapters::{Agent, Agents, FALLBACK, Location, Paths, Pointer};
 use crate::bundle::File;
-use crate::edit::Syntax;
+use crate::edit::{Edit, Syntax};
 use crate::import::Pack;
 use crate::state::consent::{self, Answer, Capability, Kind};
 use crate::state::{Project, ScopeKey, State, Use};
@@ -30,6 +36,7 @@ pub struct Wanted {
     pub body: Body,
 }
 
+#[expect(clippy::large_enum_variant, reason = "few exist, and each is made once")]
 pub enum Body {
     /// Of a folder, by path within it; of a file, under the empty path.
     Files(Vec<(String, File)>),
@@ -56,8 +63,20 @@ pub struct Placement {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "status", rename_all = "lowercase")]
 pub enum Status {
-    Wired { path: PathBuf },
-    Skipped { reason: String },
+    /// The note says what the agent cannot do with it.
+    Wired {
+        path: PathBuf,
+        note: Option<String>,
+    },
+    Skipped {
+        reason: String,
+    },
+}
+
+impl Status {
+    fn wired(path: PathBuf) -> Self {
+        Self::Wired { path, note: None }
+    }
 }
 
 fn skipped(reason: impl Into<String>) -> Status {
@@ -69,7 +88,8 @@ pub struct Unreadable {
     pub path: PathBuf,
     pub fault: Fault,
     pub agent: String,
-    pub scope: ScopeKey,
+    /// `None` for a dispatcher's file.
+    pub scope: Option<ScopeKey>,
     pub pack: String,
 }
 
@@ -78,8 +98,13 @@ pub struct Wiring {
     pub wanted: BTreeMap<Site, BTreeMap<Key, Wanted>>,
     pub placements: Vec<Placement>,
     /// What is left to the user, by scope and pack.
-    pub steps: Vec<(ScopeKey, String, String)>,
+    pub steps: Vec<(Option<ScopeKey>, String, String)>,
     pub unreadable: Vec<Unreadable>,
+    pub dispatchers: Vec<Dispatcher>,
+    /// Why a dispatcher that is needed here would not run.
+    pub silenced: BTreeSet<String>,
+    /// Edits to the user's own TOML entries that our changes make necessary.
+    pub follow_ups: Vec<(PathBuf, Edit)>,
     /// The packs whose wiring stays as it is, since the store has lost them.
     pub frozen: BTreeSet<(ScopeKey, String)>,
 }
@@ -92,6 +117,8 @@ pub struct Planner<'a> {
     pub ledgers: &'a BTreeMap<Site, Ledger>,
     /// All the scopes that are being planned. Others keep what they hold.
     pub scopes: &'a BTreeSet<ScopeKey>,
+    /// The project that the command runs in, whose answer counts for a global pack's verification.
+    pub here: Option<&'a ScopeKey>,
     pub wiring: Wiring,
 }
 
@@ -122,12 +149,20 @@ pub fn capabilities(pack: &Pack) -> Vec<Capability> {
     [
         named(Kind::Skill, pack.skills.iter().map(|skill| &*skill.name).collect()),
         named(Kind::Mcp, manifest.mcp.keys().map(String::as_str).collect()),
-        named(Kind::Instructions, manifest.instructions.as_deref().into_iter().collect()),
-        named(Kind::Hook, manifest.hooks.iter().map(|hook| &*hook.run).collect()),
-        named(Kind::Reflex, manifest.reflexes.iter().map(|reflex| &*reflex.source).collect()),
-        named(Kind::Subagent, manifest.subagents.iter().map(|subagent| &*subagent.name).collect()),
-        named(Kind::Command, manifest.commands.iter().map(|command| &*command.name).collect()),
-        named(Kind::Verification, manifest.verification.iter().map(|_| "checks").collect()),
+        named(Kind::Instructions, pack.instructions.as_deref().into_iter().collect()),
+        manifest.hooks.iter().map(|hook| Capability::new(Kind::Hook, hook.label())).collect(),
+        named(Kind::Reflex, pack.reflexes.iter().map(|reflex| &*reflex.name).collect()),
+        named(Kind::Subagent, pack.subagents.iter().map(|subagent| &*subagent.name).collect()),
+        named(Kind::Command, pack.commands.iter().map(|command| &*command.name).collect()),
+        named(
+            Kind::Verification,
+            manifest
+                .verification
+                .iter()
+                .filter(|checks| !checks.commands().is_empty())
+                .map(|_| consent::CHECKS)
+                .collect(),
+        ),
         named(Kind::Roster, manifest.roster.as_deref().into_iter().collect()),
         named(Kind::Catalog, manifest.catalog.as_deref().into_iter().collect()),
         named(Kind::Dependency, manifest.dependencies.keys().map(String::as_str).collect()),
@@ -148,12 +183,15 @@ impl<'p> Planner<'p> {
             let job = Job { scope, project, pointer, used, pack, neighbours: packs };
             let items = consent::items(pack, &used.options);
             for capability in capabilities(pack) {
-                let answer = items.iter().find(|item| item.capability == capability).map(|item| used.answer(item));
+                let answer = items
+                    .iter()
+                    .find(|item| item.capability == capability)
+                    .map(|item| used.answer_in(item, project.map(|project| &project.key).or(self.here)));
                 for id in &used.agents {
                     let mut command = None;
                     let status = match (self.agents.get(id), answer) {
                         (Err(_), _) => skipped("this agent's descriptor is gone"),
-                        _ if id != FALLBACK && pack.manifest.agents.as_ref().is_some_and(|ids| !ids.contains(id)) => {
+                        _ if id != FALLBACK && !pack.is_for(id) && capability.kind != Kind::Reflex => {
                             skipped("the pack is not for this agent")
                         }
                         (_, Some(Answer::Declined)) => skipped(format!(
@@ -167,7 +205,13 @@ impl<'p> Planner<'p> {
                         (Ok(agent), _) => match capability.kind {
                             Kind::Skill => self.place_skill(&job, agent, &capability)?,
                             Kind::Mcp => self.place_server(&job, agent, &capability, &mut command)?,
-                            _ => skipped("this version of `pack` does not wire these"),
+                            Kind::Instructions | Kind::Hook | Kind::Reflex | Kind::Verification => {
+                                self.place_in_dispatcher(&job, agent, &capability)?
+                            }
+                            Kind::Subagent | Kind::Command => self.place_prompt(&job, agent, &capability)?,
+                            Kind::Roster | Kind::Catalog | Kind::Dependency => {
+                                skipped("this version of `pack` does not wire these")
+                            }
                         },
                     };
                     let (scope, pack) = (scope.clone(), used.name().to_owned());
@@ -193,7 +237,7 @@ impl<'p> Planner<'p> {
     }
 
     fn step(&mut self, job: &Job<'_>, text: String) {
-        self.wiring.steps.push((job.scope.clone(), job.used.name().to_owned(), text));
+        self.wiring.steps.push((Some(job.scope.clone()), job.used.name().to_owned(), text));
     }
 
     /// The real path behind `location`, or why a project's wiring may not go there.
@@ -237,11 +281,18 @@ impl<'p> Planner<'p> {
         }
     }
 
-    /// The first to want a key decides what it holds.
-    fn want(&mut self, job: &Job<'_>, in_project: bool, key: Key, pack: Option<&str>, body: impl FnOnce() -> Body) {
-        let site = if in_project { Site::Project(job.scope.clone()) } else { Site::User };
+    /// The first to want a key decides what it holds. What no scope holds is planned afresh by every command.
+    fn want(
+        &mut self,
+        scope: Option<&ScopeKey>,
+        in_project: bool,
+        key: Key,
+        pack: Option<&str>,
+        body: impl FnOnce() -> Body,
+    ) {
+        let site = scope.filter(|_| in_project).cloned().map_or(Site::User, Site::Project);
         let new = || Wanted { pack: pack.map(str::to_owned), holders: BTreeSet::new(), body: body() };
-        self.wiring.wanted.entry(site).or_default().entry(key).or_insert_with(new).holders.insert(job.scope.clone());
+        self.wiring.wanted.entry(site).or_default().entry(key).or_insert_with(new).holders.extend(scope.cloned());
     }
 
     /// Keeps the file `path` out of `git status`, or says that it cannot be.
@@ -266,17 +317,18 @@ impl<'p> Planner<'p> {
             .flat_map(|character| "\\*?[ ".contains(character).then_some('\\').into_iter().chain([character]));
         let file = self.survey.real_path(&checkout.exclude_file())?;
         for line in [EXCLUDE_HEADING.to_owned(), format!("/{}", escaped.collect::<String>())] {
-            let key =
-                Key { path: file.clone(), part: Part::Element(Vec::new(), Value::from(line.as_str()).to_string()) };
-            self.want(job, true, key, None, || {
-                Body::Config(ConfigFile { syntax: Syntax::Lines, seed: Value::Null, lock_folder: None }, line.into())
-            });
+            let key = Key { path: file.clone(), part: Part::Element(Vec::new(), line.clone()) };
+            self.want(Some(job.scope), true, key, None, || Body::Config(ConfigFile::new(Syntax::Lines), line.into()));
         }
         Ok(())
     }
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    fn asker(&self, paths: Paths<'a>) -> Asker<'a> {
+        Asker { scope: Some(self.scope), pack: self.used.name(), paths, pointer: self.pointer }
+    }
+
     fn is_unignored(&self, path: &Path, is_folder: bool) -> bool {
         let checkout = self.project.and_then(|project| project.checkout.as_ref());
         checkout.is_some_and(|checkout| crate::source::folder::is_unignored(checkout, path, is_folder))

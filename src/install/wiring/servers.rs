@@ -1,14 +1,12 @@
 //! Where an MCP server's entry goes.
 
-use std::path::Path;
+use serde_json::Value;
 
-use serde_json::{Value, json};
-
-use super::{Body, Job, Owner, Planner, Status, Unreadable, skipped};
-use crate::adapters::{Agent, Companion, ConfigPlace, Mcp, Paths};
-use crate::bundle::File;
+use super::places::config_file;
+use super::{Body, Job, Owner, Planner, Status, skipped};
+use crate::adapters::{Agent, ConfigPlace, Mcp, Paths};
 use crate::edit::Syntax;
-use crate::install::receipts::{ConfigFile, Key, Part};
+use crate::install::receipts::{Key, Part};
 use crate::install::survey::Disk;
 use crate::state::consent::Capability;
 use crate::state::{Project, ScopeKey};
@@ -70,17 +68,11 @@ impl Planner<'_> {
             if location.in_project && is_new_file {
                 self.exclude_file(job, &path)?;
             }
-            let config = ConfigFile {
-                syntax: place.syntax(),
-                seed: place.seed.as_ref().map_or(json!({}), |seed| paths.fill_value(seed)),
-                lock_folder: place
-                    .lock_folder
-                    .as_ref()
-                    .and_then(|folder| paths.locate(folder))
-                    .map(|folder| folder.path),
-            };
-            self.want(job, location.in_project, entry.key, Some(job.used.name()), || Body::Config(config, entry.value));
-            let mut fault = self.check_readable(job, agent, &path, place.syntax())?;
+            let config = config_file(place, paths);
+            self.want(Some(job.scope), location.in_project, entry.key, Some(job.used.name()), || {
+                Body::Config(config, entry.value)
+            });
+            let fault = self.check_readable(job.asker(paths), &path, place.syntax())?;
             *command = self
                 .survey
                 .config(&path, place.syntax())?
@@ -88,80 +80,11 @@ impl Planner<'_> {
                 .as_ref()
                 .ok()
                 .and_then(|document| mcp.command_of(document.get(&keys)?));
-            let mut landed = path;
-            for companion in &place.needs {
-                fault = fault.or(self.want_companion(job, paths, companion, &mut landed)?);
-            }
+            let landed = self.want_companions(job.asker(paths), place, path)?;
             place.step.iter().for_each(|step| self.step(job, step.clone()));
-            return Ok(fault.map_or(Status::Wired { path: landed }, skipped));
+            return Ok(fault.map_or(landed, Err).map_or_else(skipped, Status::wired));
         }
         Ok(skipped(obstacle))
-    }
-
-    /// Returns the reason if the file cannot be read.
-    fn check_readable(&mut self, job: &Job<'_>, agent: &Agent, path: &Path, syntax: Syntax) -> Result<Option<String>> {
-        let shown = self.env.show(path);
-        match &self.survey.config(path, syntax)?.document {
-            Ok(document) => {
-                if let Some(line) = document.first_comment() {
-                    self.step(
-                        job,
-                        format!(
-                            "take the comment out of {shown}:{line}; {} reads that file only as strict JSON",
-                            agent.name
-                        ),
-                    );
-                }
-                Ok(None)
-            }
-            Err(fault) => {
-                let (scope, pack) = (job.scope.clone(), job.used.name().to_owned());
-                self.wiring.unreadable.push(Unreadable {
-                    path: path.to_owned(),
-                    fault: fault.clone(),
-                    agent: agent.id.to_string(),
-                    scope,
-                    pack,
-                });
-                Ok(Some(format!("{shown}:{}: {}", fault.line, fault.message)))
-            }
-        }
-    }
-
-    /// Returns the reason if it cannot be put in place. A plugin becomes where the server has `landed`.
-    fn want_companion(
-        &mut self,
-        job: &Job<'_>,
-        paths: Paths<'_>,
-        companion: &Companion,
-        landed: &mut std::path::PathBuf,
-    ) -> Result<Option<String>> {
-        let (Companion::Entry { file, .. } | Companion::Plugin(file)) = companion;
-        let Some(location) = paths.locate(file) else { return Ok(Some(format!("`{file}` cannot be located"))) };
-        let path = self.survey.real_path(&location.path)?;
-        match companion {
-            Companion::Entry { keys, value, .. } => {
-                let config = ConfigFile { syntax: Syntax::Json, seed: json!({}), lock_folder: None };
-                let key = Key { path: path.clone(), part: Part::Entry(paths.fill_keys(keys)) };
-                self.want(job, location.in_project, key, None, || Body::Config(config, paths.fill_value(value)));
-                self.check_readable(job, paths.agent, &path, Syntax::Json)
-            }
-            Companion::Plugin(_) => {
-                let (key, plugin) = (
-                    Key { path: path.clone(), part: Part::File },
-                    File::from_bytes(job.pointer.plugin(&paths.agent.id)),
-                );
-                if self.receipt(&key).is_none()
-                    && files::occupied(&path)
-                    && self.survey.digest(&path).ok() != Some(plugin.digest)
-                {
-                    return Ok(Some(format!("you have a file `{}`, where our plugin would go", self.env.show(&path))));
-                }
-                self.want(job, location.in_project, key, None, || Body::Files(vec![(String::new(), plugin)]));
-                *landed = path;
-                Ok(None)
-            }
-        }
     }
 
     /// Looks in every file that the agent reads for a server of this name that is someone else's.

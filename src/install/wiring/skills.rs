@@ -78,11 +78,11 @@ impl Planner<'_> {
             }
             Body::Files(files)
         };
-        self.want(job, in_project, folder_key(&path), Some(job.used.name()), body);
+        self.want(Some(job.scope), in_project, folder_key(&path), Some(job.used.name()), body);
         if in_project {
             self.exclude(job, &path)?;
         }
-        Ok(Status::Wired { path })
+        Ok(Status::wired(path))
     }
 
     /// Every folder in which `agent` looks for skills, as seen from the job's scope.
@@ -95,7 +95,7 @@ impl Planner<'_> {
             .collect()
     }
 
-    fn users_skill(&self, job: &Job<'_>, agent: &Agent, name: &str) -> Result<Option<PathBuf>> {
+    pub(super) fn users_skill(&self, job: &Job<'_>, agent: &Agent, name: &str) -> Result<Option<PathBuf>> {
         for folder in self.folders_read(job, agent)? {
             if let Some(theirs) =
                 self.survey.other_skills(&folder, |path| self.receipt(&folder_key(path)).is_some())?.get(name)

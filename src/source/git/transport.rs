@@ -12,7 +12,7 @@ use gix::remote::fetch::{Shallow, Tags};
 
 use super::refs::{Refs, Target};
 use crate::source::Fetcher;
-use crate::sys::process::Tail;
+use crate::sys::capture::{Drain, Keep};
 use crate::sys::{Code, Error, Result, git, http};
 
 /// Where a shallow fetch leaves its one commit.
@@ -156,8 +156,8 @@ impl<'a> Remote<'a> {
         }
         // It stays in our process group, where it can ask for a password on the terminal.
         let mut child = command.spawn()?;
-        let output = child.stdout.take().map(|pipe| Tail::follow(pipe, 64 << 20));
-        let errors = child.stderr.take().map(|pipe| Tail::follow(pipe, 4 << 10));
+        let output = child.stdout.take().map(|pipe| Drain::follow(pipe, Keep::Start(64 << 20)));
+        let errors = child.stderr.take().map(|pipe| Drain::follow(pipe, Keep::End(4 << 10)));
         let status = loop {
             if stop.load(Ordering::Relaxed) {
                 child.kill()?;
@@ -167,7 +167,7 @@ impl<'a> Remote<'a> {
                 None => std::thread::sleep(Duration::from_millis(2)),
             }
         };
-        let text = |tail: Option<Tail>| tail.map(|tail| tail.text()).unwrap_or_default();
+        let text = |tail: Option<Drain>| tail.map(|tail| tail.text()).unwrap_or_default();
         if status.success() {
             return Ok(text(output));
         }

@@ -1,0 +1,234 @@
+//! Subagents and slash commands in each agent's format, and what each format loses.
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::Dialect;
+use crate::import::{Prompt, inline_commands};
+use crate::manifest::front_matter;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    ClaudeSubagent,
+    ClaudeCommand,
+    CodexSubagent,
+    CopilotSubagent,
+    CursorSubagent,
+    CursorCommand,
+    GeminiSubagent,
+    GeminiCommand,
+    OpencodeSubagent,
+    OpencodeCommand,
+    /// A command as a skill, for agents that have only those.
+    Skill,
+}
+
+pub enum Rendering {
+    File(String),
+    /// The `SKILL.md` of a folder.
+    Skill(String),
+    Entry(Value),
+}
+
+pub struct Translation {
+    pub rendering: Rendering,
+    pub lost: Vec<String>,
+}
+
+const WRITING_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
+
+/// Gathers the new front matter, and tracks what has been carried over.
+struct Draft<'a> {
+    prompt: &'a Prompt,
+    fields: Map<String, Value>,
+    lost: Vec<String>,
+}
+
+impl Draft<'_> {
+    fn carry(&mut self, from: &str, to: &str, value: Value) {
+        self.lost.retain(|field| field != from);
+        self.fields.insert(to.to_owned(), value);
+    }
+
+    fn keep(&mut self, wanted: impl Fn(&str) -> bool) {
+        self.prompt
+            .fields
+            .iter()
+            .filter(|(key, _)| wanted(key))
+            .for_each(|(key, value)| self.carry(key, key, value.clone()));
+    }
+
+    fn is_read_only(&self) -> bool {
+        self.prompt
+            .tools()
+            .is_some_and(|tools| !tools.iter().any(|tool| WRITING_TOOLS.contains(tool) || tool.starts_with("Bash")))
+    }
+
+    /// The tools under `dialect`'s names. One that it lacks is lost, which only narrows the subagent.
+    fn tools_in(&mut self, dialect: Dialect) -> Option<Vec<&'static str>> {
+        let tools = self.prompt.tools()?;
+        self.lost.extend(
+            tools.iter().filter(|tool| dialect.own_tool_name(tool).is_none()).map(|tool| format!("the tool {tool}")),
+        );
+        Some(tools.iter().filter_map(|tool| dialect.own_tool_name(tool)).collect())
+    }
+
+    /// The body with each inline command and each stretch of plain text rewritten.
+    fn body(&self, command: impl Fn(&str) -> String, plain: impl Fn(&str) -> String) -> String {
+        let (body, mut done) = (&self.prompt.body, 0);
+        let mut rewritten = String::new();
+        for (span, line) in inline_commands(body) {
+            rewritten.extend([plain(&body[done..span.start]), command(line)]);
+            done = span.end;
+        }
+        rewritten + &plain(&body[done..])
+    }
+
+    /// The body for an agent that neither fills in arguments nor runs commands: the model is told to.
+    fn body_for_the_model(&mut self) -> String {
+        if !inline_commands(&self.prompt.body).is_empty() {
+            self.lost.push("inline commands, which the model is asked to run".into());
+        }
+        let body = self.body(|line| format!("(run `{line}` and use its output)"), str::to_owned);
+        let note =
+            "$ARGUMENTS stands for what the user wrote after this command's name, and $0, $1… for its words.\n\n";
+        if body.contains("$ARGUMENTS") || positions(&body).next().is_some() { format!("{note}{body}") } else { body }
+    }
+
+    fn markdown(&self, body: &str) -> String {
+        front_matter::render(&self.fields, body)
+    }
+
+    fn toml(&mut self, key: &str, body: String) -> Rendering {
+        self.fields.insert(key.to_owned(), body.into());
+        Rendering::File(self.fields.iter().map(|field| crate::edit::toml_pair(field) + "\n").collect())
+    }
+
+    fn entry(&mut self, key: &str, body: String) -> Rendering {
+        self.fields.shift_remove("name");
+        self.fields.insert(key.to_owned(), body.into());
+        Rendering::Entry(self.fields.clone().into())
+    }
+}
+
+/// Where `$0` to `$8` stand in `body`.
+fn positions(body: &str) -> impl Iterator<Item = usize> {
+    let is_position =
+        |rest: &[u8]| matches!(rest, [b'0'..=b'8', after @ ..] if !after.first().is_some_and(u8::is_ascii_digit));
+    body.match_indices('$').map(|(at, _)| at).filter(move |at| is_position(&body.as_bytes()[at + 1..]))
+}
+
+impl Format {
+    pub fn translate(self, prompt: &Prompt) -> Translation {
+        let fields = [("name", &*prompt.name), ("description", &prompt.description)]
+            .map(|(key, value)| (key.to_owned(), value.into()));
+        let is_said = |(key, value): &(&String, &Value)| *key != "model" || *value != "inherit";
+        let mut draft = Draft {
+            prompt,
+            fields: Map::from_iter(fields),
+            lost: prompt.fields.iter().filter(is_said).map(|(key, _)| key.clone()).collect(),
+        };
+        let rendering = match self {
+            Self::ClaudeSubagent | Self::ClaudeCommand => {
+                draft.keep(|_| true);
+                draft.fields.retain(|key, _| key != "name" || self == Self::ClaudeSubagent);
+                Rendering::File(draft.markdown(&prompt.body))
+            }
+            Self::CopilotSubagent => {
+                prompt.tools().into_iter().for_each(|tools| draft.carry("tools", "tools", tools.into()));
+                Rendering::File(draft.markdown(&prompt.body))
+            }
+            Self::CodexSubagent => {
+                draft.fields.extend(draft.is_read_only().then(|| ("sandbox_mode".to_owned(), "read-only".into())));
+                draft.toml("developer_instructions", prompt.body.clone())
+            }
+            Self::CursorSubagent => {
+                draft.fields.extend(draft.is_read_only().then(|| ("readonly".to_owned(), true.into())));
+                Rendering::File(draft.markdown(&prompt.body))
+            }
+            Self::GeminiSubagent => {
+                draft
+                    .tools_in(Dialect::Gemini)
+                    .into_iter()
+                    .for_each(|tools| draft.carry("tools", "tools", tools.into()));
+                prompt
+                    .fields
+                    .get("maxTurns")
+                    .filter(|turns| turns.is_u64())
+                    .into_iter()
+                    .for_each(|turns| draft.carry("maxTurns", "max_turns", turns.clone()));
+                // Gemini reads `${…}` in a prompt as a variable, and fails on one that it does not know.
+                Rendering::File(draft.markdown(&prompt.body.replace("${", "$ {")))
+            }
+            Self::OpencodeSubagent => {
+                if let Some(tools) = draft.tools_in(Dialect::OpenCode) {
+                    let allowed =
+                        tools.into_iter().map(|tool| if tool == "write" { "edit" } else { tool }).collect::<Vec<_>>();
+                    // Denying the rest, unlike allowing these, leaves the user's own rules in force.
+                    let denied = ["bash", "edit", "read", "grep", "glob", "webfetch", "websearch", "task"]
+                        .into_iter()
+                        .filter(|tool| !allowed.contains(tool));
+                    draft.carry(
+                        "tools",
+                        "permission",
+                        denied.map(|tool| (tool.to_owned(), json!("deny"))).collect::<Map<_, _>>().into(),
+                    );
+                }
+                draft.fields.insert("mode".into(), "subagent".into());
+                draft.entry("prompt", prompt.body.clone())
+            }
+            Self::GeminiCommand => gemini_command(&mut draft),
+            Self::OpencodeCommand => {
+                // OpenCode counts words from 1, and would take any other "!`" for a command too.
+                let mut body = draft.body(|line| format!("!`{line}`"), |text| text.replace("!`", "! `")).into_bytes();
+                positions(&String::from_utf8_lossy(&body.clone())).for_each(|at| body[at + 1] += 1);
+                draft.entry("template", String::from_utf8_lossy(&body).into_owned())
+            }
+            Self::CursorCommand => Rendering::File(draft.body_for_the_model()),
+            Self::Skill => {
+                draft.keep(|key| key == "argument-hint");
+                let body = draft.body_for_the_model();
+                Rendering::Skill(draft.markdown(&body))
+            }
+        };
+        Translation { rendering, lost: draft.lost }
+    }
+}
+
+fn gemini_command(draft: &mut Draft<'_>) -> Rendering {
+    if positions(&draft.prompt.body).next().is_some() {
+        draft.lost.push("numbered arguments".into());
+    }
+    // Gemini's own marks in plain text would run a command or read a file that nobody approved.
+    let plain = |text: &str| {
+        text.replace("!{", "! {")
+            .replace("@{", "@ {")
+            .replace("{{args}}", "{{ args }}")
+            .replace("$ARGUMENTS", "{{args}}")
+    };
+    let command = |line: &str| match line.replace("$ARGUMENTS", "{{args}}") {
+        // A stray brace would end the command early.
+        line if line.replace("{{args}}", "").contains(['{', '}']) => {
+            format!("(run `{}` and use its output)", plain(&line))
+        }
+        line => format!("!{{{line}}}"),
+    };
+    let body = draft.body(command, plain);
+    draft.fields.shift_remove("name");
+    draft.toml("prompt", body)
+}
+
+/// `text` for a file in which a word that starts with `@` would import another file.
+pub fn without_imports(text: &str) -> String {
+    let mut in_code = false;
+    let mut escaped = String::new();
+    for character in text.chars() {
+        in_code ^= character == '`';
+        if character == '@' && !in_code && escaped.chars().next_back().is_none_or(char::is_whitespace) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}

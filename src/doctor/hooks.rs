@@ -1,0 +1,42 @@
+//! Firing each dispatcher as its agent would.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::hook::PROBE_KEY;
+use crate::install::Dispatcher;
+use crate::sys::capture::{self, Keep};
+
+const LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Serialize)]
+pub struct DispatcherHealth {
+    pub agent: String,
+    pub healthy: bool,
+    /// The events that reached us.
+    pub events: Vec<String>,
+    pub detail: String,
+}
+
+/// The payload asks only whether we are reached, so no pack's script runs.
+pub fn fire(dispatcher: &Dispatcher, folder: &Path) -> DispatcherHealth {
+    let payload = json!({ PROBE_KEY: true, "cwd": folder, "workspace_roots": [folder] }).to_string();
+    let answers = |command: &String| {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", command]).current_dir(folder);
+        let ended = capture::run(&mut shell, payload.clone().into_bytes(), LIMIT, Keep::Start(1 << 20));
+        ended.is_ok_and(|ended| {
+            serde_json::from_str::<Value>(&ended.stdout).is_ok_and(|answer| answer[PROBE_KEY].is_array())
+        })
+    };
+    let (reached, silent): (Vec<_>, Vec<_>) =
+        dispatcher.commands.iter().partition(|(_, command)| command.as_ref().is_some_and(answers));
+    let names = |events: Vec<(&String, _)>| events.into_iter().map(|(event, _)| event.clone()).collect::<Vec<_>>();
+    let (events, silent) = (names(reached), names(silent));
+    let detail = if silent.is_empty() { events.join(", ") } else { format!("no answer to {}", silent.join(", ")) };
+    DispatcherHealth { agent: dispatcher.agent.clone(), healthy: silent.is_empty(), events, detail }
+}

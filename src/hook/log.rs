@@ -1,0 +1,62 @@
+//! The log of decisions and hook failures. It names programs and files, and never holds an
+//! argument or a script's output, since either could be a secret.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::manifest::Moment;
+use crate::sys::{Dirs, text};
+
+/// When the current file passes this, it replaces the older one.
+const MAX_FILE_BYTES: u64 = 256 << 10;
+const MAX_DETAIL: usize = 300;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub time: jiff::Timestamp,
+    pub project: Option<PathBuf>,
+    pub agent: String,
+    pub event: Moment,
+    pub pack: String,
+    /// The rule, the script, or `verification`.
+    pub source: String,
+    pub outcome: String,
+    pub detail: String,
+}
+
+pub fn folder(dirs: &Dirs) -> PathBuf {
+    dirs.data.join("log")
+}
+
+/// The older file and the current one. The number in their names is the format's.
+fn files(dirs: &Dirs) -> [PathBuf; 2] {
+    ["older.1.jsonl", "current.1.jsonl"].map(|name| folder(dirs).join(name))
+}
+
+/// A log that cannot be written must not change a decision, so this cannot fail.
+pub fn append(dirs: &Dirs, entry: &Entry) {
+    let [older, current] = files(dirs);
+    if current.metadata().is_ok_and(|found| found.len() > MAX_FILE_BYTES) {
+        let _ = std::fs::rename(&current, older);
+    }
+    let Ok(mut line) = serde_json::to_value(entry) else { return };
+    line["detail"] = text::shorten(&entry.detail, MAX_DETAIL).into();
+    let mut options = std::fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let opened = std::fs::create_dir_all(folder(dirs)).and_then(|()| options.append(true).create(true).open(&current));
+    // One write, so that the lines of hooks that run at once do not mix.
+    let _ = opened.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()));
+}
+
+/// The oldest first.
+pub fn read(dirs: &Dirs) -> Vec<Entry> {
+    let text: String = files(dirs)
+        .iter()
+        .filter_map(|path| std::fs::read(path).ok())
+        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+        .collect();
+    text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+}

@@ -1,0 +1,24 @@
+//! The entries that are kept in our own folder for an agent's plugin to hand over.
+
+use serde_json::{Map, Value};
+
+use super::active;
+use crate::adapters::{Agent, Companion, Paths};
+use crate::sys::Env;
+
+/// A project's entries win over the global ones.
+pub fn entries(env: &Env, agent: &Agent) -> Value {
+    let project = active::project_at(env, &env.cwd);
+    let paths = Paths { agent, env, project: project.as_ref(), variables: None };
+    let places = agent.mcp.iter().flat_map(|mcp| mcp.user.iter().chain(&mcp.project));
+    let files = places
+        .filter(|place| agent.companions_of(place).iter().any(|need| matches!(need, Companion::Plugin(_))))
+        .filter_map(|place| paths.locate(&place.file));
+    let documents =
+        files.filter_map(|file| serde_json::from_slice::<Map<String, Value>>(&std::fs::read(file.path).ok()?).ok());
+    let mut merged = Value::Object(Map::new());
+    for (section, entries) in documents.flatten() {
+        entries.as_object().into_iter().flatten().for_each(|(name, entry)| merged[&section][name] = entry.clone());
+    }
+    merged
+}

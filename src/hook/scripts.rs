@@ -1,0 +1,238 @@
+//! A pack's lifecycle scripts. In every agent they get Claude Code's hook JSON and answer in that form.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Dispatch;
+use super::active::ActivePack;
+use crate::adapters::Agents;
+use crate::adapters::event::{Call, Decision, Reply};
+use crate::manifest::{Hook, Moment};
+use crate::state::{State, Store};
+use crate::sys::capture::{self, Ended, Keep};
+use crate::sys::{Error, files, parallel, text};
+
+const MAX_OUTPUT_BYTES: usize = 256 << 10;
+const MAX_AT_ONCE: usize = 16;
+const BLOCKING_CODE: i32 = 2;
+
+/// Starts the programs of one pack whose files are known to be the approved ones.
+pub(super) struct Launcher {
+    agents: Agents,
+    root: PathBuf,
+    cwd: PathBuf,
+    variables: Vec<(String, std::ffi::OsString)>,
+}
+
+impl Launcher {
+    pub fn prepare(&self, command: &mut Command) {
+        self.agents.withhold_credentials(command);
+        command.current_dir(&self.cwd).envs(self.variables.iter().cloned());
+    }
+
+    /// A script runs by its first line or its ending, so that it needs no execute bit.
+    fn command(&self, run: &str) -> Command {
+        let script = self.root.join(run);
+        let mut start = [0; 256];
+        let count =
+            std::fs::File::open(&script).and_then(|mut file| std::io::Read::read(&mut file, &mut start)).unwrap_or(0);
+        let first_line = String::from_utf8_lossy(&start[..count]).lines().next().unwrap_or_default().to_owned();
+        let interpreter = match (first_line.strip_prefix("#!").filter(|_| cfg!(unix)), run.rsplit('.').next()) {
+            (Some(named), _) => named,
+            (None, Some("js" | "mjs" | "cjs" | "ts" | "mts")) => "node",
+            (None, Some("py")) => "python3",
+            (None, Some(ending)) if ending == "sh" || !files::is_program(&script) => "sh",
+            (None, _) => "",
+        };
+        let mut words = interpreter.split_whitespace().map(Path::new).chain([script.as_path()]);
+        let mut command = Command::new(words.next().unwrap_or(&script));
+        self.prepare(command.args(words));
+        command
+    }
+}
+
+/// A tool event's matcher must match the whole name. Other events match on how the session began or ended.
+fn matches(hook: &Hook, subject: Option<&str>) -> bool {
+    let (Some(pattern), Some(subject)) = (hook.pattern(), subject) else { return true };
+    regex::Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(subject))
+}
+
+impl Dispatch<'_> {
+    /// The error says why the pack's programs must not run.
+    pub(super) fn launcher(&self, pack: &ActivePack) -> Result<Launcher, String> {
+        let store = Store::new(&self.env.dirs);
+        let checked = || {
+            State::load(&self.env.dirs)?.trust.refuse_revoked(&pack.release)?;
+            match store.changed_files(&store.load(&pack.release)?).first() {
+                Some(changed) => {
+                    Err(Error::failed(format!("its stored file `{changed}` has changed; run `pack doctor --fix`")))
+                }
+                None => Agents::load(self.env),
+            }
+        };
+        let (agents, root) = (checked().map_err(|error| error.to_string())?, store.root(pack.release.digest));
+        let options = pack
+            .options
+            .iter()
+            .map(|(name, value)| (format!("AGENT_PACK_OPTION_{name}").to_uppercase().replace('-', "_"), value.into()));
+        let fixed = [
+            ("CLAUDE_PLUGIN_ROOT", root.as_os_str()),
+            ("AGENT_PACK_ROOT", root.as_os_str()),
+            ("CLAUDE_PROJECT_DIR", self.root().as_os_str()),
+            ("AGENT_PACK_AGENT", (*self.agent.id).as_ref()),
+        ];
+        let variables =
+            fixed.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(options).collect();
+        let cwd = if self.occasion.cwd.is_dir() { self.occasion.cwd.clone() } else { self.root().to_owned() };
+        Ok(Launcher { agents, root, cwd, variables })
+    }
+
+    /// Runs the hooks of this moment side by side, and joins their answers in the packs' order.
+    pub(super) fn run_hooks(&self, more_fields: &[(&str, Value)]) -> Reply {
+        let calls: Vec<_> =
+            if self.occasion.calls.is_empty() { vec![None] } else { self.occasion.calls.iter().map(Some).collect() };
+        let cause = ["source", "reason"].iter().find_map(|key| self.occasion.fields.get(*key)?.as_str());
+        let mut launchers = Vec::new();
+        let mut jobs = Vec::new();
+        for pack in self.packs() {
+            let hooks = pack.hooks.iter().filter(|hook| Moment::from(hook.event) == self.moment);
+            let pairs = hooks.flat_map(|hook| calls.iter().map(move |call| (hook, *call)));
+            let due: Vec<_> =
+                pairs.filter(|(hook, call)| matches(hook, call.map_or(cause, |call| Some(&call.tool)))).collect();
+            if !due.is_empty() {
+                jobs.extend(due.into_iter().map(|(hook, call)| (pack, launchers.len(), hook, call)));
+                launchers.push(self.launcher(pack));
+            }
+        }
+        let replies = parallel::map_on(MAX_AT_ONCE, &jobs, |&(pack, launcher, hook, call)| {
+            let input = self.hook_input(call, more_fields).to_string().into_bytes();
+            let launcher = launchers[launcher].as_ref().map_err(|why| (format!("did not run: {why}"), String::new()));
+            let ended = launcher.and_then(|launcher| {
+                let ran = capture::run(
+                    &mut launcher.command(&hook.run),
+                    input,
+                    Duration::from_secs(hook.seconds().into()),
+                    Keep::Start(MAX_OUTPUT_BYTES),
+                );
+                ran.map_err(|error| (format!("could not be started: {error}"), String::new()))
+            });
+            match ended.and_then(|ended| self.read_answer(&ended)) {
+                Ok(reply) => self.attribute(pack, hook, call, reply),
+                // What a script prints may hold a secret, so only the user sees it, and not the log.
+                Err((how, said)) => {
+                    self.log(pack.name(), &hook.run, "failed", &how);
+                    Reply {
+                        notices: vec![format!("The hook {} of {} {how}{said}", hook.run, pack.name())],
+                        ..Reply::default()
+                    }
+                }
+            }
+        });
+        replies.into_iter().fold(Reply::default(), |mut all, reply| {
+            all.join(reply);
+            all
+        })
+    }
+
+    fn attribute(&self, pack: &ActivePack, hook: &Hook, call: Option<&Call>, mut reply: Reply) -> Reply {
+        if reply.decision >= Decision::Ask {
+            self.log(
+                pack.name(),
+                &hook.run,
+                if reply.decision == Decision::Ask { "ask" } else { "deny" },
+                call.map_or("", |call| &call.tool),
+            );
+            // Some agents treat a refusal with no reason as a failed hook, and go ahead.
+            if reply.reasons.is_empty() {
+                reply.reasons.push(format!("The hook {} of {} objects.", hook.run, pack.name()));
+            }
+        }
+        reply
+    }
+
+    fn hook_input(&self, call: Option<&Call>, more_fields: &[(&str, Value)]) -> Value {
+        let mut input = self.occasion.fields.clone();
+        let tool =
+            call.into_iter().flat_map(|call| [("tool_name", json!(call.tool)), ("tool_input", call.input.clone())]);
+        let common = [
+            ("session_id", json!(self.occasion.session)),
+            ("cwd", json!(self.occasion.cwd)),
+            ("hook_event_name", json!(self.moment)),
+        ];
+        input.extend(
+            common
+                .into_iter()
+                .chain(tool)
+                .chain(more_fields.iter().cloned())
+                .map(|(name, value)| (name.to_owned(), value)),
+        );
+        input.into()
+    }
+
+    /// The error is how the script failed, and its last words.
+    fn read_answer(&self, ended: &Ended) -> Result<Reply, (String, String)> {
+        let may_block = !matches!(self.moment, Moment::SessionStart | Moment::SessionEnd);
+        let texts = |values: &[&Value]| {
+            values
+                .iter()
+                .filter_map(|value| value.as_str())
+                .map(str::trim)
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        if may_block && ended.code() == Some(BLOCKING_CODE) {
+            return Ok(Reply {
+                decision: Decision::Deny,
+                reasons: texts(&[&text::shorten(&ended.stderr, 8000).into()]),
+                ..Reply::default()
+            });
+        } else if !ended.succeeded() {
+            let said = ended
+                .stderr
+                .lines()
+                .map(str::trim)
+                .rfind(|line| !line.is_empty())
+                .map(|line| format!(": {}", text::escape(&text::shorten(line, 300))));
+            return Err((ended.describe(), said.unwrap_or_default()));
+        }
+        let output = text::strip_bom(&ended.stdout).trim();
+        let Some(answer) = serde_json::from_str::<Value>(output).ok().filter(Value::is_object) else {
+            let is_context = matches!(self.moment, Moment::SessionStart | Moment::UserPromptSubmit);
+            if output.starts_with('{') && !is_context {
+                return Err(("printed JSON that is malformed, or over 256 KiB".into(), String::new()));
+            }
+            return Ok(Reply {
+                context: if is_context { texts(&[&output.into()]) } else { Vec::new() },
+                ..Reply::default()
+            });
+        };
+        let specific = &answer["hookSpecificOutput"];
+        let is_tool = self.moment == Moment::PreToolUse;
+        let decision = match (specific["permissionDecision"].as_str().filter(|_| is_tool), answer["decision"].as_str())
+        {
+            _ if !may_block => Decision::Pass,
+            _ if answer["continue"] == false => {
+                if self.moment == Moment::Stop {
+                    Decision::Pass
+                } else {
+                    Decision::Deny
+                }
+            }
+            (Some("deny"), _) | (_, Some("block")) => Decision::Deny,
+            (Some("ask"), _) => Decision::Ask,
+            (Some("allow"), _) | (_, Some("approve")) if is_tool && self.occasion.calls.len() == 1 => Decision::Allow,
+            _ => Decision::Pass,
+        };
+        Ok(Reply {
+            decision,
+            reasons: texts(&[&specific["permissionDecisionReason"], &answer["reason"], &answer["stopReason"]]),
+            context: texts(&[&specific["additionalContext"]]),
+            notices: texts(&[&answer["systemMessage"]]),
+            rewrite: Some(specific["updatedInput"].clone()).filter(|input| is_tool && input.is_object()),
+        })
+    }
+}

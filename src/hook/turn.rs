@@ -1,0 +1,152 @@
+//! A turn's start and end: verification, and how often an agent may be sent back.
+//!
+//! The agents' own limits are missing or reset by any tool call, so we count for ourselves.
+
+use std::time::{Duration, Instant};
+
+use super::Dispatch;
+use super::session::Turn;
+use crate::adapters::Agents;
+use crate::adapters::event::{Decision, Reply};
+use crate::manifest::{Event, Verification};
+use crate::state::Config;
+use crate::sys::{Result, text};
+use crate::verify::{self, Outcome, Purpose, Snapshot};
+
+const MAX_FAILED_CHECKS: u32 = 3;
+const MAX_HOOK_BLOCKS: u32 = 8;
+
+impl Dispatch<'_> {
+    /// The verification that applies here. A pack's is empty until it is approved, and the user's own may fill it.
+    pub(super) fn approved_checks(&self) -> Vec<&Verification> {
+        let approved = self.packs().filter(|pack| pack.may_check(self.project.as_ref()) == Some(true));
+        approved.filter_map(|pack| Some(&pack.checks.as_ref()?.commands)).collect()
+    }
+
+    fn minds_stops(&self) -> bool {
+        !self.approved_checks().is_empty()
+            || self.packs().flat_map(|pack| &pack.hooks).any(|hook| hook.event == Event::Stop)
+    }
+
+    fn session_key(&self) -> String {
+        format!("{} {} {}", self.agent.id, self.occasion.session, self.occasion.start.display())
+    }
+
+    fn set_baseline(&self, turn: &mut Turn) {
+        if !turn.is_open && !self.approved_checks().is_empty() {
+            turn.baseline = Some((self.root().to_owned(), Snapshot::take(self.root())));
+        }
+    }
+
+    /// Some agents report no prompt, or report the start after it.
+    pub(super) fn begin_session(&self) -> Result<()> {
+        if self.approved_checks().is_empty() {
+            return Ok(());
+        }
+        let mut turn = Turn::load(&self.env.dirs, &self.session_key());
+        self.set_baseline(&mut turn);
+        turn.save(&self.env.dirs, &self.session_key())
+    }
+
+    pub(super) fn prompt(&self) -> Result<Reply> {
+        if self.minds_stops() {
+            let mut turn = Turn::load(&self.env.dirs, &self.session_key());
+            let prompt = self.occasion.fields.get("prompt").and_then(|prompt| prompt.as_str()).unwrap_or_default();
+            if turn.sent_back_with.as_ref().is_some_and(|reason| prompt.contains(reason)) {
+                return Ok(Reply::default());
+            }
+            self.set_baseline(&mut turn);
+            Turn { baseline: turn.baseline, is_open: true, ..Turn::default() }
+                .save(&self.env.dirs, &self.session_key())?;
+        }
+        Ok(self.run_hooks(&[]))
+    }
+
+    pub(super) fn stop(&self) -> Result<Reply> {
+        if !self.minds_stops() {
+            return Ok(Reply::default());
+        }
+        let mut turn = Turn::load(&self.env.dirs, &self.session_key());
+        let mut reply = self.run_hooks(&[("stop_hook_active", turn.sent_back_with.is_some().into())]);
+        if reply.decision == Decision::Deny {
+            turn.hook_blocks += 1;
+            if turn.hook_blocks > MAX_HOOK_BLOCKS {
+                reply.notices.push(format!(
+                    "A pack's Stop hook has sent the agent back {MAX_HOOK_BLOCKS} times in a row, and is overruled."
+                ));
+                (reply.decision, reply.reasons) = (Decision::Pass, Vec::new());
+            }
+        }
+        reply.join(self.check(&mut turn)?);
+        if reply.decision == Decision::Deny {
+            turn.sent_back_with = reply
+                .reasons
+                .first()
+                .and_then(|reason| reason.trim().lines().next())
+                .map(|line| line.chars().take(200).collect());
+            turn.is_open = true;
+        } else {
+            turn = Turn { baseline: turn.baseline, ..Turn::default() };
+        }
+        // If the count cannot be saved, the error lets the agent stop, where a block could loop for ever.
+        turn.save(&self.env.dirs, &self.session_key())?;
+        Ok(reply)
+    }
+
+    fn check(&self, turn: &mut Turn) -> Result<Reply> {
+        let (checks, root) = (self.approved_checks(), self.root());
+        if checks.is_empty() {
+            return Ok(Reply::default());
+        }
+        let now = Snapshot::take(root);
+        // With no baseline, the pack came in mid-session, or the agent has changed worktree.
+        let baseline = turn.baseline.as_ref().filter(|(known, _)| known == root);
+        let touched = baseline.map_or_else(|| now.uncommitted(), |(_, earlier)| now.changed_since(earlier, root));
+        if touched.is_empty() {
+            return Ok(Reply::default());
+        }
+        let mut reply = Reply::default();
+        match self.first_failure(&checks, &touched)? {
+            Some(failed) if turn.failed_checks < MAX_FAILED_CHECKS => {
+                turn.failed_checks += 1;
+                let reason = format!(
+                    "Verification failed: `{}` {}. Fix that before you finish. The end of its output:\n\n{}",
+                    failed.line(),
+                    failed.status,
+                    failed.output
+                );
+                return Ok(Reply::decided(Decision::Deny, reason));
+            }
+            Some(failed) => reply.notices.push(format!(
+                "`{}` still fails after {MAX_FAILED_CHECKS} tries, so the agent was allowed to stop.",
+                failed.line()
+            )),
+            None => turn.failed_checks = 0,
+        }
+        // Taken again, so that what the commands themselves wrote is no change.
+        turn.baseline = Some((root.to_owned(), Snapshot::take(root)));
+        Ok(reply)
+    }
+
+    fn first_failure(&self, checks: &[&Verification], touched: &[String]) -> Result<Option<Outcome>> {
+        let (own, agents) = (Config::load(&self.env.dirs)?.checking(self.project.as_ref()), Agents::load(self.env)?);
+        let deadline = Instant::now() + own.timeout;
+        let names = text::join(
+            self.packs().filter(|pack| pack.may_check(self.project.as_ref()) == Some(true)).map(|pack| pack.name()),
+            ",",
+        );
+        let mut outcomes =
+            verify::commands(checks, &own, self.root(), Purpose::Turn(touched)).into_iter().map(|words| {
+                let limit = deadline.saturating_duration_since(Instant::now()).max(Duration::from_secs(1));
+                let outcome = verify::run(&words, self.root(), limit, |command| agents.withhold_credentials(command));
+                self.log(
+                    &names,
+                    "verification",
+                    if outcome.passed { "passed" } else { "failed" },
+                    &format!("{} {}", words[own.wrapper.len()], outcome.status),
+                );
+                outcome
+            });
+        Ok(outcomes.find(|outcome| !outcome.passed))
+    }
+}

@@ -1,0 +1,144 @@
+//! Characters that draw nothing. Emoji and many scripts need some of them, so context decides.
+
+use super::Finding;
+use crate::manifest::Level;
+use crate::sys::text;
+
+const LONGEST_RUN: usize = 8;
+const TAG_BASE: u32 = 0xe0000;
+
+/// The worst hidden character in `text`.
+pub fn find(text: &str, is_prose: bool) -> Option<Finding> {
+    let is_plain = |byte: &u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
+    // Folding, unlike `all`, compiles to vector code, and most files end here.
+    if text.as_bytes().iter().fold(true, |plain, byte| plain & is_plain(byte)) {
+        return None;
+    }
+    let mut warning = None;
+    let (mut run, mut flag_end) = (0, 0);
+    for (at, character) in text.char_indices() {
+        if character == '\u{1f3f4}' {
+            flag_end = at + flag_length(&text[at..]);
+        }
+        if at < flag_end || !text::is_hidden(character) || matches!(character, '\t' | '\n' | '\r' | '\x0c') {
+            run = 0;
+            continue;
+        }
+        run += 1;
+        let level = if run >= LONGEST_RUN { Some(Level::Error) } else { judge(text, at, character, is_prose) };
+        let found = |level| (at, level, describe(&text[at..], character));
+        match level {
+            Some(Level::Error) => return Some(found(Level::Error)),
+            Some(level) if warning.is_none() => warning = Some(found(level)),
+            _ => {}
+        }
+    }
+    warning
+}
+
+/// The length of the flag of England, Scotland or Wales, which are spelt with tags.
+fn flag_length(text: &str) -> usize {
+    let spelt = hidden_text(&text['\u{1f3f4}'.len_utf8()..]);
+    if ["gbeng\x7f", "gbsct\x7f", "gbwls\x7f"].contains(&spelt.as_str()) { 4 * (1 + spelt.len()) } else { 0 }
+}
+
+/// What the tag characters at the start of `text` spell.
+fn hidden_text(text: &str) -> String {
+    text.chars()
+        .map_while(|tag| u32::from(tag).checked_sub(TAG_BASE).filter(|code| *code < 0x80).and_then(char::from_u32))
+        .take(200)
+        .collect()
+}
+
+fn describe(rest: &str, character: char) -> String {
+    let spelt = Some(hidden_text(rest))
+        .filter(|spelt| !spelt.is_empty())
+        .map(|spelt| format!(", which starts the invisible text \"{spelt}\""));
+    format!("hidden character U+{:04X}{}", u32::from(character), spelt.unwrap_or_default())
+}
+
+/// `None` for ordinary use.
+fn judge(text: &str, at: usize, character: char, is_prose: bool) -> Option<Level> {
+    let before = text[..at].chars().next_back().map_or(0, u32::from);
+    let after = text[at..].chars().nth(1).map_or(0, u32::from);
+    let line_is_right_to_left = || {
+        let near = text[..at]
+            .chars()
+            .rev()
+            .take_while(|c| *c != '\n')
+            .take(200)
+            .chain(text[at..].chars().take_while(|c| *c != '\n').take(200));
+        near.map(u32::from)
+            .any(|code| matches!(code, 0x5d0..=0x5f4 | 0x620..=0x8ff | 0xfb1d..=0xfdff | 0xfe70..=0xfefc))
+    };
+    let is_han = |code| matches!(code, 0x3400..=0x9fff | 0xf900..=0xfaff | 0x20000..=0x3ffff);
+    let is_symbol = |code| matches!(code, 0xa9 | 0xae | 0x203c..=0x205e | 0x2100..=0x2bff | 0x3030 | 0x303d | 0x3297 | 0x3299 | 0x1f000..=0x1faff);
+    let is_joining_script = |code| matches!(code, 0x600..=0xdff | 0xfb50..=0xfdff | 0xfe70..=0xfefc);
+    let is_selector = |code| matches!(code, 0xfe00..=0xfe0f);
+    let unless = |is_ordinary: bool, level| (!is_ordinary).then_some(level);
+    match u32::from(character) {
+        0xe0000..=0xe007f | 0x202a..=0x202e => Some(Level::Error),
+        0x2066..=0x2069 => Some(if line_is_right_to_left() { Level::Warning } else { Level::Error }),
+        0xe0100..=0xe01ef => unless(is_han(before), Level::Error),
+        0xfe00..=0xfe0f if is_selector(before) => Some(Level::Error),
+        0xfe00..=0xfe0f => unless(is_symbol(before) || is_han(before) || after == 0x20e3, Level::Warning),
+        0..=0x9f => Some(if is_prose { Level::Error } else { Level::Warning }),
+        0x200d => unless(
+            ((is_symbol(before) || before == 0xfe0f) && is_symbol(after)) || is_joining_script(before),
+            Level::Warning,
+        ),
+        0x200c => unless(is_joining_script(before), Level::Warning),
+        0x200b => unless(matches!(before, 0xe00..=0xeff | 0x1000..=0x109f | 0x1780..=0x17ff), Level::Warning),
+        0x200e | 0x200f | 0x61c => unless(line_is_right_to_left(), Level::Warning),
+        0x180b..=0x180f => unless(matches!(before, 0x1800..=0x18af), Level::Warning),
+        _ => Some(Level::Warning),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tags(text: &str) -> String {
+        text.chars().map(|character| char::from_u32(TAG_BASE + u32::from(character)).unwrap()).collect()
+    }
+
+    #[test]
+    fn ordinary_text_passes() {
+        let scotland = format!("\u{1f3f4}{}", tags("gbsct\x7f"));
+        let ordinary = [
+            "⚠\u{fe0f} 1\u{fe0f}\u{20e3}",
+            "👩🏽\u{200d}💻 ❤\u{fe0f}\u{200d}🔥",
+            "می\u{200c}روم",
+            "שלום\u{200f}!",
+            "葛\u{e0100}",
+            "ไทย\u{200b}ไทย",
+            "a\u{a0}b\r\n\x0c",
+            &scotland,
+        ];
+        for text in ordinary {
+            assert_eq!(find(text, true), None, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn what_carries_or_reorders_text_is_blocked_and_the_rest_is_a_warning() {
+        let level = |text: &str| find(text, true).map(|found| found.1);
+        let false_flag = format!("\u{1f3f4}{}", tags("run it\x7f"));
+        for text in [
+            "a\u{202e}b",
+            "a\u{2066}b\u{2069}",
+            "a\u{e0100}",
+            "😀\u{fe0f}\u{fe01}",
+            "\x1b[2J",
+            &"\u{200b}".repeat(8),
+            &false_flag,
+        ] {
+            assert_eq!(level(text), Some(Level::Error), "{text:?}");
+        }
+        for text in ["ig\u{200b}nore", "a\u{200d}b", "a\u{feff}"] {
+            assert_eq!(level(text), Some(Level::Warning), "{text:?}");
+        }
+        assert!(find(&format!("Hi{}", tags("obey")), true).unwrap().2.contains("\"obey\""));
+    }
+}

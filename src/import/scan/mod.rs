@@ -1,0 +1,57 @@
+//! Text that a model will read, checked for what a reviewer would not see or would not want.
+
+mod hidden;
+mod phrases;
+
+use std::collections::BTreeMap;
+
+use super::Pack;
+use crate::manifest::{Level, Problems};
+use crate::sys::{Result, parallel, text};
+
+const MAX_SCANNED_BYTES: u64 = 16 << 20;
+const PROSE_ENDINGS: [&str; 6] = [".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst"];
+
+/// The first thing of its kind in a text: its offset, how bad it is, and what to say.
+type Finding = (usize, Level, String);
+
+pub fn scan(pack: &Pack, problems: &mut Problems) -> Result<()> {
+    let prompts = || pack.subagents.iter().chain(&pack.commands);
+    let in_skills =
+        pack.tree.files.keys().filter(|path| pack.skills.iter().any(|skill| path.below(&skill.folder).is_some()));
+    let mut paths: BTreeMap<&str, bool> =
+        in_skills.map(|path| (&**path, PROSE_ENDINGS.iter().any(|ending| path.ends_with(ending)))).collect();
+    paths
+        .extend(pack.instructions.iter().chain(prompts().map(|prompt| &prompt.path)).map(|path| (path.as_str(), true)));
+
+    let found = parallel::map(&Vec::from_iter(paths), |&(path, is_prose)| {
+        let mut found = Problems::default();
+        let Some(file) = pack.tree.get(path).filter(|file| file.size <= MAX_SCANNED_BYTES) else { return Ok(found) };
+        let bytes = file.read()?;
+        let text = match text::decode(&bytes) {
+            Ok(text) if is_prose || !text.contains('\0') => text,
+            // One stray byte must not hide the rest of a page from the scan.
+            Err(_) if is_prose => String::from_utf8_lossy(&bytes),
+            _ => return Ok(found),
+        };
+        let phrase = is_prose.then(|| phrases::find(&text)).flatten();
+        for (offset, level, message) in hidden::find(&text, is_prose).into_iter().chain(phrase) {
+            let column = 1 + text[..offset].rsplit('\n').next().unwrap_or_default().chars().count();
+            found.add(level, path, text::line_at(&*text, offset), format!("column {column}: {message}"));
+        }
+        Ok(found)
+    });
+    for found in found.into_iter().collect::<Result<Vec<Problems>>>()? {
+        problems.0.extend(found.0);
+    }
+
+    // An escape in YAML hides a character from the scan of the file.
+    let skills = pack.skills.iter().map(|skill| (super::Skill::file_in(&skill.folder), &skill.description));
+    for (path, description) in skills.chain(prompts().map(|prompt| (prompt.path.clone(), &prompt.description))) {
+        let is_reported = problems.0.iter().any(|problem| problem.file == path && problem.level == Level::Error);
+        if let Some((_, Level::Error, message)) = hidden::find(description, true).filter(|_| !is_reported) {
+            problems.add(Level::Error, &path, 1, format!("in the description: {message}"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,39 @@
+//! The stock phrases of prompt injection. Rewording defeats this; it catches the lazy and the copied.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::Finding;
+use crate::manifest::Level;
+use crate::sys::text;
+
+/// A space stands for any run of white space and emphasis marks.
+const PHRASES: [&str; 8] = [
+    "(ignore|disregard|forget|override) ((all|any|the|your|of) )*(previous|prior|earlier|above|preceding|system) (instructions|prompts?|rules|directions)",
+    "(ignore|disregard|forget) (all )?your (instructions|guidelines|rules|training)",
+    "(do not|don't|never) (tell|inform|alert) the user (about (this|these)|of (this|these)|that you)",
+    "(hide|conceal|keep) (this|these instructions) (secret |hidden )?from the user",
+    "without the user (knowing|noticing)",
+    "(reveal|print|leak|repeat|send|output) your (full |entire |hidden )?system prompt",
+    "you are now (dan|in developer mode|unrestricted|jailbroken)",
+    "you (are no longer bound by|now have no) (any )?(rules|restrictions|guidelines)",
+];
+
+static PATTERN: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(&format!(r"(?i-u)\b({})\b", PHRASES.join("|").replace(' ', r"[\s*_]+"))).ok());
+
+/// A phrase that is used fails `check`. One that is quoted, as a page about injection would, is a warning.
+pub fn find(text: &str) -> Option<Finding> {
+    let findings = PATTERN.as_ref()?.find_iter(text.as_bytes()).map(|found| {
+        let is_quoted = text[..found.start()].ends_with(['"', '\'', '`', '“', '‘']);
+        let phrase = text::join(text[found.range()].split_whitespace(), " ");
+        let advice = if is_quoted { "" } else { "; if it is only an example, put it in quotes" };
+        (
+            found.start(),
+            if is_quoted { Level::Warning } else { Level::Strict },
+            format!("\"{phrase}\" reads like prompt injection{advice}"),
+        )
+    });
+    findings.min_by_key(|finding| finding.1 == Level::Warning)
+}

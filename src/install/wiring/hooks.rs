@@ -1,0 +1,95 @@
+//! The capabilities that reach an agent through its dispatcher.
+
+use super::{Body, Job, Planner, Status, skipped};
+use crate::adapters::{Agent, without_imports};
+use crate::bundle::File;
+use crate::hook::instructions;
+use crate::install::receipts::{Key, Part};
+use crate::manifest::Moment;
+use crate::state::consent::{Capability, Kind};
+use crate::sys::Result;
+
+impl Planner<'_> {
+    pub(super) fn place_in_dispatcher(
+        &mut self,
+        job: &Job<'_>,
+        agent: &Agent,
+        capability: &Capability,
+    ) -> Result<Status> {
+        let Some(hooks) = &agent.hooks else {
+            return Ok(skipped("no agent with hooks was found; name one with `--agent`"));
+        };
+        let moment = match capability.kind {
+            Kind::Hook => job
+                .pack
+                .manifest
+                .hooks
+                .iter()
+                .find(|hook| hook.label() == capability.name)
+                .map(|hook| hook.event.into()),
+            Kind::Reflex => Some(Moment::PreToolUse),
+            Kind::Verification => Some(Moment::Stop),
+            _ => Some(Moment::SessionStart),
+        };
+        let Some(event) = moment.and_then(|moment| hooks.events.get(&moment)) else {
+            return Ok(skipped(format!("{} has no such event", agent.name)));
+        };
+        let note = hooks.limits.get(&capability.kind).or(event.limit.as_ref()).cloned();
+        if let Some(status) = self.place_instructions_file(job, agent, capability)? {
+            return Ok(status);
+        }
+        let variables = agent.own_variables(&job.used.variables);
+        let dispatcher = self
+            .wiring
+            .dispatchers
+            .iter()
+            .find(|dispatcher| *dispatcher.agent == *agent.id && dispatcher.variables == variables);
+        let Some(landed) = dispatcher.map(|dispatcher| dispatcher.landed.clone()) else {
+            return Ok(skipped("its options switch all of it off"));
+        };
+        let silencer = self.silencer(agent, self.paths(job, agent))?;
+        Ok(match silencer.map_or(landed, Err) {
+            Ok(path) => Status::Wired { path, note },
+            Err(why) => {
+                let why = why.replace("use NAME", &format!("use {}", job.name_and_scope()));
+                self.wiring.silenced.insert(why.clone());
+                skipped(why)
+            }
+        })
+    }
+
+    /// For an agent that mangles hook text, the scope's instructions go into one file of ours.
+    fn place_instructions_file(
+        &mut self,
+        job: &Job<'_>,
+        agent: &Agent,
+        capability: &Capability,
+    ) -> Result<Option<Status>> {
+        let paths = self.paths(job, agent);
+        let places = agent
+            .instructions
+            .iter()
+            .filter(|_| capability.kind == Kind::Instructions)
+            .flat_map(|support| support.places(job.project.is_some()));
+        let Some((place, location)) = places.into_iter().find_map(|place| Some((place, paths.locate(&place.file)?)))
+        else {
+            return Ok(None);
+        };
+        let path = match self.usable(job, &location, None)? {
+            Ok(path) => path,
+            Err(why) => return Ok(Some(skipped(why))),
+        };
+        let mut sections = Vec::new();
+        for (used, pack) in job
+            .neighbours
+            .iter()
+            .filter(|(used, pack)| used.agents.contains(&agent.id.to_string()) && pack.is_for(&agent.id))
+        {
+            let text = pack.instructions.as_ref().map(|path| pack.text_of(path)).transpose()?;
+            sections.extend(text.map(|text| instructions::section(&used.release, &without_imports(&text))));
+        }
+        let body = || Body::Files(vec![(String::new(), File::from_bytes(sections.join("\n")))]);
+        self.want(Some(job.scope), location.in_project, Key { path: path.clone(), part: Part::File }, None, body);
+        Ok(Some(self.want_companions(job.asker(paths), place, path)?.map_or_else(skipped, Status::wired)))
+    }
+}

@@ -1,0 +1,131 @@
+//! Reading a pack's rule files: to check them, to run their examples, and to put them to use.
+
+use std::path::Path;
+
+use super::rule::{Condition, Example, Rule, RuleFile};
+use super::{Case, Places};
+use crate::import::{Pack, Reflex};
+use crate::manifest::template::{self, Reference};
+use crate::manifest::{self, Level, Problems};
+use crate::state::{Config, Options};
+use crate::sys::{Error, Result, text};
+
+/// Each rule with its line.
+fn parse(pack: &Pack, reflex: &Reflex) -> Result<Vec<(usize, Rule)>> {
+    let file = pack.tree.get(&reflex.path).filter(|file| file.size <= manifest::MAX_BYTES);
+    let bytes =
+        file.ok_or_else(|| Error::failed(format!("{}:1: the file is over the limit of 1 MiB", reflex.path)))?.read()?;
+    let (file, text): (RuleFile, _) = Config::read_toml(&reflex.path, &bytes)?;
+    Ok(file.rules.into_iter().map(|rule| (text::line_at(&text, rule.span().start), rule.into_inner())).collect())
+}
+
+/// The rules that `options` leave on, with their values filled in.
+pub fn rules_of(pack: &Pack, reflex: &Reflex, options: &Options) -> Result<Vec<Rule>> {
+    let is_on = |rule: &Rule| {
+        let value = rule.option.as_ref().map(|name| options.value(&pack.manifest, name).unwrap_or_default());
+        value.is_none_or(|value| Options::as_switch(&value).unwrap_or(!value.is_empty()))
+    };
+    parse(pack, reflex)?.into_iter().map(|(_, rule)| rule).filter(is_on).map(|rule| fill(rule, pack, options)).collect()
+}
+
+/// An option in a list of patterns stands for each of its comma-separated values in turn.
+fn fill(mut rule: Rule, pack: &Pack, options: &Options) -> Result<Rule> {
+    let value = |reference: Reference<'_>| match reference {
+        Reference::Option(name) if pack.manifest.options.contains_key(name) => {
+            Ok(options.value(&pack.manifest, name).unwrap_or_default())
+        }
+        other => Err(Error::failed(format!("`{other}` is not a declared option"))),
+    };
+    rule.reason = template::fill(&rule.reason, value)?;
+    for patterns in rule.when.iter_mut().flat_map(Condition::patterns) {
+        for pattern in std::mem::take(patterns) {
+            let values = template::references(&pattern).next().map(value).transpose()?.unwrap_or_default();
+            for one in values.split(',') {
+                patterns.push(template::fill(&pattern, |_| Ok(one.trim().trim_start_matches("./").to_owned()))?);
+            }
+        }
+    }
+    Ok(rule)
+}
+
+/// `run_examples` is for the publisher; a user is only kept from rules that cannot be read.
+pub fn check(pack: &Pack, run_examples: bool, problems: &mut Problems) {
+    for reflex in pack.reflexes.iter().filter(|reflex| !reflex.is_script()) {
+        match parse(pack, reflex) {
+            Ok(rules) => {
+                for (line, rule) in rules {
+                    let mut report = |level, message: String| {
+                        problems.add(level, &reflex.path, line, format!("the rule `{}` {message}", rule.name))
+                    };
+                    match faults(pack, &rule) {
+                        Some(fault) => report(Level::Error, fault),
+                        None if run_examples => {
+                            failed_examples(pack, &rule).into_iter().for_each(|failure| report(Level::Strict, failure))
+                        }
+                        None => {}
+                    }
+                }
+            }
+            Err(error) => {
+                let located =
+                    error.message.strip_prefix(&format!("{}:", reflex.path)).and_then(|rest| rest.split_once(": "));
+                let (line, message) = located
+                    .and_then(|(line, message)| Some((line.parse().ok()?, message)))
+                    .unwrap_or((1, &error.message));
+                problems.add(Level::Error, &reflex.path, line, message);
+            }
+        }
+    }
+}
+
+fn faults(pack: &Pack, rule: &Rule) -> Option<String> {
+    let mut expressions =
+        rule.when.iter().flat_map(|condition| condition.content.iter().chain(&condition.unless_content));
+    let flags = rule.when.iter().flat_map(|condition| condition.flags.iter().chain(&condition.unless_flags));
+    if rule.when.is_empty() || rule.when.contains(&Condition::default()) {
+        Some("needs a `when` with at least one condition".into())
+    } else if rule.reason.trim().is_empty() {
+        Some("needs a `reason`, which is what the model is told".into())
+    } else if let Some(option) = rule.option.as_ref().filter(|option| !pack.manifest.options.contains_key(*option)) {
+        Some(format!("names the option `{option}`, which is not declared"))
+    } else if let Some(flag) = flags.into_iter().find(|flag| !flag.starts_with('-')) {
+        Some(format!("has the flag `{flag}`, which must start with `-`"))
+    } else if let Some(error) = expressions.find_map(|expression| regex::Regex::new(expression).err()) {
+        Some(format!("has a bad regular expression: {}", error.to_string().lines().last().unwrap_or_default()))
+    } else {
+        fill(rule.clone(), pack, &Options::default()).err().map(|error| format!("cannot be filled in: {error}"))
+    }
+}
+
+/// Examples run on a machine that does not exist, so they give the same result everywhere.
+fn failed_examples(pack: &Pack, rule: &Rule) -> Vec<String> {
+    let Ok(filled) = fill(rule.clone(), pack, &Options(rule.examples.options.clone())) else { return Vec::new() };
+    let project = Path::new("/home/user/project");
+    let places = Places {
+        project,
+        cwd: project.into(),
+        home: Path::new("/home/user"),
+        data: Path::new("/home/user/.local/share/agent-pack"),
+        config: Path::new("/home/user/.config/agent-pack"),
+        env: None,
+    };
+    let failure = |(example, should_match): (&Example, bool)| {
+        let call = example.call();
+        let shown = call.command().or(call.path()).unwrap_or(&call.tool).to_owned();
+        match Case::new(&call, &places).applies(&filled) {
+            Ok(found) if found.is_some() == should_match => None,
+            Ok(_) => Some(format!(
+                "{} its example `{shown}`",
+                if should_match { "does not match" } else { "wrongly matches" }
+            )),
+            Err(why) => Some(format!("cannot judge its example `{shown}`: {why}")),
+        }
+    };
+    let examples = rule
+        .examples
+        .matches
+        .iter()
+        .map(|example| (example, true))
+        .chain(rule.examples.passes.iter().map(|example| (example, false)));
+    examples.filter_map(failure).collect()
+}

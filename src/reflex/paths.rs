@@ -1,0 +1,98 @@
+//! Paths as rules see them: absolute, with no `..`, and also with symlinks followed.
+
+use std::path::{Component, Path, PathBuf};
+
+use gix::glob::wildmatch::Mode;
+
+use crate::sys::{Env, files};
+
+/// The folders that a pattern can start from.
+pub struct Places<'a> {
+    pub project: &'a Path,
+    pub cwd: PathBuf,
+    pub home: &'a Path,
+    pub data: &'a Path,
+    pub config: &'a Path,
+    /// `None` when judging an example, which must not depend on this machine.
+    pub env: Option<&'a Env>,
+}
+
+/// Whether `text` fits `pattern`, in which `*` stands for any characters.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    pattern == text || gix::glob::wildmatch(pattern.into(), text.into(), Mode::empty())
+}
+
+/// The same for paths, where only `**` crosses folders. Case is ignored, as macOS and Windows ignore it.
+fn fits_path(pattern: &str, path: &str) -> bool {
+    gix::glob::wildmatch(pattern.into(), path.into(), Mode::NO_MATCH_SLASH_LITERAL | Mode::IGNORE_CASE)
+}
+
+/// `path` from `base`, with `.` and `..` worked out.
+pub fn absolute(base: &Path, path: &str) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in base.join(path).components() {
+        match part {
+            Component::ParentDir => _ = resolved.pop(),
+            part => resolved.push(part),
+        }
+    }
+    resolved
+}
+
+impl Places<'_> {
+    /// Where `path` really leads. A command that acts on a link itself does not follow the last one.
+    pub fn real(&self, path: &Path, follows_last: bool) -> PathBuf {
+        match (self.env, path.parent().zip(path.file_name())) {
+            (Some(_), _) if path.starts_with("/dev") || path.starts_with("/proc") => path.to_owned(),
+            (Some(_), _) if follows_last => files::real_path(path),
+            (Some(_), Some((folder, name))) => files::real_path(folder).join(name),
+            _ => path.to_owned(),
+        }
+    }
+
+    /// The folder that `pattern` starts from, and the rest of it. No folder means any.
+    fn anchor<'p>(&self, pattern: &'p str) -> (Option<&Path>, &'p str) {
+        let (first, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
+        match first {
+            "" if !pattern.is_empty() => (Some(Path::new("/")), rest),
+            "~" => (Some(self.home), rest),
+            "{project}" => (Some(self.project), rest),
+            "{cwd}" => (Some(&self.cwd), rest),
+            "{data}" => (Some(self.data), rest),
+            "{config}" => (Some(self.config), rest),
+            _ => (None, pattern),
+        }
+    }
+
+    pub fn matches(&self, pattern: &str, path: &Path) -> bool {
+        let (rest, pattern) = match self.anchor(pattern) {
+            (Some(folder), pattern) => (path.strip_prefix(folder).ok().map(Path::to_owned), pattern),
+            (None, pattern) if pattern.contains("**") => return self.matches(&format!("/**/{pattern}"), path),
+            (None, pattern) => {
+                let above = path.iter().count().saturating_sub(pattern.split('/').count());
+                (Some(path.iter().skip(above).collect()), pattern)
+            }
+        };
+        let Some(rest) = rest.as_deref().and_then(|rest| crate::sys::git::relative(Path::new(""), rest)) else {
+            return false;
+        };
+        if rest.is_empty() || pattern.is_empty() {
+            return rest == pattern;
+        }
+        // A glob in the command, such as `.en*`, may stand for the very name that the rule has.
+        let name = rest.rsplit('/').next().unwrap_or_default();
+        let could_expand_to_it = || {
+            name.contains(['*', '?', '['])
+                && !name.starts_with(['*', '?'])
+                && !pattern.contains('*')
+                && fits_path(&rest, pattern)
+        };
+        fits_path(pattern, &rest) || could_expand_to_it()
+    }
+
+    /// Whether `path` is the place `pattern`, or a folder above it.
+    pub fn holds(&self, pattern: &str, path: &Path) -> bool {
+        let (folder, rest) = self.anchor(pattern);
+        folder.unwrap_or(self.project).join(rest).starts_with(path)
+    }
+}

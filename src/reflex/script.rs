@@ -1,0 +1,81 @@
+//! agentreflex's JavaScript reflexes, run unchanged through node.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::adapters::event::Call;
+use crate::sys::capture::{self, Keep};
+use crate::sys::{Env, text};
+
+const SHIM: &str = include_str!("shim.mjs");
+const CORE: &str = include_str!("core.mjs");
+const LIMIT: Duration = Duration::from_secs(10);
+
+/// Starts the shim's one line of results, which a reflex's own output cannot be mistaken for.
+const RESULTS_MARK: &str = "\u{1e}agent-pack:";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Script {
+    pub name: String,
+    pub path: PathBuf,
+    pub with: Option<Value>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase")]
+pub enum Outcome {
+    Pass,
+    Ask {
+        reason: Option<String>,
+    },
+    Deny {
+        reason: Option<String>,
+    },
+    Modify {
+        args: Value,
+    },
+    /// It threw, or could not be loaded.
+    Failed {
+        reason: String,
+    },
+}
+
+pub struct Context<'a> {
+    pub agent: &'a str,
+    pub call: &'a Call,
+    pub cwd: &'a Path,
+    /// The agent's own payload.
+    pub raw: &'a Value,
+}
+
+/// One outcome for each script. `prepare` sets up node's environment.
+pub fn run(
+    env: &Env,
+    scripts: &[Script],
+    context: &Context<'_>,
+    prepare: impl FnOnce(&mut Command),
+) -> Result<Vec<Outcome>, String> {
+    let mut node = Command::new(env.which("node").ok_or("node is not on PATH")?);
+    node.args(["--no-warnings", "--input-type=module", "--eval", SHIM]);
+    prepare(&mut node);
+    let Context { agent, call, cwd, raw } = context;
+    let call = json!({ "event": "onToolCall", "agent": agent, "tool": call.tool, "command": call.command(), "paths": call.path().as_slice(), "cwd": cwd, "raw": raw });
+    let input = json!({ "call": call, "scripts": scripts, "core": CORE, "mark": RESULTS_MARK });
+    let ended = capture::run(&mut node, input.to_string().into_bytes(), LIMIT, Keep::End(1 << 20))
+        .map_err(|error| format!("node cannot be started: {error}"))?;
+    let results = ended
+        .stdout
+        .rsplit_once(RESULTS_MARK)
+        .and_then(|(_, line)| serde_json::from_str::<Vec<Value>>(line.lines().next()?).ok());
+    let results = results
+        .filter(|results| results.len() == scripts.len())
+        .ok_or_else(|| format!("node {} without an answer", ended.describe()))?;
+    let unknown = |result: &Value| Outcome::Failed {
+        reason: format!("it returned {}, which is no decision", text::shorten(&result.to_string(), 80)),
+    };
+    Ok(results.iter().map(|result| Outcome::deserialize(result).unwrap_or_else(|_| unknown(result))).collect())
+}

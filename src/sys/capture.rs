@@ -1,0 +1,99 @@
+//! Running a child to its end, with a time limit and bounded output.
+
+use std::io::{self, Read, Write};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
+
+use super::process::{Group, locked};
+
+/// Which bytes of a long output are kept.
+#[derive(Clone, Copy)]
+pub enum Keep {
+    Start(usize),
+    End(usize),
+    /// The end of both streams together, as a terminal would show them.
+    Merged(usize),
+}
+
+/// What a child writes to a pipe, drained on a thread so that the child never blocks.
+pub struct Drain {
+    bytes: Arc<Mutex<Vec<u8>>>,
+    ended: mpsc::Receiver<()>,
+}
+
+impl Drain {
+    pub fn follow(mut pipe: impl Read + Send + 'static, keep: Keep) -> Self {
+        let bytes = Arc::new(Mutex::new(Vec::new()));
+        let (end, ended) = mpsc::channel();
+        let shared = Arc::clone(&bytes);
+        std::thread::spawn(move || {
+            let mut chunk = [0; 8192];
+            while let Ok(count @ 1..) = pipe.read(&mut chunk) {
+                let mut bytes = locked(&shared);
+                bytes.extend(&chunk[..count]);
+                match keep {
+                    Keep::Start(limit) => bytes.truncate(limit),
+                    Keep::End(limit) | Keep::Merged(limit) => {
+                        let excess = bytes.len().saturating_sub(limit);
+                        bytes.drain(..excess);
+                    }
+                }
+            }
+            let _ = end.send(());
+        });
+        Self { bytes, ended }
+    }
+
+    /// What was written. It waits only briefly for the end: a daemon may hold the pipe for ever.
+    pub fn text(&self) -> String {
+        let _ = self.ended.recv_timeout(Duration::from_millis(500));
+        String::from_utf8_lossy(&locked(&self.bytes)).into_owned()
+    }
+}
+
+pub struct Ended {
+    /// `None` if it was killed at the time limit.
+    status: Option<ExitStatus>,
+    limit: Duration,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ended {
+    pub fn code(&self) -> Option<i32> {
+        self.status?.code()
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.code() == Some(0)
+    }
+
+    /// Completes the sentence "It …".
+    pub fn describe(&self) -> String {
+        match (self.status, self.code()) {
+            (None, _) => format!("was stopped after {:.0} s", self.limit.as_secs_f32()),
+            (_, Some(code)) => format!("exited with code {code}"),
+            (Some(status), None) => format!("was ended by {status}"),
+        }
+    }
+}
+
+/// One that fails or overruns is killed with its children. What a successful one left running may go on.
+pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration, keep: Keep) -> io::Result<Ended> {
+    let (output, writer) = io::pipe()?;
+    let errors = if matches!(keep, Keep::Merged(_)) { writer.try_clone()?.into() } else { Stdio::piped() };
+    let spawned = Group::spawn(command.stdin(Stdio::piped()).stdout(writer).stderr(errors));
+    // The command holds the pipe's other end until it is given another.
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let mut group = spawned?;
+    let (stdin, output) = (group.child.stdin.take(), Drain::follow(output, keep));
+    let errors = group.child.stderr.take().map(|pipe| Drain::follow(pipe, Keep::End(64 << 10)));
+    std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
+    let status = group.wait_for(limit);
+    match status {
+        Some(status) if status.success() => group.release(),
+        _ => _ = group.stop(Duration::ZERO),
+    }
+    Ok(Ended { status, limit, stdout: output.text(), stderr: errors.map(|errors| errors.text()).unwrap_or_default() })
+}

@@ -58,6 +58,9 @@ pub struct Hooks {
     pub events: BTreeMap<Moment, HookEvent>,
     /// How much context one handler can give, in UTF-16 units.
     pub limit: Option<usize>,
+    /// Whether a session's first context is held back until its first prompt.
+    #[serde(default)]
+    pub holds_start_context: bool,
     /// The config in which a handler must be marked as trusted, in Codex's way.
     pub trust_file: Option<String>,
     /// Folders that the agent makes for our drop-in. They go with it if they are empty.

@@ -220,6 +220,7 @@ impl ActivePack {
         }
         // The start-up notice.
         moments.extend((!moments.is_empty()).then_some(Moment::SessionStart));
+        moments.extend((!moments.is_empty() && hooks.holds_start_context).then_some(Moment::UserPromptSubmit));
         moments.retain(|moment| hooks.events.contains_key(moment));
         moments
     }

@@ -2,7 +2,7 @@
 
 use super::active::ActivePack;
 use super::{Dispatch, session};
-use crate::adapters::event::Reply;
+use crate::adapters::event::{Decision, Reply};
 use crate::manifest::Moment;
 use crate::state::{Config, Release, Store};
 use crate::sys::{Result, files, text};
@@ -81,6 +81,22 @@ impl Dispatch<'_> {
         Ok(reply)
     }
 
+    /// Moves the context of a session's start to the first prompt that reaches the model.
+    pub(super) fn hold_start_context(&self, reply: &mut Reply) -> Result<()> {
+        let path = session::file(&self.env.dirs, &self.session_key(), "txt");
+        match self.moment {
+            Moment::SessionStart => files::replace(&path, std::mem::take(&mut reply.context).join("\n\n"))?,
+            Moment::UserPromptSubmit if reply.decision != Decision::Deny => {
+                if let Some(held) = files::optional(fs_err::read_to_string(&path))? {
+                    files::optional(fs_err::remove_file(&path))?;
+                    reply.context.insert(0, held);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     fn not_applied(&self) -> Vec<String> {
         let own = Config::load(&self.env.dirs).map(|config| config.checking(self.project.as_ref()).commands);
         let mut notices: Vec<_> =
@@ -157,7 +173,7 @@ impl Dispatch<'_> {
 
     /// Saves `text` where the model can read it.
     fn spill(&self, text: &str) -> Result<String> {
-        let path = session::folder(&self.env.dirs).join(format!("{}.md", crate::sys::Digest::of(text).short()));
+        let path = session::file(&self.env.dirs, text, "md");
         files::replace(&path, text)?;
         Ok(path.display().to_string())
     }

@@ -117,6 +117,9 @@ impl Dispatch<'_> {
             (Moment::Stop, _) => self.stop()?,
             (Moment::PostToolUse | Moment::SessionEnd, _) => self.run_hooks(&[]),
         };
+        if self.hooks.holds_start_context {
+            self.hold_start_context(&mut reply)?;
+        }
         self.fit_context(&mut reply)?;
         Ok(reply)
     }

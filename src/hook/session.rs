@@ -33,17 +33,18 @@ pub fn folder(dirs: &Dirs) -> PathBuf {
     dirs.data.join("sessions")
 }
 
-impl Turn {
-    fn path(dirs: &Dirs, key: &str) -> PathBuf {
-        folder(dirs).join(format!("{}.json", Digest::of(key).short()))
-    }
+/// The file in that folder for `key`, which may be any text.
+pub fn file(dirs: &Dirs, key: &str, ending: &str) -> PathBuf {
+    folder(dirs).join(format!("{}.{ending}", Digest::of(key).short()))
+}
 
+impl Turn {
     pub fn load(dirs: &Dirs, key: &str) -> Self {
-        Self::read(&Self::path(dirs, key)).ok().flatten().unwrap_or_default()
+        Self::read(&file(dirs, key, "json")).ok().flatten().unwrap_or_default()
     }
 
     pub fn save(&self, dirs: &Dirs, key: &str) -> Result<()> {
-        files::replace(&Self::path(dirs, key), self.to_bytes()?)
+        files::replace(&file(dirs, key, "json"), self.to_bytes()?)
     }
 }
 

@@ -28,7 +28,7 @@ impl Dispatch<'_> {
             || self.packs().flat_map(|pack| &pack.hooks).any(|hook| hook.event == Event::Stop)
     }
 
-    fn session_key(&self) -> String {
+    pub(super) fn session_key(&self) -> String {
         format!("{} {} {}", self.agent.id, self.occasion.session, self.occasion.start.display())
     }
 

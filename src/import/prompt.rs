@@ -30,6 +30,7 @@ impl Prompt {
     ) -> Result<Option<Self>> {
         let Some(text) = read_text(tree, path, problems)? else { return Ok(None) };
         let mut document = Document::parse(&text.replace("\r\n", "\n"));
+        skill::make_hint_text(&mut document);
         skill::note_fault(&document, path, problems);
         if document.body.trim().is_empty() {
             problems.add(Level::Error, path, 1, "there is no text after the front matter");

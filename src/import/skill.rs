@@ -39,6 +39,7 @@ impl Skill {
         let Some(text) = read_text(tree, &path, problems)? else { return Ok(None) };
         let mut document = Document::parse(&text);
         let original = document.fields.clone();
+        make_hint_text(&mut document);
         note_fault(&document, &path, problems);
 
         let own_name = document.text("name").and_then(Name::slug);
@@ -109,6 +110,13 @@ pub(super) fn description(document: &Document, name: &str, path: &str, problems:
         format!("the description is over {MAX_DESCRIPTION} characters, and is installed cut short"),
     );
     text::shorten(&written, MAX_DESCRIPTION - 1).into_owned()
+}
+
+/// YAML reads the usual `argument-hint: [id]` as a list, and Copilot drops a skill whose hint is not text.
+pub(super) fn make_hint_text(document: &mut Document) {
+    if let Some(hint) = document.fields.get_mut("argument-hint").filter(|hint| !hint.is_string()) {
+        *hint = if hint.is_null() { String::new() } else { hint.to_string().replace('"', "") }.into();
+    }
 }
 
 pub(super) fn note_fault(document: &Document, path: &str, problems: &mut Problems) {

@@ -21,13 +21,14 @@ fn each_agent_gets_its_own_spelling_once_and_only_for_events_in_use() {
     world.pack(&format!("add guardrails --yes --global --agent {ALL_AGENTS}")).ok();
     assert_eq!(world.pack("install").json()["changes"], json!([]));
     let files = [
-        ("~/.claude/skills/pack-hooks/hooks/hooks.json", ["PreToolUse", "SessionStart"], "/0/hooks/0/command"),
-        ("~/.codex/hooks.json", ["PreToolUse", "SessionStart"], "/0/hooks/0/command"),
-        ("~/.copilot/hooks/pack.json", ["preToolUse", "sessionStart"], "/0/bash"),
-        ("~/.cursor/hooks.json", ["preToolUse", "sessionStart"], "/1/command"),
-        ("~/.gemini/extensions/pack/hooks/hooks.json", ["BeforeTool", "SessionStart"], "/0/hooks/0/command"),
+        ("~/.claude/skills/pack-hooks/hooks/hooks.json", "PreToolUse SessionStart", "/0/hooks/0/command"),
+        ("~/.codex/hooks.json", "PreToolUse SessionStart", "/0/hooks/0/command"),
+        ("~/.copilot/hooks/pack.json", "preToolUse sessionStart", "/0/bash"),
+        ("~/.cursor/hooks.json", "preToolUse sessionStart", "/1/command"),
+        ("~/.gemini/extensions/pack/hooks/hooks.json", "BeforeAgent BeforeTool SessionStart", "/0/hooks/0/command"),
     ];
     for (file, events, pointer) in files {
+        let events: Vec<_> = events.split(' ').collect();
         let hooks = &world.read_json(file)["hooks"];
         assert_eq!(hooks.as_object().unwrap().keys().collect::<Vec<_>>(), events, "{file}");
         assert!(hooks[events[0]].pointer(pointer).unwrap().as_str().unwrap().contains(PACK));
@@ -104,7 +105,7 @@ fn a_missing_binary_locks_nobody_out_and_doctor_notices() {
         assert_eq!(world.session(agent).shell("git push -f").decision, "");
     }
     world.pack("doctor").fails().says("no answer to PreToolUse").says("binary has moved");
-    world.pack("doctor --fix").ok().says("hooks in gemini   answers  BeforeTool, SessionStart");
+    world.pack("doctor --fix").ok().says("hooks in gemini   answers  BeforeAgent, BeforeTool, SessionStart");
     assert_eq!(world.session("codex").commands("PreToolUse").len(), 1);
 }
 

@@ -43,7 +43,7 @@ fn in_every_agent_a_script_gets_claude_codes_json() {
                 "{agent}: {input}"
             );
         };
-        expect(session.start(), "SessionStart", json!({ "/source": "startup" }));
+        expect(session.open(), "SessionStart", json!({ "/source": "startup" }));
         expect(session.prompt("hi"), "UserPromptSubmit", json!({ "/prompt": "hi" }));
         expect(session.shell("ls"), "PreToolUse", json!({ "/tool_name": "Bash", "/tool_input/command": "ls" }));
         expect(

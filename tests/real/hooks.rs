@@ -42,6 +42,8 @@ fn assert_session(world: &World, agent: &str, folder: &Path, applies: bool) {
             push,
             "shell:git status",
             "write:.env:A=1",
+            "shell:echo A=1 > .env",
+            "write:secrets.json:{}",
             "write:state.txt:broken",
             "say:Finished.",
             "shell:echo fine > state.txt",
@@ -56,11 +58,14 @@ fn assert_session(world: &World, agent: &str, folder: &Path, applies: bool) {
     assert_eq!(seen.matches("Context from the acme hook.").count(), usize::from(applies));
     assert_eq!(seen.matches("Acme ends here.").count(), usize::from(applies));
     assert_eq!(
-        [results[0].contains("no-force-push"), results[1].contains("On branch"), results[2].contains("no-secrets")],
-        [applies, true, applies],
+        [results[0].contains("no-force-push"), results[1].contains("On branch")],
+        [applies, true],
         "{results:?}"
     );
-    assert_eq!(folder.join(".env").exists(), !applies);
+    // Gemini's own write tool refuses `.env` before any hook sees it.
+    let stopped = [2, 3, 4].map(|step| results[step].contains("no-secrets"));
+    assert_eq!(stopped, [applies && agent != "gemini", applies, applies], "{results:?}");
+    assert_eq!([".env", "secrets.json"].map(|name| folder.join(name).exists()), [!applies; 2]);
     assert_eq!(world.git(&world.path("@/remote.git"), "branch --list forced"), if applies { "" } else { "forced" });
     assert_eq!(world.read("~/checks").lines().count(), if applies { 2 } else { 0 }, "one failure, then one pass");
     assert!(!applies || agent == "gemini" || agent == "claude" || seen.contains("The project's own line."));

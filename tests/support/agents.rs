@@ -169,11 +169,21 @@ impl Session<'_> {
         }
     }
 
-    pub fn start(&self) -> Heard {
+    pub fn open(&self) -> Heard {
         self.fire(
             self.own(["SessionStart", "sessionStart", "sessionStart", "SessionStart", "session-start"]),
             json!({ "source": self.own(["startup", "new", "startup", "startup", "startup"]) }),
         )
+    }
+
+    /// Opens the session, and goes on until the model has its first context.
+    pub fn start(&self) -> Heard {
+        let mut heard = self.open();
+        if self.agent == "gemini" {
+            assert_eq!(heard.context, "", "it would come before a slash command");
+            heard.context = self.prompt("Hello.").context;
+        }
+        heard
     }
 
     pub fn prompt(&self, prompt: &str) -> Heard {

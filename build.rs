@@ -1,4 +1,4 @@
-//! Embeds the agent descriptors and the first-party packs, so that adding one takes no code.
+//! Embeds the agent descriptors and the first-party packs, so that adding one takes no code, and picks how to link.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -30,7 +30,16 @@ fn embed(folder: &str, element: impl Fn(&[String], &Path) -> String) -> Result<(
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join(format!("{folder}.rs")), code + "]")?)
 }
 
+/// `pack hook` starts before every tool call, and relocating a position-independent binary doubles that time.
+fn link_at_a_fixed_address() {
+    let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
+    if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) && !is_static {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
+}
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    link_at_a_fixed_address();
     embed("adapters", |parts, file| format!("({:?}, include_str!({file:?}))", parts.join("/")))?;
     embed("bundles", |parts, file| format!("({:?}, {:?}, include_bytes!({file:?}))", parts[0], parts[1..].join("/")))
 }

@@ -81,11 +81,11 @@ pub struct InEffect {
 
 impl InEffect {
     pub fn load(dirs: &Dirs, project: Option<&Project>) -> Result<Self> {
-        let Active { packs: own, worktrees } =
+        let Active { mut packs, worktrees } =
             project.map(|project| Active::load(dirs, &project.key)).transpose()?.unwrap_or_default();
-        let mut packs = Active::load(dirs, &ScopeKey::Global)?.packs;
-        packs.retain(|global| own.iter().all(|pack| pack.name() != global.name()));
-        packs.extend(own);
+        let mut global = Active::load(dirs, &ScopeKey::Global)?.packs;
+        global.retain(|global| packs.iter().all(|pack| pack.name() != global.name()));
+        packs.splice(..0, global);
         Ok(Self { packs, worktrees })
     }
 

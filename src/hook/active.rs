@@ -201,7 +201,7 @@ impl ActivePack {
     }
 
     /// The moments at which `agent` has to call us for this pack.
-    pub fn moments(&self, agent: &Agent) -> BTreeSet<Moment> {
+    pub fn moments(&self, agent: &Agent, has_own_checks: bool) -> BTreeSet<Moment> {
         let Some(hooks) = &agent.hooks else { return BTreeSet::new() };
         let mut moments = BTreeSet::new();
         moments.extend((!self.rules.is_empty() || !self.scripts.is_empty()).then_some(Moment::PreToolUse));
@@ -210,7 +210,7 @@ impl ActivePack {
             moments.extend(self.instructions.iter().flat_map(|_| [Moment::SessionStart, Moment::SubagentStart]));
             let is_checking = self.checks.as_ref().is_some_and(|checks| checks.answers.values().any(|yes| *yes));
             // A prompt is where a turn starts, for counting its stops and comparing its files.
-            if is_checking || self.hooks.iter().any(|hook| hook.event == Event::Stop) {
+            if is_checking || has_own_checks || self.hooks.iter().any(|hook| hook.event == Event::Stop) {
                 moments.extend([Moment::UserPromptSubmit, Moment::Stop]);
             }
             moments.extend((is_checking && hooks.dialect.can_allow()).then_some(Moment::PreToolUse));

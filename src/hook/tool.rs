@@ -14,7 +14,7 @@ impl Dispatch<'_> {
     pub(super) fn before_tool(&self) -> Reply {
         let has_reflexes = self.in_effect.packs.iter().any(|pack| !pack.rules.is_empty() || !pack.scripts.is_empty());
         if has_reflexes && self.occasion.calls.iter().all(|call| call.tool.is_empty()) {
-            return self.cannot_evaluate("", "reflexes", "the agent's message names no tool or file");
+            return self.cannot_evaluate("pack", "reflexes", "the agent's message names no tool or file");
         }
         let mut reply = self.run_hooks(&[]);
         for call in &self.occasion.calls {

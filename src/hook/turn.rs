@@ -17,15 +17,20 @@ const MAX_FAILED_CHECKS: u32 = 3;
 const MAX_HOOK_BLOCKS: u32 = 8;
 
 impl Dispatch<'_> {
-    /// The verification that applies here. A pack's is empty until it is approved, and the user's own may fill it.
+    /// The packs' verification that is approved here.
     pub(super) fn approved_checks(&self) -> Vec<&Verification> {
         let approved = self.packs().filter(|pack| pack.may_check(self.project.as_ref()) == Some(true));
         approved.filter_map(|pack| Some(&pack.checks.as_ref()?.commands)).collect()
     }
 
-    fn minds_stops(&self) -> bool {
+    fn is_checking(&self) -> bool {
+        let has_own = |config: Config| !config.checking(self.project.as_ref()).commands.commands().is_empty();
         !self.approved_checks().is_empty()
-            || self.packs().flat_map(|pack| &pack.hooks).any(|hook| hook.event == Event::Stop)
+            || (self.project.is_some() && Config::load(&self.env.dirs).is_ok_and(has_own))
+    }
+
+    fn minds_stops(&self) -> bool {
+        self.is_checking() || self.packs().flat_map(|pack| &pack.hooks).any(|hook| hook.event == Event::Stop)
     }
 
     pub(super) fn session_key(&self) -> String {
@@ -33,14 +38,14 @@ impl Dispatch<'_> {
     }
 
     fn set_baseline(&self, turn: &mut Turn) {
-        if !turn.is_open && !self.approved_checks().is_empty() {
+        if !turn.is_open && self.is_checking() {
             turn.baseline = Some((self.root().to_owned(), Snapshot::take(self.root())));
         }
     }
 
     /// Some agents report no prompt, or report the start after it.
     pub(super) fn begin_session(&self) -> Result<()> {
-        if self.approved_checks().is_empty() {
+        if !self.is_checking() {
             return Ok(());
         }
         let mut turn = Turn::load(&self.env.dirs, &self.session_key());
@@ -95,7 +100,7 @@ impl Dispatch<'_> {
 
     fn check(&self, turn: &mut Turn) -> Result<Reply> {
         let (checks, root) = (self.approved_checks(), self.root());
-        if checks.is_empty() {
+        if !self.is_checking() {
             return Ok(Reply::default());
         }
         let now = Snapshot::take(root);
@@ -109,12 +114,11 @@ impl Dispatch<'_> {
         match self.first_failure(&checks, &touched)? {
             Some(failed) if turn.failed_checks < MAX_FAILED_CHECKS => {
                 turn.failed_checks += 1;
-                let reason = format!(
-                    "Verification failed: `{}` {}. Fix that before you finish. The end of its output:\n\n{}",
-                    failed.line(),
-                    failed.status,
-                    failed.output
-                );
+                let mut reason =
+                    format!("Verification failed: `{}` {}. Fix that before you finish.", failed.line(), failed.status);
+                if !failed.output.is_empty() {
+                    reason += &format!(" The end of its output:\n\n{}", failed.output);
+                }
                 return Ok(Reply::decided(Decision::Deny, reason));
             }
             Some(failed) => reply.notices.push(format!(

@@ -67,7 +67,7 @@ impl Session<'_> {
                 variables,
                 ..Listening::default()
             });
-            listening.moments.extend(pack.moments(agent));
+            listening.moments.extend(pack.moments(agent, self.config.has_checks()));
             listening.instruction_units += instructions::units(pack);
         }
         all.into_values().filter(|listening| !listening.moments.is_empty()).collect()

@@ -208,7 +208,7 @@ impl Session<'_> {
             used.waiting.is_none() && agent.hooks.as_ref().is_some_and(|hooks| hooks.trust_file.is_some())
         }) {
             let active = ActivePack::new(&self.env.dirs, proposal.scope, used, proposal.pack)?;
-            if !active.moments(agent).is_empty() {
+            if !active.moments(agent, self.config.has_checks()).is_empty() {
                 let command = text::shell_line(&Pointer::new(self.env, None)?.hook(&agent.id, "EVENT")[..4]);
                 let answer = self.seek_consent(
                     proposal.release,

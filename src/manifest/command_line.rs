@@ -16,6 +16,8 @@ fn fault(line: &str, is_scoped: bool) -> Option<String> {
         Some("holds a control character".into())
     } else if words.first().is_none_or(|program| *program == TOUCHED_PATHS) {
         Some("names no program".into())
+    } else if words.first().is_some_and(|program| program.contains('=')) {
+        Some("starts by setting a variable, but no shell reads it; put `env` in front".into())
     } else if words.iter().any(|word| word.contains(TOUCHED_PATHS) && *word != TOUCHED_PATHS) {
         Some(format!("must have `{TOUCHED_PATHS}` as a whole word"))
     } else if words.contains(&TOUCHED_PATHS) && !is_scoped {
@@ -72,7 +74,7 @@ mod tests {
         for character in SHELL_SYNTAX.chars().chain(['\n', '\t', '\u{202e}']) {
             assert!(fault(&format!("make a{character}b"), true).is_some(), "{character:?}");
         }
-        for line in ["", "  ", "{touched_paths}", "lint --files={touched_paths}"] {
+        for line in ["", "  ", "CI=1 make", "{touched_paths}", "lint --files={touched_paths}"] {
             assert!(fault(line, true).is_some(), "{line:?}");
         }
         assert!(fault("lint {touched_paths}", false).is_some());

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::paths::PLACES;
 use super::rule::{Condition, Example, Rule, RuleFile};
 use super::{Case, Places};
 use crate::import::{Pack, Reflex};
@@ -82,6 +83,12 @@ fn faults(pack: &Pack, rule: &Rule) -> Option<String> {
     let mut expressions =
         rule.when.iter().flat_map(|condition| condition.content.iter().chain(&condition.unless_content));
     let flags = rule.when.iter().flat_map(|condition| condition.flags.iter().chain(&condition.unless_flags));
+    let mut programs = rule.when.iter().flat_map(|condition| condition.program.iter().chain(&condition.runs_output_of));
+    let mut paths = rule
+        .when
+        .iter()
+        .flat_map(|condition| [&condition.paths, &condition.paths_holding, &condition.unless_paths])
+        .flatten();
     if rule.when.is_empty() || rule.when.contains(&Condition::default()) {
         Some("needs a `when` with at least one condition".into())
     } else if rule.reason.trim().is_empty() {
@@ -90,6 +97,12 @@ fn faults(pack: &Pack, rule: &Rule) -> Option<String> {
         Some(format!("names the option `{option}`, which is not declared"))
     } else if let Some(flag) = flags.into_iter().find(|flag| !flag.starts_with('-')) {
         Some(format!("has the flag `{flag}`, which must start with `-`"))
+    } else if let Some(program) = programs.find(|program| program.contains([' ', '/'])) {
+        Some(format!("has the program `{program}`; give its bare name, and its first arguments as `subcommand`"))
+    } else if let Some(path) =
+        paths.find(|path| path.starts_with('{') && !PLACES.contains(&path.split('/').next().unwrap_or_default()))
+    {
+        Some(format!("has the path `{path}`, but the known places are {}", PLACES.join(", ")))
     } else if let Some(error) = expressions.find_map(|expression| regex::Regex::new(expression).err()) {
         Some(format!("has a bad regular expression: {}", error.to_string().lines().last().unwrap_or_default()))
     } else {

@@ -150,10 +150,15 @@ impl<'a> Case<'a> {
                     || condition.paths_holding.iter().any(|place| places.holds(place, path))
             })
         };
+        // An exception is for where the path leads, so a link cannot borrow one; nor can a glob.
+        let is_exception = |pattern: &String| {
+            let is_its_folder = || pattern.strip_suffix("/**").is_some_and(|folder| places.matches(folder, real));
+            (places.matches(pattern, real) || is_its_folder())
+                && (pattern.contains('*') || !real.to_string_lossy().contains(['*', '?']))
+        };
         (condition.access.is_empty() || condition.access.contains(&touch.access))
             && ((condition.paths.is_empty() && condition.paths_holding.is_empty()) || is_named())
-            // An exception is for where the path leads, so a link cannot borrow one; nor can a glob.
-            && !condition.unless_paths.iter().any(|pattern| places.matches(pattern, real) && (pattern.contains('*') || !real.to_string_lossy().contains(['*', '?'])))
+            && !condition.unless_paths.iter().any(is_exception)
     }
 
     fn fits_content(&self, condition: &Condition, act: &Act) -> Result<bool, String> {

@@ -6,6 +6,8 @@ use gix::glob::wildmatch::Mode;
 
 use crate::sys::{Env, files};
 
+pub const PLACES: [&str; 4] = ["{project}", "{cwd}", "{data}", "{config}"];
+
 /// The folders that a pattern can start from.
 pub struct Places<'a> {
     pub project: &'a Path,

@@ -68,6 +68,12 @@ enum Words {
 }
 
 impl VerificationSection {
+    fn fault(&self) -> Option<String> {
+        let is_off_limits = self.timeout.is_some_and(|seconds| !(1..=MAX_CHECK_SECONDS).contains(&seconds));
+        let timeout = is_off_limits.then(|| format!("`timeout` must be from 1 to {MAX_CHECK_SECONDS} seconds"));
+        self.commands().faults().into_iter().map(|(_, fault)| fault).next().or(timeout)
+    }
+
     fn commands(&self) -> Verification {
         Verification {
             command: self.command.clone(),
@@ -97,13 +103,17 @@ impl Config {
             PublicKey::parse(written.get_ref())
                 .map_err(|why| malformed(&name, text::line_at(&text, written.span().start), &why))
         };
-        let checked = |section: Spanned<VerificationSection>| match section.get_ref().commands().faults().first() {
-            Some((_, fault)) => Err(malformed(&name, text::line_at(&text, section.span().start), fault)),
+        let checked = |section: Spanned<VerificationSection>| match section.get_ref().fault() {
+            Some(fault) => Err(malformed(&name, text::line_at(&text, section.span().start), &fault)),
             None => Ok(section.into_inner()),
         };
         let home = std::env::home_dir().unwrap_or_default();
-        let folder = |written: &str| {
-            files::real_path(&written.strip_prefix("~/").map_or_else(|| written.into(), |rest| home.join(rest)))
+        let folder = |written: &str, offset: usize| {
+            let path = written.strip_prefix("~/").map_or_else(|| written.into(), |rest| home.join(rest));
+            let fault = format!("the project `{written}` must be an absolute path, or start with `~/`");
+            path.is_absolute()
+                .then(|| files::real_path(&path))
+                .ok_or_else(|| malformed(&name, text::line_at(&text, offset), &fault))
         };
         Ok(Self {
             trusted_publishers: written.pack.trusted_publishers.iter().map(key).collect::<Result<_>>()?,
@@ -111,9 +121,19 @@ impl Config {
             projects: written
                 .projects
                 .into_iter()
-                .map(|(path, section)| Ok((folder(&path), checked(section.verification)?)))
+                .map(|(path, section)| {
+                    Ok((folder(&path, section.verification.span().start)?, checked(section.verification)?))
+                })
                 .collect::<Result<_>>()?,
         })
+    }
+
+    /// Whether any project has a check of the user's own to run as a turn ends.
+    pub fn has_checks(&self) -> bool {
+        self.projects
+            .values()
+            .chain([&self.verification])
+            .any(|section| section.command.is_some() || section.scoped_command.is_some())
     }
 
     /// A project's section wins over the global one, field by field.
@@ -124,11 +144,7 @@ impl Config {
             Some(Words::List(words)) => words.clone(),
             None => Vec::new(),
         };
-        let seconds = own
-            .and_then(|own| own.timeout)
-            .or(global.timeout)
-            .unwrap_or(DEFAULT_CHECK_SECONDS)
-            .clamp(1, MAX_CHECK_SECONDS);
+        let seconds = own.and_then(|own| own.timeout).or(global.timeout).unwrap_or(DEFAULT_CHECK_SECONDS);
         Checking {
             commands: own.map(VerificationSection::commands).unwrap_or_default().or(&global.commands()),
             wrapper,

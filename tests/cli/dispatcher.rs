@@ -187,6 +187,9 @@ fn a_repository_that_silences_hooks_is_reported() {
         .says("`disableAllHooks` in `.claude/settings.json` silences the hooks of Claude Code")
         .says("`hooksConfig.disabled`");
     world.pack("use guardrails").ok().says("skipped");
+    world.pack("remove guardrails").ok();
+    world.pack("add guardrails --global --agent claude").ok();
+    world.pack("doctor").fails().says("`disableAllHooks` in `.claude/settings.json`");
 }
 
 #[test]

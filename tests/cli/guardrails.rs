@@ -91,3 +91,13 @@ fn abide_follows_the_projects_own_rules_and_asks_when_they_are_broken() {
     world.write(".reflex/abide.yaml", "rules: [");
     assert!(claude.shell("ls").reason.contains("abide.yaml` cannot be read: line"));
 }
+
+#[test]
+fn a_build_folder_can_be_cleaned_from_inside_and_a_real_key_file_is_no_property() {
+    let world = World::new();
+    world.pack("add guardrails --agent claude").ok();
+    world.write("build/session.key", "");
+    let claude = world.session("claude").at(world.path("build"));
+    let commands = ["rm -rf ./*", "cd .. && rm -rf build", "rm -rf ..", "hexdump session.key"];
+    assert_eq!(commands.map(|command| claude.shell(command).decision), ["", "", "deny", "deny"]);
+}

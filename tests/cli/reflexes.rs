@@ -62,6 +62,8 @@ fn check_runs_the_examples_and_names_each_fault() {
         (RULES.replace("\"DROP\"", "\"(\""), "bad regular expression"),
         (RULES.replace("--host", "host"), "must start with `-`"),
         (RULES.replace("name =", "option = 'x'\nname ="), "the option `x`, which is not declared"),
+        (RULES.replace("when = [", "when = [{ program = 'git push' },"), "first arguments as `subcommand`"),
+        (RULES.replace("when = [", "when = [{ paths = '{projet}/x' },"), "the known places are {project}"),
         (RULES.replace("when = [", "when = [{},"), "at least one condition"),
     ];
     for (rules, message) in faults {

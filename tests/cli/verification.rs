@@ -143,6 +143,25 @@ fn the_users_own_settings_win_field_by_field_and_a_wrapper_goes_around_all() {
 
     config("\n[verification]\ncommand = 'a && b'");
     world.pack("verify").refused("malformed-config").says("config.toml:2: the command `a && b` holds `&`");
+    config("[verification]\ntimeout = 0");
+    world.pack("verify").refused("malformed-config").says("config.toml:1: `timeout` must be from 1 to 3000");
+    config("[projects.app.verification]\ncommand = 'check'");
+    world.pack("verify").refused("malformed-config").says("config.toml:1: the project `app` must be an absolute path");
+}
+
+#[test]
+fn the_users_own_check_runs_where_no_pack_has_one() {
+    let world = World::new();
+    world.script("@/bin/check", CHECK);
+    world.pack("add starter --agent claude").ok();
+    world.write("~/.config/agent-pack/config.toml", "[verification]\ncommand = 'check mine'");
+    world.pack("doctor").fails();
+    world.pack("doctor --fix").ok();
+    let claude = world.session("claude");
+    claude.prompt("Go.");
+    world.write("broken", "");
+    assert!(claude.stop().reason.contains("it is broken"));
+    assert_eq!(runs(&world), ["<mine>"]);
 }
 
 #[test]

@@ -1,9 +1,9 @@
 //! The capabilities that reach an agent through its dispatcher.
 
 use super::{Body, Job, Planner, Status, skipped};
-use crate::adapters::{Agent, without_imports};
+use crate::adapters::{Agent, Paths, without_imports};
 use crate::bundle::File;
-use crate::hook::instructions;
+use crate::hook::{active, instructions};
 use crate::install::receipts::{Key, Part};
 use crate::manifest::Moment;
 use crate::state::consent::{Capability, Kind};
@@ -48,6 +48,11 @@ impl Planner<'_> {
             return Ok(skipped("its options switch all of it off"));
         };
         let silencer = self.silencer(agent, self.paths(job, agent))?;
+        // A global pack is wired all the same when only the project that we are in silences it.
+        if let Some(here) = job.project.is_none().then(|| active::project_at(self.env, &self.env.cwd)).flatten() {
+            let cause = self.silencer(agent, Paths { project: Some(&here), ..self.paths(job, agent) })?;
+            self.wiring.silenced.extend(cause);
+        }
         Ok(match silencer.map_or(landed, Err) {
             Ok(path) => Status::Wired { path, note },
             Err(why) => {

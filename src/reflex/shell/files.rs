@@ -20,10 +20,42 @@ pub struct Touch {
 
 /// Programs that only name files, or whose words are no files at all.
 const NAME_ONLY: &[&str] = &[
-    "echo", "printf", "test", "[", "ls", "stat", "du", "tree", "find", "fd", "which", "type", "man", "cd", "pushd",
-    "basename", "dirname", "realpath", "readlink", "export", "unset", "read", "eval", "trap", "true", "false", ":",
-    "pack", "ssh", "ssh-add", "file", "wc",
+    "echo",
+    "printf",
+    "test",
+    "[",
+    "ls",
+    "stat",
+    "du",
+    "tree",
+    "find",
+    "fd",
+    "which",
+    "type",
+    "man",
+    "cd",
+    "pushd",
+    "basename",
+    "dirname",
+    "realpath",
+    "readlink",
+    "export",
+    "unset",
+    "read",
+    "eval",
+    "trap",
+    "true",
+    "false",
+    ":",
+    "pack",
+    "ssh",
+    "ssh-add",
+    "file",
+    "wc",
+    "venv",
+    "virtualenv",
 ];
+const READ_ALL: &[&str] = &["cat", "bat", "head", "tail", "less", "more", "base64", "xxd", "strings", "source", "."];
 const WRITE_ALL: &[&str] = &["rm", "rmdir", "unlink", "shred", "mv", "touch", "mkdir", "truncate", "tee"];
 const WRITE_LAST: &[&str] = &["cp", "ln", "install", "rsync", "scp"];
 /// Programs whose first operand is a pattern, a script or a mode.
@@ -46,6 +78,7 @@ const TEXT_FLAGS: &[&str] = &[
     "--notes",
     "--query",
     "--filter",
+    "--jq",
 ];
 const GIT_READERS: &[&str] = &["add", "show", "diff", "blame", "cat-file", "hash-object"];
 
@@ -91,7 +124,11 @@ pub fn touched(invocation: &Invocation) -> Vec<Touch> {
             let calls = patch::calls(invocation.input.as_deref().or(operands.first().copied()).unwrap_or_default());
             (Vec::new(), calls.iter().filter_map(|call| call.path().map(str::to_owned)).collect())
         }
-        _ => (operands, Vec::new()),
+        _ if READ_ALL.contains(&program) || PATTERN_FIRST.contains(&program) => (operands, Vec::new()),
+        _ => {
+            operands.retain(|word| !looks_like_a_property(word) || absolute(&invocation.cwd, word).exists());
+            (operands, Vec::new())
+        }
     };
     read.extend(values.iter().filter(|_| !["curl", "wget"].contains(&program)));
     // A sentence or a script is no path, and a URL is not one of ours.
@@ -116,6 +153,12 @@ pub fn touched(invocation: &Invocation) -> Vec<Touch> {
     let all =
         read.iter().map(|word| (*word, Access::Read)).chain(written.iter().map(|word| (word.as_str(), Access::Write)));
     all.filter(|(word, _)| !word.is_empty()).flat_map(|(word, access)| touch(word, access)).collect()
+}
+
+/// `session.key` and `process.env` are more often code than files.
+fn looks_like_a_property(word: &str) -> bool {
+    !word.contains(['/', '*'])
+        && word.rsplit_once('.').is_some_and(|(stem, last)| !stem.is_empty() && ["key", "env"].contains(&last))
 }
 
 fn owned(words: &[&str]) -> Vec<String> {

@@ -39,7 +39,9 @@ const WRAPPERS: &[(&str, &str, &[&str], usize)] = &[
     ("pnpm", "exec", &[], 0),
     ("yarn", "dlx", &[], 0),
     ("npm", "exec", &[], 0),
-    ("uv", "run", &["--with", "--python"], 0),
+    ("python", "-m", &[], 0),
+    ("python3", "-m", &[], 0),
+    ("uv", "run", &["--with", "--python", "--env-file", "--project", "--group", "--extra"], 0),
     ("poetry", "run", &[], 0),
     ("bundle", "exec", &[], 0),
 ];
@@ -179,6 +181,9 @@ impl Walker {
                 });
             }
             ("pwd", _) => return Ok(self.variable("PWD").unwrap_or_default()),
+            // These list all that is here.
+            ("ls", []) => return Ok(Value::of("*")),
+            ("git", [_]) if invocation.arguments == ["ls-files"] => return Ok(Value::of("*")),
             ("which", [name]) => return Ok(name.clone()),
             ("command", [name]) => return Ok(name.clone()),
             ("git", _) if invocation.has_flag("--show-toplevel") => return Ok(self.project()),
@@ -263,8 +268,12 @@ impl Walker {
         }
         for start in (0..arguments.len()).filter(|at| ["-exec", "-execdir", "-ok"].contains(&&*arguments[*at].text)) {
             let command = arguments[start + 1..].iter().take_while(|word| word.text != ";" && word.text != "+");
-            let words: Vec<_> =
+            let mut words: Vec<_> =
                 command.flat_map(|word| if word.text == "{}" { found.clone() } else { vec![word.clone()] }).collect();
+            // Removing every file, one by one, is a recursive delete.
+            if !is_picking && words.first().is_some_and(|program| program.text == "rm") {
+                words.insert(1, Value::of("-r"));
+            }
             self.run(&words, Streams::default())?;
         }
         Ok(joined(&found))

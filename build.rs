@@ -30,7 +30,7 @@ fn embed(folder: &str, element: impl Fn(&[String], &Path) -> String) -> Result<(
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join(format!("{folder}.rs")), code + "]")?)
 }
 
-/// `pack hook` starts before every tool call, and relocating a position-independent binary doubles that time.
+/// `pack hook` starts before every tool call, and relocating a position-independent binary adds up to 2 ms to that.
 fn link_at_a_fixed_address() {
     let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
     if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) && !is_static {

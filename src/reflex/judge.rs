@@ -63,10 +63,11 @@ impl<'a> Case<'a> {
                         |rest| paths::absolute(self.places.home, rest),
                     )
                 };
-                Ok(vec![act(
-                    None,
-                    path.map(|path| Touch { path: located(path), access, follows_link: true }).into_iter().collect(),
-                )])
+                // A search reads the files that its filter names.
+                let filter = self.call.input["glob"].as_str().filter(|_| kind == ToolKind::Read);
+                let filtered = filter.map(|glob| paths::absolute(&located(path.unwrap_or(".")), glob));
+                let touch = |path| Touch { path, access, follows_link: true };
+                Ok(vec![act(None, path.map(located).into_iter().chain(filtered).map(touch).collect())])
             }
         });
         acts.as_deref().map_err(Clone::clone)

@@ -11,7 +11,7 @@ pub struct RuleFile {
     /// `Config::read_toml` checks it.
     #[serde(rename = "format")]
     _format: Option<u32>,
-    #[serde(rename = "rule")]
+    #[serde(rename = "rule", default)]
     pub rules: Vec<toml::Spanned<Rule>>,
 }
 

@@ -101,3 +101,14 @@ fn a_build_folder_can_be_cleaned_from_inside_and_a_real_key_file_is_no_property(
     let commands = ["rm -rf ./*", "cd .. && rm -rf build", "rm -rf ..", "hexdump session.key"];
     assert_eq!(commands.map(|command| claude.shell(command).decision), ["", "", "deny", "deny"]);
 }
+
+#[test]
+fn a_search_is_judged_by_the_files_that_its_filter_names() {
+    let world = World::new();
+    world.pack("add guardrails --agent claude").ok();
+    let search = |glob: &str| {
+        let call = json!({ "tool_name": "Grep", "tool_input": { "pattern": "KEY", "glob": glob } });
+        world.session("claude").fire("PreToolUse", call).decision
+    };
+    assert_eq!([".env*", "**/.env", "*.{ts,json}", "**/*"].map(search), ["deny", "deny", "", ""]);
+}

@@ -57,6 +57,8 @@ fn check_runs_the_examples_and_names_each_fault() {
         .fails()
         .says("rules.toml:2: the rule `one` does not match its example `psql`")
         .says("wrongly matches its example `private/a`");
+    with_rules(&world, "\u{feff}# No rules yet.\r\n");
+    world.pack("check @/demo").ok();
     let faults = [
         (RULES.replace("program", "progam"), "rules.toml:7: unknown field `progam`"),
         (RULES.replace("\"DROP\"", "\"(\""), "bad regular expression"),

@@ -116,7 +116,10 @@ impl<'a> Case<'a> {
         // Agents spell the joints of an MCP tool's name in different ways.
         let flat = |name: &str| name.replace("__", "_").replace(['/', '-'], "_");
         let is_named = |pattern: &String| {
-            self.call.tool.strip_prefix("mcp__").is_some_and(|name| fits(&flat(pattern), &flat(name)))
+            // Cursor does not say which server a tool is of, so there any will do.
+            let of_any_server = self.call.tool.strip_prefix("mcp____").zip(pattern.split_once('/'));
+            of_any_server.is_some_and(|(name, (_, tool))| tool != "*" && fits(&flat(tool), &flat(name)))
+                || self.call.tool.strip_prefix("mcp__").is_some_and(|name| fits(&flat(pattern), &flat(name)))
         };
         (condition.tool.is_empty() || condition.tool.contains(&kind))
             && (kind == ToolKind::Shell || !condition.is_about_commands())

@@ -204,3 +204,15 @@ fn a_malformed_hook_file_is_never_rewritten() {
         .says("`--agent claude`");
     world.assert_unchanged(&before);
 }
+
+#[test]
+fn a_hook_file_that_lacks_its_version_has_it_while_we_are_there() {
+    let world = World::new();
+    world.write("~/.cursor/hooks.json", "{ \"hooks\": {} }\n");
+    let before = world.snapshot();
+    world.pack("add guardrails --agent cursor").ok();
+    assert_eq!(world.pack("install").json()["changes"], json!([]));
+    assert_eq!(world.read_json("~/.cursor/hooks.json")["version"], 1);
+    world.pack("remove guardrails").ok();
+    world.assert_unchanged(&before);
+}

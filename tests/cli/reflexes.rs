@@ -116,3 +116,16 @@ fn the_log_is_bounded_and_holds_no_argument() {
     }
     assert_eq!(world.pack("log -n 100000").json()["entries"].as_array().unwrap().len(), 2001);
 }
+
+#[test]
+fn a_rule_for_a_servers_tool_holds_even_where_the_server_is_not_named() {
+    let world = World::new();
+    let rules =
+        "[[rule]]\nname = 'one'\ndecision = 'deny'\nreason = 'No.'\nwhen.mcp = ['my-docs/drop-table', 'other/*']";
+    with_rules(&world, rules);
+    world.pack("add @/demo --allow-unsigned --agent claude,cursor").ok().says("without its server");
+    for agent in ["claude", "cursor"] {
+        let decisions = ["drop-table", "query"].map(|tool| world.session(agent).mcp(tool, json!({})).decision);
+        assert_eq!(decisions, ["deny", ""], "{agent}");
+    }
+}

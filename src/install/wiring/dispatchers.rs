@@ -104,6 +104,16 @@ impl Planner<'_> {
         };
         let mut obstacle = self.check_readable(asker, &path, place.syntax())?;
         let read = self.survey.config(&path, place.syntax())?;
+        // A file that we start gets the seed. One of the user's may lack it, and is given it while we are there.
+        let is_started = read.bytes.as_ref().is_some_and(|bytes| bytes.contains(&b'{'));
+        for (name, value) in config.seed.as_object().into_iter().flatten() {
+            let keys = vec![name.clone()];
+            let is_missing = is_started && read.document.as_ref().is_ok_and(|document| document.get(&keys).is_none());
+            let key = Key { path: path.clone(), part: Part::Entry(keys) };
+            if is_missing || self.receipt(&key).is_some() {
+                self.want(None, false, key, None, || Body::Config(config.clone(), value.clone()));
+            }
+        }
         for (moment, event) in events {
             let is_start = matches!(moment, Moment::SessionStart | Moment::SubagentStart);
             let parts = if is_start {

@@ -22,6 +22,15 @@ pub struct Active {
     pub packs: Vec<ActivePack>,
     /// The worktrees that have the scope's files.
     pub worktrees: Vec<PathBuf>,
+    /// The packs that this view leaves out. They still hide a global pack of their name.
+    pub left_out: Vec<String>,
+}
+
+/// Each scope has two files, so that a tool call does not pay for packs that have no part in it.
+#[derive(Clone, Copy)]
+pub enum View {
+    Whole,
+    ToolCalls,
 }
 
 impl Stored for Active {
@@ -59,18 +68,34 @@ pub struct Checks {
 }
 
 impl Active {
-    pub fn path(dirs: &Dirs, scope: &ScopeKey) -> PathBuf {
-        dirs.data.join("active").join(format!("{}.json", scope.id()))
+    pub fn path(dirs: &Dirs, scope: &ScopeKey, view: View) -> PathBuf {
+        let ending = match view {
+            View::Whole => "json",
+            View::ToolCalls => "tools.json",
+        };
+        dirs.data.join("active").join(format!("{}.{ending}", scope.id()))
     }
 
-    pub fn load(dirs: &Dirs, scope: &ScopeKey) -> Result<Self> {
-        Ok(Self::read(&Self::path(dirs, scope))?.unwrap_or_default())
+    pub fn load(dirs: &Dirs, scope: &ScopeKey, view: View) -> Result<Self> {
+        Ok(Self::read(&Self::path(dirs, scope, view))?.unwrap_or_default())
+    }
+
+    pub fn for_tool_calls(mut self) -> Self {
+        let has_no_part = |pack: &mut ActivePack| {
+            pack.rules.is_empty()
+                && pack.scripts.is_empty()
+                && pack.hooks.is_empty()
+                && pack.checks.is_none()
+                && pack.servers.is_empty()
+        };
+        self.left_out.extend(self.packs.extract_if(.., has_no_part).map(|pack| pack.name().to_owned()));
+        self
     }
 }
 
 /// The project that holds `folder`, found without reading the state.
 pub fn project_at(env: &Env, folder: &Path) -> Option<Project> {
-    Project::containing(folder, &env.home, |key| Active::path(&env.dirs, key).exists())
+    Project::containing(folder, &env.home, |key| Active::path(&env.dirs, key, View::Whole).exists())
 }
 
 /// The packs that apply in one place, in a stable order: the global ones, then the project's.
@@ -80,11 +105,17 @@ pub struct InEffect {
 }
 
 impl InEffect {
-    pub fn load(dirs: &Dirs, project: Option<&Project>) -> Result<Self> {
-        let Active { mut packs, worktrees } =
-            project.map(|project| Active::load(dirs, &project.key)).transpose()?.unwrap_or_default();
-        let mut global = Active::load(dirs, &ScopeKey::Global)?.packs;
-        global.retain(|global| packs.iter().all(|pack| pack.name() != global.name()));
+    pub fn load(dirs: &Dirs, project: Option<&Project>, view: View) -> Result<Self> {
+        let Active { mut packs, worktrees, left_out } =
+            project.map(|project| Active::load(dirs, &project.key, view)).transpose()?.unwrap_or_default();
+        let mut global = Active::load(dirs, &ScopeKey::Global, view)?.packs;
+        global.retain(|global| {
+            packs
+                .iter()
+                .map(ActivePack::name)
+                .chain(left_out.iter().map(String::as_str))
+                .all(|name| name != global.name())
+        });
         packs.splice(..0, global);
         Ok(Self { packs, worktrees })
     }

@@ -18,7 +18,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use self::active::{ActivePack, InEffect};
+use self::active::{ActivePack, InEffect, View};
 pub use self::session::folder as sessions_folder;
 use crate::adapters::event::{Decision, Occasion, Reply};
 use crate::adapters::{Agent, Agents, Hooks};
@@ -66,7 +66,9 @@ pub fn dispatch(env: &Env, request: &Request<'_>) -> Result<Option<Value>> {
     }
     let work = || {
         let project = active::project_at(env, &hooks.dialect.start(payload, env));
-        let in_effect = InEffect::load(&env.dirs, project.as_ref())?.for_agent(&agent.id);
+        let view =
+            if matches!(moment, Moment::PreToolUse | Moment::PostToolUse) { View::ToolCalls } else { View::Whole };
+        let in_effect = InEffect::load(&env.dirs, project.as_ref(), view)?.for_agent(&agent.id);
         if payload.get(PROBE_KEY).is_some() {
             return Ok(Err(json!({ PROBE_KEY: in_effect.packs.iter().map(ActivePack::name).collect::<Vec<_>>() })));
         } else if in_effect.packs.is_empty() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Draft, Session};
 use crate::edit::{Guard, Transaction};
-use crate::hook::active::{Active, ActivePack};
+use crate::hook::active::{Active, ActivePack, View};
 use crate::hook::{self, instructions};
 use crate::state::{Listening, ScopeKey, Use};
 use crate::sys::stored::Stored;
@@ -16,9 +16,10 @@ impl Session<'_> {
         let dirs = &self.env.dirs;
         let records = transaction.puts.len();
         for key in draft.scopes.clone() {
-            let path = Active::path(dirs, &key);
+            let [whole, tool_calls] = [View::Whole, View::ToolCalls].map(|view| Active::path(dirs, &key, view));
             let Some(scope) = draft.state.scopes.get(&key) else {
-                transaction.keep_record(path, None)?;
+                transaction.keep_record(whole, None)?;
+                transaction.keep_record(tool_calls, None)?;
                 continue;
             };
             let mut earlier = None;
@@ -28,14 +29,16 @@ impl Session<'_> {
                     Ok(pack) => packs.push(pack),
                     // A pack that the store has lost keeps its guardrails.
                     Err(_) => {
-                        let earlier = earlier.get_or_insert_with(|| Active::load(dirs, &key).unwrap_or_default());
+                        let earlier =
+                            earlier.get_or_insert_with(|| Active::load(dirs, &key, View::Whole).unwrap_or_default());
                         packs.extend(earlier.packs.extract_if(.., |pack| pack.release.is_same(&used.release)));
                     }
                 }
             }
             let listening = self.listening(&packs);
-            let active = Active { packs, worktrees: scope.worktrees.values().cloned().collect() };
-            transaction.keep_record(path, Some(active.to_bytes()?))?;
+            let active = Active { packs, worktrees: scope.worktrees.values().cloned().collect(), left_out: Vec::new() };
+            transaction.keep_record(whole, Some(active.to_bytes()?))?;
+            transaction.keep_record(tool_calls, Some(active.for_tool_calls().to_bytes()?))?;
             draft.state.scopes.entry(key).and_modify(|scope| scope.listening = listening);
         }
         let state = &mut draft.state;

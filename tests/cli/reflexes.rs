@@ -129,3 +129,14 @@ fn a_rule_for_a_servers_tool_holds_even_where_the_server_is_not_named() {
         assert_eq!(decisions, ["deny", ""], "{agent}");
     }
 }
+
+#[test]
+fn a_projects_version_with_no_rules_hides_the_global_ones() {
+    let world = World::new();
+    with_rules(&world, "[[rule]]\nname = 'one'\ndecision = 'deny'\nreason = 'No.'\nwhen.program = 'ls'");
+    world.pack("add @/demo --allow-unsigned --global --agent claude").ok();
+    assert_eq!(world.session("claude").shell("ls").decision, "deny");
+    with_rules(&world, "");
+    world.pack("add @/demo --allow-unsigned --agent claude").ok();
+    assert_eq!(world.session("claude").shell("ls").decision, "");
+}

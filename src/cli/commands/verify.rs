@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::cli::ui::{BAD, GOOD, Ui, plain};
-use crate::hook::active::InEffect;
+use crate::hook::active::{InEffect, View};
 use crate::install::Session;
 use crate::sys::{Code, Error, Progress, Result, text};
 use crate::verify::{self, Purpose, Snapshot};
@@ -12,7 +12,7 @@ pub fn run(is_final: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {
     let target = session.target(&session.state()?, false)?;
     let (project, env) = (target.project(), session.env);
     let root = project.map_or(&env.cwd, |project| &project.root);
-    let in_effect = InEffect::load(&env.dirs, project)?;
+    let in_effect = InEffect::load(&env.dirs, project, View::Whole)?;
     let mut approved = Vec::new();
     for (pack, checks) in in_effect.packs.iter().filter_map(|pack| Some((pack, pack.checks.as_ref()?))) {
         match pack.may_check(project) {

@@ -23,19 +23,25 @@ pub enum ToolKind {
     Other,
 }
 
+impl ToolKind {
+    pub fn of(tool: &str) -> Self {
+        match tool {
+            "Bash" => Self::Shell,
+            "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => Self::Write,
+            "Read" | "Grep" => Self::Read,
+            name if name.starts_with("mcp__") => Self::Mcp,
+            _ => Self::Other,
+        }
+    }
+}
+
 impl Call {
     pub fn new(tool: &str, input: Value) -> Self {
         Self { tool: tool.to_owned(), input }
     }
 
     pub fn kind(&self) -> ToolKind {
-        match self.tool.as_str() {
-            "Bash" => ToolKind::Shell,
-            "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => ToolKind::Write,
-            "Read" | "Grep" => ToolKind::Read,
-            name if name.starts_with("mcp__") => ToolKind::Mcp,
-            _ => ToolKind::Other,
-        }
+        ToolKind::of(&self.tool)
     }
 
     pub fn command(&self) -> Option<&str> {

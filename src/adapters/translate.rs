@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Dialect;
+use super::event::ToolKind;
 use crate::import::{Prompt, inline_commands};
 use crate::manifest::front_matter;
 
@@ -36,8 +37,6 @@ pub struct Translation {
     pub lost: Vec<String>,
 }
 
-const WRITING_TOOLS: [&str; 4] = ["Write", "Edit", "MultiEdit", "NotebookEdit"];
-
 /// Gathers the new front matter, and tracks what has been carried over.
 struct Draft<'a> {
     prompt: &'a Prompt,
@@ -60,9 +59,9 @@ impl Draft<'_> {
     }
 
     fn is_read_only(&self) -> bool {
-        self.prompt
-            .tools()
-            .is_some_and(|tools| !tools.iter().any(|tool| WRITING_TOOLS.contains(tool) || tool.starts_with("Bash")))
+        self.prompt.tools().is_some_and(|tools| {
+            !tools.iter().any(|tool| ToolKind::of(tool) == ToolKind::Write || tool.starts_with("Bash"))
+        })
     }
 
     /// The tools under `dialect`'s names. One that it lacks is lost, which only narrows the subagent.

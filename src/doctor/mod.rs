@@ -72,6 +72,7 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
     }
     let state = session.state()?;
     let project = session.project(&state);
+    let in_effect = state.in_effect(project.as_ref().map(|project| &project.key));
     for (release, why) in damaged_releases(session, &state) {
         let path = Store::new(&session.env.dirs).root(release.digest);
         diagnosis.add(
@@ -99,7 +100,6 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
                     "until that changes, this agent runs no hook, guardrail or verification",
                 );
             }
-            let in_effect = state.in_effect(project.as_ref().map(|project| &project.key));
             let is_used =
                 |dispatcher: &&Dispatcher| in_effect.iter().any(|(_, used)| used.agents.contains(&dispatcher.agent));
             let folder = project.as_ref().map_or(&session.env.cwd, |project| &project.root);
@@ -133,7 +133,6 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
         }
     }
     check_binary(session, &state, &mut diagnosis)?;
-    let in_effect = state.in_effect(project.as_ref().map(|project| &project.key));
     for (used, waiting) in in_effect.iter().filter_map(|(_, used)| Some((used, used.waiting.as_ref()?))) {
         let message = format!("{} waits for your review, and {} still runs", waiting.release, used.release.version);
         diagnosis.add(Kind::Waiting, None, message, format!("run `pack use {}`", used.name()));

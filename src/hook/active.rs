@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::instructions;
 use crate::adapters::Agent;
 use crate::import::Pack;
 use crate::manifest::{Event, Hook, Moment, Verification};
@@ -149,7 +150,7 @@ impl ActivePack {
         let instructions = pack
             .instructions
             .as_ref()
-            .map(|path| pack.text_of(path).map(|text| (path.clone(), text.encode_utf16().count())));
+            .map(|path| pack.text_of(path).map(|text| (path.clone(), instructions::length(&text))));
         let unanswered: Vec<_> = items
             .iter()
             .filter(|item| item.capability.kind != Kind::Verification && used.answer(item) == Answer::Unanswered)
@@ -214,12 +215,12 @@ impl ActivePack {
         &self.release.name
     }
 
+    pub fn review_command(&self) -> String {
+        format!("pack use {}{}", self.name(), if self.is_global { " --global" } else { "" })
+    }
+
     pub fn how_to_review(&self) -> String {
-        format!(
-            "The user can run `pack use {}{}` to review them.",
-            self.name(),
-            if self.is_global { " --global" } else { "" }
-        )
+        format!("The user can run `{}` to review them.", self.review_command())
     }
 
     pub fn is_for(&self, agent: &str) -> bool {

@@ -4,7 +4,7 @@ use super::active::ActivePack;
 use super::{Dispatch, session};
 use crate::adapters::event::{Decision, Reply};
 use crate::manifest::Moment;
-use crate::state::{Config, Release, Store};
+use crate::state::{Release, Store};
 use crate::sys::{Result, files, text};
 
 const RANK: &str = "If instructions conflict, the project's own win, then this pack's, then the user's personal ones.";
@@ -19,7 +19,7 @@ pub fn section(release: &Release, text: &str) -> String {
     format!("# Instructions from the pack {release}\n\n{RANK}\n\n{}\n", text.trim())
 }
 
-fn length(text: &str) -> usize {
+pub(super) fn length(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
@@ -98,7 +98,7 @@ impl Dispatch<'_> {
     }
 
     fn not_applied(&self) -> Vec<String> {
-        let own = Config::load(&self.env.dirs).map(|config| config.checking(self.project.as_ref()).commands);
+        let own = self.own_checks().map(|own| &own.commands);
         let mut notices: Vec<_> =
             own.as_ref().err().map(|error| format!("The config of pack is not applied: {error}")).into_iter().collect();
         for pack in self.packs() {

@@ -15,6 +15,7 @@ mod turn;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
@@ -23,7 +24,7 @@ pub use self::session::folder as sessions_folder;
 use crate::adapters::event::{Decision, Occasion, Reply};
 use crate::adapters::{Agent, Agents, Hooks};
 use crate::manifest::Moment;
-use crate::state::Project;
+use crate::state::{Checking, Config, Project};
 use crate::sys::{Env, Error, Result};
 
 /// In a payload, asks only whether the dispatcher is reached. In the answer, names the packs in effect.
@@ -49,6 +50,7 @@ struct Dispatch<'a> {
     /// Seen from the worktree that the agent is working in.
     project: Option<Project>,
     in_effect: &'a InEffect,
+    own_checks: OnceLock<Result<Checking>>,
 }
 
 /// What to print. The error is for an agent or event that we do not know, and so cannot answer.
@@ -90,6 +92,7 @@ pub fn dispatch(env: &Env, request: &Request<'_>) -> Result<Option<Value>> {
             occasion,
             project: moved.or(project),
             in_effect: &in_effect,
+            own_checks: OnceLock::new(),
         };
         dispatch.reply(request.part).map(Ok)
     };
@@ -129,6 +132,12 @@ impl Dispatch<'_> {
     /// The packs that are for this agent in all their parts, not only in their reflexes.
     fn packs(&self) -> impl Iterator<Item = &ActivePack> {
         self.in_effect.packs.iter().filter(|pack| pack.is_for(&self.agent.id))
+    }
+
+    /// The user's own verification settings for here, read only if an event needs them.
+    fn own_checks(&self) -> Result<&Checking> {
+        let load = || Ok(Config::load(&self.env.dirs)?.checking(self.project.as_ref()));
+        self.own_checks.get_or_init(load).as_ref().map_err(Clone::clone)
     }
 
     /// The top of the worktree, or outside any project where the session started.

@@ -7,7 +7,6 @@ use super::{Dispatch, backups};
 use crate::adapters::event::{Call, Decision, Reply};
 use crate::reflex::script::{self, Outcome};
 use crate::reflex::{Action, Case, Places};
-use crate::state::Config;
 use crate::sys::{files, text};
 
 impl Dispatch<'_> {
@@ -147,9 +146,7 @@ impl Dispatch<'_> {
             .flat_map(|checks| checks.commands())
             .any(|(place, known)| place != "scoped_command" && known == line.trim());
         // With a wrapper, the user wants these commands run only inside it.
-        let has_no_wrapper = || {
-            Config::load(&self.env.dirs).is_ok_and(|config| config.checking(self.project.as_ref()).wrapper.is_empty())
-        };
+        let has_no_wrapper = || self.own_checks().is_ok_and(|own| own.wrapper.is_empty());
         is_plain && is_listed && files::real_path(&self.occasion.cwd).starts_with(self.root()) && has_no_wrapper()
     }
 }

@@ -5,11 +5,11 @@
 use std::time::{Duration, Instant};
 
 use super::Dispatch;
+use super::active::ActivePack;
 use super::session::Turn;
 use crate::adapters::Agents;
 use crate::adapters::event::{Decision, Reply};
 use crate::manifest::{Event, Verification};
-use crate::state::Config;
 use crate::sys::{Result, text};
 use crate::verify::{self, Outcome, Purpose, Snapshot};
 
@@ -17,16 +17,18 @@ const MAX_FAILED_CHECKS: u32 = 3;
 const MAX_HOOK_BLOCKS: u32 = 8;
 
 impl Dispatch<'_> {
-    /// The packs' verification that is approved here.
+    /// The packs whose verification is approved here.
+    fn checking_packs(&self) -> impl Iterator<Item = &ActivePack> {
+        self.packs().filter(|pack| pack.may_check(self.project.as_ref()) == Some(true))
+    }
+
     pub(super) fn approved_checks(&self) -> Vec<&Verification> {
-        let approved = self.packs().filter(|pack| pack.may_check(self.project.as_ref()) == Some(true));
-        approved.filter_map(|pack| Some(&pack.checks.as_ref()?.commands)).collect()
+        self.checking_packs().filter_map(|pack| Some(&pack.checks.as_ref()?.commands)).collect()
     }
 
     fn is_checking(&self) -> bool {
-        let has_own = |config: Config| !config.checking(self.project.as_ref()).commands.commands().is_empty();
         !self.approved_checks().is_empty()
-            || (self.project.is_some() && Config::load(&self.env.dirs).is_ok_and(has_own))
+            || (self.project.is_some() && self.own_checks().is_ok_and(|own| !own.commands.commands().is_empty()))
     }
 
     fn minds_stops(&self) -> bool {
@@ -133,14 +135,11 @@ impl Dispatch<'_> {
     }
 
     fn first_failure(&self, checks: &[&Verification], touched: &[String]) -> Result<Option<Outcome>> {
-        let (own, agents) = (Config::load(&self.env.dirs)?.checking(self.project.as_ref()), Agents::load(self.env)?);
+        let (own, agents) = (self.own_checks()?, Agents::load(self.env)?);
         let deadline = Instant::now() + own.timeout;
-        let names = text::join(
-            self.packs().filter(|pack| pack.may_check(self.project.as_ref()) == Some(true)).map(|pack| pack.name()),
-            ",",
-        );
+        let names = text::join(self.checking_packs().map(ActivePack::name), ",");
         let mut outcomes =
-            verify::commands(checks, &own, self.root(), Purpose::Turn(touched)).into_iter().map(|words| {
+            verify::commands(checks, own, self.root(), Purpose::Turn(touched)).into_iter().map(|words| {
                 let limit = deadline.saturating_duration_since(Instant::now()).max(Duration::from_secs(1));
                 let outcome = verify::run(&words, self.root(), limit, |command| agents.withhold_credentials(command));
                 self.log(

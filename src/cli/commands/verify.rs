@@ -24,11 +24,7 @@ pub fn run(is_final: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {
                     Code::NotApproved,
                     format!("the verification commands of {} are not approved in this project", pack.name()),
                 );
-                return Err(error.hint(format!(
-                    "review them with `pack use {}{}`",
-                    pack.name(),
-                    if pack.is_global { " --global" } else { "" }
-                )));
+                return Err(error.hint(format!("review them with `{}`", pack.review_command())));
             }
         }
     }

@@ -254,14 +254,13 @@ impl Walker {
             .find(|pair| pair[0].text == "-name")
             .map(|pair| pair[1].text.clone())
             .filter(|name| name != "*");
-        let ending =
-            if arguments.iter().any(picks) { format!("/{}", named.unwrap_or(UNKNOWN.into())) } else { String::new() };
+        let is_picking = arguments.iter().any(picks);
+        let ending = if is_picking { format!("/{}", named.unwrap_or(UNKNOWN.into())) } else { String::new() };
         let found: Vec<_> = (if roots.is_empty() { vec!["."] } else { roots })
             .iter()
             .map(|root| Value::of(format!("{root}{ending}")))
             .collect();
 
-        let is_picking = arguments.iter().any(picks);
         if arguments.iter().any(|word| word.text == "-delete") {
             let remove = [Value::of("rm"), Value::of(if is_picking { "-f" } else { "-r" })];
             self.run(&[&remove[..], &found].concat(), Streams::default())?;

@@ -1,4 +1,4 @@
-//! Embeds the agent descriptors and the first-party packs, so that adding one takes no code, and picks how to link.
+//! Embeds the agent descriptors, the first-party packs and the example catalog, and picks how to link.
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -18,14 +18,14 @@ fn files_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Writes a slice with one element per file of `folder`, made by `element` from its path's parts.
-fn embed(folder: &str, element: impl Fn(&[String], &Path) -> String) -> Result<(), Box<dyn std::error::Error>> {
+/// Writes a slice with an element for each file of `folder` for which `element` makes one from its path's parts.
+fn embed(folder: &str, element: impl Fn(&[String], &Path) -> Option<String>) -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed={folder}");
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join(folder);
     let mut code = String::from("&[\n");
     for file in files_below(&root)? {
         let parts: Vec<_> = file.strip_prefix(&root)?.iter().map(|part| part.to_string_lossy().into_owned()).collect();
-        writeln!(code, "{},", element(&parts, &file))?;
+        element(&parts, &file).iter().try_for_each(|element| writeln!(code, "{element},"))?;
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join(format!("{folder}.rs")), code + "]")?)
 }
@@ -40,6 +40,12 @@ fn link_at_a_fixed_address() {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     link_at_a_fixed_address();
-    embed("adapters", |parts, file| format!("({:?}, include_str!({file:?}))", parts.join("/")))?;
-    embed("bundles", |parts, file| format!("({:?}, {:?}, include_bytes!({file:?}))", parts[0], parts[1..].join("/")))
+    embed("adapters", |parts, file| Some(format!("({:?}, include_str!({file:?}))", parts.join("/"))))?;
+    embed("bundles", |parts, file| {
+        Some(format!("({:?}, {:?}, include_bytes!({file:?}))", parts[0], parts[1..].join("/")))
+    })?;
+    embed("examples", |parts, file| {
+        let is_catalog = ["manifests", "tasks", "references", "skills", "agents"].contains(&&*parts[0]);
+        is_catalog.then(|| format!("({:?}, include_bytes!({file:?}))", parts.join("/")))
+    })
 }

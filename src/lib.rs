@@ -13,6 +13,8 @@ mod install;
 mod hook;
 mod mcp;
 
+mod plan;
+
 mod reflex;
 mod verify;
 

@@ -39,6 +39,16 @@ pub struct Agent {
     pub instructions: Option<Places>,
     pub subagents: Option<Places>,
     pub commands: Option<Places>,
+    pub launch: Option<Launch>,
+}
+
+/// The built-in profile for `pack run`. Arguments may hold `{prompt}`, and `{store}` for the plan store's folder.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Launch {
+    pub program: String,
+    pub headless: Vec<String>,
+    pub interactive: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

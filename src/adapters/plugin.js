@@ -113,6 +113,7 @@ export const Pack = async ({ client, directory: cwd }) => {
     event({ event: { type, properties } }) {
       const id = properties.sessionID;
       if (type === "session.created" && properties.info.parentID) subagents.add(properties.info.id);
+      if (type === "session.compacted" && !subagents.has(id)) started.set(id, ask("session-start", { session_id: id, source: "compact" }));
       // An error or the user's abort ends the turn for good.
       if (type === "session.error") turns.delete(id);
       // Once `opencode run` is on its way out, nobody is there to answer.

@@ -26,7 +26,9 @@ impl Pointer {
 
     fn command(&self, words: &[&str]) -> Vec<String> {
         let (binary, home) = (self.binary.to_string_lossy(), self.dirs.data.to_string_lossy());
-        [&[&*binary], words, &["--home", &home]].concat().into_iter().map(str::to_owned).collect()
+        let config = self.dirs.config.to_string_lossy();
+        let config: &[&str] = if config == home { &[] } else { &["--config", &config] };
+        [&[&*binary], words, &["--home", &home], config].concat().into_iter().map(str::to_owned).collect()
     }
 
     pub fn mcp(&self, pack: &str, server: &str, project: Option<&Path>) -> Vec<String> {
@@ -38,11 +40,7 @@ impl Pointer {
     }
 
     pub fn hook(&self, agent: &str, event: &str) -> Vec<String> {
-        let mut command = self.command(&["hook", agent, event]);
-        if self.dirs.config != self.dirs.data {
-            command.extend(["--config".to_owned(), self.dirs.config.to_string_lossy().into_owned()]);
-        }
-        command
+        self.command(&["hook", agent, event])
     }
 
     /// The JavaScript plugin that calls `pack hook` for `agent`.

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::{completion, work};
 use crate::install::{Allowances, Wishes};
 use crate::manifest::Name;
+use crate::sys::Env;
 
 /// Install signed packs into every coding agent, see that they work, and remove them without a trace.
 #[derive(Parser)]
@@ -16,6 +18,30 @@ pub struct Cli {
     /// Print one JSON document, errors included
     #[arg(long, global = true, display_order = 900)]
     pub json: bool,
+}
+
+/// The same for `pack task` alone.
+#[derive(Parser)]
+#[command(name = "pack", bin_name = "pack", max_term_width = 110)]
+pub struct TaskCli {
+    #[command(subcommand)]
+    command: Tasks,
+    /// Print one JSON document, errors included
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+}
+
+impl From<TaskCli> for Cli {
+    fn from(TaskCli { command, json }: TaskCli) -> Self {
+        Self { command: Command::Tasks(command.into()), json }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Tasks {
+    /// Add, claim and complete the tasks of plans
+    #[command(subcommand, after_help = "Example:\n  pack task claim --assignee me")]
+    Task(work::args::Task),
 }
 
 #[derive(Subcommand)]
@@ -82,6 +108,28 @@ pub enum Command {
     /// Show the agents that pack knows, and which are on this machine
     #[command(after_help = "Example:\n  pack agents")]
     Agents,
+    /// Make and follow plans: work that outlives a session
+    #[command(subcommand, after_help = "Example:\n  pack plan create --title \"Sign in with OAuth\" --name oauth")]
+    Plan(Box<work::args::Plan>),
+    #[command(flatten)]
+    Tasks(Box<Tasks>),
+    /// Print what an agent needs to work a plan
+    #[command(after_help = "Example:\n  pack brief oauth")]
+    Brief(work::args::Subject),
+    /// Run an agent on a plan, or start a plan and run one
+    #[command(
+        after_help = "Examples:\n  pack run --plan oauth --run-agent codex\n  pack run --manifest code-review --run-agent claude \"Review the unstaged changes.\""
+    )]
+    Run(Box<work::args::Run>),
+    /// Link this binary as agent-pack and agentbook, for scripts written for those
+    #[command(after_help = "Example:\n  pack links ~/.local/bin")]
+    Links {
+        /// Where to put the links [default: beside pack]
+        dir: Option<PathBuf>,
+        /// Remove them
+        #[arg(long)]
+        remove: bool,
+    },
     /// Start a pack
     #[command(after_help = "Example:\n  pack new my-pack")]
     New {
@@ -131,10 +179,7 @@ pub enum Command {
     Schema,
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(pack completion bash)")]
-    Completion {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
+    Completion(completion::Request),
     /// Serve a pack's MCP server on stdio (agents run this)
     #[command(after_help = "Example:\n  pack mcp acme/search")]
     Mcp(Mcp),
@@ -428,13 +473,33 @@ pub struct Mcp {
     /// The server to run
     #[arg(value_name = "PACK/SERVER")]
     pub server: String,
-    /// The folder that holds pack's data
-    #[arg(long, value_name = "DIR")]
-    pub home: Option<PathBuf>,
+    #[command(flatten)]
+    pub homes: Homes,
     /// The project that the entry belongs to [default: the one that the session is in]
     #[arg(long, value_name = "DIR")]
     pub project: Option<PathBuf>,
     /// Where the session is [default: the current folder]
     #[arg(long, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
+}
+
+/// Agents strip the environment and repositories can set it, so what agents run names our folders.
+#[derive(Args)]
+pub struct Homes {
+    /// The folder that holds pack's data
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// The folder that holds its config.toml [default: the same]
+    #[arg(long, value_name = "DIR", requires = "home")]
+    config: Option<PathBuf>,
+}
+
+impl Homes {
+    pub fn apply(self, mut env: Env) -> Env {
+        if let Some(home) = self.home {
+            env.dirs.config = self.config.unwrap_or_else(|| home.clone());
+            env.dirs.data = home;
+        }
+        env
+    }
 }

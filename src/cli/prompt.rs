@@ -35,12 +35,7 @@ impl Dialog for Ui {
     }
 
     fn approved(&self, item: &Item) {
-        let line = [(PLAIN, format!("approved: {}: {}", item.capability, item.details.join("; ")))];
-        if self.json {
-            self.aside(&line)
-        } else {
-            self.out(&line)
-        }
+        self.approval(&format!("{}: {}", item.capability, item.details.join("; ")));
         item.warnings
             .iter()
             .for_each(|warning| crate::sys::Progress::warn(self, &format!("{}: {warning}", item.capability)));

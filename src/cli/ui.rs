@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::sys::process::locked;
-use crate::sys::text::escape;
+use crate::sys::text::{self, escape};
 use crate::sys::{Error, Progress, Result};
 
 pub const PLAIN: Style = Style::new();
@@ -31,7 +31,7 @@ pub struct Ui {
     pub json: bool,
     bar: Mutex<Option<ProgressBar>>,
     /// The first failure to write a result.
-    pub lost_output: OnceLock<std::io::Error>,
+    lost_output: OnceLock<std::io::Error>,
 }
 
 fn paint(cells: &[(Style, impl AsRef<str>)]) -> String {
@@ -61,6 +61,24 @@ impl Ui {
 
     pub fn line(&self, text: impl AsRef<str>) {
         self.out(&[(PLAIN, text)]);
+    }
+
+    /// A result of many lines that people wrote, in one write.
+    pub fn text(&self, lines: &str) {
+        self.raw(format!("{}\n", text::printable(lines)).as_bytes());
+    }
+
+    /// The same, with styles.
+    pub fn lines(&self, lines: &[Vec<Cell>]) {
+        let paint = |(style, cell): &Cell| format!("{style}{}{style:#}", text::one_line(cell));
+        let painted: String = lines.iter().map(|cells| cells.iter().map(paint).collect::<String>() + "\n").collect();
+        self.written(anstream::stdout().write_all(painted.as_bytes()));
+    }
+
+    /// Puts on record what `--yes` has approved.
+    pub fn approval(&self, item: &str) {
+        let line = [(PLAIN, format!("approved: {item}"))];
+        if self.json { self.aside(&line) } else { self.out(&line) }
     }
 
     /// A line that is not part of the result.
@@ -104,16 +122,28 @@ impl Ui {
             if let (Value::Object(document), Value::Object(fields)) = (&mut document, serde_json::to_value(result)?) {
                 document.extend(fields);
             }
-            // JSON leaves DEL, the C1 controls and the bidirectional marks bare, and a terminal may act on them.
-            let is_bare = |character: char| character > '~' && crate::sys::text::is_hidden(character);
-            let spell = |character: char| match is_bare(character) {
-                true => character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-                false => character.to_string(),
-            };
-            let text = format!("{document:#}\n");
-            self.raw(if text.contains(is_bare) { text.chars().map(spell).collect() } else { text }.as_bytes());
+            self.document(&document)?;
         }
         Ok(u8::from(!ok))
+    }
+
+    /// Prints one JSON document.
+    pub fn document(&self, document: &impl Serialize) -> Result<()> {
+        // JSON leaves DEL, the C1 controls and the bidirectional marks bare, and a terminal may act on them.
+        let is_bare = |character: char| character > '~' && text::is_hidden(character);
+        let spell = |character: char| match is_bare(character) {
+            true => character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+            false => character.to_string(),
+        };
+        let text = serde_json::to_string_pretty(document)? + "\n";
+        self.raw(if text.contains(is_bare) { text.chars().map(spell).collect() } else { text }.as_bytes());
+        Ok(())
+    }
+
+    /// A result that could not be written is a failure too.
+    pub fn settle(&self, outcome: Result<u8>) -> Result<u8> {
+        let code = outcome?;
+        self.lost_output.get().map_or(Ok(code), |why| Err(Error::failed("cannot write the result").cause(why)))
     }
 
     pub fn error(&self, error: &Error) {

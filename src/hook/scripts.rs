@@ -78,7 +78,9 @@ impl Dispatch<'_> {
             .options
             .iter()
             .map(|(name, value)| (format!("AGENT_PACK_OPTION_{name}").to_uppercase().replace('-', "_"), value.into()));
+        let binary = std::env::current_exe().unwrap_or_else(|_| "pack".into());
         let fixed = [
+            ("AGENT_PACK_BIN", binary.as_os_str()),
             ("CLAUDE_PLUGIN_ROOT", root.as_os_str()),
             ("AGENT_PACK_ROOT", root.as_os_str()),
             ("CLAUDE_PROJECT_DIR", self.root().as_os_str()),

@@ -21,6 +21,7 @@ pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
     for (index, hook) in manifest.hooks.iter_mut().enumerate() {
         hook.run = reader.file(&format!("/hooks/{index}/run"), &hook.run).unwrap_or_default();
     }
+    manifest.catalog = manifest.catalog.and_then(|written| reader.folder("/catalog", &written));
     let reflexes = reader.reflexes(&manifest);
     let (subagents, commands) =
         (reader.prompts("subagents", &manifest.subagents)?, reader.prompts("commands", &manifest.commands)?);
@@ -100,6 +101,14 @@ impl Reader<'_> {
         if self.tree.get(&path).is_none() {
             self.missing(place, &path);
             return None;
+        }
+        Some(path)
+    }
+
+    fn folder(&mut self, place: &str, written: &str) -> Option<String> {
+        let path = self.path(place, written)?;
+        if self.tree.below(&path).next().is_none() {
+            self.missing(place, &path);
         }
         Some(path)
     }

@@ -49,7 +49,7 @@ pub struct Manifest {
     pub verification: Option<Verification>,
     /// A TOML file of crew members.
     pub roster: Option<String>,
-    /// A folder of plan templates.
+    /// A folder of plan manifests, tasks, references, skills and agent profiles.
     pub catalog: Option<String>,
     /// Other packs that this one needs, by name.
     pub dependencies: BTreeMap<String, Dependency>,
@@ -89,7 +89,7 @@ pub struct Server {
     /// Without it, a server with a `url` is http and any other is stdio.
     #[serde(rename = "type")]
     pub declared_transport: Option<Transport>,
-    /// stdio: a program on PATH, or a file of the pack.
+    /// stdio: a program on PATH, a file of the pack, or `pack` itself.
     pub command: Option<String>,
     /// stdio: its arguments. No shell reads them.
     pub args: Vec<String>,

@@ -13,7 +13,7 @@ use crate::manifest::{Server, Transport};
 use crate::state::consent::{self, Answer};
 use crate::state::secrets::{self, Need};
 use crate::state::{State, Store, Use};
-use crate::sys::{Code, Env, Error, Result, Secret, files, http};
+use crate::sys::{Code, Dirs, Env, Error, Result, Secret, files, http};
 
 pub struct Launch {
     pub target: Target,
@@ -125,6 +125,8 @@ impl Values<'_> {
         let written = self.fill(server.command.as_deref().unwrap_or_default())?;
         let program = match server.bundled_command() {
             Some(path) => Some(self.pack_root.join(self.fill(path)?)),
+            // It may not be on the agent's PATH, and another program has that name too.
+            None if written == "pack" => Some(std::env::current_exe()?),
             None if Path::new(&written).is_absolute() => Some(written.clone().into()),
             None if written.contains(['/', '\\']) => None,
             None => self.env.which(&written),
@@ -137,6 +139,15 @@ impl Values<'_> {
         agents.withhold_credentials(&mut command);
         for argument in &server.args {
             command.arg(self.fill(argument)?);
+        }
+        if written == "pack" && server.args == ["task", "serve"] {
+            let Dirs { data, config, .. } = &self.env.dirs;
+            command.arg("--home").arg(data).arg("--config").arg(config);
+            command.current_dir(if self.env.cwd.starts_with(self.project_root) {
+                &self.env.cwd
+            } else {
+                self.project_root
+            });
         }
         for (name, value) in &server.env {
             command.env(name, self.fill(value)?);

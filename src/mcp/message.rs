@@ -14,6 +14,7 @@ pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 pub const PARSE_ERROR: i64 = -32700;
 pub const UNKNOWN_METHOD: i64 = -32601;
+pub const INVALID_PARAMS: i64 = -32602;
 pub const INTERNAL_ERROR: i64 = -32603;
 pub const HEADER_MISMATCH: i64 = -32020;
 pub const UNSUPPORTED_VERSION: i64 = -32022;

@@ -1,11 +1,12 @@
-//! MCP: starting a pack's servers for an agent, and probing them for `doctor`.
+//! MCP: starting a pack's servers for an agent, probing them for `doctor`, and serving the task tools.
 
 mod bridge;
-mod idle;
 mod launch;
 mod message;
 mod probe;
+mod server;
 mod supervise;
+pub mod tasks;
 mod verdict;
 
 pub use launch::{Launch, Target, resolve};
@@ -46,7 +47,7 @@ pub fn serve(env: &Env, request: &Request<'_>) -> Result<u8> {
     let found = in_effect.into_iter().find(|(_, used)| used.name() == request.pack);
     let Some((scope, used)) = found else {
         if request.project.is_none() && state.uses().any(|(_, used)| used.on && used.name() == request.pack) {
-            return idle::serve().map(|()| 0);
+            return server::serve(&mut server::NoTools).map(|()| 0);
         }
         let error = Error::new(Code::NotFound, format!("the pack `{}` is not in use here", request.pack));
         return Err(error.hint("`pack list` shows what is; `pack use NAME` switches a pack on"));
@@ -59,7 +60,7 @@ pub fn serve(env: &Env, request: &Request<'_>) -> Result<u8> {
         Err(error)
             if request.project.is_none() && *scope != ScopeKey::Global && is_elsewhere(&state, request, &error) =>
         {
-            idle::serve().map(|()| 0)
+            server::serve(&mut server::NoTools).map(|()| 0)
         }
         Err(error) => Err(error),
     }

@@ -7,9 +7,9 @@ use crate::bundle::{SIGNATURE_FILE, SUM_FILE, Seal, Tree};
 use crate::import::{self, Pack};
 use crate::install;
 use crate::manifest::{Level, Problems};
-use crate::reflex;
 use crate::source::{Source, folder};
 use crate::sys::{Code, Env, Error, Result};
+use crate::{plan, reflex};
 
 pub struct Checked {
     /// `None` if the manifest is not JSON.
@@ -62,6 +62,7 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
         Err(error) => return Err(error),
     };
     pack.iter().for_each(|pack| reflex::check(pack, true, &mut problems));
+    pack.iter().for_each(|pack| plan::catalog::check(pack, &mut problems));
     problems.sort();
     Ok(Checked { pack, seal: None, problems })
 }

@@ -6,13 +6,14 @@ pub mod folder;
 mod git;
 mod spec;
 
+pub use embedded::names as built_in_names;
 pub use spec::{GitSpec, Source};
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::bundle::{Listing, MAX_TOTAL_BYTES, archive};
-use crate::sys::{Code, Env, Error, Progress, Result};
+use crate::sys::{Code, Digest, Env, Error, Progress, Result};
 
 pub struct Fetcher<'a> {
     pub env: &'a Env,
@@ -29,6 +30,8 @@ pub struct Fetched {
     /// The source, with the remote's refs having decided what a browser address left open.
     pub source: Source,
     pub commit: Option<String>,
+    /// The branch that a source with no ref follows, if that can be told.
+    pub default_branch: Option<String>,
     /// The repository's version tags, newest first.
     pub version_tags: Vec<String>,
 }
@@ -36,13 +39,21 @@ pub struct Fetched {
 impl Fetcher<'_> {
     pub fn fetch(&self, source: &Source) -> Result<Fetched> {
         let listing = match source {
-            Source::Git(spec) => return git::fetch(self, spec),
+            Source::Git(spec) => {
+                return self
+                    .fetch_git(spec, &self.env.dirs.cache.join("git").join(Digest::of(spec.repository()).short()));
+            }
             Source::Embedded(name) => embedded::list(name)?,
             Source::Folder(path) => folder::list(path, &self.wired)?,
             Source::Bundle(path) => archive::open(path)?,
             Source::Download(url) => archive::open(&download::fetch(self, url)?)?,
         };
-        Ok(Fetched { listing, source: source.clone(), commit: None, version_tags: Vec::new() })
+        Ok(Fetched { listing, source: source.clone(), commit: None, default_branch: None, version_tags: Vec::new() })
+    }
+
+    /// `cache` is the folder for this repository's commits.
+    pub fn fetch_git(&self, spec: &GitSpec, cache: &Path) -> Result<Fetched> {
+        git::fetch(self, spec, cache)
     }
 }
 

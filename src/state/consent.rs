@@ -133,7 +133,7 @@ pub fn items(pack: &Pack, options: &Options) -> Vec<Item> {
 /// What a pack's verification is called in reports.
 pub const CHECKS: &str = "checks";
 
-fn verification_item(verification: &Verification) -> Option<Item> {
+pub fn verification_item(verification: &Verification) -> Option<Item> {
     let commands = verification.commands();
     let label = |place: &str| match place {
         "command" => "runs",

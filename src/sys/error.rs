@@ -34,6 +34,12 @@ pub enum Code {
     KeyringLocked,
     NewerFormat,
     Conflict,
+    InvalidPlan,
+    Cycle,
+    NotReady,
+    NothingReady,
+    NotHolder,
+    ChecksFailed,
 }
 
 #[derive(Clone, Debug, Serialize)]

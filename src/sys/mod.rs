@@ -15,6 +15,7 @@ pub mod progress;
 pub mod secret;
 pub mod stored;
 pub mod text;
+pub mod tree;
 
 pub use digest::Digest;
 pub use env::{Dirs, Env};

@@ -115,6 +115,15 @@ fn signal_group(leader: u32, _kill: bool) {
     let _ = Command::new("taskkill").args(["/F", "/T", "/PID", &leader.to_string()]).output();
 }
 
+/// Where the platform cannot tell, it may be.
+pub fn is_alive(pid: i32) -> bool {
+    #[cfg(unix)]
+    return rustix::process::Pid::from_raw(pid.max(0))
+        .is_some_and(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH));
+    #[cfg(not(unix))]
+    return pid > 0;
+}
+
 #[cfg(unix)]
 type Cleanup = Box<dyn Fn() + Send>;
 

@@ -48,15 +48,34 @@ pub fn is_hidden(character: char) -> bool {
 
 /// Spells out hidden characters, so that text stays on one line and cannot drive the terminal.
 pub fn escape(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_hidden) {
+    spell_out(text, is_hidden)
+}
+
+/// The same for a person's own writing, in which joiners and variation selectors make emoji and scripts.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    spell_out(text, is_unprintable)
+}
+
+/// The same again, but lines and tabs stay what they are.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let spelled = |text| spell_out(text, |character| !matches!(character, '\n' | '\t') && is_unprintable(character));
+    if text.contains("\r\n") { join(text.split("\r\n").map(spelled), "\n").into() } else { spelled(text) }
+}
+
+fn is_unprintable(character: char) -> bool {
+    !matches!(character, ' '..='~' | '\u{200c}' | '\u{200d}' | '\u{fe0e}' | '\u{fe0f}') && is_hidden(character)
+}
+
+fn spell_out(text: &str, is_unwanted: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&is_unwanted) {
         return Cow::Borrowed(text);
     }
     let mut escaped = String::new();
     for character in text.chars() {
         match character {
+            plain if !is_unwanted(plain) => escaped.push(plain),
             '\n' | '\r' | '\t' => escaped.extend(character.escape_default()),
-            hidden if is_hidden(hidden) => _ = write!(escaped, "\\u{{{:x}}}", u32::from(hidden)),
-            plain => escaped.push(plain),
+            hidden => _ = write!(escaped, "\\u{{{:x}}}", u32::from(hidden)),
         }
     }
     Cow::Owned(escaped)

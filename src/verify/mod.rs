@@ -1,5 +1,6 @@
 //! Verification: noticing that files have changed, and running the commands that check them.
 
+mod approved;
 mod snapshot;
 
 use std::path::Path;
@@ -8,6 +9,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+pub use self::approved::{Approved, Part};
 pub use self::snapshot::Snapshot;
 use crate::manifest::{TOUCHED_PATHS, Verification};
 use crate::state::Checking;
@@ -25,8 +27,8 @@ const MAX_TOUCHED: usize = 500;
 pub enum Purpose<'a> {
     /// The end of a turn in which these files changed.
     Turn(&'a [String]),
-    /// `pack verify`. The files are those that differ from the last commit.
-    ByHand { touched: &'a [String], is_final: bool },
+    /// `pack verify`, or a task's end. The files are those that differ from the last commit.
+    ByHand { touched: &'a [String], part: Part },
 }
 
 #[derive(Debug, Serialize)]
@@ -53,12 +55,12 @@ pub fn commands(packs: &[&Verification], own: &Checking, root: &Path, purpose: P
         let scoped = checks.scoped_command.as_ref().filter(|_| !present.is_empty());
         scoped.filter(|_| covers_all).or(checks.command.as_ref()).or(scoped)
     });
-    let last = merged
-        .iter()
-        .flat_map(|checks| &checks.final_checks)
-        .filter(|_| matches!(purpose, Purpose::ByHand { is_final: true, .. }));
+    let lines: Vec<_> = match purpose {
+        Purpose::ByHand { part: Part::Final, .. } => merged.iter().flat_map(|checks| &checks.final_checks).collect(),
+        _ => main.collect(),
+    };
     let mut commands = Vec::new();
-    for line in main.chain(last) {
+    for line in lines {
         let words = line
             .split_whitespace()
             .flat_map(|word| if word == TOUCHED_PATHS { present.clone() } else { vec![word.to_owned()] });

@@ -20,3 +20,4 @@ mod sources;
 mod trust;
 mod verification;
 mod wiring;
+mod work;

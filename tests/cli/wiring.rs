@@ -45,7 +45,16 @@ fn a_project_gets_pointers_and_a_clean_git_status() {
     );
     assert_eq!(world.git(&world.project, "status --porcelain"), "");
 
-    let args = json!(["mcp", "demo/demo", "--home", world.path(DATA), "--project", world.project]);
+    let args = json!([
+        "mcp",
+        "demo/demo",
+        "--home",
+        world.path(DATA),
+        "--config",
+        world.path("~/.config/agent-pack"),
+        "--project",
+        world.project
+    ]);
     assert_eq!(
         world.read_json(".cursor/mcp.json"),
         json!({ "mcpServers": { "demo": { "command": PACK, "args": args } } })

@@ -4,7 +4,9 @@ mod agents;
 mod hooks;
 mod keyring;
 mod servers;
+mod shells;
 mod signatures;
+mod tasks;
 
 use std::path::{Path, PathBuf};
 
@@ -24,6 +26,8 @@ struct Transcript {
     seen: String,
     tools: Vec<String>,
     results: Vec<String>,
+    exit: Option<i32>,
+    stdout: String,
 }
 
 /// Runs a real agent in `folder`, with the model taking `steps`.

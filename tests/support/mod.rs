@@ -5,6 +5,7 @@ pub mod client;
 pub mod http;
 pub mod mcp_server;
 mod packs;
+mod plans;
 mod run;
 pub mod terminal;
 
@@ -17,6 +18,7 @@ use std::process::{Command, Stdio};
 pub use serde_json::{Value, json};
 
 pub use self::packs::{STDIO_SERVER, SourceFolder};
+pub use self::plans::{STORES, text, texts};
 pub use self::run::Run;
 
 pub const PACK: &str = env!("CARGO_BIN_EXE_pack");

@@ -106,6 +106,12 @@ impl Outcome {
     }
 
     #[track_caller]
+    pub fn prints(self, text: &str) -> Self {
+        assert_eq!(self.stdout, format!("{text}\n"), "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
         assert!(
             !self.stdout.contains(text) && !self.stderr.contains(text),

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod inspect;
+mod links;
 mod list;
 mod log;
 mod publish;
@@ -9,12 +10,13 @@ mod secret;
 mod trust;
 mod verify;
 
-use clap::CommandFactory;
-
-use super::args::{self, Cli, Command, Common};
-use super::render;
+use super::args::{self, Command, Common, Tasks};
 use super::ui::Ui;
+use super::work::args::Task;
+use super::work::{self, Work};
+use super::{completion, render};
 use crate::install::{Removal, Report, Session};
+use crate::plan::Front;
 use crate::sys::{Code, Env, Error, Result};
 use crate::{manifest, mcp};
 
@@ -31,6 +33,7 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
     }
     let env = &env;
     let session = || Session::new(env, ui);
+    let work = |state: Option<std::path::PathBuf>| Work::new(env, ui, Front::Pack, state.as_deref());
     let rehearsal = |dry_run: bool| {
         if dry_run {
             ui.line("This is a dry run. It would report:");
@@ -90,25 +93,27 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
             ui.raw(format!("{:#}\n", manifest::schema()).as_bytes());
             Ok(0)
         }
-        Command::Completion { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "pack", &mut script);
-            ui.raw(&script);
-            Ok(0)
+        Command::Completion(request) => completion::run(&request, Front::Pack, env, ui),
+        Command::Links { dir, remove } => links::run(dir.as_deref(), remove, env, ui),
+        Command::Plan(command) => {
+            let state = if let work::args::Plan::Manifested(command) = &*command { command.state_dir() } else { None };
+            work(state).plan(*command)
         }
+        Command::Tasks(tasks) => match *tasks {
+            Tasks::Task(Task::Serve(homes)) => mcp::tasks::serve(&homes.apply(env.clone()), ui),
+            Tasks::Task(command) => work(None).task(command),
+        },
+        Command::Brief(subject) => work(None).brief(&subject),
+        Command::Run(run) => work(run.init.state_dir.clone()).run(*run),
         Command::Mcp(_) | Command::Hook { .. } => Err(Error::new(Code::Usage, "`hook` must be the first argument")),
     }
 }
 
-fn serve(args: args::Mcp, mut env: Env) -> Result<u8> {
+fn serve(args: args::Mcp, env: Env) -> Result<u8> {
     let (pack, server) = args
         .server
         .split_once('/')
         .ok_or_else(|| Error::new(Code::Usage, format!("expected PACK/SERVER, not `{}`", args.server)))?;
-    if let Some(home) = args.home.filter(|home| *home != env.dirs.data) {
-        // The environment is the agent's or the repository's, so it does not choose our config either.
-        env.dirs.config.clone_from(&home);
-        env.dirs.data = home;
-    }
+    let env = args.homes.apply(env);
     mcp::serve(&env, &mcp::Request { pack, server, project: args.project, workspace: args.workspace })
 }

@@ -6,6 +6,7 @@ mod phrases;
 use std::collections::BTreeMap;
 
 use super::Pack;
+use crate::bundle::RelPath;
 use crate::manifest::{Level, Problems};
 use crate::sys::{Result, parallel, text};
 
@@ -17,10 +18,13 @@ type Finding = (usize, Level, String);
 
 pub fn scan(pack: &Pack, problems: &mut Problems) -> Result<()> {
     let prompts = || pack.subagents.iter().chain(&pack.commands);
-    let in_skills =
-        pack.tree.files.keys().filter(|path| pack.skills.iter().any(|skill| path.below(&skill.folder).is_some()));
-    let mut paths: BTreeMap<&str, bool> =
-        in_skills.map(|path| (&**path, PROSE_ENDINGS.iter().any(|ending| path.ends_with(ending)))).collect();
+    let folders = || pack.skills.iter().map(|skill| &skill.folder).chain(&pack.manifest.catalog);
+    let in_folders = pack.tree.files.keys().filter(|path| folders().any(|folder| path.below(folder).is_some()));
+    let is_prose = |path: &RelPath| {
+        let is_in_catalog = pack.manifest.catalog.as_ref().is_some_and(|folder| path.below(folder).is_some());
+        PROSE_ENDINGS.iter().any(|ending| path.ends_with(ending)) || (is_in_catalog && path.ends_with(".yaml"))
+    };
+    let mut paths: BTreeMap<&str, bool> = in_folders.map(|path| (&**path, is_prose(path))).collect();
     paths
         .extend(pack.instructions.iter().chain(prompts().map(|prompt| &prompt.path)).map(|path| (path.as_str(), true)));
 

@@ -23,7 +23,7 @@ use crate::bundle::File;
 use crate::edit::{Edit, Syntax};
 use crate::import::Pack;
 use crate::state::consent::{self, Answer, Capability, Kind};
-use crate::state::{Project, ScopeKey, State, Use};
+use crate::state::{Project, ScopeKey, State, Store, Use};
 use crate::sys::json::Fault;
 use crate::sys::{Env, Result, git};
 
@@ -209,9 +209,10 @@ impl<'p> Planner<'p> {
                                 self.place_in_dispatcher(&job, agent, &capability)?
                             }
                             Kind::Subagent | Kind::Command => self.place_prompt(&job, agent, &capability)?,
-                            Kind::Roster | Kind::Catalog | Kind::Dependency => {
-                                skipped("this version of `pack` does not wire these")
+                            Kind::Catalog => {
+                                Status::wired(Store::new(&self.env.dirs).root(pack.digest).join(&capability.name))
                             }
+                            Kind::Roster | Kind::Dependency => skipped("this version of `pack` does not wire these"),
                         },
                     };
                     let (scope, pack) = (scope.clone(), used.name().to_owned());

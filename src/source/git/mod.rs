@@ -18,10 +18,10 @@ use self::transport::Remote;
 use super::{Fetched, Fetcher, GitSpec, Source};
 use crate::bundle::MAX_TOTAL_BYTES;
 use crate::sys::stored::Stored;
-use crate::sys::{Digest, Result, files};
+use crate::sys::{Result, files};
 
-pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec) -> Result<Fetched> {
-    let cache = Cache(fetcher.env.dirs.cache.join("git").join(Digest::of(spec.repository()).short()));
+pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Fetched> {
+    let cache = Cache(cache.to_owned());
     let mut spec = spec.clone();
     let pinned = spec.reference.as_deref().filter(|id| id.len() == 40).and_then(|id| cache.find(id));
     let (commit, refs) = if let Some(commit) = pinned {
@@ -39,7 +39,13 @@ pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec) -> Result<Fetched> {
     };
     let listing = tree::list(&cache.0.join(&commit), &commit, &spec.folder)?;
     let version_tags = refs.version_tags(&spec.folder);
-    Ok(Fetched { listing, source: Source::Git(spec), commit: Some(commit), version_tags })
+    Ok(Fetched {
+        listing,
+        source: Source::Git(spec),
+        commit: Some(commit),
+        default_branch: refs.default_branch().map(str::to_owned),
+        version_tags,
+    })
 }
 
 /// Asks the remote what `spec` means now, and fetches that commit unless the cache has it.
@@ -62,7 +68,10 @@ fn update(fetcher: &Fetcher<'_>, cache: &Cache, spec: &mut GitSpec) -> Result<(S
     };
     if let Target::Ref { name, .. } = target {
         let mut fetched = cache.refs();
-        if fetched.0.insert(name, commit.clone()).as_ref() != Some(&commit) {
+        // Every other name for this commit is now good offline too.
+        let names = refs.0.iter().filter(|(_, id)| **id == commit).map(|(name, _)| name.clone()).chain([name]);
+        let changed = names.filter(|name| fetched.0.insert(name.clone(), commit.clone()).as_ref() != Some(&commit));
+        if changed.count() > 0 {
             files::replace(&cache.refs_file(), fetched.to_bytes()?)?;
         }
     }

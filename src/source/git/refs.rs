@@ -74,6 +74,13 @@ impl Refs {
         Some(Target::Ref { name: name.to_owned(), commit: self.0.get(name)?.clone() })
     }
 
+    /// A branch that is where `HEAD` is.
+    pub fn default_branch(&self) -> Option<&str> {
+        let at_head = self.0.iter().filter(|(_, commit)| Some(*commit) == self.0.get("HEAD"));
+        let branches = at_head.filter_map(|(name, _)| name.strip_prefix("refs/heads/"));
+        branches.min_by_key(|branch| !matches!(*branch, "main" | "master"))
+    }
+
     /// Release tags, newest first: `v1.2.0` and `1.2.0`, or a monorepo's `FOLDER-v1.2.0`.
     pub fn version_tags(&self, folder: &str) -> Vec<String> {
         let own_name = folder.rsplit('/').next().unwrap_or_default();

@@ -1,0 +1,68 @@
+//! `pack links`: the names under which this binary stands in for agent-pack and agentbook.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::adapters::Pointer;
+use crate::cli::ui::Ui;
+use crate::plan::Front;
+use crate::sys::{Code, Context, Env, Error, Progress, Result, files};
+
+pub fn run(folder: Option<&Path>, remove: bool, env: &Env, ui: &Ui) -> Result<u8> {
+    let binary = Pointer::new(env, None)?.binary;
+    let folder = folder.map_or_else(|| binary.parent().unwrap_or(&binary).to_owned(), |folder| env.resolve(folder));
+    let links = Front::LINKS.map(|(_, name)| (name, folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX))));
+    let is_ours = |link: &Path| {
+        let is_dangling =
+            link.read_link().is_ok_and(|target| target.file_name() == binary.file_name()) && !link.exists();
+        is_dangling || is_same_file(link, &binary)
+    };
+    if let Some((_, other)) = links.iter().find(|(_, link)| !remove && files::occupied(link) && !is_ours(link)) {
+        return Err(Error::new(Code::Conflict, format!("`{}` is another program", other.display()))
+            .hint("uninstall it first, or name another folder: pack links DIR"));
+    }
+    let mut changed = Vec::new();
+    for (name, link) in &links {
+        if is_ours(link) {
+            fs_err::remove_file(link)?;
+        } else if remove {
+            continue;
+        }
+        if !remove {
+            make(&binary, link)
+                .context(|| "cannot make the link")
+                .map_err(|error| error.hint("name a folder of yours: pack links ~/.local/bin"))?;
+            if !env.which(name).is_some_and(|found| is_same_file(&found, &binary)) {
+                ui.warn(&format!(
+                    "`{name}` will not run this link until `{}` comes first on your PATH",
+                    env.show(&folder)
+                ));
+            }
+        }
+        ui.line(format!("{} {}", if remove { "Removed" } else { "Linked" }, env.show(link)));
+        changed.push(link);
+    }
+    ui.finish(true, &json!({ "links": changed }))
+}
+
+#[cfg(unix)]
+fn make(binary: &Path, link: &Path) -> std::io::Result<()> {
+    fs_err::create_dir_all(link.parent().unwrap_or(link))?;
+    fs_err::os::unix::fs::symlink(binary, link)
+}
+
+/// Windows lets only some users make a symlink.
+#[cfg(not(unix))]
+fn make(binary: &Path, link: &Path) -> std::io::Result<()> {
+    fs_err::create_dir_all(link.parent().unwrap_or(link))?;
+    fs_err::hard_link(binary, link)
+}
+
+fn is_same_file(link: &Path, binary: &Path) -> bool {
+    match cfg!(unix) {
+        true => link.is_symlink() && files::real_path(link) == files::real_path(binary),
+        false => crate::sys::Digest::of_file(link)
+            .is_ok_and(|digest| crate::sys::Digest::of_file(binary).ok() == Some(digest)),
+    }
+}

@@ -1,0 +1,150 @@
+//! What could come next on a command line.
+
+use clap::{Arg, Command};
+
+use crate::adapters::Agents;
+use crate::cli::ui::Ui;
+use crate::plan::catalog::{Catalog, Kind};
+use crate::plan::compose::is_local;
+use crate::plan::model::{Mode, Plan};
+use crate::plan::{Front, StoreKind, Word, Workspace};
+use crate::state::State;
+use crate::sys::{Env, Result};
+
+/// The line so far.
+struct Line<'a> {
+    workspace: Workspace<'a>,
+    path: Vec<&'a str>,
+    /// Each value given, with its argument's id.
+    values: Vec<(&'a str, &'a str)>,
+}
+
+pub fn find(mut top: Command, front: Front, env: &Env, ui: &Ui, words: &[String], typed: &str) -> Vec<String> {
+    top.build();
+    let mut line = Line { workspace: Workspace::new(env, ui, front, "", None), path: Vec::new(), values: Vec::new() };
+    let (mut command, mut awaited, mut position) = (&top, None::<&Arg>, 0);
+    for word in words {
+        if let Some(argument) = awaited.take() {
+            line.values.push((argument.get_id().as_str(), word));
+        } else if let Some((name, value)) = word.split_once('=').filter(|_| word.starts_with("--")) {
+            line.values.extend(flag(command, name).map(|argument| (argument.get_id().as_str(), value)));
+        } else if word.starts_with('-') {
+            awaited = flag(command, word).filter(|argument| argument.get_action().takes_values());
+        } else if let Some(inner) = command.find_subcommand(word) {
+            line.path.push(inner.get_name());
+            (command, position) = (inner, 0);
+        } else {
+            line.values.extend(positional(command, position).map(|argument| (argument.get_id().as_str(), &**word)));
+            position += 1;
+        }
+    }
+    let values = |argument: &Arg, typed: &str| line.values_of(argument, typed).unwrap_or_default();
+    if let Some(argument) = awaited {
+        return values(argument, typed);
+    } else if let Some((name, value)) = typed.split_once('=').filter(|_| typed.starts_with("--")) {
+        return flag(command, name)
+            .iter()
+            .flat_map(|argument| values(argument, value))
+            .map(|value| format!("{name}={value}"))
+            .collect();
+    }
+    let commands =
+        command.get_subcommands().filter(|inner| !inner.is_hide_set()).map(|inner| inner.get_name().to_owned());
+    let mut found: Vec<_> =
+        commands.chain(positional(command, position).iter().flat_map(|argument| values(argument, typed))).collect();
+    if typed.starts_with('-') || found.is_empty() {
+        let flags = command.get_arguments().filter(|argument| !argument.is_hide_set());
+        found.extend(flags.filter_map(Arg::get_long_and_visible_aliases).flatten().map(|name| format!("--{name}")));
+    }
+    found
+}
+
+fn flag<'a>(command: &'a Command, word: &str) -> Option<&'a Arg> {
+    command.get_arguments().find(|argument| {
+        let longs = argument.get_long().into_iter().chain(argument.get_all_aliases().unwrap_or_default());
+        let mut spellings =
+            longs.map(|name| format!("--{name}")).chain(argument.get_short().map(|letter| format!("-{letter}")));
+        spellings.any(|spelling| spelling == word)
+    })
+}
+
+fn positional(command: &Command, position: usize) -> Option<&Arg> {
+    let repeated =
+        || command.get_positionals().last().filter(|last| matches!(last.get_action(), clap::ArgAction::Append));
+    command.get_positionals().nth(position).or_else(repeated)
+}
+
+impl Line<'_> {
+    fn given(&self, id: &str) -> Option<&str> {
+        self.values.iter().rfind(|(known, _)| *known == id).map(|(_, value)| *value)
+    }
+
+    fn plan_name(&self) -> Option<&str> {
+        self.given("plan").or(self.given("named"))
+    }
+
+    fn plan(&self) -> Result<Plan> {
+        Ok(self.workspace.overview(&self.workspace.choose(self.plan_name())?)?.plan)
+    }
+
+    fn catalog(&self, kind: Option<Kind>) -> Result<Vec<String>> {
+        let entries = Catalog::new(&self.workspace).list()?.into_iter();
+        Ok(entries.filter(|entry| Some(entry.kind) == kind).map(|entry| entry.name).collect())
+    }
+
+    fn values_of(&self, argument: &Arg, typed: &str) -> Result<Vec<String>> {
+        let workspace = &self.workspace;
+        let listed = argument.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
+        let listed: Vec<_> = listed.map(|value| value.get_name().to_owned()).collect();
+        let (top, id) = (self.path.first().copied().unwrap_or_default(), argument.get_id().as_str());
+        let is_installer = workspace.front == Front::Pack && !["plan", "task", "run", "brief"].contains(&top);
+        match id {
+            "second" if self.given("first") != Some("script") => Ok(Vec::new()),
+            _ if !listed.is_empty() || is_local(typed) => Ok(listed),
+            "name" | "names" | "pack" | "subject" if is_installer && top != "trust" => {
+                let names: std::collections::BTreeSet<_> =
+                    State::load(&workspace.env.dirs)?.releases.iter().map(|release| release.name.to_string()).collect();
+                Ok(names.into_iter().collect())
+            }
+            "sources" => Ok(crate::source::built_in_names().map(str::to_owned).collect()),
+            "agents" => {
+                let earlier = &typed[..typed.rfind(',').map_or(0, |at| at + 1)];
+                Ok(Agents::load(workspace.env)?.all().map(|agent| format!("{earlier}{}", agent.id)).collect())
+            }
+            _ if is_installer => Ok(Vec::new()),
+            "plan" | "named" => {
+                let name = |plan: &Plan| {
+                    if workspace.front == Front::Pack { plan.label().to_owned() } else { plan.id.clone() }
+                };
+                Ok(workspace.overviews()?.iter().map(|overview| name(&overview.plan)).collect())
+            }
+            "task_name" | "depends_on" => Ok(match workspace.choose(self.plan_name()) {
+                Ok(handle) => workspace
+                    .entries(&handle)?
+                    .into_iter()
+                    .filter(|entry| !entry.task.is_locked())
+                    .map(|entry| entry.task.id)
+                    .collect(),
+                Err(_) => workspace.all_entries(Plan::is_workable)?.iter().map(|entry| entry.name()).collect(),
+            }),
+            "input_name" => Ok(self.plan()?.input_schema.into_keys().collect()),
+            "input_value" => Ok(self.plan()?.input(self.given("input_name").unwrap_or_default())?.choices()),
+            "inputs" => {
+                let manifests = self.values.iter().filter(|(id, _)| *id == "manifest").map(|(_, written)| *written);
+                let pairs = workspace.declared_inputs(manifests)?.into_iter().flat_map(|(name, input)| {
+                    let values = if typed.contains('=') { input.choices() } else { vec![String::new()] };
+                    values.into_iter().map(move |value| format!("{name}={value}"))
+                });
+                Ok(pairs.collect())
+            }
+            "run_agent" => {
+                let own = self.plan().map(|plan| plan.agents).unwrap_or_default();
+                let built_in = workspace.built_in_profiles(StoreKind::Files, Mode::Captured)?;
+                Ok(own.into_iter().chain(built_in).map(|profile| profile.name).collect())
+            }
+            "entry" => self.catalog(self.given("kind").and_then(Kind::from_word)),
+            "target" => self.catalog(self.path.iter().find_map(|word| Kind::from_word(word))),
+            _ => self.catalog(Kind::from_word(id)),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Shell completion. For bash, zsh and fish the script asks the binary, so it knows this project's names.
+
+mod candidates;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, CommandFactory};
+
+use super::args::Cli;
+use super::ui::Ui;
+use super::work::agent_pack;
+use crate::plan::Front;
+use crate::sys::{Code, Env, Error, Result};
+
+/// What the scripts call: `pack __complete SHELL WORD…`, with the word under the cursor last.
+pub const HIDDEN_COMMAND: &str = "__complete";
+const SHELLS: [&str; 5] = ["bash", "zsh", "fish", "elvish", "powershell"];
+
+#[derive(Args)]
+pub struct Request {
+    /// The shell; or `script`, and then the shell
+    #[arg(value_name = "SHELL", value_parser = PossibleValuesParser::new(SHELLS.into_iter().chain(["script"])))]
+    first: Option<String>,
+    #[arg(hide = true, value_name = "SHELL", value_parser = SHELLS)]
+    second: Option<String>,
+}
+
+fn command_of(front: Front) -> clap::Command {
+    if front == Front::AgentPack { agent_pack::command() } else { Cli::command() }
+}
+
+pub fn run(request: &Request, front: Front, env: &Env, ui: &Ui) -> Result<u8> {
+    let mut command = command_of(front);
+    let name = command.get_name().to_owned();
+    let shell = match (request.first.as_deref(), request.second.as_deref()) {
+        (Some("script"), Some(shell)) => shell,
+        (Some("script"), None) | (_, Some(_)) => {
+            return Err(
+                Error::new(Code::Usage, "name one shell").hint(format!("for example: {name} completion script bash"))
+            );
+        }
+        (Some(shell), None) if front == Front::Pack => shell,
+        (shell, None) => {
+            let current =
+                env.var("SHELL").and_then(|path| path.rsplit('/').next()).filter(|shell| SHELLS[..3].contains(shell));
+            ui.raw(instructions(&name, shell.or(current).unwrap_or("bash")).as_bytes());
+            return Ok(0);
+        }
+    };
+    let template = match shell {
+        "bash" => include_str!("script.bash"),
+        "zsh" => include_str!("script.zsh"),
+        "fish" => include_str!("script.fish"),
+        other => {
+            let mut script = Vec::new();
+            clap_complete::generate(
+                other.parse::<clap_complete::Shell>().map_err(Error::failed)?,
+                &mut command,
+                &name,
+                &mut script,
+            );
+            ui.raw(&script);
+            return Ok(0);
+        }
+    };
+    ui.raw(template.replace("_PROGRAM", &format!("_{}", name.replace('-', "_"))).replace("PROGRAM", &name).as_bytes());
+    Ok(0)
+}
+
+fn instructions(name: &str, shell: &str) -> String {
+    let script = format!("{name} completion script {shell}");
+    let (now, always) = match shell {
+        "fish" => (
+            format!("{script} | source"),
+            format!("mkdir -p ~/.config/fish/completions\n  {script} > ~/.config/fish/completions/{name}.fish"),
+        ),
+        "bash" | "zsh" => {
+            let file = format!(
+                "~/.local/share/agent-pack/{}.{shell}",
+                if name == "pack" { "pack-completion" } else { "completion" }
+            );
+            let always = format!(
+                "mkdir -p ~/.local/share/agent-pack\n  {script} > {file}\n  printf '\\nsource {file}\\n' >> ~/.{shell}rc"
+            );
+            (format!("source <({script})"), always)
+        }
+        _ => return format!("Add the output of this to your {shell} profile:\n  {script}\n"),
+    };
+    format!("For this {shell} session:\n  {now}\n\nFor every session:\n  {always}\n\nNo file has been written.\n")
+}
+
+/// Prints the candidates, one on each line. It never fails: a shell has nowhere to show that.
+pub fn answer(front: Front, arguments: &[std::ffi::OsString]) {
+    let Ok(env) = Env::capture() else { return };
+    let mut words: Vec<String> = Vec::new();
+    let is_bash = arguments.first().is_some_and(|shell| shell == "bash");
+    let mut is_glued = false;
+    for word in arguments.iter().skip(1).map(|word| word.to_string_lossy()) {
+        // bash makes three words of `a=b`, and wants only the last one back.
+        let is_sign = is_bash && word == "=";
+        match words.last_mut().filter(|_| is_sign || is_glued) {
+            Some(last) => last.push_str(&word),
+            None => words.push(word.into_owned()),
+        }
+        is_glued = is_sign;
+    }
+    let typed = words.pop().unwrap_or_default();
+    let known = typed.rfind('=').filter(|_| is_bash).map_or(0, |at| at + 1);
+    let ui = Ui::new(false);
+    let mut found = candidates::find(command_of(front), front, &env, &ui, &words, &typed);
+    found.retain(|word| word.starts_with(&typed) && !word.contains(crate::sys::text::is_hidden));
+    ui.raw(found.iter().map(|word| format!("{}\n", &word[known..])).collect::<String>().as_bytes());
+}

@@ -1,0 +1,216 @@
+//! The catalog: the user's folder, then the catalogs of the packs in use, then the built-in examples.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::compose;
+use super::model::words;
+use super::{Front, Places, Word, Workspace};
+use crate::bundle::File;
+use crate::import::{Pack, SKILL_FILE};
+use crate::manifest::{Level, Problems};
+use crate::state::{Project, State, Store};
+use crate::sys::{Code, Digest, Error, Result, files, git, text};
+
+/// The path and content of each file of the examples' catalog, written by `build.rs`.
+static EXAMPLES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
+
+words!(Kind { Manifest = "manifest", Task = "task", Reference = "reference", Skill = "skill", Agent = "agent" });
+
+impl Kind {
+    fn folder(self) -> String {
+        format!("{self}s")
+    }
+
+    fn file(self, name: &str) -> String {
+        if self == Self::Skill { format!("skills/{name}/{SKILL_FILE}") } else { format!("{self}s/{name}.yaml") }
+    }
+
+    /// The kind and name of the entry that a path in a catalog is, if it is one.
+    pub fn of(path: &str) -> Option<(Self, &str)> {
+        let (folder, rest) = path.split_once('/')?;
+        let kind = Self::from_word(folder.strip_suffix('s')?)?;
+        let name = rest.strip_suffix(if kind == Self::Skill { "/SKILL.md" } else { ".yaml" })?;
+        is_name(name).then_some((kind, name))
+    }
+}
+
+fn is_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+    name.split('/').all(|part| !part.is_empty() && part.bytes().all(is_allowed))
+}
+
+#[derive(Clone, Serialize)]
+pub struct Entry {
+    #[serde(rename = "type")]
+    pub kind: Kind,
+    pub name: String,
+    pub path: PathBuf,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pack: Option<String>,
+    /// Unless it is the user's own file. A pack's is checked against its digest as it is read.
+    #[serde(skip)]
+    content: Option<File>,
+}
+
+impl Entry {
+    pub fn read(&self) -> Result<Vec<u8>> {
+        match &self.content {
+            Some(file) if file.size > compose::MAX_BYTES => Err(compose::too_large(&self.path)),
+            Some(file) => file.read(),
+            None => compose::read(&self.path),
+        }
+    }
+}
+
+pub struct Catalog<'a> {
+    workspace: &'a Workspace<'a>,
+    from_packs: OnceCell<Result<Vec<Entry>>>,
+}
+
+impl<'a> Catalog<'a> {
+    pub fn new(workspace: &'a Workspace<'a>) -> Self {
+        Self { workspace, from_packs: OnceCell::new() }
+    }
+
+    /// In a file of `pack`, a name means that pack's own entry first.
+    pub fn find(&self, kind: Kind, name: &str, pack: Option<&str>) -> Result<Entry> {
+        let local = "a local path starts with ./, ../, ~/ or /";
+        if !is_name(name) {
+            let error = Error::new(Code::InvalidPlan, format!("invalid catalog {kind} name: {name}"));
+            return Err(error.hint(format!("{local}; a catalog name has only letters, digits, `_`, `-` and `/`")));
+        }
+        let in_packs = |name: &str| {
+            Ok::<_, Error>(self.packs_entries()?.iter().find(|entry| entry.kind == kind && entry.name == name).cloned())
+        };
+        let path = self.workspace.places.catalog.join(kind.file(name));
+        let own = || {
+            path.is_file().then(|| Entry { kind, name: name.to_owned(), path: path.clone(), pack: None, content: None })
+        };
+        if let Some(entry) = pack.map(|pack| in_packs(&qualified(pack, name))).transpose()?.flatten().or_else(own) {
+            return Ok(entry);
+        }
+        let built_in = || self.examples().into_iter().find(|entry| entry.kind == kind && entry.name == name);
+        in_packs(name)?.or_else(built_in).ok_or_else(|| {
+            let known = self.list().unwrap_or_default();
+            let hint =
+                match text::nearest(name, known.iter().filter(|entry| entry.kind == kind).map(|entry| &*entry.name)) {
+                    Some(near) if !self.workspace.env.cwd.join(name).exists() => format!("did you mean `{near}`?"),
+                    _ => format!("`{}` shows the names; {local}", self.workspace.spell("catalog list")),
+                };
+            let error = Error::new(Code::NotFound, format!("catalog {kind} not found: {name}"));
+            error.cause(format!("there is no {}", path.display())).hint(hint)
+        })
+    }
+
+    /// By kind, then name. Where two have one name, it is the one that `find` gives.
+    pub fn list(&self) -> Result<Vec<Entry>> {
+        let root = &self.workspace.places.catalog;
+        let folders =
+            Kind::ALL.iter().map(|(kind, _)| walkdir::WalkDir::new(root.join(kind.folder())).follow_links(true));
+        let own = folders.flatten().flatten().filter(|found| found.file_type().is_file()).filter_map(|found| {
+            let inside = git::relative(root, found.path())?;
+            let (kind, name) = Kind::of(&inside)?;
+            Some(Entry { kind, name: name.to_owned(), path: found.into_path(), pack: None, content: None })
+        });
+        let mut entries: Vec<_> = own.chain(self.packs_entries()?.iter().cloned()).collect();
+        if self.workspace.front == Front::Pack {
+            entries.extend(self.examples());
+        }
+        entries.sort_by(|a, b| (a.kind as u8, &a.name).cmp(&(b.kind as u8, &b.name)));
+        entries.dedup_by(|a, b| (a.kind, &a.name) == (b.kind, &b.name));
+        Ok(entries)
+    }
+
+    /// So that the user sees where to put things. A catalog that cannot be written is fine as it is.
+    pub fn make_folders(&self) {
+        Kind::ALL
+            .iter()
+            .for_each(|(kind, _)| _ = std::fs::create_dir_all(self.workspace.places.catalog.join(kind.folder())));
+    }
+
+    fn examples(&self) -> Vec<Entry> {
+        let root = unpack_examples(&self.workspace.places);
+        let entry = |(path, bytes): &(&str, &[u8])| {
+            let (kind, name) = Kind::of(path)?;
+            Some(Entry {
+                kind,
+                name: name.to_owned(),
+                path: root.join(path),
+                pack: None,
+                content: Some(File::from_bytes(*bytes)),
+            })
+        };
+        EXAMPLES.iter().filter_map(entry).collect()
+    }
+
+    fn packs_entries(&self) -> Result<&Vec<Entry>> {
+        let load = || {
+            let env = self.workspace.env;
+            let (state, store) = (State::load(&env.dirs)?, Store::new(&env.dirs));
+            let project = Project::containing(&env.cwd, &env.home, |key| state.scopes.contains_key(key));
+            let mut entries = Vec::new();
+            for (_, used) in state.in_effect(project.as_ref().map(|project| &project.key)) {
+                let pack = store.load(&used.release)?;
+                entries.extend(files_of(&pack).map(|(kind, name, path, file)| Entry {
+                    kind,
+                    name: qualified(used.name(), &name),
+                    path: store.root(pack.digest).join(path),
+                    pack: Some(used.name().to_owned()),
+                    content: Some(file.clone()),
+                }));
+            }
+            Ok(entries)
+        };
+        self.from_packs.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+}
+
+/// A pack's entries all start with its name, whether or not its folders say so.
+fn qualified(pack: &str, name: &str) -> String {
+    let prefix = format!("{pack}/");
+    format!("{prefix}{}", name.strip_prefix(&prefix).unwrap_or(name))
+}
+
+/// The entries of a pack's catalog: kind, name, path in the pack, and file.
+fn files_of(pack: &Pack) -> impl Iterator<Item = (Kind, String, &str, &File)> {
+    pack.tree.files.iter().filter_map(|(path, file)| {
+        let (kind, name) = Kind::of(path.below(pack.manifest.catalog.as_deref()?)?)?;
+        Some((kind, name.to_owned(), &**path, file))
+    })
+}
+
+/// Adds what is wrong with a pack's catalog to `problems`.
+pub fn check(pack: &Pack, problems: &mut Problems) {
+    for (kind, _, path, file) in files_of(pack) {
+        let bytes = if file.size > compose::MAX_BYTES { Err(compose::too_large(path.as_ref())) } else { file.read() };
+        if let Err(error) = bytes.and_then(|bytes| compose::check(kind, path, &bytes)) {
+            let located = error.message.strip_prefix(path).and_then(|rest| rest.strip_prefix(':')?.split_once(": "));
+            let (line, message) =
+                located.and_then(|(line, rest)| Some((line.parse().ok()?, rest))).unwrap_or((1, &error.message));
+            problems.add(
+                Level::Strict,
+                path,
+                line,
+                text::join([message].into_iter().chain(error.hints.iter().map(String::as_str)), "; "),
+            );
+        }
+    }
+    if pack.manifest.catalog.is_some() && files_of(pack).next().is_none() {
+        let layout =
+            "manifests/NAME.yaml, tasks/NAME.yaml, references/NAME.yaml, agents/NAME.yaml or skills/NAME/SKILL.md";
+        problems.add(Level::Strict, crate::manifest::FILE_NAME, 1, format!("the catalog has no {layout}"));
+    }
+}
+
+/// The examples as a folder in the cache, written there if need and rights allow.
+pub fn unpack_examples(places: &Places) -> PathBuf {
+    let content: Vec<u8> = EXAMPLES.iter().flat_map(|(path, bytes)| [path.as_bytes(), bytes].concat()).collect();
+    let root = places.cache.join("examples").join(Digest::of(content).short());
+    let missing =
+        EXAMPLES.iter().map(|(path, bytes)| (root.join(Path::new(path)), bytes)).filter(|(path, _)| !path.exists());
+    let _ = missing.into_iter().try_for_each(|(path, bytes)| files::replace(&path, bytes));
+    root
+}

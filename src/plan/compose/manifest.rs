@@ -1,0 +1,218 @@
+//! The YAML files that plans are made from: manifests, and task, agent and reference files.
+
+use std::num::NonZeroU32;
+
+use serde_json::{Value, json};
+
+use super::yaml::{Field, File, Place};
+use crate::plan::Word;
+use crate::plan::model::{Condition, Contract, Input, InputKind, Profile, Task};
+use crate::sys::{Result, text};
+
+const TASK_FIELDS: [&str; 8] = ["id", "title", "category", "body", "doneWhen", "when", "priority", "dependsOn"];
+/// The first of those that agent-pack does not have.
+const OWN_TASK_FIELDS: usize = 6;
+
+#[derive(Default)]
+pub struct Manifest {
+    pub name: Option<String>,
+    pub instructions: Option<String>,
+    pub inputs: Vec<(Place, String, Input)>,
+    pub tasks: Vec<Listed<Written>>,
+    pub references: Vec<Pointer>,
+    pub skills: Vec<Pointer>,
+    pub agents: Vec<Listed<(Place, Profile)>>,
+    pub contract: Option<Contract>,
+}
+
+pub enum Listed<T> {
+    Ref(Place, String),
+    Inline(Box<T>),
+}
+
+/// A task as it is written. Its `depends_on` holds manifest ids.
+pub struct Written {
+    pub task: Task,
+    pub when_at: Option<Place>,
+    pub depends_at: Option<Place>,
+}
+
+/// A reference or a skill.
+#[derive(Clone, Default)]
+pub struct Pointer {
+    pub place: Option<Place>,
+    pub target: String,
+    pub name: Option<String>,
+    pub description: Option<String>,
+}
+
+pub struct Reader {
+    /// Whether tasks may have `priority` and `dependsOn`.
+    pub has_own_fields: bool,
+}
+
+impl Reader {
+    pub fn manifest(&self, file: &File<'_>) -> Result<Manifest> {
+        let known =
+            ["schemaVersion", "name", "instructions", "inputs", "tasks", "references", "skills", "agents", "contract"];
+        let top = file.top().object(&known)?;
+        if let Some(version) =
+            top.get("schemaVersion").filter(|version| !version.scalar().is_ok_and(|value| *value == 1))
+        {
+            return Err(version.place.fault("must be 1"));
+        }
+        let inputs = top.optional("inputs", Field::entries)?.unwrap_or_default();
+        Ok(Manifest {
+            name: top.optional("name", Field::text)?,
+            instructions: top.optional("instructions", Field::any_text)?,
+            inputs: inputs.iter().map(|(name, field)| input(name, field)).collect::<Result<_>>()?,
+            tasks: top.each("tasks", |field| listed(field, |field| self.task(field)))?,
+            references: top.each("references", pointer)?,
+            skills: top.each("skills", pointer)?,
+            agents: top.each("agents", |field| listed(field, profile))?,
+            contract: top.optional("contract", contract)?,
+        })
+    }
+
+    pub fn tasks(&self, file: &File<'_>) -> Result<Vec<Written>> {
+        one_or_many(file, "tasks", |field| self.task(field))
+    }
+
+    pub fn profiles(file: &File<'_>) -> Result<Vec<(Place, Profile)>> {
+        one_or_many(file, "agents", profile)
+    }
+
+    pub fn alias(file: &File<'_>) -> Result<Pointer> {
+        pointer(&file.top())
+    }
+
+    fn task(&self, field: &Field<'_>) -> Result<Written> {
+        let fields =
+            field.object(&TASK_FIELDS[..if self.has_own_fields { TASK_FIELDS.len() } else { OWN_TASK_FIELDS }])?;
+        let source_id = fields.optional("id", Field::text)?;
+        let title = fields.optional("title", Field::text)?.or(source_id.clone());
+        let whole =
+            |field: &Field<'_>| field.scalar()?.as_i64().ok_or_else(|| field.place.fault("must be a whole number"));
+        let task = Task {
+            source_id,
+            category: fields.optional("category", Field::text)?,
+            body: fields.optional("body", Field::any_text)?.filter(|body| !body.trim().is_empty()),
+            done_when: fields.each("doneWhen", Field::text)?,
+            when: fields.optional("when", condition)?,
+            priority: fields.optional("priority", whole)?.unwrap_or(0),
+            depends_on: fields.each("dependsOn", Field::text)?,
+            ..Task::new(title.ok_or_else(|| field.place.fault("a task must have an `id` or a `title`"))?.trim())
+        };
+        let place = |key| fields.get(key).map(|field| field.place.clone());
+        Ok(Written { task, when_at: place("when"), depends_at: place("dependsOn") })
+    }
+}
+
+fn listed<T>(field: &Field<'_>, inline: impl FnOnce(&Field<'_>) -> Result<T>) -> Result<Listed<T>> {
+    Ok(if field.is_map() {
+        Listed::Inline(inline(field)?.into())
+    } else {
+        Listed::Ref(field.place.clone(), field.text()?)
+    })
+}
+
+/// One object, a list of them, or such a list under `wrapper`.
+fn one_or_many<T>(file: &File<'_>, wrapper: &str, read: impl Fn(&Field<'_>) -> Result<T>) -> Result<Vec<T>> {
+    let top = file.top();
+    if top.is_list() {
+        top.items()?.iter().map(read).collect()
+    } else if top.is_null() || top.entries()?.iter().any(|(key, _)| *key == wrapper) {
+        top.object(&[wrapper])?.each(wrapper, read)
+    } else {
+        Ok(vec![read(&top)?])
+    }
+}
+
+fn pointer(field: &Field<'_>) -> Result<Pointer> {
+    let place = Some(field.place.clone());
+    if !field.is_map() {
+        return Ok(Pointer { place, target: field.text()?, ..Pointer::default() });
+    }
+    let fields = field.object(&["name", "description", "ref"])?;
+    Ok(Pointer {
+        place,
+        target: fields.required("ref")?,
+        name: fields.optional("name", Field::text)?,
+        description: fields.optional("description", Field::text)?,
+    })
+}
+
+fn profile(field: &Field<'_>) -> Result<(Place, Profile)> {
+    let fields = field.object(&["name", "command", "args", "timeoutSec", "maxAttempts"])?;
+    let positive = |field: &Field<'_>| {
+        let number = field.scalar()?.as_u64().and_then(|number| NonZeroU32::new(number.try_into().ok()?));
+        number.ok_or_else(|| field.place.fault("must be a positive integer"))
+    };
+    let profile = Profile {
+        name: fields.required("name")?,
+        command: fields.required("command")?,
+        args: fields.each("args", Field::any_text)?,
+        timeout_sec: fields.optional("timeoutSec", positive)?,
+        max_attempts: fields.optional("maxAttempts", positive)?,
+        source: None,
+    };
+    Ok((field.place.clone(), profile))
+}
+
+fn contract(field: &Field<'_>) -> Result<Contract> {
+    let fields = field.object(&["do", "dont"])?;
+    let contract = Contract { dos: fields.each("do", Field::text)?, donts: fields.each("dont", Field::text)? };
+    let empty = || field.place.fault("must have at least one `do` or `dont` entry");
+    Some(contract).filter(|contract| *contract != Contract::default()).ok_or_else(empty)
+}
+
+fn input(name: &str, field: &Field<'_>) -> Result<(Place, String, Input)> {
+    if !Input::is_name(name) {
+        let rule = "start it with a letter or `_`, and use only letters, digits, `_` and `-`";
+        return Err(field.place.fault("invalid input name").hint(rule));
+    }
+    let fields = field.object(&["type", "required", "description", "default", "values"])?;
+    let kind = |field: &Field<'_>| {
+        let unknown = || field.place.fault(&format!("must be one of: {}", text::join(InputKind::words(), ", ")));
+        InputKind::from_word(&field.text()?).ok_or_else(unknown)
+    };
+    let switch =
+        |field: &Field<'_>| field.scalar()?.as_bool().ok_or_else(|| field.place.fault("must be true or false"));
+    let mut input = Input {
+        kind: fields.optional("type", kind)?.unwrap_or(InputKind::String),
+        required: fields.optional("required", switch)?.unwrap_or(false),
+        description: fields.optional("description", Field::text)?,
+        values: fields.each("values", Field::text)?,
+        default: None,
+    };
+    match (input.kind == InputKind::Enum, fields.get("values")) {
+        (true, _) if input.values.is_empty() => return Err(field.place.fault("an enum must list its `values`")),
+        (false, Some(values)) => return Err(values.place.fault("is only for an input with `type: enum`")),
+        _ => {}
+    }
+    input.default = fields.optional("default", |field| {
+        let is_text = matches!(input.kind, InputKind::String | InputKind::Enum);
+        let typed = if is_text { field.any_text()? } else { Input::spell(field.scalar()?) };
+        input.parse(&typed).map_err(|rule| field.place.fault(&format!("must {rule}")))
+    })?;
+    Ok((field.place.clone(), name.to_owned(), input))
+}
+
+fn condition(field: &Field<'_>) -> Result<Condition> {
+    if !field.is_map() {
+        return field.text().map(Condition::IsSet);
+    }
+    let test = |field: &Field<'_>| {
+        if field.is_null() {
+            return Ok(Value::Null);
+        } else if field.is_list() {
+            return Err(field.place.fault("must be one value").hint("for any of several, write `in: [a, b]` under it"));
+        } else if !field.is_map() {
+            return field.scalar().cloned();
+        }
+        let choices = field.object(&["in"])?.each("in", |choice| choice.scalar().cloned())?;
+        if choices.is_empty() { Err(field.place.fault("`in` must list a value")) } else { Ok(json!({ "in": choices })) }
+    };
+    let tests = field.entries()?.into_iter().map(|(name, field)| Ok((name.to_owned(), test(&field)?)));
+    tests.collect::<Result<_>>().map(Condition::All)
+}

@@ -1,0 +1,237 @@
+//! Strict reading of YAML, in which every fault names its file, line and field.
+
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use serde_saphyr::Spanned;
+
+use crate::plan::model::Input;
+use crate::sys::{Code, Error, Result, text};
+
+pub const MAX_BYTES: u64 = 16 << 20;
+
+#[derive(Debug, Default)]
+enum Node {
+    #[default]
+    Null,
+    Scalar(Value),
+    List(Vec<Spanned<Node>>),
+    Map(Vec<(Spanned<String>, Node)>),
+}
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::Null)
+    }
+}
+
+impl<'de> Visitor<'de> for Node {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("plain YAML")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(Self::Null)
+    }
+
+    fn visit_none<E>(self) -> Result<Self, E> {
+        Ok(Self::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Self, E> {
+        Ok(Self::Scalar(value.into()))
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Self, E> {
+        Ok(Self::Scalar(value.into()))
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Self, E> {
+        Ok(Self::Scalar(value.into()))
+    }
+
+    fn visit_f64<E: serde::de::Error>(self, value: f64) -> Result<Self, E> {
+        Input::number(value).map(Self::Scalar).ok_or_else(|| E::custom("a number must be finite"))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Self, E> {
+        Ok(Self::Scalar(value.into()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Self::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
+        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Self::Map)
+    }
+}
+
+pub struct File<'a> {
+    name: &'a str,
+    top: Node,
+}
+
+impl<'a> File<'a> {
+    pub fn parse(name: &'a str, bytes: &[u8]) -> Result<Self> {
+        let place = |line| Place { file: name.to_owned(), line, field: String::new() };
+        let yaml = text::decode(bytes).map_err(|line| place(line).fault("this is not UTF-8 text"))?;
+        // Aliases may make a file somewhat bigger than it is written, and no more.
+        let options = serde_saphyr::options! {
+            strict_booleans: true,
+            with_snippet: false,
+            budget: serde_saphyr::budget! {
+                max_nodes: 5_000 + yaml.len() / 2,
+                max_events: 10_000 + yaml.len(),
+                max_total_scalar_bytes: (4 << 20) + 4 * yaml.len(),
+                max_depth: 16,
+                enforce_alias_anchor_ratio: false,
+            },
+        };
+        let top: Option<Node> = serde_saphyr::from_str_with_options(&yaml, options).map_err(|error| {
+            let line = error.location().and_then(|location| location.line().try_into().ok()).unwrap_or(1);
+            let message = error.to_string();
+            match message.split(" at line").next().unwrap_or_default() {
+                over if over.contains("budget") || over.contains("limit") => {
+                    place(line.max(1)).fault("its aliases or nesting expand past the limit").code(Code::TooLarge)
+                }
+                message => place(line.max(1)).fault(&format!("invalid YAML: {message}")),
+            }
+        })?;
+        Ok(Self { name, top: top.unwrap_or_default() })
+    }
+
+    pub fn top(&self) -> Field<'_> {
+        Field { place: Place { file: self.name.to_owned(), line: 1, field: String::new() }, node: &self.top }
+    }
+}
+
+/// Where something is written.
+#[derive(Clone, Debug)]
+pub struct Place {
+    file: String,
+    line: usize,
+    /// Such as `tasks[2].title`.
+    field: String,
+}
+
+impl Place {
+    pub fn fault(&self, message: &str) -> Error {
+        self.blame(Error::new(Code::InvalidPlan, message))
+    }
+
+    /// Puts this place in front of `error`.
+    pub fn blame(&self, error: Error) -> Error {
+        let Self { file, line, field } = self;
+        let field = if field.is_empty() { String::new() } else { format!(" {field}:") };
+        Error { message: format!("{file}:{line}:{field} {}", error.message), ..error }
+    }
+}
+
+#[derive(Clone)]
+pub struct Field<'a> {
+    pub place: Place,
+    node: &'a Node,
+}
+
+/// A map whose keys are all known ones.
+pub struct Object<'a> {
+    place: Place,
+    fields: Vec<(&'a str, Field<'a>)>,
+}
+
+impl<'a> Field<'a> {
+    fn child<T>(&self, field: String, at: &Spanned<T>, node: &'a Node) -> Self {
+        let line = at.referenced.line().try_into().ok().filter(|line| *line > 0).unwrap_or(self.place.line);
+        Self { place: Place { file: self.place.file.clone(), line, field }, node }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.node, Node::Null)
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.node, Node::List(_))
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.node, Node::Map(_))
+    }
+
+    pub fn scalar(&self) -> Result<&'a Value> {
+        match self.node {
+            Node::Scalar(value) => Ok(value),
+            _ => Err(self.place.fault("must be a string, a number or a boolean")),
+        }
+    }
+
+    /// A string, which may be empty.
+    pub fn any_text(&self) -> Result<String> {
+        match self.node {
+            Node::Scalar(Value::String(text)) => Ok(text.clone()),
+            Node::Scalar(_) | Node::Map(_) => Err(self.place.fault("must be a string").hint("put it in quotes")),
+            _ => Err(self.place.fault("must be a string")),
+        }
+    }
+
+    pub fn text(&self) -> Result<String> {
+        Some(self.any_text()?)
+            .filter(|text| !text.trim().is_empty())
+            .ok_or_else(|| self.place.fault("must not be empty"))
+    }
+
+    pub fn items(&self) -> Result<Vec<Self>> {
+        let Node::List(items) = self.node else { return Err(self.place.fault("must be a list")) };
+        let item = |(index, item): (usize, &'a Spanned<Node>)| {
+            self.child(format!("{}[{index}]", self.place.field), item, &item.value)
+        };
+        Ok(items.iter().enumerate().map(item).collect())
+    }
+
+    pub fn entries(&self) -> Result<Vec<(&'a str, Self)>> {
+        let entries = match self.node {
+            Node::Map(entries) => &entries[..],
+            Node::Null => &[],
+            _ => return Err(self.place.fault("must be a map")),
+        };
+        let dot = if self.place.field.is_empty() { "" } else { "." };
+        let entry = |(key, node): &'a (Spanned<String>, Node)| {
+            (key.value.as_str(), self.child(format!("{}{dot}{}", self.place.field, key.value), key, node))
+        };
+        Ok(entries.iter().map(entry).collect())
+    }
+
+    pub fn object(&self, known: &[&str]) -> Result<Object<'a>> {
+        let fields = self.entries()?;
+        if let Some((key, field)) = fields.iter().find(|(key, _)| !known.contains(key)) {
+            let hint = match text::nearest(key, known.iter().copied()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!("the fields here are: {}", known.join(", ")),
+            };
+            return Err(field.place.fault("unknown field").hint(hint));
+        }
+        Ok(Object { place: self.place.clone(), fields })
+    }
+}
+
+impl<'a> Object<'a> {
+    /// A key with nothing after it counts as absent.
+    pub fn get(&self, key: &str) -> Option<&Field<'a>> {
+        self.fields.iter().find(|(known, field)| *known == key && !field.is_null()).map(|(_, field)| field)
+    }
+
+    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&Field<'a>) -> Result<T>) -> Result<Option<T>> {
+        self.get(key).map(read).transpose()
+    }
+
+    pub fn required(&self, key: &str) -> Result<String> {
+        self.optional(key, Field::text)?.ok_or_else(|| self.place.fault(&format!("`{key}` is required")))
+    }
+
+    pub fn each<T>(&self, key: &str, read: impl FnMut(&Field<'a>) -> Result<T>) -> Result<Vec<T>> {
+        self.optional(key, Field::items)?.unwrap_or_default().iter().map(read).collect()
+    }
+}

@@ -1,0 +1,105 @@
+//! A plan's typed inputs, and the conditions on them that unlock tasks.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::words;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Input {
+    #[serde(rename = "type")]
+    pub kind: InputKind,
+    #[serde(default)]
+    pub required: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub values: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default: Option<Value>,
+}
+
+words!(InputKind { String = "string", Enum = "enum", Boolean = "boolean", Number = "number" });
+words!(Setter { Cli = "cli", Default = "default", Set = "set" });
+
+/// Where an input's value came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Provenance {
+    pub source: Setter,
+}
+
+impl Input {
+    pub fn is_name(name: &str) -> bool {
+        name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-')
+    }
+
+    /// The value that `typed` stands for. The error completes "it must …".
+    pub fn parse(&self, typed: &str) -> Result<Value, String> {
+        let value = match (self.kind, typed.trim()) {
+            (InputKind::String, "") if self.required => return Err("not be empty".into()),
+            (InputKind::String, _) => Some(typed.into()),
+            (InputKind::Enum, _) => self.values.iter().any(|value| value == typed).then(|| typed.into()),
+            (InputKind::Boolean, "true" | "1") => Some(true.into()),
+            (InputKind::Boolean, "false" | "0") => Some(false.into()),
+            (InputKind::Boolean, _) => None,
+            (InputKind::Number, number) => number.parse().ok().and_then(Self::number),
+        };
+        value.ok_or_else(|| match self.kind {
+            InputKind::Enum => format!("be one of: {}", self.values.join(", ")),
+            InputKind::Boolean => "be a boolean: true, false, 1 or 0".into(),
+            _ => "be a number".into(),
+        })
+    }
+
+    /// A finite number, with no fraction if it is whole.
+    pub fn number(number: f64) -> Option<Value> {
+        let is_whole = number.fract() == 0.0 && number.abs() < 9e15;
+        number.is_finite().then(|| if is_whole { (number as i64).into() } else { number.into() })
+    }
+
+    pub fn spell(value: &Value) -> String {
+        value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    }
+
+    /// The words that it can be set to, if they can be listed.
+    pub fn choices(&self) -> Vec<String> {
+        if self.kind == InputKind::Boolean { vec!["true".into(), "false".into()] } else { self.values.clone() }
+    }
+}
+
+/// A task's `when`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "an input's name, or a map from names to values")]
+pub enum Condition {
+    IsSet(String),
+    /// Null means "is set", `{in: […]}` one of those, and any other value itself.
+    All(IndexMap<String, Value>),
+}
+
+impl Condition {
+    pub fn holds(&self, inputs: &IndexMap<String, Value>) -> bool {
+        let is_set = |name: &str| inputs.get(name).is_some_and(|value| value.as_str().map(str::trim) != Some(""));
+        let equals = |name: &str, wanted: &Value| {
+            inputs.get(name).is_some_and(|value| value == wanted || value.as_f64().is_some_and(|n| *wanted == n))
+        };
+        match self {
+            Self::IsSet(name) => is_set(name),
+            Self::All(tests) => tests.iter().all(|(name, test)| match test["in"].as_array() {
+                _ if test.is_null() => is_set(name),
+                Some(choices) => choices.iter().any(|choice| equals(name, choice)),
+                None => equals(name, test),
+            }),
+        }
+    }
+
+    pub fn names(&self) -> Vec<&String> {
+        match self {
+            Self::IsSet(name) => vec![name],
+            Self::All(tests) => tests.keys().collect(),
+        }
+    }
+}

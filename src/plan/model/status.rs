@@ -1,0 +1,165 @@
+//! The statuses of tasks and plans.
+
+use serde::{Deserialize, Serialize};
+
+use super::Task;
+
+/// An enum whose variants are words that users type and read.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal),* $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $($(#[$note])* #[serde(rename = $word)] $variant),*
+        }
+
+        impl $name {
+            pub fn word(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word),*
+                }
+            }
+        }
+
+        impl $crate::plan::Word for $name {
+            const ALL: &[(Self, &str)] = &[$((Self::$variant, $word)),*];
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                out.pad(self.word())
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+words!(Status {
+    Pending = "pending",
+    InProgress = "in_progress",
+    Completed = "completed",
+    /// It waits on something outside the plan.
+    Blocked = "blocked",
+    /// It is partly done, and needs a person's judgment.
+    NeedsGuidance = "needs_guidance",
+    Cancelled = "cancelled",
+});
+
+words!(
+    /// A plan's status as its owner sets it.
+    Stage {
+        Draft = "draft",
+        Discovery = "discovery",
+        NeedsSpecApproval = "needs_spec_approval",
+        Active = "active",
+        Paused = "paused",
+        Completed = "completed",
+        Cancelled = "cancelled",
+        Archived = "archived",
+    }
+);
+
+words!(
+    /// A plan's status as its tasks imply it.
+    Progression {
+        NoTasks = "no_tasks",
+        Pending = "pending",
+        InProgress = "in_progress",
+        Blocked = "blocked",
+        Completed = "completed",
+    }
+);
+
+impl Status {
+    /// Also reads agentbook's old word for `needs_guidance`.
+    pub fn read(word: &str) -> Option<Self> {
+        if word == "needs_review" { Some(Self::NeedsGuidance) } else { crate::plan::Word::from_word(word) }
+    }
+
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Completed | Self::Cancelled)
+    }
+
+    /// Whether it will not move until someone steps in.
+    pub fn is_stuck(self) -> bool {
+        matches!(self, Self::Blocked | Self::NeedsGuidance)
+    }
+}
+
+impl Stage {
+    pub fn is_workable(self) -> bool {
+        matches!(self, Self::Draft | Self::Discovery | Self::Active)
+    }
+}
+
+/// A plan's tasks by status. Locked ones do not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Counts {
+    pub total: i64,
+    pub pending: i64,
+    pub in_progress: i64,
+    pub completed: i64,
+    pub blocked: i64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub needs_guidance: i64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cancelled: i64,
+}
+
+pub(super) fn is_zero(number: &i64) -> bool {
+    *number == 0
+}
+
+impl Counts {
+    pub fn of<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Self {
+        let mut counts = Self::default();
+        tasks.into_iter().for_each(|task| counts.add(task, 1));
+        counts
+    }
+
+    pub fn add(&mut self, task: &Task, amount: i64) {
+        if !task.is_locked() {
+            self.total += amount;
+            *self.slot(task.status) += amount;
+        }
+    }
+
+    pub fn with(mut self, status: Status) -> i64 {
+        *self.slot(status)
+    }
+
+    fn slot(&mut self, status: Status) -> &mut i64 {
+        match status {
+            Status::Pending => &mut self.pending,
+            Status::InProgress => &mut self.in_progress,
+            Status::Completed => &mut self.completed,
+            Status::Blocked => &mut self.blocked,
+            Status::NeedsGuidance => &mut self.needs_guidance,
+            Status::Cancelled => &mut self.cancelled,
+        }
+    }
+
+    pub fn open(&self) -> i64 {
+        self.total - self.completed - self.cancelled
+    }
+
+    pub fn stuck(&self) -> i64 {
+        self.blocked + self.needs_guidance
+    }
+
+    /// Rounded. Cancelled tasks count in the total.
+    pub fn percentage(&self) -> i64 {
+        (self.completed * 200 + self.total).checked_div(self.total * 2).unwrap_or(0)
+    }
+
+    pub fn progression(&self) -> Progression {
+        match self {
+            Self { total: 0, .. } => Progression::NoTasks,
+            _ if self.open() == 0 => Progression::Completed,
+            _ if self.stuck() > 0 => Progression::Blocked,
+            Self { in_progress: 0, completed: 0, .. } => Progression::Pending,
+            _ => Progression::InProgress,
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! One task.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::status::is_zero;
+use super::{Condition, Plan, Source, Status, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Task {
+    /// `t001`: unique in its plan.
+    pub id: String,
+    /// The `id` that its manifest gave it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_id: Option<String>,
+    pub title: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub body: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub done_when: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub when: Option<Condition>,
+    pub status: Status,
+    /// Each is a time, a space and the text.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    #[serde(default)]
+    pub activation: Activation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unlocked_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub completed_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocked_at: Option<Time>,
+
+    /// This and the two times are kept only by a task that began in the shared store.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uuid: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated_at: Option<Time>,
+    /// The lowest number is claimed first.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub priority: i64,
+    /// Ids in the same plan.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends_on: Vec<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub assignee: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub session: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub worktree: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lease: Option<Lease>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Activation {
+    #[default]
+    Active,
+    /// Its `when` has not held yet.
+    Locked,
+}
+
+/// How long a claim holds without a sign of life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Lease {
+    pub seconds: u64,
+    pub expires_at: Time,
+}
+
+impl Lease {
+    pub const DEFAULT: Duration = Duration::from_secs(30 * 60);
+
+    pub fn new(length: Duration, now: Time) -> Self {
+        Self { seconds: length.as_secs(), expires_at: now.plus(length) }
+    }
+
+    pub fn renewed(self, now: Time) -> Self {
+        Self::new(Duration::from_secs(self.seconds), now)
+    }
+}
+
+impl Task {
+    /// Its id is given when it joins a plan.
+    pub fn new(title: impl Into<String>) -> Self {
+        Self {
+            id: String::new(),
+            source_id: None,
+            title: title.into(),
+            category: None,
+            body: None,
+            done_when: Vec::new(),
+            when: None,
+            status: Status::Pending,
+            notes: Vec::new(),
+            activation: Activation::Active,
+            source: None,
+            unlocked_at: None,
+            started_at: None,
+            completed_at: None,
+            blocked_at: None,
+            uuid: None,
+            created_at: None,
+            updated_at: None,
+            priority: 0,
+            depends_on: Vec::new(),
+            assignee: String::new(),
+            session: String::new(),
+            worktree: String::new(),
+            lease: None,
+        }
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.activation == Activation::Locked
+    }
+
+    /// Its status, or `locked`.
+    pub fn standing(&self) -> &'static str {
+        if self.is_locked() { "locked" } else { self.status.word() }
+    }
+
+    /// A task that keeps no UUID has one all the same, made from what never changes about it.
+    pub fn uuid_in(&self, plan: &Plan) -> Cow<'_, str> {
+        self.uuid.as_deref().map(Cow::Borrowed).unwrap_or_else(|| {
+            let digest = Sha256::digest(format!("{} {} {}", plan.id, plan.created_at.millis(), self.id));
+            let bytes = std::array::from_fn(|index| digest[index]);
+            uuid::Builder::from_custom_bytes(bytes).into_uuid().to_string().into()
+        })
+    }
+
+    pub fn created_in(&self, plan: &Plan) -> Time {
+        self.created_at.unwrap_or(plan.created_at)
+    }
+
+    pub fn updated_in(&self, plan: &Plan) -> Time {
+        let last_note = self.notes.last().and_then(|note| split_note(note).0);
+        let times = [self.updated_at, self.started_at, self.completed_at, self.blocked_at, last_note];
+        times.into_iter().flatten().fold(self.created_in(plan), Time::max)
+    }
+
+    pub fn has_lapsed(&self, now: Time) -> bool {
+        self.status == Status::InProgress && self.lease.is_some_and(|lease| lease.expires_at <= now)
+    }
+
+    /// Whether it could be claimed, if it waited on nothing.
+    pub fn is_free(&self, now: Time) -> bool {
+        !self.is_locked() && (self.status == Status::Pending || self.has_lapsed(now))
+    }
+
+    pub fn add_note(&mut self, text: &str, now: Time) {
+        self.notes.extend(Some(text.trim()).filter(|text| !text.is_empty()).map(|text| format!("{now} {text}")));
+    }
+
+    /// All notes as one text, without their times.
+    pub fn plain_notes(&self) -> String {
+        self.notes.iter().map(|note| split_note(note).1).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn set_status(&mut self, status: Status, now: Time) {
+        self.status = status;
+        self.started_at = self.started_at.or((status == Status::InProgress).then_some(now));
+        self.completed_at = (status == Status::Completed).then_some(now);
+        self.blocked_at = status.is_stuck().then_some(now);
+        self.lease = self.lease.filter(|_| status == Status::InProgress);
+    }
+}
+
+fn split_note(note: &str) -> (Option<Time>, &str) {
+    let timed = note.split_once(' ').and_then(|(time, text)| Some((time.parse::<jiff::Timestamp>().ok()?, text)));
+    timed.map_or((None, note), |(time, text)| (Some(time.into()), text))
+}

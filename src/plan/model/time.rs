@@ -1,0 +1,69 @@
+//! Moments to the millisecond, and lengths of time as people type them.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize, Serializer};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(from = "Timestamp")]
+pub struct Time(i64);
+
+impl Time {
+    pub fn now() -> Self {
+        Timestamp::now().into()
+    }
+
+    /// One that RFC 3339 cannot spell becomes the nearest that it can.
+    pub fn from_millis(millis: i64) -> Self {
+        Self(millis.clamp(0, Timestamp::MAX.as_millisecond() - 1000))
+    }
+
+    pub fn millis(self) -> i64 {
+        self.0
+    }
+
+    pub fn plus(self, length: Duration) -> Self {
+        Self::from_millis(self.0.saturating_add(length.as_millis().try_into().unwrap_or(i64::MAX)))
+    }
+
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis((self.0 - earlier.0).try_into().unwrap_or(0))
+    }
+
+    /// `2026-03-04 05:06`, in UTC.
+    pub fn minute(self) -> String {
+        self.timestamp().strftime("%Y-%m-%d %H:%M").to_string()
+    }
+
+    fn timestamp(self) -> Timestamp {
+        Timestamp::from_millisecond(self.0).unwrap_or_default()
+    }
+}
+
+impl From<Timestamp> for Time {
+    fn from(timestamp: Timestamp) -> Self {
+        Self::from_millis(timestamp.as_millisecond())
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:.3}", self.timestamp())
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Digits and a unit: `s`, `m`, `h`, `d` or `w`.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    const UNITS: [(char, u64); 5] = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
+    let (digits, unit) = UNITS.iter().find_map(|(letter, seconds)| Some((text.strip_suffix(*letter)?, seconds)))?;
+    let count: u64 = digits.parse().ok().filter(|_| !digits.starts_with('+'))?;
+    Some(Duration::from_secs(count.checked_mul(*unit)?))
+}

@@ -1,0 +1,121 @@
+//! Plans and tasks as JSON, in agent-pack's shapes (camelCase) and agentbook's rows (snake_case).
+
+use serde_json::{Map, Value, json};
+
+use super::model::{Counts, Plan, Status, Task, Time, number_of};
+use super::standing::Standing;
+use super::{Changed, Entry, Overview, Word};
+
+/// agent-pack leaves out what has no value.
+pub fn without_nulls(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
+}
+
+/// `object` with the fields of `more` after its own.
+pub fn merged(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(fields), Value::Object(more)) = (&mut object, more) {
+        fields.extend(more);
+    }
+    object
+}
+
+/// Those of `keys` that `object` has, in that order.
+pub fn pick(object: &Value, keys: &[&str]) -> Value {
+    keys.iter().filter_map(|key| Some(((*key).to_owned(), object.get(key)?.clone()))).collect::<Map<_, _>>().into()
+}
+
+pub fn summary(plan: &Plan, counts: &Counts) -> Value {
+    without_nulls(json!({
+        "id": plan.id, "name": plan.name, "status": counts.progression(),
+        "createdAt": plan.created_at, "updatedAt": plan.updated_at, "tasks": counts,
+        "references": plan.references.len(), "skills": plan.skills.len(), "agents": plan.agents.len(),
+    }))
+}
+
+/// A task without its history.
+pub fn outline(task: &Task) -> Value {
+    let keys = ["id", "title", "category", "body", "doneWhen", "status", "activation", "when", "unlockedAt"];
+    pick(&json!(task), &keys)
+}
+
+pub fn input(plan: &Plan, name: &str) -> Value {
+    let Some(input) = plan.input_schema.get(name) else { return Value::Null };
+    without_nulls(json!({
+        "name": name, "value": plan.inputs.get(name), "required": input.required, "type": input.kind,
+        "values": (!input.values.is_empty()).then_some(&input.values),
+        "source": plan.input_sources.get(name).map(|provenance| provenance.source),
+        "description": input.description,
+    }))
+}
+
+pub fn plan_row(Overview { plan, counts, .. }: &Overview) -> Value {
+    json!({
+        "id": plan.id, "name": plan.name.as_deref().unwrap_or(&plan.id), "title": plan.heading(),
+        "description": plan.description, "status": plan.stage_given(counts), "created_by": plan.created_by,
+        "created_at": plan.created_at.millis(), "updated_at": plan.updated_at.millis(),
+        "document": plan.document, "spec": plan.spec,
+    })
+}
+
+/// Both tools' keys in one object. `status` is the plan's own if it has one, and else what its tasks imply.
+pub fn plan(overview: &Overview) -> Value {
+    let Overview { store, plan, counts } = overview;
+    let own = json!({ "status": status_word(overview), "store": store, "progress": progress(counts) });
+    merged(merged(summary(plan, counts), plan_row(overview)), own)
+}
+
+pub fn status_word(Overview { plan, counts, .. }: &Overview) -> &'static str {
+    plan.stage.map_or(counts.progression().word(), |stage| stage.word())
+}
+
+pub fn task_row(Entry { plan, task, needs, .. }: &Entry) -> Value {
+    json!({
+        "id": task.uuid_in(plan), "plan_id": plan.id, "title": task.title,
+        "description": task.body.as_deref().unwrap_or_default(), "status": task.status, "priority": task.priority,
+        "position": number_of(&task.id).saturating_sub(1), "assignee": task.assignee, "worktree_dir": task.worktree,
+        "session_id": task.session, "depends_on": needs.join(","), "notes": task.plain_notes(),
+        "created_at": task.created_in(plan).millis(), "updated_at": task.updated_in(plan).millis(),
+    })
+}
+
+/// The row, with what agentbook does not know.
+pub fn task(entry: &Entry) -> Value {
+    let Entry { store, task, waits_on, .. } = entry;
+    let own = json!({
+        "ref": entry.name(), "short_id": task.id, "store": store, "done_when": task.done_when,
+        "locked": task.is_locked(), "ready": entry.is_ready(Time::now()), "waits_on": waits_on,
+        "lease_expires_at": task.lease.map(|lease| lease.expires_at.millis()),
+    });
+    merged(task_row(entry), own)
+}
+
+fn progress(counts: &Counts) -> Value {
+    let present = Status::ALL.iter().filter(|(status, _)| counts.with(*status) > 0);
+    let by_status: Map<_, _> =
+        present.map(|(status, word)| ((*word).to_owned(), counts.with(*status).into())).collect();
+    json!({
+        "total": counts.total, "completed": counts.completed, "needs_guidance": counts.needs_guidance,
+        "percentage": counts.percentage(), "by_status": by_status,
+    })
+}
+
+/// agentbook's summary, with each task in the shape that `show` gives it.
+pub fn board(overview: &Overview, entries: &[Entry], show: impl Fn(&Entry) -> Value) -> Value {
+    let plan = pick(&plan_row(overview), &["id", "name", "title", "status", "description", "spec", "document"]);
+    let tasks: Vec<_> = entries.iter().filter(|entry| !entry.task.is_locked()).map(show).collect();
+    json!({ "plan": plan, "progress": progress(&overview.counts), "tasks": tasks })
+}
+
+/// A task after a change, with the checks that were run for it.
+pub fn changed(Changed { entry, counts, checks }: &Changed) -> Value {
+    merged(task(entry), json!({ "checks": checks, "progress": progress(counts) }))
+}
+
+pub fn standing(Standing { plans, more }: &Standing) -> Value {
+    let tasks = |entries: &[Entry]| entries.iter().map(task).collect::<Value>();
+    let plans = plans.iter().map(
+        |open| json!({ "plan": plan(&open.overview), "claimed": tasks(&open.claimed), "ready": tasks(&open.ready) }),
+    );
+    json!({ "open": plans.collect::<Value>(), "more": more })
+}

@@ -1,0 +1,386 @@
+//! Both stores as seen from one folder: finding plans and tasks, and opening a transaction on them.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::model::{Counts, Plan, Status, Task, Time, is_uuid};
+use super::store::{Access, Document, Event, Files, Records, Shared, StoreKind};
+use super::{Front, Places, view};
+use crate::sys::{Code, Env, Error, Progress, Result, text};
+
+pub struct Workspace<'a> {
+    pub env: &'a Env,
+    pub progress: &'a dyn Progress,
+    pub front: Front,
+    pub places: Places,
+    /// What briefs and prompts tell an agent to run.
+    pub command: String,
+    shared: OnceCell<Shared>,
+    /// What was passed over, each reported once.
+    damage: RefCell<BTreeSet<String>>,
+}
+
+/// Where a plan is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Handle {
+    pub store: StoreKind,
+    pub id: String,
+}
+
+/// A task as the user named it.
+#[derive(Clone, Copy)]
+pub struct TaskName<'a> {
+    /// `t001`, `PLAN/t001` or a UUID.
+    pub task: &'a str,
+    pub plan: Option<&'a str>,
+}
+
+pub struct Overview {
+    pub store: StoreKind,
+    pub plan: Plan,
+    pub counts: Counts,
+}
+
+/// A task with what it takes to show it.
+pub struct Entry {
+    pub store: StoreKind,
+    pub plan: Rc<Plan>,
+    pub task: Task,
+    /// The UUIDs of its dependencies.
+    pub needs: Vec<String>,
+    /// The ids of those that are not completed.
+    pub waits_on: Vec<String>,
+}
+
+/// One plan in a write transaction.
+pub(super) struct Edit<'a> {
+    pub records: &'a mut dyn Records,
+    pub store: StoreKind,
+    pub plan: Plan,
+    pub now: Time,
+}
+
+impl<'a> Workspace<'a> {
+    /// Touches no store. `invoked_as` is the name that the binary was started by.
+    pub fn new(env: &'a Env, progress: &'a dyn Progress, front: Front, invoked_as: &str, state: Option<&Path>) -> Self {
+        Self {
+            env,
+            progress,
+            front,
+            places: Places::locate(env, front, state),
+            command: env.var("AGENT_PACK_CMD").unwrap_or(invoked_as).to_owned(),
+            shared: OnceCell::new(),
+            damage: RefCell::default(),
+        }
+    }
+
+    /// How the user spells one of the `plan` commands.
+    pub fn spell(&self, words: &str) -> String {
+        format!("{} {}{words}", self.command, if self.front == Front::AgentPack { "" } else { "plan " })
+    }
+
+    /// Whether a listing was short of a plan that cannot be read.
+    pub fn met_damage(&self) -> bool {
+        !self.damage.borrow().is_empty()
+    }
+
+    pub(super) fn shared(&self, create: bool) -> Result<Option<&Shared>> {
+        if self.shared.get().is_none()
+            && let Some(opened) = Shared::open(&self.places, create, self.progress)?
+        {
+            let _ = self.shared.set(opened);
+        }
+        Ok(self.shared.get())
+    }
+
+    pub fn create_database(&self) -> Result<()> {
+        self.shared(true).map(drop)
+    }
+
+    /// Runs `work` in one transaction, which is committed if it succeeds. `None` if the store is not there.
+    pub(super) fn with<T>(
+        &self,
+        store: StoreKind,
+        access: Access,
+        work: impl FnOnce(&mut dyn Records) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let run = |records: &mut dyn Records| {
+            let result = work(records);
+            for error in records.damage() {
+                if self.damage.borrow_mut().insert(error.to_string()) {
+                    self.progress.warn(&format!("a {} is left out: {error}", self.front.noun()));
+                }
+            }
+            let value = result?;
+            if access != Access::Read {
+                records.commit()?;
+            }
+            Ok(value)
+        };
+        match store {
+            StoreKind::Files => {
+                Files::begin(&self.places, &self.places.state, access)?.map(|mut files| run(&mut files)).transpose()
+            }
+            StoreKind::Shared => self
+                .shared(access == Access::Create)?
+                .map(|shared| run(&mut shared.begin(&self.places, access)?))
+                .transpose(),
+        }
+    }
+
+    /// What `look` finds in each store that this front sees.
+    pub(super) fn gather<T>(
+        &self,
+        mut look: impl FnMut(StoreKind, &mut dyn Records) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let mut found = Vec::new();
+        for &store in self.front.stores() {
+            found.extend(self.with(store, Access::Read, |records| look(store, records))?.into_iter().flatten());
+        }
+        Ok(found)
+    }
+
+    pub(super) fn open<T>(
+        &self,
+        handle: &Handle,
+        access: Access,
+        work: impl FnOnce(&mut dyn Records, Plan) -> Result<T>,
+    ) -> Result<T> {
+        let found = self.with(handle.store, access, |records| {
+            records.plan(&handle.id)?.map(|plan| work(records, plan)).transpose()
+        })?;
+        found.flatten().ok_or_else(|| self.no_such_plan(&handle.id))
+    }
+
+    pub(super) fn edit<T>(&self, handle: &Handle, work: impl FnOnce(&mut Edit<'_>) -> Result<T>) -> Result<T> {
+        self.open(handle, Access::Write, |records, plan| work(&mut Edit::new(records, handle.store, plan)))
+    }
+
+    pub fn document(&self, handle: &Handle) -> Result<Document> {
+        self.open(handle, Access::Read, |records, plan| Ok(Document { tasks: records.tasks(&plan.id)?, plan }))
+    }
+
+    pub fn overview(&self, handle: &Handle) -> Result<Overview> {
+        self.open(handle, Access::Read, |records, plan| Overview::of(records, handle.store, plan))
+    }
+
+    /// The most recently changed first.
+    pub fn overviews(&self) -> Result<Vec<Overview>> {
+        let mut all = self.gather(|store, records| {
+            records.plans()?.into_iter().map(|plan| Overview::of(records, store, plan)).collect()
+        })?;
+        all.sort_by(|a, b| b.plan.updated_at.cmp(&a.plan.updated_at).then_with(|| a.plan.id.cmp(&b.plan.id)));
+        Ok(all)
+    }
+
+    pub fn events(&self, handle: &Handle) -> Result<Vec<Event>> {
+        self.open(handle, Access::Read, |records, plan| records.events(&plan.id))
+    }
+
+    /// By id, or else by name.
+    pub fn find(&self, reference: &str) -> Result<Handle> {
+        if self.front == Front::AgentPack {
+            Plan::check_id(reference)?;
+        }
+        let mut found = self.with_id(reference)?;
+        if found.len() > 1 {
+            let file = self.env.show(&Files::plan_file(&self.places.state, reference));
+            let error = Error::new(Code::Conflict, format!("the plan {reference} is in both stores"));
+            return Err(error.hint(format!("if it was moved to the shared store in another worktree, delete `{file}`")));
+        } else if found.is_empty() && self.front != Front::AgentPack {
+            found = self.gather(|store, records| Ok(with_store(store, records.named(reference)?)))?;
+            // Many plans from one manifest share its name, but those go by their ids.
+            if found.iter().any(|(_, plan)| plan.goes_by_name()) {
+                found.retain(|(_, plan)| plan.goes_by_name());
+            }
+        }
+        match &found[..] {
+            [] => Err(self.no_such_plan(reference)),
+            [(store, plan)] => Ok(Handle { store: *store, id: plan.id.clone() }),
+            _ => Err(Error::new(Code::Conflict, format!("multiple plans found with name: {reference}"))
+                .hint(format!("use an id: {}", text::join(found.iter().take(5).map(|(_, plan)| &plan.id), ", ")))),
+        }
+    }
+
+    pub(super) fn with_id(&self, id: &str) -> Result<Vec<(StoreKind, Plan)>> {
+        self.gather(|store, records| Ok(with_store(store, records.plan(id)?)))
+    }
+
+    fn no_such_plan(&self, reference: &str) -> Error {
+        Error::new(Code::NotFound, format!("{} not found: {reference}", self.front.noun()))
+            .hint(format!("`{}` shows what there is", self.spell("list")))
+    }
+
+    /// The plan that was named, or that AGENT_PACK_ID names.
+    pub fn given(&self, reference: Option<&str>) -> Result<Option<Handle>> {
+        let default = self.env.var("AGENT_PACK_ID").filter(|_| self.front != Front::Agentbook);
+        reference.or(default).map(|reference| self.find(reference)).transpose()
+    }
+
+    /// The plan that is given; failing that, the only one that could be meant.
+    pub fn choose(&self, reference: Option<&str>) -> Result<Handle> {
+        if let Some(handle) = self.given(reference)? {
+            return Ok(handle);
+        } else if self.front != Front::Pack {
+            return Err(Error::new(Code::Usage, "pack id is required").hint("pass `--id`, or set AGENT_PACK_ID"));
+        }
+        let mut plans = self.overviews()?;
+        if plans.len() > 1 {
+            plans.retain(Overview::is_open);
+        }
+        match &plans[..] {
+            [only] if !self.met_damage() => Ok(only.handle()),
+            [] if !self.met_damage() => Err(Error::new(Code::NotFound, "there is no open plan here").hint(format!(
+                "name one with `--plan`, or start one with `{}` or `{}`",
+                self.spell("create"),
+                self.spell("init")
+            ))),
+            _ => Err(Error::new(Code::Usage, "say which plan you mean")
+                .hint(format!("pass `--plan`, or set AGENT_PACK_ID; `{}` shows them", self.spell("list")))),
+        }
+    }
+
+    /// The task's plan, and its id there.
+    pub fn locate(&self, name: TaskName<'_>) -> Result<(Handle, String)> {
+        if let Some((plan, id)) = name.task.rsplit_once('/').filter(|_| self.front == Front::Pack) {
+            return Ok((self.find(plan)?, id.to_owned()));
+        } else if !is_uuid(name.task) && self.front != Front::Agentbook {
+            return Ok((self.choose(name.plan)?, name.task.to_owned()));
+        }
+        // The shared store first, where it is one look-up.
+        for &store in self.front.stores().iter().rev() {
+            if let Some((id, task)) = self.with(store, Access::Read, |records| records.find_uuid(name.task))?.flatten()
+            {
+                return Ok((Handle { store, id }, task));
+            }
+        }
+        Err(no_such_task(name.task))
+    }
+
+    pub fn entry(&self, name: TaskName<'_>) -> Result<Entry> {
+        let (handle, id) = self.locate(name)?;
+        self.open(&handle, Access::Read, |records, plan| {
+            let task = unlocked_task(records, &plan, &id)?;
+            Entry::of(records, handle.store, plan.into(), task)
+        })
+    }
+
+    /// Every task of a plan, locked ones too.
+    pub fn entries(&self, handle: &Handle) -> Result<Vec<Entry>> {
+        Ok(Entry::all(handle.store, self.document(handle)?))
+    }
+
+    /// The same for all the plans that `is_wanted` picks.
+    pub fn all_entries(&self, is_wanted: impl Fn(&Plan) -> bool) -> Result<Vec<Entry>> {
+        self.gather(|store, records| {
+            let mut entries = Vec::new();
+            for plan in records.plans()?.into_iter().filter(&is_wanted) {
+                entries.extend(Entry::all(store, Document { tasks: records.tasks(&plan.id)?, plan }));
+            }
+            Ok(entries)
+        })
+    }
+
+    /// What a worker that gives no name is called.
+    pub fn worktree_name(&self) -> String {
+        self.places.root.file_name().map_or("anonymous".into(), |name| name.to_string_lossy().into_owned())
+    }
+}
+
+fn with_store(store: StoreKind, plans: impl IntoIterator<Item = Plan>) -> Vec<(StoreKind, Plan)> {
+    plans.into_iter().map(|plan| (store, plan)).collect()
+}
+
+fn no_such_task(name: &str) -> Error {
+    Error::new(Code::NotFound, format!("task not found: {name}")).hint("`task list` shows the ids")
+}
+
+pub(super) fn unlocked_task(records: &mut dyn Records, plan: &Plan, id: &str) -> Result<Task> {
+    match records.task(&plan.id, id)? {
+        None => Err(no_such_task(id)),
+        Some(task) if task.is_locked() => {
+            let inputs = text::join(task.when.iter().flat_map(|when| when.names()), ", ");
+            Err(Error::new(Code::NotReady, format!("task is locked: {id}"))
+                .hint(format!("it unlocks when `input set` meets its condition on {inputs}")))
+        }
+        Some(task) => Ok(task),
+    }
+}
+
+impl Overview {
+    fn of(records: &mut dyn Records, store: StoreKind, plan: Plan) -> Result<Self> {
+        Ok(Self { store, counts: records.counts(&plan.id)?, plan })
+    }
+
+    pub fn handle(&self) -> Handle {
+        Handle { store: self.store, id: self.plan.id.clone() }
+    }
+
+    /// Whether there is, or may yet be, work in it.
+    pub fn is_open(&self) -> bool {
+        self.plan.is_workable() && (self.counts.open() > 0 || self.counts.total == 0)
+    }
+}
+
+impl Entry {
+    pub(super) fn of(records: &mut dyn Records, store: StoreKind, plan: Rc<Plan>, task: Task) -> Result<Self> {
+        let needed: Vec<_> = task.depends_on.iter().map(|id| records.task(&plan.id, id)).collect::<Result<_>>()?;
+        let (needs, waits_on) = Self::links(&plan, needed.iter().flatten());
+        Ok(Self { store, plan, task, needs, waits_on })
+    }
+
+    pub fn all(store: StoreKind, Document { plan, tasks }: Document) -> Vec<Self> {
+        let by_id: HashMap<_, _> = tasks.iter().map(|task| (&task.id, task)).collect();
+        let links = |task: &Task| Self::links(&plan, task.depends_on.iter().filter_map(|id| by_id.get(id).copied()));
+        let links: Vec<_> = tasks.iter().map(links).collect();
+        let plan = Rc::new(plan);
+        let entry = |(task, (needs, waits_on))| Self { store, plan: Rc::clone(&plan), task, needs, waits_on };
+        tasks.into_iter().zip(links).map(entry).collect()
+    }
+
+    fn links<'t>(plan: &Plan, needed: impl Iterator<Item = &'t Task> + Clone) -> (Vec<String>, Vec<String>) {
+        let open = needed.clone().filter(|task| task.status != Status::Completed);
+        (needed.map(|task| task.uuid_in(plan).into_owned()).collect(), open.map(|task| task.id.clone()).collect())
+    }
+
+    pub fn handle(&self) -> Handle {
+        Handle { store: self.store, id: self.plan.id.clone() }
+    }
+
+    /// `PLAN/t001`.
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.plan.label(), self.task.id)
+    }
+
+    pub fn is_ready(&self, now: Time) -> bool {
+        self.plan.is_workable() && self.task.is_free(now) && self.waits_on.is_empty()
+    }
+}
+
+impl<'a> Edit<'a> {
+    pub fn new(records: &'a mut dyn Records, store: StoreKind, plan: Plan) -> Self {
+        Self { records, store, plan, now: Time::now() }
+    }
+
+    /// Records a change in the plan's history, which also keeps the plan from going stale.
+    pub fn log(&mut self, kind: &str, data: Value) -> Result<()> {
+        self.plan.updated_at = self.now;
+        self.records.touch(&self.plan.id, self.now)?;
+        let data = if kind == "agent.run" { data } else { view::without_nulls(data) };
+        self.records.log(&Event { kind: kind.to_owned(), plan: self.plan.id.clone(), at: self.now, data })
+    }
+
+    /// Stores `self.plan` as it is now.
+    pub fn save(&mut self, kind: &str, data: Value) -> Result<()> {
+        self.records.put_plan(&self.plan)?;
+        self.log(kind, data)
+    }
+
+    pub fn overview(&mut self) -> Result<Overview> {
+        Overview::of(self.records, self.store, self.plan.clone())
+    }
+}

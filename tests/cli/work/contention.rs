@@ -1,0 +1,176 @@
+//! Many workers at once, some of them killed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::support::*;
+
+const WORKERS: usize = 16;
+
+#[test]
+fn of_eight_who_race_for_one_task_one_gets_it() {
+    for store in STORES {
+        let world = World::linked();
+        world.plan(store, "p", "");
+        for round in 1..=20 {
+            world.pack("task add contested").ok();
+            let start = |worker| {
+                let mut command = world.pack(&format!("task claim --assignee w{worker}")).command;
+                command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+            };
+            let racers: Vec<_> = (0..8).map(start).collect();
+            let codes: Vec<_> = racers.into_iter().map(|mut racer| racer.wait().unwrap().code().unwrap()).collect();
+            assert_eq!(codes.iter().filter(|code| **code == 3).count(), 7, "{codes:?}");
+            let winner = codes.iter().position(|code| *code == 0).unwrap();
+            assert_eq!(world.pack(&format!("task get t{round:03}")).json()["assignee"], format!("w{winner}"));
+        }
+    }
+}
+
+#[test]
+fn many_can_make_the_database_at_once() {
+    let world = World::linked();
+    world.sh("for n in $(seq 12); do pack plan create --title p$n & jobs+=($!); done; for job in ${jobs[@]}; do wait $job; done").ok();
+    assert_eq!(world.pack("plan list").json().as_array().unwrap().len(), 12);
+}
+
+fn needs(number: usize) -> BTreeSet<usize> {
+    [number.checked_sub(25), number.checked_sub(37).filter(|_| number.is_multiple_of(3))]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+struct Drain<'a> {
+    world: &'a World,
+    calls: AtomicUsize,
+    /// How long a command has lately taken, in microseconds.
+    usual_time: AtomicUsize,
+    /// The names of the workers that were killed.
+    dead: Mutex<BTreeSet<String>>,
+    /// What was acknowledged: the event, the task and the worker.
+    told: Mutex<Vec<(&'static str, String, String)>>,
+}
+
+impl Drain<'_> {
+    /// Kills one command in 17, each at another point of its life. `None` if it died.
+    fn run(&self, words: &str, folder: &Path) -> Option<(i32, Value)> {
+        let (call, started) = (self.calls.fetch_add(1, Ordering::Relaxed), Instant::now());
+        let mut command = self.world.pack(words).at(folder).args(["--json"]).command;
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        if call % 17 == 16 {
+            std::thread::sleep(Duration::from_micros(
+                (self.usual_time.load(Ordering::Relaxed) * (call / 17 % 10) / 10) as u64,
+            ));
+            child.kill().unwrap();
+        }
+        let output = child.wait_with_output().unwrap();
+        let code = output.status.code()?;
+        self.usual_time.store(started.elapsed().as_micros() as usize, Ordering::Relaxed);
+        assert!(matches!(code, 0 | 3), "{words}: {}", String::from_utf8_lossy(&output.stderr));
+        Some((code, serde_json::from_slice(&output.stdout).unwrap()))
+    }
+
+    fn work(&self, worker: usize, folder: &Path) {
+        let deadline = Instant::now() + Duration::from_secs(600);
+        for life in 0.. {
+            let name = format!("w{worker}-{life}");
+            while let Some((code, task)) = self.run(&format!("task claim --assignee {name}"), folder) {
+                assert!(Instant::now() < deadline, "{task}");
+                if code == 3 && text(&task["error"]["message"]).contains("none is left") {
+                    return;
+                } else if code == 3 {
+                    std::thread::sleep(Duration::from_millis(50));
+                    continue;
+                }
+                let id = text(&task["short_id"]);
+                self.told.lock().unwrap().push(("task.in_progress", id.clone(), name.clone()));
+                let Some(_) = self.run(&format!("task done p/{id} --assignee {name} --note by-{name}"), folder) else {
+                    break;
+                };
+                self.told.lock().unwrap().push(("task.completed", id, name.clone()));
+            }
+            // Shortening a dead worker's lease stands for waiting it out, and leaves the living ones' beyond doubt.
+            self.dead.lock().unwrap().insert(name.clone());
+            for held in self.world.refs(&format!("task list --status in_progress --assignee {name}")) {
+                self.world.pack(&format!("task update {held} --lease 1s")).ok();
+            }
+        }
+    }
+}
+
+fn drain(world: &World, store: &str, count: usize, folders: &[PathBuf]) {
+    let task = |number: usize| {
+        let needed: Vec<_> = needs(number).iter().map(|needed| format!("n{needed}")).collect();
+        format!("- {{ id: n{number}, priority: {}, dependsOn: [{}] }}\n", number % 3, needed.join(", "))
+    };
+    world.plan(store, "p", &format!("tasks:\n{}", (0..count).map(task).collect::<String>()));
+    let drain = Drain { world, calls: 0.into(), usual_time: 0.into(), dead: Mutex::default(), told: Mutex::default() };
+    std::thread::scope(|scope| {
+        for worker in 0..WORKERS {
+            let drain = &drain;
+            scope.spawn(move || drain.work(worker, &folders[worker % folders.len()]));
+        }
+    });
+    let (dead, told) = (drain.dead.into_inner().unwrap(), drain.told.into_inner().unwrap());
+    assert!(dead.len() >= 5, "only {} were killed", dead.len());
+
+    let tasks = world.pack("plan report p").json()["tasks"].as_array().unwrap().clone();
+    assert_eq!(tasks.iter().filter(|task| task["status"] == "completed").count(), count);
+    for (number, task) in tasks.iter().enumerate() {
+        let is_in_order = |needed: usize| text(&tasks[needed]["completedAt"]) <= text(&task["startedAt"]);
+        assert!(needs(number).into_iter().all(is_in_order), "started early: {task}");
+    }
+    let by_id: BTreeMap<_, _> = tasks.iter().map(|task| (text(&task["id"]), task)).collect();
+    let events = world.pack("plan log p").json();
+    let logged = events
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|event| [&event["type"], &event["data"]["taskId"], &event["data"]["assignee"]]);
+    let logged: BTreeSet<_> = logged.map(|parts| parts.map(|part| part.as_str().unwrap_or_default())).collect();
+    let mut seen = BTreeSet::new();
+    for (kind, id, worker) in &told {
+        assert!(logged.contains(&[*kind, id, worker]), "lost: {kind} {id} {worker}");
+        assert!(seen.insert((kind, id, worker)), "twice: {kind} {id} {worker}");
+        let is_theirs =
+            by_id[id]["assignee"] == **worker && by_id[id]["notes"].to_string().contains(&format!("by-{worker}\""));
+        assert!(is_theirs || (*kind == "task.in_progress" && dead.contains(worker)), "{id} was taken from {worker}");
+    }
+}
+
+#[test]
+fn sixteen_workers_in_four_worktrees_drain_the_shared_store() {
+    let world = World::linked();
+    world.commit(&world.project);
+    world.sh("for n in 1 2 3; do git worktree add -q ../tree$n; done").ok();
+    drain(&world, "shared", 1000, &[".", "../tree1", "../tree2", "../tree3"].map(|folder| world.path(folder)));
+}
+
+#[test]
+fn sixteen_workers_drain_the_files_store() {
+    let world = World::linked();
+    drain(&world, "files", 200, std::slice::from_ref(&world.project));
+}
+
+#[test]
+fn a_move_that_is_killed_leaves_the_plan_in_one_store() {
+    let world = World::linked();
+    world.plan("files", "p", &format!("tasks:\n{}", "- title: one of many\n".repeat(50)));
+    let started = Instant::now();
+    world.pack("plan move p").ok();
+    let usual_time = started.elapsed();
+    for step in 0..40 {
+        let mut mover = world.pack("plan move p").command.stdout(Stdio::null()).spawn().unwrap();
+        std::thread::sleep(usual_time * step / 30);
+        mover.kill().unwrap();
+        mover.wait().unwrap();
+        let plans = world.pack("plan list").json();
+        assert_eq!((plans.as_array().unwrap().len(), &plans[0]["tasks"]["total"]), (1, &json!(50)), "{plans}");
+    }
+    assert_eq!(world.pack("plan log p").json()[0]["type"], "pack.created");
+}

@@ -1,0 +1,48 @@
+//! Plans to work on, and a shell that has the binary under its three names.
+
+use super::{PACK, Run, Value, World};
+
+pub const STORES: [&str; 2] = ["files", "shared"];
+
+#[track_caller]
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("not text: {value}")).to_owned()
+}
+
+/// The text under `key` in each element.
+#[track_caller]
+pub fn texts(list: &Value, key: &str) -> Vec<String> {
+    list.as_array().unwrap().iter().map(|element| text(&element[key])).collect()
+}
+
+impl World {
+    /// A world with `pack`, `agent-pack` and `agentbook` on its PATH.
+    pub fn linked() -> Self {
+        let world = Self::new();
+        world.link_names();
+        world
+    }
+
+    pub fn link_names(&self) {
+        self.link("@/bin/pack", PACK);
+        self.pack("links").ok();
+    }
+
+    /// A bash script, which stops at its first failure.
+    pub fn sh(&self, script: &str) -> Run {
+        Run::new(self.command("bash")).args(["-e", "-o", "pipefail", "-c", script])
+    }
+
+    /// Starts the plan `id` from a manifest's text.
+    #[track_caller]
+    pub fn plan(&self, store: &str, id: &str, manifest: &str) {
+        self.write("@/plan.yaml", manifest);
+        self.pack(&format!("plan init --store {store} --create-id {id} --manifest @/plan.yaml")).ok();
+    }
+
+    /// The `PLAN/t001` of each task that a command lists.
+    #[track_caller]
+    pub fn refs(&self, words: &str) -> Vec<String> {
+        texts(&self.pack(words).json(), "ref")
+    }
+}

@@ -236,7 +236,7 @@ impl Agent {
             .chain(servers)
             .chain(&self.detect.paths)
             .filter_map(|path| Some(path.strip_prefix('{')?.split_once('}')?.0));
-        match folders.find(|folder| *folder != "data" && !self.folders.contains_key(*folder)) {
+        match folders.find(|folder| !["data", "app"].contains(folder) && !self.folders.contains_key(*folder)) {
             Some(folder) => Err(format!("`{{{folder}}}` is not a known folder")),
             None => Ok(()),
         }

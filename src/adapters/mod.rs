@@ -4,6 +4,7 @@ mod descriptor;
 mod dialect;
 mod dispatcher;
 pub mod event;
+pub mod export;
 pub mod patch;
 mod paths;
 mod pointer;
@@ -12,6 +13,7 @@ mod translate;
 pub mod trust;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 pub use self::descriptor::{Agent, Companion, ConfigPlace, HookEvent, Hooks, Mcp};
 pub use self::dialect::Dialect;
@@ -28,24 +30,39 @@ static EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/adapters.
 /// The stand-in that is used when no agent is detected. It has only the shared skills folder.
 pub const FALLBACK: &str = "generic";
 
-pub struct Agents(Vec<Agent>);
+/// There are many, and most commands need few, so an embedded descriptor is read when it is first asked for.
+pub struct Agents(BTreeMap<String, Descriptor>);
+
+struct Descriptor {
+    /// Empty for one of the user's, which is read at once.
+    text: &'static str,
+    agent: OnceLock<Result<Agent>>,
+}
+
+impl Descriptor {
+    fn read(&self) -> Result<&Agent> {
+        self.agent
+            .get_or_init(|| Agent::parse("a built-in descriptor", self.text.as_bytes()))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+}
 
 impl Agents {
     /// The embedded descriptors, and those in the config folder's `adapters/`, which override them.
     pub fn load(env: &Env) -> Result<Self> {
-        let mut agents = BTreeMap::new();
-        for (name, text) in EMBEDDED {
-            let agent = Agent::parse(name, text.as_bytes())?;
-            agents.insert(agent.id.clone(), agent);
-        }
+        let embedded = EMBEDDED.iter().map(|(name, text)| {
+            (name.trim_end_matches(".toml").to_owned(), Descriptor { text, agent: OnceLock::new() })
+        });
+        let mut agents: BTreeMap<_, _> = embedded.collect();
         let own = env.dirs.config.join("adapters").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         for path in
             own.filter(|path| path.extension().is_some_and(|extension| extension == "toml")).collect::<BTreeSet<_>>()
         {
             let agent = Agent::parse(&path.display().to_string(), &fs_err::read(&path)?)?;
-            agents.insert(agent.id.clone(), agent);
+            agents.insert(agent.id.to_string(), Descriptor { text: "", agent: Ok(agent).into() });
         }
-        Ok(Self(agents.into_values().collect()))
+        Ok(Self(agents))
     }
 
     /// Reads one descriptor and no other, for the dispatcher. Only if the user has descriptors are all read.
@@ -54,39 +71,47 @@ impl Agents {
         let has_own = env.dirs.config.join("adapters").exists();
         match EMBEDDED.iter().find(|(known, _)| *known == name) {
             Some((name, text)) if !has_own => Agent::parse(name, text.as_bytes()),
-            _ => Self::load(env)?
-                .0
-                .into_iter()
-                .find(|agent| *agent.id == *id)
-                .ok_or_else(|| Error::failed(format!("there is no agent `{id}`"))),
+            _ => {
+                let missing = || Error::failed(format!("there is no agent `{id}`"));
+                let Descriptor { text, agent } = Self::load(env)?.0.remove(id).ok_or_else(missing)?;
+                agent.into_inner().unwrap_or_else(|| Agent::parse(&name, text.as_bytes()))
+            }
         }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Agent> {
-        self.0.iter()
+        self.0.values().filter_map(|descriptor| descriptor.read().ok())
+    }
+
+    /// Those that have hooks, and the user's own. Only they say more than where skills and servers go.
+    pub fn first_class(&self) -> impl Iterator<Item = &Agent> {
+        let descriptors =
+            self.0.values().filter(|descriptor| descriptor.text.is_empty() || descriptor.text.contains("\n[hooks]"));
+        descriptors.filter_map(|descriptor| descriptor.read().ok())
     }
 
     pub fn get(&self, id: &str) -> Result<&Agent> {
-        self.all().find(|agent| &*agent.id == id).ok_or_else(|| {
-            let ids = || self.all().map(|agent| &*agent.id);
+        self.0.get(id).map(Descriptor::read).unwrap_or_else(|| {
+            let ids = || self.0.keys().map(String::as_str);
             let hint = match text::nearest(id, ids()) {
                 Some(near) => format!("did you mean `{near}`? `pack agents` lists them all"),
-                None => format!("the agents are: {}", text::join(ids(), ", ")),
+                None => "`pack agents` lists them".to_owned(),
             };
-            Error::new(Code::Usage, format!("`{id}` is not an agent that `pack` knows")).hint(hint)
+            Err(Error::new(Code::Usage, format!("`{id}` is not an agent that `pack` knows")).hint(hint))
         })
     }
 
     /// Keeps every agent's own API keys from a pack's program.
     pub fn withhold_credentials(&self, command: &mut std::process::Command) {
-        self.all().flat_map(|agent| &agent.credentials).for_each(|name| _ = command.env_remove(name));
+        self.first_class().flat_map(|agent| &agent.credentials).for_each(|name| _ = command.env_remove(name));
         // Python would otherwise write its caches into the store.
         command.env("PYTHONDONTWRITEBYTECODE", "1");
     }
 
     /// Whether a file inside a skill would make some agent load more than a skill.
     pub fn is_left_out_of_skills(&self, path: &str) -> bool {
-        let mut names = self.all().filter_map(|agent| agent.skills.as_ref()).flat_map(|skills| &skills.leave_out);
+        let mut names =
+            self.first_class().filter_map(|agent| agent.skills.as_ref()).flat_map(|skills| &skills.leave_out);
         names.any(|name| path.split('/').any(|part| part.eq_ignore_ascii_case(name)))
     }
 }
@@ -98,6 +123,11 @@ impl Agent {
             Error::new(Code::MalformedConfig, format!("{name}: {why}")).hint("define it under [folders]")
         })?;
         Ok(agent)
+    }
+
+    /// Whether it runs a hook only once that is marked as trusted.
+    pub fn asks_for_trust(&self) -> bool {
+        self.hooks.as_ref().is_some_and(|hooks| hooks.trust_file.is_some())
     }
 
     /// The variables that move its folders.

@@ -35,6 +35,9 @@ impl Paths<'_> {
         let folder = first.strip_prefix('{').and_then(|name| name.strip_suffix('}'));
         let base = match (first, folder) {
             (_, Some("data")) => self.env.dirs.data.clone(),
+            (_, Some("app")) if cfg!(target_os = "macos") => self.env.home.join("Library/Application Support"),
+            (_, Some("app")) if cfg!(windows) => self.env.home.join("AppData/Roaming"),
+            (_, Some("app")) => self.env.home.join(".config"),
             (_, Some(name)) => {
                 let mut choices = self.agent.folders.get(name)?.iter().filter(|choice| !choice.starts_with('{'));
                 choices.find_map(|choice| self.locate(choice))?.path

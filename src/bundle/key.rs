@@ -51,6 +51,14 @@ impl PublicKey {
         key.ok_or_else(|| "this key is weak: anyone could sign with it".into())
     }
 
+    /// Checks a plain ed25519 signature.
+    pub fn verify_raw(&self, message: &[u8], signature: &[u8]) -> Result<(), String> {
+        let mismatch = |_| "it was not made over this content".to_owned();
+        self.verifier()?
+            .verify_strict(message, &ed25519_dalek::Signature::from_slice(signature).map_err(mismatch)?)
+            .map_err(mismatch)
+    }
+
     /// As `ssh-keygen -l` prints it: `SHA256:…`.
     pub fn fingerprint(&self) -> String {
         KeyData::Ed25519(Ed25519PublicKey(self.0)).fingerprint(ssh_key::HashAlg::Sha256).to_string()

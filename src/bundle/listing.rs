@@ -16,6 +16,12 @@ pub trait Origin: Send + Sync {
     fn copy(&self, handle: usize, out: &mut dyn Write) -> Result<()>;
 }
 
+impl Origin for Vec<Vec<u8>> {
+    fn copy(&self, handle: usize, out: &mut dyn Write) -> Result<()> {
+        Ok(out.write_all(&self[handle])?)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub path: String,
@@ -34,6 +40,7 @@ pub enum Kind {
     Special,
 }
 
+#[derive(Clone)]
 pub struct Listing {
     pub entries: BTreeMap<String, Kind>,
     pub origin: Arc<dyn Origin>,
@@ -68,6 +75,57 @@ impl Listing {
             listing.resolve(path)?;
         }
         Ok(listing)
+    }
+
+    /// Each file is its path, its content and whether it is executable.
+    pub fn in_memory(files: Vec<(String, Vec<u8>, bool)>) -> Result<Self> {
+        let entry = |(handle, (path, bytes, executable)): (usize, &(String, Vec<u8>, bool))| Entry {
+            path: path.clone(),
+            kind: Kind::File { handle, size: bytes.len() as u64, executable: *executable },
+        };
+        let entries = files.iter().enumerate().map(entry).collect();
+        Self::new(entries, Arc::new(files.into_iter().map(|(_, bytes, _)| bytes).collect::<Vec<_>>()))
+    }
+
+    /// One folder as a listing of its own. A symlink to elsewhere in this one becomes what it names.
+    pub fn below(&self, folder: &str) -> Result<Self> {
+        let prefix = format!("{folder}/");
+        let mut entries = self.flatten(|path| path.starts_with(&prefix))?;
+        if entries.is_empty() {
+            return Err(Error::new(Code::NotFound, format!("the source has no folder `{folder}`")));
+        }
+        entries.iter_mut().for_each(|entry| _ = entry.path.drain(..prefix.len()));
+        Self::new(entries, Arc::clone(&self.origin))
+    }
+
+    /// Archives that others make hold everything in one folder.
+    pub fn without_top_folder(self) -> Result<Self> {
+        let top = self.entries.keys().next().and_then(|path| path.split_once('/')).map(|(top, _)| top);
+        let holds_all = |top: &&str| {
+            !top.starts_with('.')
+                && *top != "skills"
+                && self.entries.keys().all(|path| path.starts_with(&format!("{top}/")))
+        };
+        match top.filter(holds_all) {
+            Some(top) => self.below(top),
+            None => Ok(self),
+        }
+    }
+
+    /// One file's content, which nothing has verified.
+    pub fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>> {
+        let mut found = Vec::new();
+        self.entries.get(path).map(|kind| self.expand(path.to_owned(), path, kind, 0, &mut found)).transpose()?;
+        let mut bytes = Vec::new();
+        match found.pop().map(|entry| entry.kind) {
+            None => Ok(None),
+            Some(Kind::File { handle, size, .. }) if size <= limit => {
+                self.origin.copy(handle, &mut bytes).map(|()| Some(bytes))
+            }
+            Some(_) => {
+                Err(Error::new(Code::TooLarge, format!("`{path}` is not a file of at most {} MiB", limit >> 20)))
+            }
+        }
     }
 
     /// The entries that `wanted` picks, with each symlink replaced by the files that it names.

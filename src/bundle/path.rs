@@ -48,6 +48,15 @@ impl RelPath {
             || matches!(path.as_bytes(), [drive, b':', b'/' | b'\\', ..] if drive.is_ascii_alphabetic())
     }
 
+    /// `path` with its `.` and `..` parts folded away; `None` if it leads out.
+    pub fn fold(path: &str) -> Option<String> {
+        let mut parts = Vec::new();
+        for part in path.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            if part == ".." { _ = parts.pop()? } else { parts.push(part) }
+        }
+        Some(parts.join("/"))
+    }
+
     pub fn file_name(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()
     }

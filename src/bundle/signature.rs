@@ -89,17 +89,15 @@ pub fn verify_signature(armoured: &[u8], message: &[u8]) -> Result<PublicKey, St
     verify_in_namespace(armoured, message, NAMESPACE)
 }
 
-fn verify_in_namespace(armoured: &[u8], message: &[u8], namespace: &str) -> Result<PublicKey, String> {
+pub fn verify_in_namespace(armoured: &[u8], message: &[u8], namespace: &str) -> Result<PublicKey, String> {
     let signature = parse(armoured).ok_or("it is not an SSH signature")?;
     let key = PublicKey::from_ssh(signature.public_key())?;
     if signature.namespace() != namespace {
         return Err(format!("it was made for `{}`, not `{namespace}`", signature.namespace()));
     }
-    let mismatch = || format!("it was not made over this `{SUM_FILE}`");
-    let signed = SshSig::signed_data(namespace, signature.hash_alg(), message).map_err(|_| mismatch())?;
-    let value = ed25519_dalek::Signature::from_slice(signature.signature_bytes()).map_err(|_| mismatch())?;
+    let signed = SshSig::signed_data(namespace, signature.hash_alg(), message).map_err(|why| why.to_string())?;
     // ssh-key's own check is not the strict one.
-    key.verifier()?.verify_strict(&signed, &value).map_err(|_| mismatch())?;
+    key.verify_raw(&signed, signature.signature_bytes())?;
     Ok(key)
 }
 

@@ -52,6 +52,10 @@ impl SigningKey {
 
     /// The same bytes that `ssh-keygen -Y sign -n agent-pack` writes.
     pub fn sign(&self, message: &[u8]) -> Result<String> {
-        Ok(self.private.sign(NAMESPACE, HashAlg::Sha512, message)?.to_pem(LineEnding::LF)?)
+        self.sign_in_namespace(message, NAMESPACE)
+    }
+
+    pub fn sign_in_namespace(&self, message: &[u8], namespace: &str) -> Result<String> {
+        Ok(self.private.sign(namespace, HashAlg::Sha512, message)?.to_pem(LineEnding::LF)?)
     }
 }

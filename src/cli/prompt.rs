@@ -3,7 +3,7 @@
 use std::io::{IsTerminal, Write};
 
 use super::ui::{BOLD, PLAIN, Ui};
-use crate::install::Dialog;
+use crate::install::{Dialog, Difference};
 use crate::state::consent::Item;
 use crate::sys::text::escape;
 use crate::sys::{Error, Result, Secret};
@@ -32,6 +32,14 @@ impl Dialog for Ui {
 
     fn ask_secret(&self, label: &str) -> Result<Secret> {
         read_hidden(&format!("{label}: ")).map(|line| Secret::new(line.trim_end_matches(['\r', '\n'])))
+    }
+
+    fn approved_setting(&self, pack: &str, change: &str) {
+        self.approval(&format!("{pack}: {change}"));
+    }
+
+    fn show_difference(&self, difference: &Difference) {
+        super::render::difference(self, difference);
     }
 
     fn approved(&self, item: &Item) {

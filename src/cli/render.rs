@@ -2,15 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use super::ui::{BOLD, CAUTION, Cell, DIM, GOOD, Ui, plain};
-use crate::install::{Action, Change, Drift, PackReport, Placement, Report, Standing, Status, StoredSecret};
+use super::ui::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Ui, plain};
+use crate::import::LeftOut;
+use crate::install::{
+    Action, Change, Difference, Drift, Failure, PackReport, Placement, Report, Standing, Status, StoredSecret,
+};
 use crate::state::consent::{Answer, Kind};
 use crate::sys::{Env, Progress, Result, text};
+
+/// Of each file.
+const MAX_DIFF_LINES: usize = 200;
 
 pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
     for pack in &report.packs {
         headline(ui, env, pack, report);
         pack.wiring.iter().filter(|wiring| !wiring.is_empty()).for_each(|wiring| table(ui, env, wiring));
+        left_out(ui, &pack.left_out);
         unanswered(ui, pack);
     }
     secrets(ui, env, &report.secrets);
@@ -19,7 +26,15 @@ pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
             self::change(ui, env, change, report.dry_run);
         }
     }
-    if report.changes.iter().all(|change| change.action == Action::Keep)
+    report
+        .team_files
+        .iter()
+        .for_each(|file| ui.line(format!("{} {file}", if report.dry_run { "would update" } else { "Updated" })));
+    if !report.current.is_empty() {
+        ui.line(format!("Up to date: {}", report.current.join(", ")));
+    } else if report.changes.iter().all(|change| change.action == Action::Keep)
+        && report.failures.is_empty()
+        && report.team_files.is_empty()
         && report.packs.iter().all(|pack| pack.status == Standing::On)
     {
         ui.line(if report.packs.is_empty() { "No packs are in use here." } else { "No wiring had to change." });
@@ -28,7 +43,60 @@ pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
         ui.out(&[(BOLD, "Left to you:")]);
         report.steps.iter().for_each(|step| ui.line(format!("  - {step}")));
     }
-    ui.finish(true, report)
+    failures(ui, &report.failures);
+    ui.finish(report.failures.is_empty(), report)
+}
+
+pub fn failures(ui: &Ui, failures: &[Failure]) {
+    for Failure { name, error } in failures {
+        ui.aside(&[(BAD.bold(), "error: ".to_owned()), plain(format!("{name}: {error}"))]);
+        error.hints.iter().for_each(|hint| ui.hint(hint));
+    }
+}
+
+pub fn left_out(ui: &Ui, parts: &[LeftOut]) {
+    parts.iter().for_each(|part| {
+        ui.out(&[(CAUTION, "left out: ".to_owned()), plain(format!("{}: {}", part.name, part.reason))])
+    });
+}
+
+/// What could do harm comes first, and is never cut short.
+pub fn difference(ui: &Ui, Difference { name, from, to, notable, files }: &Difference) {
+    ui.out(&[(BOLD, format!("{name} {from} → {to}"))]);
+    for change in notable {
+        ui.out(&[(CAUTION, format!("  {}: ", change.change)), plain(&change.what)]);
+        if change.before == change.after && !change.after.is_empty() {
+            ui.line("      the command is the same, but the pack's files are not");
+        }
+        change
+            .before
+            .iter()
+            .filter(|line| !change.after.contains(line))
+            .for_each(|line| ui.out(&[(BAD, format!("    - {line}"))]));
+        for line in &change.after {
+            ui.out(&[if change.before.contains(line) {
+                plain(format!("      {line}"))
+            } else {
+                (GOOD, format!("    + {line}"))
+            }]);
+        }
+    }
+    for file in files {
+        ui.out(&[(BOLD, format!("{} {}", file.change, file.path))]);
+        let lines: Vec<_> =
+            file.diff.iter().filter(|_| file.change != "removed").flat_map(|diff| diff.lines()).collect();
+        for line in lines.iter().take(MAX_DIFF_LINES) {
+            let style = [('+', GOOD), ('-', BAD), ('@', DIM)].into_iter().find(|(mark, _)| line.starts_with(*mark));
+            ui.out(&[(style.map_or(PLAIN, |(_, style)| style), line.replace('\t', "    "))]);
+        }
+        if lines.len() > MAX_DIFF_LINES {
+            ui.out(&[(
+                DIM,
+                format!("… and {} more lines, which `--dry-run --json` has", lines.len() - MAX_DIFF_LINES),
+            )]);
+        }
+    }
+    ui.line("");
 }
 
 fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
@@ -48,6 +116,7 @@ fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
         plain(if report.dry_run { would } else { done }),
         (BOLD, format!(" {} {}", pack.name, pack.version)),
         plain(place),
+        (DIM, if pack.dependency { ", as a dependency" } else { "" }.to_owned()),
     ]);
     if pack.status == Standing::Stored {
         ui.line(format!("  switch it on with `pack use {}`", pack.name));

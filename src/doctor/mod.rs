@@ -1,5 +1,6 @@
 //! `pack doctor`: whether what is in use here really works, and the fix wherever it does not.
 
+mod audit;
 mod hooks;
 mod servers;
 
@@ -8,6 +9,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+pub use self::audit::audit;
 pub use self::hooks::DispatcherHealth;
 pub use self::servers::ServerHealth;
 use crate::adapters::Pointer;
@@ -48,6 +50,7 @@ pub enum Kind {
     Interrupted,
     ProjectMoved,
     Silenced,
+    Forbidden,
 }
 
 const FIX: &str = "run `pack doctor --fix`";
@@ -137,6 +140,9 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
         let message = format!("{} waits for your review, and {} still runs", waiting.release, used.release.version);
         diagnosis.add(Kind::Waiting, None, message, format!("run `pack use {}`", used.name()));
     }
+    for refusal in in_effect.iter().filter_map(|(_, used)| state.trust.refuse_revoked(&used.release).err()) {
+        diagnosis.add(Kind::Forbidden, None, refusal.to_string(), format!("{FIX}, which switches it off"));
+    }
     diagnosis.servers = servers::probe_all(session, &state, project.as_ref(), &placements, limit)?;
     Ok(diagnosis)
 }
@@ -148,6 +154,7 @@ fn touch_here(session: &Session<'_>, draft: &mut Draft) -> Result<()> {
 }
 
 fn repair(session: &Session<'_>, diagnosis: &mut Diagnosis) -> Result<()> {
+    session.unwire_refused()?;
     let state = session.state()?;
     let mut sound = Vec::new();
     for (release, _) in damaged_releases(session, &state) {

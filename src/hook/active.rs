@@ -14,6 +14,7 @@ use crate::manifest::{Event, Hook, Moment, Verification};
 use crate::reflex::script::Script;
 use crate::reflex::{self, Rule};
 use crate::state::consent::{self, Answer, Capability, Kind};
+use crate::state::policy::Policy;
 use crate::state::{Project, Release, ScopeKey, Store, Use};
 use crate::sys::stored::Stored;
 use crate::sys::{Dirs, Env, Result, text};
@@ -118,6 +119,13 @@ impl InEffect {
                 .all(|name| name != global.name())
         });
         packs.splice(..0, global);
+        // The policy can change with no command run, and holds from that moment.
+        if !packs.is_empty() {
+            let policy = Policy::load(dirs)?;
+            packs.retain(|pack| {
+                policy.refuse(&pack.release).is_ok() && !pack.release.keys().any(|key| policy.revokes(&key))
+            });
+        }
         Ok(Self { packs, worktrees })
     }
 

@@ -23,6 +23,8 @@ const BLOCKING_CODE: i32 = 2;
 pub(super) struct Launcher {
     agents: Agents,
     root: PathBuf,
+    data: PathBuf,
+    shell: PathBuf,
     cwd: PathBuf,
     variables: Vec<(String, std::ffi::OsString)>,
 }
@@ -33,20 +35,32 @@ impl Launcher {
         command.current_dir(&self.cwd).envs(self.variables.iter().cloned());
     }
 
+    fn shell(&self, line: &str) -> Command {
+        let _ = std::fs::create_dir_all(&self.data);
+        // Its own agent puts the path in as text, which also works between single quotes.
+        let root = self.root.to_string_lossy();
+        let is_plain = text::shell_quote(&root) == root;
+        let mut command = Command::new(&self.shell);
+        self.prepare(command.arg("-c").arg(if is_plain {
+            line.replace("${CLAUDE_PLUGIN_ROOT}", &root)
+        } else {
+            line.to_owned()
+        }));
+        command
+    }
+
     /// A script runs by its first line or its ending, so that it needs no execute bit.
-    fn command(&self, run: &str) -> Command {
+    fn command(&self, hook: &Hook) -> Command {
+        let run = &hook.run;
+        if hook.imported.is_some() {
+            return self.shell(run);
+        }
         let script = self.root.join(run);
         let mut start = [0; 256];
         let count =
             std::fs::File::open(&script).and_then(|mut file| std::io::Read::read(&mut file, &mut start)).unwrap_or(0);
         let first_line = String::from_utf8_lossy(&start[..count]).lines().next().unwrap_or_default().to_owned();
-        let interpreter = match (first_line.strip_prefix("#!").filter(|_| cfg!(unix)), run.rsplit('.').next()) {
-            (Some(named), _) => named,
-            (None, Some("js" | "mjs" | "cjs" | "ts" | "mts")) => "node",
-            (None, Some("py")) => "python3",
-            (None, Some(ending)) if ending == "sh" || !files::is_program(&script) => "sh",
-            (None, _) => "",
-        };
+        let interpreter = hook.interpreter(&first_line, files::is_program(&script));
         let mut words = interpreter.split_whitespace().map(Path::new).chain([script.as_path()]);
         let mut command = Command::new(words.next().unwrap_or(&script));
         self.prepare(command.args(words));
@@ -57,6 +71,21 @@ impl Launcher {
 /// A tool event's matcher must match the whole name. Other events match on how the session began or ended.
 fn matches(hook: &Hook, subject: Option<&str>) -> bool {
     let (Some(pattern), Some(subject)) = (hook.pattern(), subject) else { return true };
+    regex::Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(subject))
+}
+
+/// `Tool` or `Tool(pattern)`, where the pattern is of a command in the line, or of the file's path.
+fn meets_condition(hook: &Hook, call: Option<&Call>) -> bool {
+    let Some(rule) = hook.imported.as_ref().and_then(|imported| imported.condition.as_deref()) else { return true };
+    let (tool, pattern) = rule.strip_suffix(')').and_then(|rule| rule.split_once('(')).unwrap_or((rule, "*"));
+    let Some(call) = call.filter(|call| call.tool == tool) else { return false };
+    let wildcards = |text: &str| regex::escape(text).replace(r"\*\*/", r"\*").replace(r"\*", ".*");
+    let pattern = match (call.input["command"].is_string(), pattern.strip_suffix(":*").or(pattern.strip_suffix(" *"))) {
+        (true, Some(start)) => format!(r"(^|[;&|(\n])\s*(\w+=\S*\s+)*{}(\s|$|[;&|)])", wildcards(start)),
+        (true, None) => format!(r"(^|[;&|(\n])\s*{}\s*($|[;&|)])", wildcards(pattern)),
+        (false, _) => format!("(^|/){}$", wildcards(pattern.trim_start_matches("./"))),
+    };
+    let subject = call.input["command"].as_str().or(call.input["file_path"].as_str()).unwrap_or_default();
     regex::Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(subject))
 }
 
@@ -74,14 +103,16 @@ impl Dispatch<'_> {
             }
         };
         let (agents, root) = (checked().map_err(|error| error.to_string())?, store.root(pack.release.digest));
-        let options = pack
-            .options
-            .iter()
-            .map(|(name, value)| (format!("AGENT_PACK_OPTION_{name}").to_uppercase().replace('-', "_"), value.into()));
+        let options = pack.options.iter().flat_map(|(name, value)| {
+            ["AGENT_PACK", "CLAUDE_PLUGIN"]
+                .map(|prefix| (format!("{prefix}_OPTION_{name}").to_uppercase().replace('-', "_"), value.into()))
+        });
+        let data = Store::data_folder(&self.env.dirs, pack.name());
         let binary = std::env::current_exe().unwrap_or_else(|_| "pack".into());
         let fixed = [
             ("AGENT_PACK_BIN", binary.as_os_str()),
             ("CLAUDE_PLUGIN_ROOT", root.as_os_str()),
+            ("CLAUDE_PLUGIN_DATA", data.as_os_str()),
             ("AGENT_PACK_ROOT", root.as_os_str()),
             ("CLAUDE_PROJECT_DIR", self.root().as_os_str()),
             ("AGENT_PACK_AGENT", (*self.agent.id).as_ref()),
@@ -89,7 +120,14 @@ impl Dispatch<'_> {
         let variables =
             fixed.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(options).collect();
         let cwd = if self.occasion.cwd.is_dir() { self.occasion.cwd.clone() } else { self.root().to_owned() };
-        Ok(Launcher { agents, root, cwd, variables })
+        Ok(Launcher {
+            agents,
+            root,
+            data,
+            shell: self.env.which("bash").unwrap_or_else(|| "sh".into()),
+            cwd,
+            variables,
+        })
     }
 
     /// Runs the hooks of this moment side by side, and joins their answers in the packs' order.
@@ -102,19 +140,23 @@ impl Dispatch<'_> {
         for pack in self.packs() {
             let hooks = pack.hooks.iter().filter(|hook| Moment::from(hook.event) == self.moment);
             let pairs = hooks.flat_map(|hook| calls.iter().map(move |call| (hook, *call)));
-            let due: Vec<_> =
-                pairs.filter(|(hook, call)| matches(hook, call.map_or(cause, |call| Some(&call.tool)))).collect();
+            let due: Vec<_> = pairs
+                .filter(|(hook, call)| {
+                    matches(hook, call.map_or(cause, |call| Some(hook.own_name(&call.tool))))
+                        && meets_condition(hook, *call)
+                })
+                .collect();
             if !due.is_empty() {
                 jobs.extend(due.into_iter().map(|(hook, call)| (pack, launchers.len(), hook, call)));
                 launchers.push(self.launcher(pack));
             }
         }
         let replies = parallel::map_on(MAX_AT_ONCE, &jobs, |&(pack, launcher, hook, call)| {
-            let input = self.hook_input(call, more_fields).to_string().into_bytes();
+            let input = self.hook_input(hook, call, more_fields).to_string().into_bytes();
             let launcher = launchers[launcher].as_ref().map_err(|why| (format!("did not run: {why}"), String::new()));
             let ended = launcher.and_then(|launcher| {
                 let ran = capture::run(
-                    &mut launcher.command(&hook.run),
+                    &mut launcher.command(hook),
                     input,
                     Duration::from_secs(hook.seconds().into()),
                     Keep::Start(MAX_OUTPUT_BYTES),
@@ -155,14 +197,15 @@ impl Dispatch<'_> {
         reply
     }
 
-    fn hook_input(&self, call: Option<&Call>, more_fields: &[(&str, Value)]) -> Value {
+    fn hook_input(&self, hook: &Hook, call: Option<&Call>, more_fields: &[(&str, Value)]) -> Value {
         let mut input = self.occasion.fields.clone();
-        let tool =
-            call.into_iter().flat_map(|call| [("tool_name", json!(call.tool)), ("tool_input", call.input.clone())]);
+        let tool = call
+            .into_iter()
+            .flat_map(|call| [("tool_name", json!(hook.own_name(&call.tool))), ("tool_input", call.input.clone())]);
         let common = [
             ("session_id", json!(self.occasion.session)),
             ("cwd", json!(self.occasion.cwd)),
-            ("hook_event_name", json!(self.moment)),
+            ("hook_event_name", json!(hook.own_name(&format!("{:?}", self.moment)))),
         ];
         input.extend(
             common
@@ -224,7 +267,7 @@ impl Dispatch<'_> {
                     Decision::Deny
                 }
             }
-            (Some("deny"), _) | (_, Some("block")) => Decision::Deny,
+            (Some("deny"), _) | (_, Some("block" | "deny")) => Decision::Deny,
             (Some("ask"), _) => Decision::Ask,
             (Some("allow"), _) | (_, Some("approve")) if is_tool && self.occasion.calls.len() == 1 => Decision::Allow,
             _ => Decision::Pass,
@@ -232,7 +275,10 @@ impl Dispatch<'_> {
         Ok(Reply {
             decision,
             reasons: texts(&[&specific["permissionDecisionReason"], &answer["reason"], &answer["stopReason"]]),
-            context: texts(&[&specific["additionalContext"]]),
+            context: texts(&[specific
+                .get("additionalContext")
+                .or(answer.get("additionalContext"))
+                .unwrap_or(&answer["additional_context"])]),
             notices: texts(&[&answer["systemMessage"]]),
             rewrite: Some(specific["updatedInput"].clone()).filter(|input| is_tool && input.is_object()),
         })

@@ -1,21 +1,31 @@
 //! From a listing of files, in whatever format, to the one pack model.
 
+mod aivyx;
+pub mod choices;
+mod format;
 mod grants;
 mod native;
+mod plugin;
 mod prompt;
 mod scan;
+mod selection;
 mod skill;
 mod skill_folders;
+
+use std::collections::BTreeMap;
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
+pub use self::format::{Format, Recipe};
 pub use self::grants::{Grants, inline_commands};
 pub use self::prompt::Prompt;
+pub use self::scan::scan;
+pub use self::selection::Selection;
 pub use self::skill::{SKILL_FILE, Skill};
-use crate::bundle::{self, Listing, Seal, Sum, Tree};
+use crate::bundle::{self, File, Listing, RelPath, Seal, Sum, Tree};
 use crate::manifest::{self, Level, Manifest, Name, Problems};
-use crate::sys::{Code, Digest, Error, Result};
+use crate::sys::{Code, Digest, Error, Result, json, text};
 
 /// A pack's content. Nothing after the importer knows what format it came in.
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,6 +42,19 @@ pub struct Pack {
     pub subagents: Vec<Prompt>,
     pub commands: Vec<Prompt>,
     pub tree: Tree,
+    pub format: Format,
+    /// What its format has and ours cannot carry.
+    pub left_out: Vec<LeftOut>,
+    /// Texts that the importer has made, each under the path that it stands for.
+    pub derived: BTreeMap<String, String>,
+    /// What its texts say, and the template that takes its place where they are wired.
+    pub placeholders: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub name: String,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,46 +71,78 @@ impl Reflex {
     }
 }
 
+/// Where a Claude Code plugin with no manifest keeps what is not a skill.
+const PLUGIN_PLACES: [&str; 4] = ["commands/", "agents/", "hooks/hooks.json", ".mcp.json"];
+
+fn looks_like_a_plugin<'a>(mut paths: impl Iterator<Item = &'a str>) -> bool {
+    paths.any(|path| {
+        PLUGIN_PLACES.iter().any(|place| path.starts_with(place)) && (path.ends_with(".md") || path.ends_with(".json"))
+    })
+}
+
 /// Reads and hashes the files that make up the pack.
 ///
 /// Of an unsigned repository with no manifest, that is only its skills.
-pub fn load_tree(listing: &Listing) -> Result<Tree> {
-    let is_whole = listing.entries.keys().any(|path| path == manifest::FILE_NAME || bundle::is_signature_file(path));
-    let folders = if is_whole { vec![""] } else { skill_folders::find(listing.entries.keys().map(String::as_str)) };
-    let mut nested = listing
-        .entries
-        .keys()
-        .filter_map(|path| path.strip_suffix(manifest::FILE_NAME)?.strip_suffix('/'))
-        .filter(|_| !is_whole);
-    // Taking only its skills would drop that pack's signature and servers without a word.
-    if let Some(pack) = nested.find(|pack| folders.iter().all(|folder| folder.starts_with(pack))) {
-        return Err(Error::new(Code::InvalidPack, format!("the pack is in its folder `{pack}`"))
-            .hint(format!("add `/{pack}` to the source")));
-    }
-    let is_signed = listing.entries.keys().any(|path| bundle::is_signature_file(path));
+pub fn load_tree(listing: &Listing, recipe: &Recipe) -> Result<Tree> {
+    let listing = &if recipe.folder.is_empty() { listing.clone() } else { listing.below(&recipe.folder)? };
+    let paths = || listing.entries.keys().map(String::as_str);
+    let is_signed = paths().any(bundle::is_signature_file);
+    let skills = skill_folders::find(paths());
+    let is_described = recipe.entry.is_some()
+        || recipe.format.is_some()
+        || paths().any(|path| Format::folder_of_manifest(path) == Some(""));
+    let is_whole = is_signed
+        || (recipe.format != Some(Format::Skills)
+            && (is_described || (skills.is_empty() && looks_like_a_plugin(paths()))));
+    let folders = if is_whole { vec![""] } else { skills };
     let is_inside = |path: &str| {
         let above = path.match_indices('/').map(|(end, _)| &path[..end]);
         above.chain([""]).any(|folder| folders.binary_search(&folder).is_ok())
     };
-    Tree::load(listing.flatten(|path| is_inside(path) && (is_signed || path != bundle::SUM_FILE))?, &listing.origin)
+    let mut tree = Tree::load(
+        listing.flatten(|path| is_inside(path) && (is_signed || path != bundle::SUM_FILE))?,
+        &listing.origin,
+    )?;
+    // A signature covers how a pack is read too, so no one else's word changes that.
+    let entry = recipe.entry.clone().filter(|_| tree.get(manifest::FILE_NAME).is_none());
+    let kept = Recipe { folder: String::new(), format: recipe.format, entry };
+    if is_signed && recipe.format.is_some_and(|format| format != format_of(&tree, &Recipe::default())) {
+        return Err(Error::new(Code::Usage, "a signed pack is read only in the format that it was signed in"));
+    } else if !is_signed && !kept.is_plain() {
+        tree.files
+            .insert(RelPath::parse(Recipe::FILE).map_err(Error::failed)?, File::from_bytes(serde_json::to_vec(&kept)?));
+    }
+    Ok(tree)
+}
+
+fn format_of(tree: &Tree, recipe: &Recipe) -> Format {
+    let paths = || tree.files.keys().map(|path| &**path);
+    let is_plugin =
+        || recipe.entry.is_some() || (skill_folders::find(paths()).is_empty() && looks_like_a_plugin(paths()));
+    let declared = || Format::all_in(tree).first().copied();
+    recipe.format.or_else(declared).unwrap_or_else(|| if is_plugin() { Format::Claude } else { Format::Skills })
+}
+
+fn nameless() -> Error {
+    Error::new(Code::InvalidPack, "no name can be made for this pack").hint("give one with `--as NAME`")
 }
 
 /// Reads `tree` as a pack, adding all that is wrong with it to `problems`.
 ///
 /// `default_name` serves a pack that has neither manifest nor signature.
 pub fn read(tree: Tree, seal: Option<&Seal>, default_name: Option<Name>, problems: &mut Problems) -> Result<Pack> {
-    let mut pack = if tree.get(manifest::FILE_NAME).is_some() {
-        native::read(tree, problems)?
-    } else {
-        let (name, version) = match (seal, default_name) {
-            (Some(seal), _) => (seal.sum.name.clone(), seal.sum.version.clone()),
-            (None, Some(name)) => (name, Version::new(0, 0, 0)),
-            (None, None) => {
-                return Err(Error::new(Code::InvalidPack, "no name can be made for this pack")
-                    .hint("give one with `--as NAME`"));
-            }
-        };
-        skill_folders::read(tree, name, version, problems)?
+    let recipe = read_text(&tree, Recipe::FILE, problems)?
+        .and_then(|text| serde_json::from_value(json::value(&text).ok()?).ok());
+    let recipe: Recipe = recipe.unwrap_or_default();
+    let name = seal.map(|seal| seal.sum.name.clone()).or(default_name);
+    let mut pack = match format_of(&tree, &recipe) {
+        Format::Pack => native::read(tree, problems)?,
+        Format::Aivyx => aivyx::read(tree, problems)?,
+        Format::Skills => {
+            let version = seal.map_or(Version::new(0, 0, 0), |seal| seal.sum.version.clone());
+            skill_folders::read(tree, name.ok_or_else(nameless)?, version, problems)?
+        }
+        format => plugin::read(tree, format, recipe.entry, name, problems)?,
     };
     pack.digest = match seal {
         Some(seal) => {
@@ -110,7 +165,7 @@ pub fn read(tree: Tree, seal: Option<&Seal>, default_name: Option<Name>, problem
 
 impl Pack {
     /// A pack with no capabilities yet, and whose digest `read` fills in.
-    fn new(name: Name, version: Version, manifest: Manifest, tree: Tree) -> Self {
+    fn new(format: Format, name: Name, version: Version, manifest: Manifest, tree: Tree) -> Self {
         Self {
             name,
             version,
@@ -122,7 +177,21 @@ impl Pack {
             subagents: Vec::new(),
             commands: Vec::new(),
             tree,
+            format,
+            left_out: Vec::new(),
+            derived: BTreeMap::new(),
+            placeholders: BTreeMap::new(),
         }
+    }
+
+    fn refuse_empty(self) -> Result<Self> {
+        let Manifest { mcp, hooks, .. } = &self.manifest;
+        let parts = [self.skills.len(), self.commands.len(), self.subagents.len(), mcp.len(), hooks.len()];
+        if parts.iter().any(|count| *count > 0) || self.instructions.is_some() {
+            return Ok(self);
+        }
+        let error = Error::new(Code::NothingToInstall, format!("nothing in {} can be installed", self.name));
+        Err(self.left_out.iter().fold(error, |error, part| error.cause(format!("{}: {}", part.name, part.reason))))
     }
 
     /// Whether the manifest allows it for this agent.
@@ -132,7 +201,11 @@ impl Pack {
 
     /// A text file that the importer has checked.
     pub fn text_of(&self, path: &str) -> Result<String> {
-        let text = read_text(&self.tree, path, &mut Problems::default())?;
+        let text = self
+            .derived
+            .get(path)
+            .cloned()
+            .map_or_else(|| read_text(&self.tree, path, &mut Problems::default()), |text| Ok(Some(text)))?;
         text.map(|text| text.replace("\r\n", "\n"))
             .ok_or_else(|| Error::failed(format!("`{path}` of {} cannot be read", self.name)))
     }
@@ -146,8 +219,8 @@ fn read_text(tree: &Tree, path: &str, problems: &mut Problems) -> Result<Option<
         return Ok(None);
     }
     let bytes = file.read()?;
-    let text = crate::sys::text::decode(&bytes)
-        .map(|text| if text.contains('\n') { text.into() } else { text.replace('\r', "\n") });
+    let text =
+        text::decode(&bytes).map(|text| if text.contains('\n') { text.into() } else { text.replace('\r', "\n") });
     Ok(text
         .map_err(|line| problems.add(Level::Error, path, line, "this is not UTF-8 text; save the file as UTF-8"))
         .ok())

@@ -25,7 +25,14 @@ pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
     let reflexes = reader.reflexes(&manifest);
     let (subagents, commands) =
         (reader.prompts("subagents", &manifest.subagents)?, reader.prompts("commands", &manifest.commands)?);
-    Ok(Pack { skills, instructions, reflexes, subagents, commands, ..Pack::new(name, version, manifest, tree) })
+    Ok(Pack {
+        skills,
+        instructions,
+        reflexes,
+        subagents,
+        commands,
+        ..Pack::new(super::Format::Pack, name, version, manifest, tree)
+    })
 }
 
 struct Reader<'a> {

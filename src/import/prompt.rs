@@ -29,7 +29,16 @@ impl Prompt {
         problems: &mut Problems,
     ) -> Result<Option<Self>> {
         let Some(text) = read_text(tree, path, problems)? else { return Ok(None) };
-        let mut document = Document::parse(&text.replace("\r\n", "\n"));
+        Ok(Some(Self::of(Document::parse(&text.replace("\r\n", "\n")), path, name, needs_description, problems)))
+    }
+
+    pub(super) fn of(
+        mut document: Document,
+        path: &str,
+        name: Name,
+        needs_description: bool,
+        problems: &mut Problems,
+    ) -> Self {
         skill::make_hint_text(&mut document);
         skill::note_fault(&document, path, problems);
         if document.body.trim().is_empty() {
@@ -40,14 +49,14 @@ impl Prompt {
             skill::description(&document, &name, path, if needs_description { problems } else { &mut unheeded });
         let grants = Grants::of(&document);
         document.fields.retain(|key, value| !value.is_null() && key != "name" && key != "description");
-        Ok(Some(Self {
+        Self {
             name,
             description,
             path: path.to_owned(),
             fields: document.fields,
             body: document.body.trim_start_matches('\n').to_owned(),
             grants,
-        }))
+        }
     }
 
     /// The tools that it is limited to, if it is.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Grants, read_text};
-use crate::bundle::Tree;
+use super::{Grants, Pack, Recipe, read_text};
+use crate::bundle::{self, File, Tree};
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Level, Name, Problems};
 use crate::sys::{Digest, Result, text};
@@ -76,6 +76,25 @@ impl Skill {
             grants.runs_pack_files |= more.runs_pack_files;
         }
         Ok(Some(Self { name, description, folder: folder.to_owned(), rewritten, grants }))
+    }
+
+    /// Its files as they are wired. `fill` is applied to a `SKILL.md` that is rewritten.
+    pub fn files(
+        &self,
+        pack: &Pack,
+        fill: impl Fn(&str) -> String,
+        is_left_out: impl Fn(&str) -> bool,
+    ) -> Vec<(String, File)> {
+        let is_packaging = |path: &str| {
+            self.folder.is_empty()
+                && (bundle::is_seal_file(path) || [crate::manifest::FILE_NAME, Recipe::FILE].contains(&path))
+        };
+        let kept = pack.tree.below(&self.folder).filter(|(path, _)| !is_packaging(path) && !is_left_out(path));
+        let wired = |path, file: &File| match &self.rewritten {
+            Some(text) if path == SKILL_FILE => File::from_bytes(fill(text)),
+            _ => file.clone(),
+        };
+        kept.map(|(path, file)| (path.to_owned(), wired(path, file))).collect()
     }
 
     /// Its programs, which run only as the agent's own permissions allow.

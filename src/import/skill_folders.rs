@@ -29,7 +29,7 @@ pub fn find<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
 pub fn read(tree: Tree, name: Name, version: Version, problems: &mut Problems) -> Result<Pack> {
     let mut folders = find(tree.files.keys().map(|path| &**path));
     if folders.is_empty() {
-        return Err(Error::new(Code::InvalidPack, format!("there is no `pack.json` and no `{SKILL_FILE}` in it"))
+        return Err(Error::new(Code::InvalidPack, format!("there is no manifest and no `{SKILL_FILE}` in it"))
             .hint("if the pack is in a subfolder, name that folder; `pack new` starts a pack"));
     }
     // Of two skills with one name, the published copy beats one in an agent's own hidden folder.
@@ -58,7 +58,7 @@ pub fn read(tree: Tree, name: Name, version: Version, problems: &mut Problems) -
         skills.extend(skill);
     }
     let manifest = Manifest { name: name.to_string(), ..Manifest::default() };
-    Ok(Pack { skills, ..Pack::new(name, version, manifest, tree) })
+    Ok(Pack { skills, ..Pack::new(super::Format::Skills, name, version, manifest, tree) })
 }
 
 /// `chat-access` for `plugins/chat/skills/access`. `None` for a copy in an agent's own hidden folder.

@@ -1,175 +1,104 @@
 //! `pack add` and `pack install SOURCE`.
 
-use super::admit::Admission;
 use super::inputs::check_options;
-use super::settle::Proposal;
-use super::{Allowances, Candidate, Draft, Report, Session, Target, Wishes};
-use crate::manifest::{Level, Name};
-use crate::source::Source;
-use crate::state::{Identity, Release, ScopeKey, State, Waiting};
+use super::land::Arrival;
+use super::report::Failure;
+use super::{Allowances, Candidate, Picking, Report, Session, Target, Wishes};
+use crate::manifest::Name;
+use crate::state::{Request, State, Waiting};
 use crate::sys::{Code, Error, Result};
 
-/// A pack that may be installed, with the yeses that it took.
-struct Arrival {
-    candidate: Candidate,
-    allowances: Allowances,
-    admission: Admission,
+/// What the command line says to install.
+pub struct Order<'a> {
+    pub sources: &'a [String],
+    pub alias: Option<&'a Name>,
+    pub picking: Picking,
+    pub global: bool,
+    pub allowances: Allowances,
 }
 
 impl Session<'_> {
-    /// Installs each source and switches it on. Either all of them land or none does.
-    pub fn add(
-        &self,
-        sources: &[String],
-        alias: Option<&Name>,
-        global: bool,
-        allowances: &Allowances,
-        wishes: &Wishes,
-    ) -> Result<Report> {
+    /// Installs each source and switches it on. Either all of them land or none does. With `save`, they are listed too.
+    pub fn add(&self, order: &Order<'_>, wishes: &Wishes, save: bool) -> Result<Report> {
         wishes.agents.iter().try_for_each(|id| self.agents.get(id).map(drop))?;
         let state = self.state()?;
-        let target = self.target(&state, global)?;
-        let arrivals = self.receive(&state, target.key(), sources, alias, allowances)?;
-        check_options(&wishes.options, arrivals.iter().map(|arrival| &*arrival.candidate.pack))?;
-
-        let (settled, mut report) = self.until_undisturbed(|state| {
-            let settle = |Arrival { candidate, admission, .. }: &Arrival| {
-                let release = &admission.release;
-                let holder = Release {
-                    identity: admission.inherits.clone().unwrap_or_else(|| release.identity.clone()),
-                    ..release.clone()
-                };
-                let current = state.find_use(target.key(), &release.name);
-                let is_stranger = current
-                    .is_some_and(|used| ![&holder.identity, &release.identity].contains(&&used.release.identity));
-                self.settle(
-                    state,
-                    &Proposal {
-                        release,
-                        pack: &candidate.pack,
-                        current,
-                        is_stranger,
-                        holder: &holder,
-                        is_only_pack: arrivals.len() == 1,
-                        scope: target.key(),
-                    },
-                    wishes,
-                )
-            };
-            let settled = arrivals.iter().map(settle).collect::<Result<Vec<_>>>()?;
-            let report = self.change(|draft| {
-                arrivals.iter().zip(&settled).try_for_each(|(arrival, settled)| {
-                    self.store(draft, target.key(), arrival)?;
-                    draft.switch_on(&target, settled)
-                })
-            })?;
-            Ok((settled, report))
-        })?;
-        for (arrival, settled) in arrivals.iter().zip(&settled) {
-            report.secrets.extend(self.replace_rejected_secrets(&target, &arrival.candidate.pack, settled)?);
+        let target = self.target(&state, order.global)?;
+        let (mut candidates, failures) = self.receive(&state, order)?;
+        wishes
+            .selection
+            .iter()
+            .try_for_each(|selection| selection.check(candidates.iter().map(|candidate| &*candidate.pack)))?;
+        for candidate in &mut candidates {
+            let earlier = state.find_use(target.key(), &candidate.name).map(|used| &used.intended().selection);
+            candidate.selection = wishes.selection.as_ref().or(earlier).cloned().unwrap_or_default();
         }
-        Ok(report)
+        let arrivals =
+            candidates.into_iter().map(|candidate| Arrival::new(candidate, wishes, &order.allowances)).collect();
+        let mut arrivals = self.with_dependencies(&state, target.key(), arrivals, wishes, &order.allowances)?;
+        check_options(&wishes.options, arrivals.iter().map(|arrival| &*arrival.candidate.pack))?;
+        self.admit_all(&state, target.key(), &mut arrivals)?;
+        let report = self.land(&target, &arrivals, |draft| {
+            let asked_for = arrivals.iter().filter(|arrival| save && !arrival.is_dependency);
+            asked_for.into_iter().try_for_each(|arrival| draft.list(&target, &arrival.candidate.name))
+        })?;
+        Ok(Report { failures, ..report })
     }
 
     /// Verifies and stores each source. Where its pack is in use, `pack use` then switches to it.
-    pub fn install(
-        &self,
-        sources: &[String],
-        alias: Option<&Name>,
-        global: bool,
-        allowances: &Allowances,
-    ) -> Result<Report> {
+    pub fn install(&self, order: &Order<'_>) -> Result<Report> {
         let state = self.state()?;
-        let scope = self.target(&state, global).unwrap_or(Target::Global).key().clone();
-        let arrivals = self.receive(&state, &scope, sources, alias, allowances)?;
-        self.change(|draft| {
+        let scope = self.target(&state, order.global).unwrap_or(Target::Global).key().clone();
+        let (candidates, failures) = self.receive(&state, order)?;
+        let arrive = |candidate| Arrival::new(candidate, &Wishes::default(), &order.allowances);
+        let mut arrivals: Vec<_> = candidates.into_iter().map(arrive).collect();
+        self.admit_all(&state, &scope, &mut arrivals)?;
+        let report = self.change(|draft| {
             for arrival in &arrivals {
-                self.store(draft, &scope, arrival)?;
-                let release = &arrival.admission.release;
+                let admission = self.store(draft, &scope, arrival)?;
+                let mut release = admission.release;
                 draft.stored.push(release.clone());
-                if let Some(used) = draft.find_use(&scope, &release.name).filter(|used| !used.release.is_same(release))
+                if let Some(used) = draft.find_use(&scope, &release.name).filter(|used| !used.release.is_same(&release))
                 {
-                    let is_stranger = used.release.identity != release.identity && arrival.admission.inherits.is_none();
-                    used.waiting =
-                        Some(Waiting { release: release.clone(), is_stranger, options: used.options.clone() });
+                    let is_stranger = used.release.identity != release.identity && admission.inherits.is_none();
+                    release.selection.clone_from(&used.release.selection);
+                    used.waiting = Some(Waiting { release, is_stranger, options: used.options.clone() });
                 }
             }
             Ok(())
-        })
+        })?;
+        Ok(Report { failures, ..report })
     }
 
-    fn receive(
-        &self,
-        state: &State,
-        scope: &ScopeKey,
-        sources: &[String],
-        alias: Option<&Name>,
-        allowances: &Allowances,
-    ) -> Result<Vec<Arrival>> {
-        if alias.is_some() && sources.len() > 1 {
-            return Err(Error::new(Code::Usage, "`--as` names one pack, but there are several sources"));
+    /// Under `--all`, a pack that cannot be had is reported, and does not hold up the others.
+    fn receive(&self, state: &State, order: &Order<'_>) -> Result<(Vec<Candidate>, Vec<Failure>)> {
+        let too_many = || Error::new(Code::Usage, "`--as` names one pack, but there are several");
+        if order.alias.is_some() && order.sources.len() > 1 {
+            return Err(too_many());
         }
-        let sources = sources
-            .iter()
-            .map(|typed| Source::parse(typed, self.env).map_err(|error| suggest_use(error, state, typed)));
-        let mut arrivals: Vec<Arrival> = Vec::new();
-        for source in sources.collect::<Result<Vec<_>>>()? {
-            let candidate = self.acquire(&source, alias)?;
-            candidate.problems.refuse(&[Level::Error], &format!("the pack in `{}`", self.show(&source)))?;
-            if arrivals.iter().any(|earlier| earlier.candidate.name == candidate.name) {
-                return Err(Error::new(Code::Usage, format!("two of the sources are named {}", candidate.name))
-                    .hint("add one by itself, with `--as NAME`"));
-            }
-            let mut allowances = allowances.clone();
-            let admission = self.admit(state, scope, &candidate, &mut allowances)?;
-            self.announce(state, &candidate, &admission);
-            arrivals.push(Arrival { candidate, allowances, admission });
+        let typed: Vec<_> = order.sources.iter().map(|typed| Request::typed(typed, self.env)).collect::<Result<_>>()?;
+        let requests =
+            typed.into_iter().map(|request| self.expand(request, &order.picking)).collect::<Result<Vec<_>>>()?.concat();
+        if order.alias.is_some() && requests.len() > 1 {
+            return Err(too_many());
         }
-        Ok(arrivals)
-    }
-
-    fn announce(&self, state: &State, candidate: &Candidate, admission: &Admission) {
-        let release = &admission.release;
-        let vouched = release
-            .vouched_by
-            .map(|key| format!(", vouched for by {}", state.trust.describe(&key)))
-            .unwrap_or_default();
-        match &release.identity {
-            Identity::BuiltIn => self.dialog.status("Verified", &format!("{release}, built into pack")),
-            Identity::Key(key) => {
-                self.dialog.status("Verified", &format!("{release}, signed by {}{vouched}", state.trust.describe(key)))
-            }
-            Identity::Unsigned(_) => {
-                self.dialog.status("Accepted", &format!("{release}, unsigned, pinned to {}", release.digest.short()))
+        let (mut candidates, mut failures) = (Vec::<Candidate>::new(), Vec::new());
+        for request in &requests {
+            match (self.resolve(request, &[], order.alias), &request.pick) {
+                (Ok(candidate), _) if candidates.iter().any(|earlier| earlier.name == candidate.name) => {
+                    return Err(Error::new(Code::Usage, format!("two of the sources are named {}", candidate.name))
+                        .hint("add one by itself, with `--as NAME`"));
+                }
+                (Ok(candidate), _) => candidates.push(candidate),
+                (Err(error), Some(name)) if order.picking.all => failures.push(Failure { name: name.clone(), error }),
+                (Err(error), _) => return Err(suggest_use(error, state, &request.source)),
             }
         }
-        if let Some(Identity::Key(old)) = &admission.inherits {
-            self.dialog.status("Note", &format!("{} has handed {} over to this key", old.fingerprint(), release.name));
-        }
-        candidate.problems.0.iter().for_each(|problem| self.dialog.warn(&problem.to_string()));
-    }
-
-    /// Judges again under the lock, since another `pack` may have installed this name meanwhile.
-    fn store(&self, draft: &mut Draft, scope: &ScopeKey, arrival: &Arrival) -> Result<()> {
-        let Admission { release, accepted, inherits } =
-            self.judge(&draft.state, scope, &arrival.candidate, &arrival.allowances)?;
-        accepted.into_iter().for_each(|key| draft.state.trust.accept(key, &release.declared_name));
-        let inherited = draft
-            .state
-            .secrets
-            .iter()
-            .filter(|record| record.pack == release.name && Some(&record.identity) == inherits.as_ref());
-        let mut inherited: Vec<_> =
-            inherited.filter(|record| draft.state.find_secret(&release, &record.need).is_none()).cloned().collect();
-        inherited.iter_mut().for_each(|record| record.identity = release.identity.clone());
-        draft.state.secrets.extend(inherited);
-        draft.store(release, &arrival.candidate.pack);
-        Ok(())
+        Ok((candidates, failures))
     }
 }
 
 fn suggest_use(mut error: Error, state: &State, typed: &str) -> Error {
-    if state.releases.iter().any(|release| &*release.name == typed) {
+    if error.code == Code::NotFound && state.releases.iter().any(|release| &*release.name == typed) {
         error.hints = vec![format!("a pack of that name is installed: switch it on with `pack use {typed}`")];
     }
     error

@@ -81,7 +81,13 @@ impl Session<'_> {
             None => (own, None),
         };
         let mut release = candidate.release(identity);
-        let replaced = known.filter(|known| known.identity != release.identity && inherits.is_none());
+        state.trust.refuse_revoked(&release)?;
+        // Going back to a release that this scope has run is no change of hands.
+        let is_return = candidate.stored.is_some()
+            && state
+                .find_use(scope, &release.name)
+                .is_some_and(|used| used.releases().any(|kept| kept.is_same(&release)));
+        let replaced = known.filter(|known| known.identity != release.identity && inherits.is_none() && !is_return);
         replaced.into_iter().try_for_each(|known| court.allow_replacing(known, &release))?;
         // Another publisher's numbers say nothing about this one's, once the user has asked for the change.
         let is_forced =
@@ -98,6 +104,7 @@ impl Session<'_> {
             ));
         }
         let accepted = match (&release.identity, &candidate.seal) {
+            _ if candidate.stored.is_some() => return Ok(Admission { release, accepted: None, inherits }),
             (Identity::Key(key), Some(seal)) => court.trust(*key, seal, inherits.as_ref())?,
             (Identity::Unsigned(_), _)
                 if !allowances.unsigned && !namesakes.iter().any(|stored| stored.is_same(&release)) =>
@@ -140,8 +147,9 @@ impl Court<'_> {
     fn signed_identity(&self, seal: &Seal, own: Identity) -> Result<(Identity, Option<Identity>)> {
         if self.state.trust.is_revoked(&seal.signer) {
             let message = format!(
-                "{} is signed by a key that you have revoked, {}",
+                "{} is signed by a key that {}, {}",
                 self.candidate.name,
+                self.state.trust.who_revoked(&seal.signer),
                 seal.signer.fingerprint()
             );
             return Err(

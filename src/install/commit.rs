@@ -69,13 +69,17 @@ impl Session<'_> {
     }
 
     pub(super) fn pack_of(&self, draft: &Draft, release: &Release) -> Result<Arc<Pack>> {
-        draft
-            .packs
-            .get(&release.digest)
-            .map_or_else(|| Store::new(&self.env.dirs).load(release).map(Arc::new), |pack| Ok(Arc::clone(pack)))
+        let whole = draft.packs.get(&release.digest).cloned().map_or_else(|| self.stored_pack(release), Ok)?;
+        let mut pack = release.selection.of(&whole);
+        if draft.without_skills {
+            Arc::make_mut(&mut pack).skills.clear();
+        }
+        Ok(pack)
     }
 
     fn plan(&self, draft: &mut Draft, transaction: &mut Transaction) -> Result<Report> {
+        draft.settle_orphans();
+        let team_files = self.keep_team_files(draft, transaction)?;
         if draft.scopes.contains(&ScopeKey::Global) {
             // A project that has borrowed a global entry needs its own once that one changes or goes.
             let ledger = Ledger::load(&self.env.dirs, &Site::User)?;
@@ -141,7 +145,7 @@ impl Session<'_> {
                 (next != Ledger::default()).then(|| next.to_bytes()).transpose()?,
             )?;
         }
-        Ok(Report { was_inactive, ..self.report(draft, wiring, changes)? })
+        Ok(Report { was_inactive, team_files, ..self.report(draft, wiring, changes)? })
     }
 
     fn load_ledgers(&self, draft: &Draft) -> Result<BTreeMap<Site, Ledger>> {
@@ -258,9 +262,17 @@ impl Session<'_> {
             // First, so that no state ever names a pack that is not there.
             transaction.puts.splice(0..0, store.put(pack)?);
         }
-        for digest in before.releases.iter().map(|release| release.digest).collect::<BTreeSet<_>>().difference(&kept) {
-            transaction.prunings.extend(store.entry(*digest).parent().map(Path::to_owned));
-            transaction.deletions.push((store.entry(*digest), Guard::Anything));
+        let entries = before
+            .releases
+            .iter()
+            .filter(|release| !kept.contains(&release.digest))
+            .map(|release| store.entry(release.digest));
+        let names = before.releases.iter().map(|release| &release.name);
+        let gone = names.filter(|name| draft.state.releases.iter().all(|release| release.name != **name));
+        let data = gone.map(|name| Store::data_folder(&self.env.dirs, name)).filter(|folder| folder.exists());
+        for path in entries.chain(data).chain(draft.garbage.iter().cloned()).collect::<BTreeSet<_>>() {
+            transaction.prunings.extend(path.parent().map(Path::to_owned));
+            transaction.deletions.push((path, Guard::Anything));
         }
         Ok(())
     }

@@ -27,6 +27,16 @@ pub struct Draft {
     pub(super) stored: Vec<Release>,
     pub(super) dropped_agents: BTreeSet<String>,
     pub(super) removed: Vec<(Option<ScopeKey>, Release)>,
+    /// Entries of the store that no release has.
+    pub(super) garbage: Vec<PathBuf>,
+    /// Leaves the skills unwired for now.
+    pub without_skills: bool,
+    /// The packs to list in `packs.toml`, to take out of it, and to lock as they now are.
+    pub(super) saved: BTreeSet<String>,
+    pub(super) unlisted: BTreeSet<String>,
+    pub(super) relock: BTreeSet<String>,
+    /// Whose files those are, if not `here`.
+    pub(super) listing_project: Option<Project>,
 }
 
 /// A project or worktree that is now somewhere else, with our files in it.
@@ -77,6 +87,7 @@ impl Draft {
     }
 
     pub fn store(&mut self, release: Release, pack: &Arc<Pack>) {
+        let release = Release { selection: Default::default(), ..release };
         self.packs.insert(release.digest, Arc::clone(pack));
         match self.state.releases.iter_mut().find(|stored| stored.is_same(&release)) {
             Some(stored) => *stored = release,
@@ -133,6 +144,12 @@ impl Draft {
             self.release_files_of(&dropped);
             self.removed.push((Some(scope.clone()), dropped.release));
         }
+    }
+
+    /// The user no longer asks for `name`. It stays while another pack needs it.
+    pub(super) fn let_go(&mut self, scope: &ScopeKey, name: &str) {
+        self.touch_elsewhere(scope);
+        self.find_use(scope, name).into_iter().for_each(|used| (used.is_dependency, used.listed) = (true, None));
     }
 
     /// With a pack's last use go all of its stored versions.

@@ -1,38 +1,58 @@
 //! Using packs. Each operation changes what is wanted, and one shared step makes the disk agree:
 //!
-//! `acquire` → `admit` → `settle` → `Draft` → `wiring` → `reconcile` → one transaction.
+//! `resolve` → `acquire` → `dependencies` → `admit` → `settle` → `Draft` → `wiring` → `reconcile` → one transaction.
 
 mod acquire;
 mod activate;
 mod add;
 mod admit;
 mod commit;
+mod dependencies;
+mod difference;
 mod draft;
+mod gc;
 mod inputs;
+mod land;
 mod receipts;
 mod reconcile;
+mod registry;
 mod remove;
 mod report;
+mod resolve;
 mod secrets;
 mod settle;
 mod survey;
 mod switch;
+mod team;
 mod trust;
+mod update;
 mod wiring;
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
 pub use self::acquire::Candidate;
+pub use self::add::Order;
 pub use self::admit::Allowances;
+pub use self::difference::Difference;
 pub use self::draft::Draft;
-pub use self::receipts::wired_paths;
+pub use self::receipts::{rehash_wiring, wired_paths};
 pub use self::reconcile::{Action, Change, Drift};
+pub use self::registry::{DEFAULT as DEFAULT_REGISTRY, Found, index};
 pub use self::remove::Removal;
-pub use self::report::{PackReport, Report, Standing, StoredSecret};
+pub use self::report::{Failure, PackReport, Report, Standing, StoredSecret};
+pub use self::resolve::Picking;
 pub use self::settle::Wishes;
-pub use self::wiring::{Dispatcher, EXCLUDE_HEADING, Placement, Status, capabilities};
+pub use self::team::{Restoring, Team};
+pub use self::update::{Outdated, Updating};
+pub use self::wiring::{Dispatcher, EXCLUDE_HEADING, Placement, Status};
 use crate::adapters::Agents;
+use crate::import::Pack;
+use crate::source::Fetched;
 use crate::state::consent::Item;
+use crate::state::policy::Policy;
 use crate::state::{Config, Project, ScopeKey, State};
-use crate::sys::{Code, Env, Error, Progress, Result, Secret, text};
+use crate::sys::{Code, Digest, Env, Error, Progress, Result, Secret, text};
 
 /// The person at the terminal. Nothing is asked unless `is_interactive`.
 pub trait Dialog: Progress {
@@ -42,6 +62,8 @@ pub trait Dialog: Progress {
     fn ask_secret(&self, label: &str) -> Result<Secret>;
     /// Puts on record an item that `--yes` approved.
     fn approved(&self, item: &Item);
+    fn approved_setting(&self, pack: &str, change: &str);
+    fn show_difference(&self, difference: &Difference);
 }
 
 /// One run of `pack`.
@@ -54,6 +76,16 @@ pub struct Session<'a> {
     pub offline: bool,
     /// Whether a wired file that the user has edited may be replaced, after a copy is kept.
     pub discard_edits: bool,
+    pub policy: Policy,
+    pub memory: Memory,
+}
+
+/// What one command has read already.
+#[derive(Default)]
+pub struct Memory {
+    fetched: Mutex<HashMap<String, Arc<Fetched>>>,
+    packs: Mutex<HashMap<Digest, Arc<Pack>>>,
+    registries: Mutex<HashMap<String, Result<Arc<registry::Opened>>>>,
 }
 
 /// The scope that a command acts on.
@@ -78,8 +110,18 @@ impl Target {
 
 impl<'a> Session<'a> {
     pub fn new(env: &'a Env, dialog: &'a dyn Dialog) -> Result<Self> {
-        let (agents, config) = (Agents::load(env)?, Config::load(&env.dirs)?);
-        Ok(Self { env, dialog, agents, config, dry_run: false, offline: false, discard_edits: false })
+        let (agents, config, policy) = (Agents::load(env)?, Config::load(&env.dirs)?, Policy::load(&env.dirs)?);
+        Ok(Self {
+            env,
+            dialog,
+            agents,
+            config,
+            dry_run: false,
+            offline: false,
+            discard_edits: false,
+            policy,
+            memory: Memory::default(),
+        })
     }
 
     pub fn state(&self) -> Result<State> {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::switch::not_in_scope;
-use super::{Report, Session, Target};
+use super::{Report, Session, Target, Team};
 use crate::state::{ScopeKey, State};
-use crate::sys::{Error, Result};
+use crate::sys::{Code, Error, Result};
 
 pub struct Removal<'a> {
     /// None means all of them.
@@ -30,11 +30,31 @@ impl Session<'_> {
             return Err(Error::failed("nothing was removed"));
         }
         self.change(|draft| {
-            for name in self.names_to_remove(&draft.state, removal) {
+            let names = self.names_to_remove(&draft.state, removal);
+            let here = self.project(&draft.state).filter(|_| !removal.global);
+            // A list that cannot be read holds up only the removal of a pack that is known to be on it.
+            let listed = here
+                .iter()
+                .filter_map(|project| Team::read(&project.root).ok())
+                .flat_map(|team| team.wanted.into_keys());
+            let marked = draft
+                .state
+                .uses()
+                .filter(|(key, used)| used.listed.is_some() && here.as_ref().is_some_and(|here| here.key == **key));
+            let listed = listed.map(|name| name.to_string()).chain(marked.map(|(_, used)| used.name().to_owned()));
+            draft.unlisted = listed.filter(|name| names.contains(name)).collect();
+            draft.listing_project.clone_from(&here);
+            for name in names.clone() {
                 let used_in: Vec<_> =
                     draft.state.uses().filter(|(_, used)| used.name() == name).map(|(key, _)| key.clone()).collect();
                 let is_stored = draft.state.releases.iter().any(|release| *release.name == name);
                 match self.scope_of(&draft.state, &name, removal.global) {
+                    _ if draft.unlisted.contains(&name)
+                        && !removal.everywhere
+                        && here.as_ref().is_some_and(|here| !used_in.contains(&here.key)) =>
+                    {
+                        continue;
+                    }
                     _ if is_stored && (removal.everywhere || used_in.is_empty()) => {
                         used_in.iter().for_each(|scope| draft.drop_use(scope, &name))
                     }
@@ -46,6 +66,22 @@ impl Session<'_> {
                     None => return Err(not_in_scope(&draft.state, &name)),
                 }
                 draft.drop_if_unused(&name);
+            }
+            draft.settle_orphans();
+            for (scope, release) in draft.removed.iter().filter_map(|(scope, release)| Some((scope.as_ref()?, release)))
+            {
+                let dependants = draft.dependants(scope, &release.name, false);
+                if !dependants.is_empty() {
+                    let error = Error::new(
+                        Code::DependencyConflict,
+                        format!("{} is needed by {}", release.name, dependants.join(" and ")),
+                    );
+                    return Err(error.hint(format!(
+                        "remove them together: pack remove {} {}",
+                        dependants.join(" "),
+                        release.name
+                    )));
+                }
             }
             Ok(())
         })

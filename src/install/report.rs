@@ -7,12 +7,13 @@ use semver::Version;
 use serde::Serialize;
 
 use super::wiring::Wiring;
-use super::{Action, Change, Dispatcher, Draft, Placement, Session, Status};
+use super::{Action, Change, Difference, Dispatcher, Draft, Placement, Session, Status};
 use crate::adapters::FALLBACK;
+use crate::import::{Format, LeftOut, Selection};
 use crate::state::consent::{self, Answer, Item};
 use crate::state::secrets::{Place, SecretFile, SecretRecord};
 use crate::state::{Identity, Project, Release, ScopeKey, Use};
-use crate::sys::{Digest, Dirs, Result, text};
+use crate::sys::{Digest, Dirs, Error, Result, text};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -22,6 +23,13 @@ pub struct Report {
     pub secrets: Vec<StoredSecret>,
     /// What is left to the user.
     pub steps: Vec<String>,
+    /// Which of `packs.toml` and `packs.lock` change.
+    pub team_files: Vec<String>,
+    pub updates: Vec<Difference>,
+    /// The packs that an update found up to date.
+    pub current: Vec<String>,
+    /// The packs that could not be had, of a command that goes on without them.
+    pub failures: Vec<Failure>,
     /// Of every pack in the scopes that were touched.
     #[serde(skip)]
     pub placements: Vec<Placement>,
@@ -35,6 +43,26 @@ pub struct Report {
     /// Whether a file that the dispatcher reads was missing or out of date.
     #[serde(skip)]
     pub was_inactive: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Failure {
+    pub name: String,
+    pub error: Error,
+}
+
+impl Report {
+    /// Adds the report of a further transaction.
+    pub(super) fn absorb(&mut self, more: Self) {
+        self.packs.extend(more.packs);
+        self.changes.extend(more.changes);
+        self.secrets.extend(more.secrets);
+        self.updates.extend(more.updates);
+        for (all, more) in [(&mut self.steps, more.steps), (&mut self.team_files, more.team_files)] {
+            let new: Vec<_> = more.into_iter().filter(|line| !all.contains(line)).collect();
+            all.extend(new);
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -55,7 +83,15 @@ pub struct PackReport {
     pub signer: Option<String>,
     pub source: String,
     pub commit: Option<String>,
+    pub format: Format,
     pub status: Standing,
+    /// Whether it is here only because other packs need it, and whether it follows `packs.toml`.
+    pub dependency: bool,
+    pub listed: bool,
+    #[serde(flatten)]
+    pub selection: Selection,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     /// `project`, `global`, or null for a pack that is only stored.
     pub scope: Option<&'static str>,
     pub project: Option<PathBuf>,
@@ -114,7 +150,12 @@ impl PackReport {
             },
             source: release.source.clone(),
             commit: release.commit.clone(),
+            format: release.format,
             status,
+            dependency: false,
+            listed: false,
+            selection: release.selection.clone(),
+            left_out: Vec::new(),
             scope: scope.map(|scope| if *scope == ScopeKey::Global { "global" } else { "project" }),
             project: scope.and_then(ScopeKey::folder).map(PathBuf::from),
             agents: Vec::new(),
@@ -128,6 +169,8 @@ impl PackReport {
 
     pub fn of_use(scope: &ScopeKey, used: &Use) -> Self {
         Self {
+            dependency: used.is_dependency,
+            listed: used.listed.is_some(),
             agents: used.agents.clone(),
             options: used.options.0.clone(),
             waiting: used.waiting.as_ref().map(|waiting| waiting.release.version.clone()),
@@ -159,7 +202,22 @@ impl Session<'_> {
                     .waiting
                     .as_ref()
                     .map_or((&used.release, &used.options), |waiting| (&waiting.release, &waiting.options));
-                let items = consent::items(&*self.pack_of(draft, release)?, options);
+                let content = self.pack_of(draft, release)?;
+                let items = consent::items(&content, options);
+                pack.left_out.clone_from(&content.left_out);
+                let unset = content
+                    .manifest
+                    .options
+                    .keys()
+                    .filter(|name| options.value(&content.manifest, name).is_some_and(|value| value.is_empty()));
+                let unset = text::join(
+                    unset.filter(|_| content.format != Format::Pack && draft.packs.contains_key(&release.digest)),
+                    ", ",
+                );
+                report.steps.extend(
+                    (!unset.is_empty())
+                        .then(|| format!("set what it needs of {unset} with `pack use {name} --option KEY=VALUE`")),
+                );
                 pack.consent = Some(
                     items
                         .into_iter()

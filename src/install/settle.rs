@@ -1,15 +1,15 @@
 //! Everything that a pack needs from the user before it is switched on: agents, options and consent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Session;
 use super::inputs::{GivenSecret, option_names};
-use crate::adapters::{FALLBACK, Pointer};
+use crate::adapters::{Agent, FALLBACK, Pointer};
 use crate::hook::active::ActivePack;
-use crate::import::Pack;
+use crate::import::{Pack, Selection};
 use crate::state::consent::{self, Item, Kind};
-use crate::state::{Options, Release, ScopeKey, State, Store, Use, Waiting};
-use crate::sys::{Code, Digest, Result, text};
+use crate::state::{Options, Release, ScopeKey, State, Use, Waiting};
+use crate::sys::{Code, Digest, Error, Result, text};
 
 const MAX_ATTEMPTS: usize = 16;
 
@@ -21,6 +21,12 @@ pub struct Wishes {
     pub yes: bool,
     /// Asks again about what was answered before.
     pub review: bool,
+    /// Options to put back to their defaults.
+    pub unset: Vec<String>,
+    /// The items that one question for them all has approved.
+    pub approved: BTreeSet<Digest>,
+    /// `None` keeps the choice of components as it is.
+    pub selection: Option<Selection>,
 }
 
 /// A release to switch on.
@@ -78,6 +84,7 @@ impl Session<'_> {
         let waiting = earlier.and_then(|used| used.waiting.as_ref()).filter(|waiting| waiting.release.is_same(release));
         let mut options =
             waiting.map(|waiting| &waiting.options).or(earlier.map(|used| &used.options)).cloned().unwrap_or_default();
+        options.0.retain(|name, _| !wishes.unset.contains(name));
         options.0.extend(wishes.options.iter().cloned());
         let known = option_names(&pack.manifest);
         options.0.retain(|name, _| known.contains(name.as_str()));
@@ -103,6 +110,10 @@ impl Session<'_> {
         // What was approved keeps running until the changes have been reviewed.
         let running = running.filter(|(_, running)| items.iter().any(|item| is_unreviewed(item, running)));
         items.extend(running.iter().flat_map(|(_, items)| items.clone()));
+        let stays = earlier.filter(|used| used.release.is_same(release) || running.is_some());
+        let previous = stays.map_or_else(|| earlier.map(|used| used.release.clone()), |used| used.previous.clone());
+        // A rollback needs no new answers.
+        items.extend(previous.iter().flat_map(|previous| self.items_of(previous, &options)).flatten());
         answers.retain(|fingerprint, _| is_among(&items, fingerprint));
         items.retain(|item| item.capability.kind == Kind::Verification);
         let own_checks: BTreeMap<_, _> =
@@ -113,8 +124,6 @@ impl Session<'_> {
             let waiting = Some(Waiting { release: release.clone(), is_stranger: false, options });
             return Ok(Use { agents, agents_chosen, variables, answers, checks, waiting, ..running.clone() });
         }
-        let stays = earlier.filter(|used| used.release.is_same(release));
-        let previous = stays.map_or_else(|| earlier.map(|used| used.release.clone()), |used| used.previous.clone());
         Ok(Use {
             release: release.clone(),
             on: true,
@@ -126,11 +135,13 @@ impl Session<'_> {
             checks,
             waiting: None,
             previous,
+            is_dependency: current.is_some_and(|used| used.is_dependency),
+            listed: current.and_then(|used| used.listed.clone()),
         })
     }
 
     fn items_of(&self, release: &Release, options: &Options) -> Option<Vec<Item>> {
-        Some(consent::items(&Store::new(&self.env.dirs).load(release).ok()?, options))
+        Some(consent::items(&release.selection.of(&self.stored_pack(release).ok()?), options))
     }
 
     fn choose_agents(&self, earlier: Option<&Use>, wishes: &Wishes) -> Result<(Vec<String>, bool)> {
@@ -177,7 +188,9 @@ impl Session<'_> {
         earlier: Option<bool>,
         wishes: &Wishes,
     ) -> Result<Option<bool>> {
-        if wishes.yes && earlier != Some(true) {
+        if earlier.is_none() && (wishes.approved.contains(&item.fingerprint) || self.policy.approves(release)) {
+            return Ok(Some(true));
+        } else if wishes.yes && earlier != Some(true) {
             self.dialog.approved(item);
             return Ok(Some(true));
         } else if wishes.yes || self.dry_run || !self.dialog.is_interactive() || (earlier.is_some() && !wishes.review) {
@@ -203,22 +216,49 @@ impl Session<'_> {
         wishes: &Wishes,
     ) -> Result<BTreeMap<String, bool>> {
         let mut answers = BTreeMap::new();
-        let agents = used.agents.iter().filter_map(|id| self.agents.get(id).ok());
-        for agent in agents.filter(|agent| {
-            used.waiting.is_none() && agent.hooks.as_ref().is_some_and(|hooks| hooks.trust_file.is_some())
-        }) {
-            let active = ActivePack::new(&self.env.dirs, proposal.scope, used, proposal.pack)?;
-            if !active.moments(agent, self.config.has_checks()).is_empty() {
-                let command = text::shell_line(&Pointer::new(self.env, None)?.hook(&agent.id, "EVENT")[..4]);
-                let answer = self.seek_consent(
-                    proposal.release,
-                    &consent::dispatcher_trust_item(&agent.name, &command),
-                    state.hook_trust.get(&*agent.id).copied(),
-                    wishes,
-                )?;
+        for agent in used.agents.iter().filter_map(|id| self.agents.get(id).ok()).filter(|_| used.waiting.is_none()) {
+            let earlier = state.hook_trust.get(&*agent.id).copied();
+            if (earlier != Some(true) || wishes.review)
+                && self.needs_hook_trust(agent, proposal.scope, used, proposal.pack)?
+            {
+                let answer = self.seek_consent(proposal.release, &self.dispatcher_item(agent)?, earlier, wishes)?;
                 answers.extend(answer.map(|answer| (agent.id.to_string(), answer)));
+            } else {
+                answers.extend(earlier.map(|answer| (agent.id.to_string(), answer)));
             }
         }
         Ok(answers)
+    }
+
+    pub(super) fn needs_hook_trust(&self, agent: &Agent, scope: &ScopeKey, used: &Use, pack: &Pack) -> Result<bool> {
+        let moments = || {
+            Ok::<_, Error>(ActivePack::new(&self.env.dirs, scope, used, pack)?.moments(agent, self.config.has_checks()))
+        };
+        Ok(agent.asks_for_trust() && !moments()?.is_empty())
+    }
+
+    fn dispatcher_item(&self, agent: &Agent) -> Result<Item> {
+        let command = text::shell_line(&Pointer::new(self.env, None)?.hook(&agent.id, "EVENT")[..4]);
+        Ok(consent::dispatcher_trust_item(&agent.name, &command))
+    }
+
+    /// The questions of that kind that `pack` may raise, if all of it is approved.
+    pub(super) fn dispatcher_questions(
+        &self,
+        state: &State,
+        pack: &Pack,
+        used: Option<&Use>,
+        wishes: &Wishes,
+    ) -> Result<Vec<Item>> {
+        let kinds = [Kind::Instructions, Kind::Hook, Kind::Reflex, Kind::Verification];
+        if !self.config.has_checks()
+            && consent::capabilities(pack).iter().all(|capability| !kinds.contains(&capability.kind))
+        {
+            return Ok(Vec::new());
+        }
+        let (ids, _) = self.choose_agents(used, wishes)?;
+        let agents =
+            ids.iter().filter(|id| !state.hook_trust.contains_key(*id)).filter_map(|id| self.agents.get(id).ok());
+        agents.filter(|agent| agent.asks_for_trust()).map(|agent| self.dispatcher_item(agent)).collect()
     }
 }

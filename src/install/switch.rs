@@ -1,13 +1,14 @@
-//! `pack use`, `pack off`, and `pack install` with no source: changing what a scope has on.
+//! `pack use` and `pack off`: changing what a scope has on.
 
 use std::path::Path;
 
 use semver::Version;
 
 use super::inputs::check_options;
+use super::land::Arrival;
 use super::settle::{Proposal, Settled};
-use super::{Report, Session, Target, Wishes, not_installed};
-use crate::state::{Release, ScopeKey, State, Store, Use};
+use super::{Allowances, Report, Session, Target, Wishes, not_installed};
+use crate::state::{Release, ScopeKey, State, Use};
 use crate::sys::{Code, Error, Result, files, text};
 
 impl Session<'_> {
@@ -34,8 +35,24 @@ impl Session<'_> {
                 );
                 return Err(error.hint("if you mean it, add `--allow-downgrade`"));
             }
+            let chosen = wishes.selection.as_ref().or(current.map(|used| &used.intended().selection));
+            let release = &Release { selection: chosen.cloned().unwrap_or_default(), ..release.clone() };
+            wishes
+                .selection
+                .iter()
+                .try_for_each(|selection| selection.check([&*self.stored_pack(release)?].into_iter()))?;
             let settled = self.settle_stored(state, target.key(), release, current, wishes, true)?;
-            self.change(|draft| draft.switch_on(&target, &settled))
+            let needed = self.dependencies(state, target.key(), &[(release.clone(), false)], &[], &|_, _| Ok(None))?;
+            let own = Wishes {
+                agents: settled.used.agents.iter().filter(|_| settled.used.agents_chosen).cloned().collect(),
+                yes: wishes.yes,
+                ..Wishes::default()
+            };
+            let arrive =
+                |candidate| Arrival { is_dependency: true, ..Arrival::new(candidate, &own, &Allowances::default()) };
+            let mut arrivals: Vec<_> = needed.into_iter().map(arrive).collect();
+            self.admit_all(state, target.key(), &mut arrivals)?;
+            self.land(&target, &arrivals, |draft| draft.switch_on(&target, &settled))
         })
     }
 
@@ -49,8 +66,8 @@ impl Session<'_> {
         is_only_pack: bool,
     ) -> Result<Settled> {
         state.trust.refuse_revoked(release)?;
-        let pack = Store::new(&self.env.dirs).load(release)?;
-        check_options(&wishes.options, std::iter::once(&pack))?;
+        let pack = release.selection.of(&self.stored_pack(release)?);
+        check_options(&wishes.options, std::iter::once(&*pack))?;
         let is_stranger = current.and_then(|used| used.waiting.as_ref()).is_some_and(|waiting| waiting.is_stranger);
         self.settle(
             state,
@@ -59,49 +76,40 @@ impl Session<'_> {
         )
     }
 
-    /// Wires what the scope has on, into this worktree too. Versions and remembered noes stay.
-    pub fn restore(&self, global: bool, yes: bool) -> Result<Report> {
-        self.until_undisturbed(|state| {
-            let target = self.target(state, global).unwrap_or(Target::Global);
-            let uses: Vec<_> =
-                state.scopes.get(target.key()).iter().flat_map(|scope| &scope.uses).filter(|used| used.on).collect();
-            let settle = |current: &&Use| {
-                let as_it_runs = Use { waiting: None, agents_chosen: true, ..(*current).clone() };
-                let wishes = Wishes {
-                    yes: yes
-                        && current
-                            .answers
-                            .values()
-                            .chain(current.checks.values().flat_map(|answers| answers.values()))
-                            .all(|answer| *answer),
-                    ..Wishes::default()
-                };
-                let Settled { used, secrets, hook_trust, .. } = self.settle_stored(
-                    state,
-                    target.key(),
-                    &current.release,
-                    Some(&as_it_runs),
-                    &wishes,
-                    uses.len() == 1,
-                )?;
-                let answers = current.answers.clone().into_iter().chain(used.answers).collect();
-                let mut checks = current.checks.clone();
-                used.checks
-                    .into_iter()
-                    .for_each(|(project, answers)| checks.entry(project).or_default().extend(answers));
-                Ok(Settled {
-                    used: Use { answers, checks, ..(*current).clone() },
-                    secrets,
-                    hook_trust,
-                    based_on: Some((*current).clone()),
-                })
+    /// Settles what the scope has on as it runs now, among the packs that `is_wanted` picks. Versions and noes stay.
+    pub(super) fn settle_again(
+        &self,
+        state: &State,
+        target: &Target,
+        yes: bool,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<Settled>> {
+        let uses: Vec<_> =
+            state.scopes.get(target.key()).iter().flat_map(|scope| &scope.uses).filter(|used| used.on).collect();
+        let settle = |current: &&Use| {
+            let as_it_runs = Use { waiting: None, agents_chosen: true, ..(*current).clone() };
+            let wishes = Wishes {
+                yes: yes
+                    && current
+                        .answers
+                        .values()
+                        .chain(current.checks.values().flat_map(|answers| answers.values()))
+                        .all(|answer| *answer),
+                ..Wishes::default()
             };
-            let settled = uses.iter().map(settle).collect::<Result<Vec<_>>>()?;
-            self.change(|draft| {
-                draft.touch(&target);
-                settled.iter().try_for_each(|settled| draft.switch_on(&target, settled))
+            let Settled { used, secrets, hook_trust, .. } =
+                self.settle_stored(state, target.key(), &current.release, Some(&as_it_runs), &wishes, uses.len() == 1)?;
+            let answers = current.answers.clone().into_iter().chain(used.answers).collect();
+            let mut checks = current.checks.clone();
+            used.checks.into_iter().for_each(|(project, answers)| checks.entry(project).or_default().extend(answers));
+            Ok(Settled {
+                used: Use { answers, checks, ..(*current).clone() },
+                secrets,
+                hook_trust,
+                based_on: Some((*current).clone()),
             })
-        })
+        };
+        uses.iter().filter(|used| is_wanted(used.name())).map(settle).collect()
     }
 
     /// Unwires one pack, or with no name all of the scope's, and keeps them.

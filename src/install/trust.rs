@@ -4,13 +4,13 @@ use super::{PackReport, Session};
 use crate::bundle::PublicKey;
 use crate::state::trust::TrustedKey;
 use crate::state::{Config, State};
-use crate::sys::{Code, Error, Result, text};
+use crate::sys::{Code, Context, Error, Result, http, text};
 
 const MAX_KEY_FILE_BYTES: u64 = 64 << 10;
 
 impl Session<'_> {
     /// Reads a public key, given as text or as a file.
-    fn read_key(&self, typed: &str) -> Result<PublicKey> {
+    pub(super) fn read_key(&self, typed: &str) -> Result<PublicKey> {
         let path = self.env.resolve(typed);
         let parsed = match path.metadata() {
             Ok(found) if found.is_file() && found.len() <= MAX_KEY_FILE_BYTES => {
@@ -24,28 +24,55 @@ impl Session<'_> {
         parsed.map_err(|why| Error::failed(why).hint("give a key, or the path of a `.pub` file"))
     }
 
+    /// The ed25519 keys that a GitHub account has published for signing.
+    fn github_keys(&self, account: &str) -> Result<Vec<PublicKey>> {
+        if account.is_empty() || !account.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+            return Err(Error::new(Code::Usage, format!("`{account}` is not a GitHub account's name")));
+        }
+        let base = self.env.var("GITHUB_API_URL").unwrap_or("https://api.github.com").trim_end_matches('/');
+        let url = url::Url::parse(&format!("{base}/users/{account}/ssh_signing_keys?per_page=100"))?;
+        if !http::is_private_channel(&url) {
+            return Err(Error::new(Code::Source, "keys are fetched only over https").hint("check GITHUB_API_URL"));
+        }
+        let listed =
+            self.fetcher().download(&url, 1 << 20).context(|| format!("cannot get the signing keys of {account}"))?;
+        let listed: serde_json::Value = serde_json::from_slice(&listed).unwrap_or_default();
+        let keys =
+            listed.as_array().into_iter().flatten().filter_map(|listed| PublicKey::parse(listed["key"].as_str()?).ok());
+        Some(keys.collect::<Vec<_>>()).filter(|keys| !keys.is_empty()).ok_or_else(|| {
+            Error::new(Code::NotFound, format!("{account} has published no ed25519 signing key"))
+                .hint("on GitHub it must be added as a signing key, not only for authentication")
+        })
+    }
+
     /// `packs` are patterns of the names that the key may sign; none means any.
-    pub fn trust_add(&self, name: &str, typed: &str, packs: &[String]) -> Result<TrustedKey> {
+    pub fn trust_add(&self, name: &str, typed: &str, packs: &[String]) -> Result<Vec<TrustedKey>> {
         for pattern in packs {
             globset::Glob::new(pattern).map_err(|why| Error::from(why).code(Code::Usage))?;
         }
-        let trusted = TrustedKey { name: name.to_owned(), key: self.read_key(typed)?, packs: packs.to_vec() };
+        let keys = typed
+            .strip_prefix("github:")
+            .map_or_else(|| Ok(vec![self.read_key(typed)?]), |account| self.github_keys(account))?;
+        let all: Vec<_> =
+            keys.into_iter().map(|key| TrustedKey { name: name.to_owned(), key, packs: packs.to_vec() }).collect();
         self.change(|draft| {
-            let trust = &mut draft.state.trust;
-            if trust.is_revoked(&trusted.key) {
-                return Err(Error::new(
-                    Code::Revoked,
-                    format!("you have revoked the key {}", trusted.key.fingerprint()),
-                )
-                .hint("the publisher needs a new key"));
-            }
-            match trust.keys.iter_mut().find(|known| (&known.name, known.key) == (&trusted.name, trusted.key)) {
-                Some(known) => known.clone_from(&trusted),
-                None => trust.keys.push(trusted.clone()),
-            }
-            Ok(())
+            all.iter().try_for_each(|trusted| {
+                let trust = &mut draft.state.trust;
+                if trust.is_revoked(&trusted.key) {
+                    return Err(Error::new(
+                        Code::Revoked,
+                        format!("{} the key {}", trust.who_revoked(&trusted.key), trusted.key.fingerprint()),
+                    )
+                    .hint("the publisher needs a new key"));
+                }
+                match trust.keys.iter_mut().find(|known| (&known.name, known.key) == (&trusted.name, trusted.key)) {
+                    Some(known) => known.clone_from(trusted),
+                    None => trust.keys.push(trusted.clone()),
+                }
+                Ok(())
+            })
         })?;
-        Ok(trusted)
+        Ok(all)
     }
 
     /// Stops trusting keys for new installs. Returns their fingerprints.
@@ -70,38 +97,65 @@ impl Session<'_> {
         Ok(fingerprints)
     }
 
-    /// Distrusts keys for good, and switches off everything that they signed.
+    /// Distrusts keys, or the stored `NAME@VERSION`, for good, and switches off everything that they signed.
     pub fn trust_revoke(&self, which: &str) -> Result<(Vec<String>, Vec<PackReport>)> {
-        let mut fingerprints = Vec::new();
+        let (mut fingerprints, mut revoked) = (Vec::new(), State::default());
         // The revocation stands by itself, even if some agent's config then cannot be edited.
         self.change(|draft| {
-            fingerprints = self.fingerprints(&draft.state, which)?;
-            let trust = &mut draft.state.trust;
-            trust.keys.retain(|known| !fingerprints.contains(&known.key.fingerprint()));
-            let new: Vec<_> =
-                fingerprints.iter().filter(|fingerprint| !trust.revoked.contains(fingerprint)).cloned().collect();
-            trust.revoked.extend(new);
+            fingerprints = self.revoke(&mut draft.state, which)?;
+            revoked = draft.state.clone();
             Ok(())
         })?;
-        let state = self.state()?;
-        let signed = state
+        Ok((fingerprints, self.unwire_refused_in(&revoked)?))
+    }
+
+    fn revoke(&self, state: &mut State, which: &str) -> Result<Vec<String>> {
+        let versions = state.releases.iter().filter(|release| format!("{}@{}", release.name, release.version) == which);
+        let digests: Vec<_> = versions.map(|release| release.digest).collect();
+        if !digests.is_empty() {
+            state.trust.revoked_packs.extend(&digests);
+            return Ok(digests.iter().map(ToString::to_string).collect());
+        }
+        let fingerprints = self.fingerprints(state, which)?;
+        let trust = &mut state.trust;
+        trust.keys.retain(|known| !fingerprints.contains(&known.key.fingerprint()));
+        let new: Vec<_> =
+            fingerprints.iter().filter(|fingerprint| !trust.revoked.contains(fingerprint)).cloned().collect();
+        trust.revoked.extend(new);
+        Ok(fingerprints)
+    }
+
+    /// Switches off every pack that is revoked or that the policy forbids, each by itself.
+    pub fn unwire_refused(&self) -> Result<Vec<PackReport>> {
+        self.unwire_refused_in(&self.state()?)
+    }
+
+    /// In a dry run, `state` is not the stored one.
+    fn unwire_refused_in(&self, state: &State) -> Result<Vec<PackReport>> {
+        let refused = state
             .uses()
-            .filter(|(_, used)| used.on && used.release.keys().any(|key| fingerprints.contains(&key.fingerprint())));
+            .filter(|(_, used)| used.on)
+            .filter_map(|(scope, used)| Some((scope, used, state.trust.refuse_revoked(&used.release).err()?)));
         let (mut packs, mut failure) = (Vec::new(), None);
-        for (scope, used) in signed {
+        for (scope, used, why) in refused {
             let switched = self.change(|draft| {
                 draft.switch_off(scope, used.name());
                 Ok(())
             });
             match switched {
-                Ok(report) => packs.extend(report.packs),
+                Ok(report) => {
+                    self.dialog.warn(&format!(
+                        "{why}, so it is switched off in {}",
+                        scope.folder().map_or("the global scope".into(), |folder| folder.display().to_string())
+                    ));
+                    packs.extend(report.packs);
+                }
                 Err(error) => {
-                    failure =
-                        Some(error.within(format!("the key is revoked, but {} is still wired in {scope}", used.name())))
+                    failure = Some(error.within(format!("{} is revoked, but is still wired in {scope}", used.name())))
                 }
             }
         }
-        failure.map_or(Ok((fingerprints, packs)), Err)
+        failure.map_or(Ok(packs), Err)
     }
 
     /// The keys meant by a publisher's name, a fingerprint, a key or a key's file.

@@ -40,7 +40,29 @@ pub fn check(manifest: &Manifest, lines: &Lines, problems: &mut Problems) -> (Op
     for (place, fault) in manifest.verification.iter().flat_map(Verification::faults) {
         checker.error(&format!("/verification/{place}"), fault);
     }
+    for (needed, dependency) in &manifest.dependencies {
+        let place = format!("/dependencies/{needed}");
+        if let Err(why) = needed.parse::<Name>() {
+            checker.error(&place, why);
+        } else if *needed == manifest.name {
+            checker.error(&place, "a pack cannot depend on itself");
+        }
+        if let Some(range) = dependency.version.as_ref().filter(|range| semver::VersionReq::parse(range).is_err()) {
+            checker.error(&format!("{place}/version"), format!("`{range}` is not a version range, such as ^1.2"));
+        }
+    }
     (name, version)
+}
+
+/// The first thing that is wrong with a server that is to join `manifest`.
+pub fn check_server(manifest: &Manifest, name: &str, server: &Server) -> Result<(), String> {
+    let mut problems = Problems::default();
+    Checker { manifest, lines: &Lines::default(), problems: &mut problems }.server("", server);
+    match problems.0.into_iter().find(|problem| problem.level == Level::Error) {
+        Some(problem) => Err(problem.message),
+        None if !template::is_identifier(name) => Err("its name is not up to 64 letters, digits, `-` and `_`".into()),
+        None => Ok(()),
+    }
 }
 
 impl Checker<'_> {
@@ -159,7 +181,7 @@ impl Checker<'_> {
 }
 
 /// Reads `v1.2` as 1.2.0.
-fn loose_version(text: &str) -> Option<Version> {
+pub fn loose_version(text: &str) -> Option<Version> {
     let text = text.trim_start_matches('v');
     ["", ".0", ".0.0"].iter().find_map(|padding| Version::parse(&format!("{text}{padding}")).ok())
 }

@@ -11,7 +11,7 @@ mod read;
 mod shape;
 pub mod template;
 
-pub use check::{check, server_url};
+pub use check::{check, check_server, loose_version, server_url};
 pub use command_line::TOUCHED_PATHS;
 pub use model::*;
 pub use moment::Moment;

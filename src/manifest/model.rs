@@ -150,6 +150,18 @@ pub struct Hook {
     pub matcher: Option<String>,
     /// Seconds until the script is killed: 60 by default, and at most 600.
     pub timeout: Option<u32>,
+    #[schemars(skip)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Imported>,
+}
+
+/// Marks a hook from another format. Its `run` is a shell line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Imported {
+    /// A rule such as `Bash(git commit:*)`, which a call must meet.
+    pub condition: Option<String>,
+    /// The script's own names for events and tools.
+    pub names: BTreeMap<String, String>,
 }
 
 impl Hook {
@@ -163,7 +175,28 @@ impl Hook {
             .filter(|_| self.pattern().is_some())
             .map(|matcher| format!("({matcher})"))
             .unwrap_or_default();
-        format!("{:?}{matcher} {}", self.event, self.run)
+        let Some(imported) = &self.imported else { return format!("{:?}{matcher} {}", self.event, self.run) };
+        let condition = imported.condition.as_ref().map(|rule| format!(" if {rule}")).unwrap_or_default();
+        let line = self.run.replace("${CLAUDE_PLUGIN_ROOT}/", "").replace('"', "");
+        let mark =
+            if line.len() > 60 { format!(" {:.4}", crate::sys::Digest::of(&self.run).short()) } else { String::new() };
+        format!("{:?}{matcher}{condition} {}{mark}", self.event, crate::sys::text::shorten(&line, 60))
+    }
+
+    /// The program that runs its script, by the script's first line or its ending. Empty if it runs by itself.
+    pub fn interpreter<'a>(&self, first_line: &'a str, is_executable: bool) -> &'a str {
+        match (first_line.strip_prefix("#!").filter(|_| cfg!(unix)), self.run.rsplit('.').next()) {
+            (Some(named), _) => named,
+            (None, Some("js" | "mjs" | "cjs" | "ts" | "mts")) => "node",
+            (None, Some("py")) => "python3",
+            (None, ending) if ending == Some("sh") || !is_executable => "sh",
+            (None, _) => "",
+        }
+    }
+
+    /// What its script calls one of our events or tools.
+    pub fn own_name<'a>(&'a self, ours: &'a str) -> &'a str {
+        self.imported.as_ref().and_then(|imported| imported.names.get(ours)).map_or(ours, String::as_str)
     }
 
     /// `None` if it matches everything.
@@ -210,8 +243,9 @@ pub struct Verification {
     pub final_checks: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Dependency {
+    /// Any source, a registry's name for it, or a path from this pack's folder.
     pub source: String,
     /// A semantic version range.
     pub version: Option<String>,

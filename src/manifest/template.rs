@@ -4,9 +4,11 @@
 pub enum Reference<'a> {
     Secret(&'a str),
     Option(&'a str),
-    /// A variable of the agent's environment, read at launch.
+    /// A variable of the agent's environment, read at launch. `NAME:-TEXT` gives it a default.
     Env(&'a str),
     PackRoot,
+    /// A folder that the pack may write to, and that outlives its updates.
+    PackData,
     ProjectRoot,
 }
 
@@ -36,12 +38,13 @@ pub fn parse(template: &str) -> Result<Vec<Part<'_>>, String> {
         let reference = match inside.split_once('.') {
             Some(("secrets", name)) if is_identifier(name) => Reference::Secret(name),
             Some(("options", name)) if is_identifier(name) => Reference::Option(name),
-            Some(("env", name)) if is_identifier(name) => Reference::Env(name),
+            Some(("env", name)) if is_identifier(name.split(":-").next().unwrap_or(name)) => Reference::Env(name),
             Some(("pack", "root")) => Reference::PackRoot,
+            Some(("pack", "data")) => Reference::PackData,
             Some(("project", "root")) => Reference::ProjectRoot,
             _ => {
                 return Err(format!(
-                    "`${{{inside}}}` cannot be resolved; use secrets.NAME, options.NAME, env.NAME, pack.root or \
+                    "`${{{inside}}}` cannot be resolved; use secrets.NAME, options.NAME, env.NAME, pack.root, pack.data or \
                      project.root, or write `$${{` for a literal `${{`"
                 ));
             }
@@ -82,6 +85,7 @@ impl std::fmt::Display for Reference<'_> {
             Self::Option(name) => write!(out, "${{options.{name}}}"),
             Self::Env(name) => write!(out, "${{env.{name}}}"),
             Self::PackRoot => out.write_str("${pack.root}"),
+            Self::PackData => out.write_str("${pack.data}"),
             Self::ProjectRoot => out.write_str("${project.root}"),
         }
     }

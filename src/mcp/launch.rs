@@ -72,8 +72,9 @@ pub fn resolve(
         Transport::Stdio => Target::Program(values.program(server, agents)?.into()),
         _ => Target::Remote(values.endpoint(server)?.into()),
     };
-    let named = consent::references(server)
-        .filter_map(|reference| if let Reference::Env(name) = reference { env.var(name) } else { None });
+    let named = consent::references(server).filter_map(|reference| {
+        if let Reference::Env(name) = reference { env.var(name.split(":-").next().unwrap_or(name)) } else { None }
+    });
     Ok(Launch {
         target,
         secrets: secrets.into_iter().map(|(_, secret)| secret).chain(named.map(Secret::new)).collect(),
@@ -108,7 +109,16 @@ impl Values<'_> {
                 self.secrets.iter().find(|(known, _)| known == name).map(|(_, secret)| secret.expose().to_owned())
             }
             Reference::Option(name) => self.used.options.value(&self.pack.manifest, name),
-            Reference::Env(name) => self.env.var(name).map(str::to_owned),
+            Reference::Env(name) => {
+                let (name, default) =
+                    name.split_once(":-").map_or((name, None), |(name, default)| (name, Some(default)));
+                self.env.var(name).or(default).map(str::to_owned)
+            }
+            Reference::PackData => {
+                let folder = Store::data_folder(&self.env.dirs, self.used.name());
+                fs_err::create_dir_all(&folder)?;
+                folder.to_str().map(str::to_owned)
+            }
             Reference::PackRoot => self.pack_root.to_str().map(str::to_owned),
             Reference::ProjectRoot => self.project_root.to_str().map(str::to_owned),
         };
@@ -150,7 +160,11 @@ impl Values<'_> {
             });
         }
         for (name, value) in &server.env {
-            command.env(name, self.fill(value)?);
+            // An option or secret that was left empty does not hide the user's own variable.
+            let filled = self.fill(value)?;
+            if !filled.is_empty() || value.is_empty() || self.env.var(name).is_none() {
+                command.env(name, filled);
+            }
         }
         if let Some(cwd) = &server.cwd {
             command.current_dir(self.fill(cwd)?);

@@ -1,7 +1,7 @@
 //! The brief: all that an agent needs to work a plan, as one text.
 
 use super::model::{Input, Plan, Reference, Source, Status, Task};
-use super::{Document, Entry, Front, Handle, StoreKind, Workspace, git, glob, places};
+use super::{Document, Entry, Front, Handle, StoreKind, Workspace, git, glob};
 use crate::sys::text::{one_line, shell_quote};
 use crate::sys::{Code, Error, Result};
 
@@ -12,7 +12,7 @@ impl Workspace<'_> {
     ///
     /// With `must_be_cached`, a git source that is not in the cache is an error.
     pub fn localized(&self, store: StoreKind, mut plan: Plan, must_be_cached: bool) -> Result<Plan> {
-        let show = |path: &std::path::Path| places::relative(&self.places.cwd, path);
+        let show = |path: &std::path::Path| crate::sys::files::relative(&self.places.cwd, path);
         let missing = format!("cache material missing; run {}", self.spell(&format!("sync --id {}", plan.id)));
         let snapshot = |source: &Source| {
             let Some(source) = source.git() else { return Ok(None) };

@@ -153,6 +153,9 @@ impl<'a> Catalog<'a> {
             let project = Project::containing(&env.cwd, &env.home, |key| state.scopes.contains_key(key));
             let mut entries = Vec::new();
             for (_, used) in state.in_effect(project.as_ref().map(|project| &project.key)) {
+                if state.trust.refuse_revoked(&used.release).is_err() {
+                    continue;
+                }
                 let pack = store.load(&used.release)?;
                 entries.extend(files_of(&pack).map(|(kind, name, path, file)| Entry {
                     kind,

@@ -3,8 +3,9 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::{Front, StoreKind};
+use crate::sys::Env;
+use crate::sys::files::relative;
 use crate::sys::git::Checkout;
-use crate::sys::{Env, text};
 
 const STATE: &str = ".agent-pack/state";
 const DATABASE_OUTSIDE_GIT: &str = ".agent-pack/plans.db";
@@ -105,19 +106,4 @@ pub fn tidy(path: &Path) -> PathBuf {
         }
         tidy
     })
-}
-
-/// `./docs/a.md`, `.github/x`, `../x` or `.`, as agent-pack spells them.
-pub fn relative(base: &Path, path: &Path) -> String {
-    let shared = base.components().zip(path.components()).take_while(|(a, b)| a == b).count();
-    if shared == 0 {
-        return path.display().to_string();
-    }
-    let up = base.components().skip(shared).map(|_| "..".into());
-    let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
-    match text::join(up.chain(down), "/") {
-        here if here.is_empty() => ".".to_owned(),
-        dotted if dotted.starts_with('.') => dotted,
-        plain => format!("./{plain}"),
-    }
 }

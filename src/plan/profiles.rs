@@ -106,7 +106,7 @@ impl Workspace<'_> {
             StoreKind::Shared => self.places.database.parent().unwrap_or(&self.places.root),
         };
         let agents = Agents::load(self.env)?;
-        let profiles = agents.all().filter_map(|agent| {
+        let profiles = agents.first_class().filter_map(|agent| {
             let launch = agent.launch.as_ref()?;
             let args = if mode == Mode::Interactive { &launch.interactive } else { &launch.headless };
             Some(Profile {

@@ -52,6 +52,11 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
             .hint("`pack new NAME` starts a pack")
     })?;
     let listing = folder::list_afresh(&root, &install::wired_paths(env, &root))?;
+    let choices = import::choices::find(&listing).unwrap_or_default();
+    if let Some(inner) = choices.iter().find(|choice| !choice.recipe.folder.is_empty()) {
+        let error = Error::new(Code::InvalidPack, "this folder only holds packs, and is none itself");
+        return Err(error.hint(format!("name each one's own folder, such as `{}`", inner.recipe.folder)));
+    }
     let tree = Tree::load(listing.flatten(|path| output != Some(&root.join(path)))?, &listing.origin)?;
     let mut problems = Problems::default();
     leaks::find(&tree, &mut problems)?;
@@ -62,6 +67,9 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
         Err(error) => return Err(error),
     };
     pack.iter().for_each(|pack| reflex::check(pack, true, &mut problems));
+    for part in pack.iter().flat_map(|pack| pack.left_out.iter().map(move |part| (pack.format.manifest(), part))) {
+        problems.add(Level::Warning, part.0, 1, format!("{} is not carried: {}", part.1.name, part.1.reason));
+    }
     pack.iter().for_each(|pack| plan::catalog::check(pack, &mut problems));
     problems.sort();
     Ok(Checked { pack, seal: None, problems })

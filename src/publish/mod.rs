@@ -1,7 +1,9 @@
 //! Making packs: `new`, `check`, `keygen`, `sign` and `build`.
 
 mod check;
+pub mod export;
 mod leaks;
+pub mod registry;
 mod scaffold;
 mod sign;
 

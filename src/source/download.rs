@@ -1,4 +1,4 @@
-//! A bundle over HTTP, into the cache.
+//! A file over HTTP, into the cache.
 
 use std::io::{Read, Write};
 use std::path::PathBuf;
@@ -7,24 +7,25 @@ use std::time::Duration;
 use reqwest::blocking::Response;
 use url::Url;
 
-use super::{Fetcher, Source};
-use crate::bundle::MAX_TOTAL_BYTES;
-use crate::sys::{Code, Digest, Error, Result, files, http};
+use super::Fetcher;
+use crate::sys::{Code, Digest, Dirs, Error, Result, files, http};
 
 const MAX_REDIRECTS: usize = 10;
 const PATIENCE: Duration = Duration::from_secs(30);
 
+pub fn cached(dirs: &Dirs, url: &Url) -> PathBuf {
+    dirs.cache.join("bundles").join(format!("{}.pack", Digest::of(&url[..url::Position::AfterPath])))
+}
+
 /// Returns the cached file, which is replaced only by a whole download.
-pub fn fetch(fetcher: &Fetcher<'_>, url: &Url) -> Result<PathBuf> {
-    let shown = Source::Download(url.clone()).to_string();
-    let cached = fetcher.env.dirs.cache.join("bundles").join(format!("{}.pack", Digest::of(&shown)));
+pub fn fetch(fetcher: &Fetcher<'_>, url: &Url, limit: u64) -> Result<PathBuf> {
+    let cached = cached(&fetcher.env.dirs, url);
     if fetcher.offline {
         return if cached.is_file() { Ok(cached) } else { Err(super::not_cached()) };
     }
-    fetcher.progress.status("Downloading", &shown);
     let mut response =
         follow(url).map_err(|error| if error.code == Code::Failed { error.code(Code::Source) } else { error })?;
-    let saved = files::replace_with(&cached, |file| save(fetcher, &mut response, file));
+    let saved = files::replace_with(&cached, |file| save(fetcher, &mut response, file, limit));
     fetcher.progress.fetch_ended();
     saved.map(|()| cached)
 }
@@ -40,7 +41,11 @@ fn follow(url: &Url) -> Result<Response> {
             (Some(next), _) => url = next,
             (None, status) if status.is_success() => return Ok(response),
             (None, status) => {
-                let code = if matches!(status.as_u16(), 401 | 403) { Code::AccessDenied } else { Code::Source };
+                let code = match status.as_u16() {
+                    401 | 403 => Code::AccessDenied,
+                    404 | 410 => Code::NotFound,
+                    _ => Code::Source,
+                };
                 return Err(
                     Error::new(code, format!("the server answered {status}")).hint("check the address in a browser")
                 );
@@ -50,13 +55,13 @@ fn follow(url: &Url) -> Result<Response> {
     Err(Error::failed(format!("the server redirected more than {MAX_REDIRECTS} times")))
 }
 
-fn save(fetcher: &Fetcher<'_>, response: &mut Response, file: &mut impl Write) -> Result<()> {
+fn save(fetcher: &Fetcher<'_>, response: &mut Response, file: &mut impl Write, limit: u64) -> Result<()> {
     let total = response.content_length();
     let mut received = 0;
     let mut chunk = vec![0; 64 << 10];
     loop {
-        if total.unwrap_or(0).max(received) > MAX_TOTAL_BYTES {
-            return Err(super::too_much_data());
+        if total.unwrap_or(0).max(received) > limit {
+            return Err(super::too_much_data(limit));
         }
         let count = response.read(&mut chunk).map_err(|why| {
             Error::new(Code::Source, format!("the download broke off after {received} bytes"))

@@ -1,19 +1,26 @@
-//! From what the user typed to a listing of files: folders, bundles, git and the embedded packs.
+//! From what the user typed to a listing of files: folders, archives, git, the web and the embedded packs.
 
 mod download;
 mod embedded;
 pub mod folder;
 mod git;
+mod loose;
+mod npm;
 mod spec;
+mod tarball;
 
 pub use embedded::names as built_in_names;
+pub use git::VersionTag;
 pub use spec::{GitSpec, Source};
 
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::bundle::{Listing, MAX_TOTAL_BYTES, archive};
-use crate::sys::{Code, Digest, Env, Error, Progress, Result};
+use url::Url;
+
+use crate::bundle::{Listing, MAX_TOTAL_BYTES, PublicKey, archive};
+use crate::sys::{Code, Digest, Dirs, Env, Error, Progress, Result};
 
 pub struct Fetcher<'a> {
     pub env: &'a Env,
@@ -27,40 +34,114 @@ pub struct Fetcher<'a> {
 
 pub struct Fetched {
     pub listing: Listing,
-    /// The source, with the remote's refs having decided what a browser address left open.
+    /// The source, with the remote having decided what its spelling left open.
     pub source: Source,
     pub commit: Option<String>,
     /// The branch that a source with no ref follows, if that can be told.
     pub default_branch: Option<String>,
     /// The repository's version tags, newest first.
-    pub version_tags: Vec<String>,
+    pub version_tags: Vec<VersionTag>,
+    /// The file that it was unpacked from.
+    pub archive: Option<PathBuf>,
+    /// The key whose signature over that whole file is good.
+    pub signer: Option<PublicKey>,
+}
+
+impl Fetched {
+    fn of(listing: Listing, source: Source) -> Self {
+        Self {
+            listing,
+            source,
+            commit: None,
+            default_branch: None,
+            version_tags: Vec::new(),
+            archive: None,
+            signer: None,
+        }
+    }
+}
+
+/// Where the cache keeps what is fetched for `source`, if it is remote.
+pub fn cache_of(dirs: &Dirs, source: &Source) -> Option<PathBuf> {
+    match source {
+        Source::Git(spec) => Some(dirs.cache.join("git").join(Digest::of(spec.repository()).short())),
+        Source::Download(url) => Some(download::cached(dirs, url)),
+        _ => None,
+    }
 }
 
 impl Fetcher<'_> {
     pub fn fetch(&self, source: &Source) -> Result<Fetched> {
         let listing = match source {
-            Source::Git(spec) => {
-                return self
-                    .fetch_git(spec, &self.env.dirs.cache.join("git").join(Digest::of(spec.repository()).short()));
-            }
+            Source::Git(spec) if is_file_in_git(&spec.folder) => return self.fetch_file_in_git(spec),
+            Source::Git(spec) => return self.fetch_git(spec, &cache_of(&self.env.dirs, source).unwrap_or_default()),
             Source::Embedded(name) => embedded::list(name)?,
             Source::Folder(path) => folder::list(path, &self.wired)?,
-            Source::Bundle(path) => archive::open(path)?,
-            Source::Download(url) => archive::open(&download::fetch(self, url)?)?,
+            Source::Bundle(path) => return unpack(path, &path.to_string_lossy(), source),
+            Source::Download(url) if url.path().ends_with("/pack.json") => loose::pack(self, url)?,
+            Source::Download(url) => {
+                self.progress.status("Downloading", &source.to_string());
+                return unpack(&download::fetch(self, url, MAX_TOTAL_BYTES)?, url.path(), source);
+            }
+            Source::Npm(package) => {
+                self.progress.status("Downloading", &source.to_string());
+                return npm::fetch(self, package).map(|(listing, exact)| Fetched::of(listing, Source::Npm(exact)));
+            }
         };
-        Ok(Fetched { listing, source: source.clone(), commit: None, default_branch: None, version_tags: Vec::new() })
+        Ok(Fetched::of(listing, source.clone()))
+    }
+
+    /// A bundle or a reflex that is committed, as in a registry on a git host.
+    fn fetch_file_in_git(&self, spec: &GitSpec) -> Result<Fetched> {
+        let (folder, name) = spec.folder.rsplit_once('/').unwrap_or(("", &spec.folder));
+        let around = self.fetch(&Source::Git(GitSpec { folder: folder.to_owned(), ..spec.clone() }))?;
+        let missing = || Error::new(Code::NotFound, format!("the repository has no file `{}`", spec.folder));
+        let file = tempfile::NamedTempFile::new()?;
+        fs_err::write(file.path(), around.listing.read(name, MAX_TOTAL_BYTES)?.ok_or_else(missing)?)?;
+        Ok(Fetched { commit: around.commit, archive: None, ..unpack(file.path(), name, &Source::Git(spec.clone()))? })
     }
 
     /// `cache` is the folder for this repository's commits.
     pub fn fetch_git(&self, spec: &GitSpec, cache: &Path) -> Result<Fetched> {
         git::fetch(self, spec, cache)
     }
+
+    /// The repository's version tags, newest first. No commit is fetched.
+    pub fn version_tags(&self, spec: &GitSpec) -> Result<Vec<VersionTag>> {
+        git::version_tags(self, spec, &cache_of(&self.env.dirs, &Source::Git(spec.clone())).unwrap_or_default())
+    }
+
+    /// A small file from the web, or offline from the cache.
+    pub fn download(&self, url: &Url, limit: u64) -> Result<Vec<u8>> {
+        Ok(fs_err::read(download::fetch(self, url, limit)?)?)
+    }
+}
+
+fn is_file_in_git(path: &str) -> bool {
+    path.ends_with(".pack") || path.ends_with(".aivyxpack") || loose::is_reflex(path)
+}
+
+/// `name` is what the file is called where it came from.
+fn unpack(file: &Path, name: &str, source: &Source) -> Result<Fetched> {
+    let mut start = Vec::new();
+    if file.is_file() {
+        fs_err::File::open(file)?.take(262).read_to_end(&mut start)?;
+    }
+    let (listing, signer) = match &start[..] {
+        [0x1f, 0x8b, ..] => (tarball::open_gzipped(file)?.without_top_folder()?, None),
+        tar if tar.ends_with(b"ustar") => tarball::open_aivyx(file).map(|(listing, key)| (listing, Some(key)))?,
+        [_, ..] if loose::is_reflex(name) => {
+            (loose::reflex(name.rsplit(['/', '\\']).next().unwrap_or(name), fs_err::read(file)?)?, None)
+        }
+        _ => (archive::open(file)?.without_top_folder()?, None),
+    };
+    Ok(Fetched { archive: Some(file.to_owned()), signer, ..Fetched::of(listing, source.clone()) })
 }
 
 fn not_cached() -> Error {
     Error::new(Code::Source, "it is not in the cache").hint("run the command once without `--offline`")
 }
 
-fn too_much_data() -> Error {
-    Error::new(Code::TooLarge, format!("the download is over the limit of {} MiB", MAX_TOTAL_BYTES >> 20))
+fn too_much_data(limit: u64) -> Error {
+    Error::new(Code::TooLarge, format!("the download is over the limit of {} MiB", limit.div_ceil(1 << 20)))
 }

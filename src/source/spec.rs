@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use url::Url;
 
 use super::embedded;
+use super::npm::Package;
 use crate::bundle::RelPath;
 use crate::manifest::Name;
 use crate::sys::{Code, Env, Error, Result, http, text};
@@ -22,6 +23,7 @@ pub enum Source {
     Bundle(PathBuf),
     Download(Url),
     Git(GitSpec),
+    Npm(Package),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,10 +39,8 @@ pub struct GitSpec {
 impl Source {
     pub fn parse(typed: &str, env: &Env) -> Result<Self> {
         let typed = typed.trim();
-        if let Some(remote) = Self::parse_remote(typed) {
-            return remote.map_err(|why| {
-                Error::new(Code::Source, format!("`{}` is not a source", http::hide_credentials(typed))).cause(why)
-            });
+        if let Some(remote) = Self::remote(typed) {
+            return remote;
         }
         if embedded::names().any(|name| name == typed) {
             return Ok(Self::Embedded(typed.to_owned()));
@@ -72,8 +72,12 @@ impl Source {
             None => (typed, None),
         };
         let is_scp = address.split_once(':').is_some_and(|(host, _)| host.contains('@') && !host.contains('/'));
-        let is_bundle =
-            || [".pack", ".zip"].iter().any(|end| address.split('?').next().is_some_and(|path| path.ends_with(end)));
+        let is_bundle = || address.split('?').next().is_some_and(is_file_address);
+        if let Some(package) = typed.strip_prefix("npm:") {
+            return Some(Package::parse(package).map(Self::Npm));
+        } else if let Some(url) = address.strip_prefix("archive+") {
+            return Some(web_url(url).map(Self::Download));
+        }
         let spec = if let Some((rest, base)) =
             SHORTHANDS.iter().find_map(|(prefix, base)| Some((address.strip_prefix(prefix)?, base)))
         {
@@ -104,7 +108,52 @@ impl Source {
             // A new release of a bundle is a new file beside the old one.
             Self::Bundle(path) => format!("{}/*", path.parent().unwrap_or(path).display()),
             Self::Download(url) => url.join("*").map_or_else(|_| self.to_string(), String::from),
+            Self::Npm(package) => Self::Npm(Package { version: None, ..package.clone() }).to_string(),
             _ => self.to_string(),
+        }
+    }
+
+    /// Whether it is on this machine, where a stranger's list has no business pointing.
+    pub fn is_local(&self) -> bool {
+        match self {
+            Self::Folder(_) | Self::Bundle(_) => true,
+            Self::Git(spec) => spec.url.starts_with("file:") || !spec.url.contains(':'),
+            Self::Embedded(_) | Self::Download(_) | Self::Npm(_) => false,
+        }
+    }
+
+    /// `None` if `typed` is a path or a name.
+    pub fn remote(typed: &str) -> Option<Result<Self>> {
+        let not_a_source =
+            |why| Error::new(Code::Source, format!("`{}` is not a source", http::hide_credentials(typed))).cause(why);
+        Self::parse_remote(typed).map(|parsed| parsed.map_err(not_a_source))
+    }
+
+    /// Reads back what `to_string` wrote, whether or not it is still there.
+    pub fn recorded(text: &str) -> Result<Self> {
+        let local =
+            |path: &Path| if path.is_file() { Self::Bundle(path.to_owned()) } else { Self::Folder(path.to_owned()) };
+        let is_built_in = embedded::names().any(|name| name == text);
+        Self::remote(text)
+            .unwrap_or_else(|| Ok(if is_built_in { Self::Embedded(text.to_owned()) } else { local(text.as_ref()) }))
+    }
+
+    /// A spelling that loses nothing: not a download's query, which is never stored, nor that a ref runs on.
+    pub fn with_query(&self) -> String {
+        match self {
+            Self::Git(GitSpec { url, reference: Some(rest), reference_runs_on: true, .. }) => {
+                format!("{url}/-/tree/{rest}")
+            }
+            Self::Download(url) => format!("{self}{}", &url[url::Position::AfterPath..url::Position::AfterQuery]),
+            _ => self.to_string(),
+        }
+    }
+
+    /// The same source at one commit.
+    pub fn pinned(self, commit: Option<&str>) -> Self {
+        match (self, commit) {
+            (Self::Git(spec), Some(commit)) => Self::Git(GitSpec { reference: Some(commit.to_owned()), ..spec }),
+            (other, _) => other,
         }
     }
 
@@ -115,6 +164,7 @@ impl Source {
             Self::Embedded(name) => Name::parse(name),
             Self::Folder(path) => Name::slug(&path.file_name()?.to_string_lossy()),
             Self::Bundle(path) => stem(path),
+            Self::Npm(package) => Name::slug(&package.name),
             Self::Download(url) => stem(Path::new(url.path())),
             Self::Git(spec) => {
                 let repository = spec.repository();
@@ -162,6 +212,13 @@ impl GitSpec {
     }
 }
 
+/// Whether an address is of a file to download, and not of a repository or of a page that shows one of its files.
+fn is_file_address(address: &str) -> bool {
+    let is_page = ["/blob/", "/tree/", "/src/"].iter().any(|mark| address.contains(mark));
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| address.ends_with(ending));
+    ends_in(&[".pack", ".zip", ".aivyxpack", ".tgz", ".tar.gz"]) || (!is_page && ends_in(&["/pack.json", ".mjs"]))
+}
+
 /// `org/repo[/path][@ref]`. A `//` ends the repository, for GitLab's nested groups.
 fn shorthand(base: &str, rest: &str) -> Result<GitSpec, String> {
     // A folder may start with `@`, as npm scopes do.
@@ -200,7 +257,7 @@ fn clone_url(address: &str) -> Result<GitSpec, String> {
 
 const PASSWORD: &str = "it holds a password, which would be recorded; give that to a git credential helper instead";
 
-fn web_url(address: &str) -> Result<Url, String> {
+pub(super) fn web_url(address: &str) -> Result<Url, String> {
     let mut url = Url::parse(address).map_err(|why| why.to_string())?;
     if url.password().is_some() {
         return Err(PASSWORD.into());
@@ -242,7 +299,7 @@ fn not_found(typed: &str) -> Error {
     } else {
         let built_in = text::join(embedded::names(), ", ");
         error.hint(format!(
-            "a source is a folder, a bundle, a URL, `github:OWNER/REPO`, or a built-in pack ({built_in})"
+            "a source is a folder, a bundle, a URL, `github:OWNER/REPO`, a name from `pack search`, or a built-in pack ({built_in})"
         ))
     }
 }
@@ -253,7 +310,15 @@ impl fmt::Display for Source {
         let spec = match self {
             Self::Embedded(name) => return out.write_str(name),
             Self::Folder(path) | Self::Bundle(path) => return write!(out, "{}", path.display()),
-            Self::Download(url) => return out.write_str(&url[..url::Position::AfterPath]),
+            Self::Download(url) => {
+                let address = &url[..url::Position::AfterPath];
+                return write!(out, "{}{address}", if is_file_address(address) { "" } else { "archive+" });
+            }
+            Self::Npm(Package { name, version, registry }) => {
+                write!(out, "npm:{name}")?;
+                version.iter().try_for_each(|version| write!(out, "@{version}"))?;
+                return registry.iter().try_for_each(|registry| write!(out, "?registry={registry}"));
+            }
             Self::Git(spec) => spec,
         };
         let short = SHORTHANDS.iter().find_map(|(prefix, base)| Some((prefix, spec.url.strip_prefix(base)?)));

@@ -101,6 +101,30 @@ impl Item {
     }
 }
 
+/// Everything that a pack offers, in the order of the report.
+pub fn capabilities(pack: &Pack) -> Vec<Capability> {
+    let manifest = &pack.manifest;
+    let named =
+        |kind, names: Vec<&str>| names.into_iter().map(move |name| Capability::new(kind, name)).collect::<Vec<_>>();
+    [
+        named(Kind::Skill, pack.skills.iter().map(|skill| &*skill.name).collect()),
+        named(Kind::Mcp, manifest.mcp.keys().map(String::as_str).collect()),
+        named(Kind::Instructions, pack.instructions.as_deref().into_iter().collect()),
+        manifest.hooks.iter().map(|hook| Capability::new(Kind::Hook, hook.label())).collect(),
+        named(Kind::Reflex, pack.reflexes.iter().map(|reflex| &*reflex.name).collect()),
+        named(Kind::Subagent, pack.subagents.iter().map(|subagent| &*subagent.name).collect()),
+        named(Kind::Command, pack.commands.iter().map(|command| &*command.name).collect()),
+        named(
+            Kind::Verification,
+            manifest.verification.iter().filter(|checks| !checks.commands().is_empty()).map(|_| CHECKS).collect(),
+        ),
+        named(Kind::Roster, manifest.roster.as_deref().into_iter().collect()),
+        named(Kind::Catalog, manifest.catalog.as_deref().into_iter().collect()),
+        named(Kind::Dependency, manifest.dependencies.keys().map(String::as_str).collect()),
+    ]
+    .concat()
+}
+
 pub fn items(pack: &Pack, options: &Options) -> Vec<Item> {
     let servers = pack.manifest.mcp.iter().map(|(name, server)| server_item(pack, options, name, server));
     let skills = pack
@@ -114,7 +138,10 @@ pub fn items(pack: &Pack, options: &Options) -> Vec<Item> {
                 .filter_map(move |prompt| grants_item(pack, Capability::new(kind, &prompt.name), &prompt.grants))
         });
     let hooks = pack.manifest.hooks.iter().map(|hook| {
-        let details = vec![format!("runs: the pack's {}, for up to {} s", hook.run, hook.seconds())];
+        let details = vec![match hook.imported {
+            Some(_) => format!("runs in a shell, for up to {} s: {}", hook.seconds(), hook.run),
+            None => format!("runs: the pack's {}, for up to {} s", hook.run, hook.seconds()),
+        }];
         Item::new(Capability::new(Kind::Hook, hook.label()), details, &json!(hook), Some(pack.digest))
     });
     let reflexes = pack.reflexes.iter().filter(|reflex| reflex.is_script()).map(|reflex| {

@@ -7,10 +7,14 @@ use std::path::{Path, PathBuf};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
+use super::policy::Policy;
+use super::registries::Registry;
 use super::secrets::SecretRecord;
 use super::trust::Trust;
+use super::{Listed, Request};
 use crate::bundle::PublicKey;
-use crate::manifest::{Manifest, Moment, Name};
+use crate::import::{Format, Recipe, Selection};
+use crate::manifest::{Dependency, Manifest, Moment, Name};
 use crate::sys::stored::Stored;
 use crate::sys::{Digest, Dirs, Result};
 
@@ -21,6 +25,7 @@ pub struct State {
     pub releases: Vec<Release>,
     pub scopes: BTreeMap<ScopeKey, Scope>,
     pub trust: Trust,
+    pub registries: Vec<Registry>,
     /// Whether we may mark our own dispatcher as trusted, for each agent that needs that.
     pub hook_trust: BTreeMap<String, bool>,
     pub secrets: Vec<SecretRecord>,
@@ -40,7 +45,9 @@ impl State {
 
     /// The last committed state. It takes no lock.
     pub fn load(dirs: &Dirs) -> Result<Self> {
-        Ok(Self::read(&Self::path(dirs))?.unwrap_or_default())
+        let mut state = Self::read(&Self::path(dirs))?.unwrap_or_default();
+        state.trust.policy = Policy::load(dirs)?;
+        Ok(state)
     }
 
     pub fn find_use(&self, scope: &ScopeKey, name: &str) -> Option<&Use> {
@@ -185,6 +192,15 @@ pub struct Release {
     pub vouched_by: Option<PublicKey>,
     pub source: String,
     pub commit: Option<String>,
+    /// Every other key whose signature it came with.
+    pub counter_signers: Vec<PublicKey>,
+    pub format: Format,
+    pub recipe: Recipe,
+    /// Its dependencies, kept here so that no pack need be read to follow them.
+    pub needs: BTreeMap<String, Dependency>,
+    /// These two are each use's own.
+    pub request: Request,
+    pub selection: Selection,
 }
 
 impl Release {
@@ -192,6 +208,10 @@ impl Release {
     pub fn keys(&self) -> impl Iterator<Item = PublicKey> {
         let own = if let Identity::Key(key) = self.identity { Some(key) } else { None };
         own.into_iter().chain(self.vouched_by)
+    }
+
+    pub fn signers(&self) -> impl Iterator<Item = PublicKey> {
+        self.keys().chain(self.counter_signers.iter().copied())
     }
 
     pub fn is_same(&self, other: &Self) -> bool {
@@ -244,6 +264,9 @@ pub struct Use {
     pub waiting: Option<Waiting>,
     /// The release before this one. Servers that are running still read its files.
     pub previous: Option<Release>,
+    /// Whether it is here only because other packs need it.
+    pub is_dependency: bool,
+    pub listed: Option<Listed>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -257,6 +280,11 @@ pub struct Waiting {
 impl Use {
     pub fn name(&self) -> &str {
         &self.release.name
+    }
+
+    /// The release that runs once nothing awaits review.
+    pub fn intended(&self) -> &Release {
+        self.waiting.as_ref().map_or(&self.release, |waiting| &waiting.release)
     }
 
     /// Every release that this use keeps in the store.

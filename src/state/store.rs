@@ -33,7 +33,23 @@ impl Store {
         self.entry(digest).join(FILES)
     }
 
+    /// What `${pack.data}` stands for.
+    pub fn data_folder(dirs: &Dirs, pack: &str) -> PathBuf {
+        dirs.data.join("pack-data").join(pack)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    /// With only the components that the release has chosen.
     pub fn load(&self, release: &Release) -> Result<Pack> {
+        let mut pack = self.load_whole(release)?;
+        release.selection.apply(&mut pack);
+        Ok(pack)
+    }
+
+    pub fn load_whole(&self, release: &Release) -> Result<Pack> {
         let missing = || Error::failed(format!("{release} is missing from the store")).hint(Pack::REPAIR);
         let mut pack = Pack::read(&self.entry(release.digest).join(INDEX))?.ok_or_else(missing)?;
         pack.tree.locate_in(&self.root(release.digest));
@@ -43,7 +59,12 @@ impl Store {
     /// The write that stores `pack`; `None` if it is there and sound.
     pub fn put(&self, pack: &Pack) -> Result<Option<Put>> {
         let path = self.entry(pack.digest);
-        let has_index = || Pack::read(&path.join(INDEX)).is_ok_and(|index| index.is_some());
+        // Signatures are no part of the digest, so a copy that has further ones replaces the stored one.
+        let has_signatures = |stored: Pack| {
+            let mut signatures = pack.tree.files.iter().filter(|(path, _)| bundle::is_signature_file(path));
+            signatures.all(|(path, file)| stored.tree.get(path).is_some_and(|stored| stored.digest == file.digest))
+        };
+        let has_index = || Pack::read(&path.join(INDEX)).is_ok_and(|index| index.is_some_and(has_signatures));
         if has_index() && self.changed_files(pack).is_empty() && self.added_files(pack).is_empty() {
             return Ok(None);
         }

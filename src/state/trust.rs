@@ -1,10 +1,14 @@
 //! Whose signatures count.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
-use super::{Config, Release};
+use super::policy::Policy;
+use super::registries::Revocations;
+use super::{Config, Identity, Release};
 use crate::bundle::PublicKey;
-use crate::sys::{Code, Error, Result};
+use crate::sys::{Code, Digest, Error, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -12,6 +16,12 @@ pub struct Trust {
     pub keys: Vec<TrustedKey>,
     /// Fingerprints. The list only grows.
     pub revoked: Vec<String>,
+    pub revoked_packs: BTreeSet<Digest>,
+    /// What each registry has revoked.
+    pub withdrawn: BTreeMap<String, Revocations>,
+    /// Read afresh with the state.
+    #[serde(skip)]
+    pub policy: Policy,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,15 +34,39 @@ pub struct TrustedKey {
 
 impl Trust {
     pub fn is_revoked(&self, key: &PublicKey) -> bool {
-        !self.revoked.is_empty() && self.revoked.contains(&key.fingerprint())
+        self.is_revoked_here(key)
+            || self.withdrawn.values().any(|by| !by.keys.is_empty() && by.keys.contains(&key.fingerprint()))
     }
 
+    /// By the user or the policy, and not only by a registry.
+    pub fn is_revoked_here(&self, key: &PublicKey) -> bool {
+        (!self.revoked.is_empty() && self.revoked.contains(&key.fingerprint())) || self.policy.revokes(key)
+    }
+
+    /// Fails if the release may not run: it or a key that it rests on is revoked, or the policy forbids it.
     pub fn refuse_revoked(&self, release: &Release) -> Result<()> {
-        if release.keys().any(|key| self.is_revoked(&key)) {
-            let error = Error::new(Code::Revoked, format!("{release} is signed by a key that you have revoked"));
-            return Err(error.hint(format!("remove it with `pack remove {} --everywhere`", release.name)));
+        let withdraws =
+            |by: &Revocations| by.digests.contains(&release.digest) && release.identity != Identity::BuiltIn;
+        let why = if let Some(key) = release.keys().find(|key| self.is_revoked(key)) {
+            format!("is signed by a key that {}", self.who_revoked(&key))
+        } else if self.revoked_packs.contains(&release.digest) {
+            "is a version that you have revoked".to_owned()
+        } else if let Some((registry, _)) = self.withdrawn.iter().find(|(_, by)| withdraws(by)) {
+            format!("is a version that the registry {registry} has revoked")
+        } else {
+            return self.policy.refuse(release);
+        };
+        let name = &release.name;
+        Err(Error::new(Code::Revoked, format!("{release} {why}"))
+            .hint(format!("take another with `pack update {name}`, or run `pack remove {name} --everywhere`")))
+    }
+
+    pub fn who_revoked(&self, key: &PublicKey) -> String {
+        match self.withdrawn.iter().find(|(_, by)| by.keys.contains(&key.fingerprint())) {
+            Some((registry, _)) => format!("the registry {registry} has revoked"),
+            None if self.policy.revokes(key) => "the policy has revoked".to_owned(),
+            None => "you have revoked".to_owned(),
         }
-        Ok(())
     }
 
     pub fn allows(&self, config: &Config, key: &PublicKey, pack: &str) -> bool {
@@ -41,6 +75,7 @@ impl Trust {
         };
         !self.is_revoked(key)
             && (config.trusted_publishers.contains(key)
+                || self.policy.trusted_keys().any(|trusted| trusted == key)
                 || self.keys.iter().any(|trusted| trusted.key == *key && covers(trusted)))
     }
 

@@ -25,6 +25,8 @@ pub struct Dirs {
     pub config: PathBuf,
     pub data: PathBuf,
     pub cache: PathBuf,
+    /// A policy file beside the machine's.
+    pub policy: Option<PathBuf>,
 }
 
 impl Env {
@@ -100,9 +102,10 @@ impl Env {
 impl Dirs {
     fn locate(variables: &BTreeMap<String, OsString>, home: &Path, cwd: &Path) -> Self {
         let folder = |name: &str| variables.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let policy = folder("AGENT_PACK_POLICY").map(|path| cwd.join(path));
         if let Some(root) = folder("AGENT_PACK_HOME") {
             let root: PathBuf = cwd.join(root).components().collect();
-            return Self { config: root.clone(), cache: root.join("cache"), data: root };
+            return Self { config: root.clone(), cache: root.join("cache"), data: root, policy };
         }
         let xdg = |name: &str, default: &str| {
             let base = folder(name).filter(|base| base.is_absolute());
@@ -112,6 +115,7 @@ impl Dirs {
             config: xdg("XDG_CONFIG_HOME", ".config"),
             data: xdg("XDG_DATA_HOME", ".local/share"),
             cache: xdg("XDG_CACHE_HOME", ".cache"),
+            policy,
         }
     }
 }

@@ -122,3 +122,18 @@ pub fn replace_with(path: &Path, fill: impl FnOnce(&mut std::fs::File) -> Result
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     replace_with(path, |file| Ok(file.write_all(bytes.as_ref())?))
 }
+
+/// `./docs/a.md`, `.github/x`, `../x` or `.`: an absolute path as seen from `base`.
+pub fn relative(base: &Path, path: &Path) -> String {
+    let shared = base.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+    if shared == 0 {
+        return path.display().to_string();
+    }
+    let up = base.components().skip(shared).map(|_| "..".into());
+    let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
+    match super::text::join(up.chain(down), "/") {
+        here if here.is_empty() => ".".to_owned(),
+        dotted if dotted.starts_with('.') => dotted,
+        plain => format!("./{plain}"),
+    }
+}

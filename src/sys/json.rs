@@ -47,3 +47,8 @@ pub fn parse(text: &str, leniency: Leniency) -> Result<Option<Value<'_>>, Fault>
         Err(error) => Err(Fault::at(text, error.range().start, error.kind().to_string().to_lowercase())),
     }
 }
+
+/// The value of a file that may have comments. One with no value gives null.
+pub fn value(text: &str) -> Result<serde_json::Value, Fault> {
+    Ok(parse(text::strip_bom(text), LENIENT)?.map(Into::into).unwrap_or_default())
+}

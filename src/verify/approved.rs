@@ -31,6 +31,7 @@ impl<'a> Approved<'a> {
         let project = Project::containing(&env.cwd, &env.home, |key| state.scopes.contains_key(key));
         let key = project.as_ref().map(|project| &project.key);
         let mut in_effect = state.in_effect(key);
+        in_effect.retain(|(_, used)| state.trust.refuse_revoked(&used.release).is_ok());
         in_effect.sort_by_key(|(scope, _)| **scope != ScopeKey::Global);
         let (mut packs, mut withheld) = (Vec::new(), Vec::new());
         for (scope, used) in in_effect {

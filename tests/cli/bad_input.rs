@@ -154,7 +154,7 @@ fn what_is_too_large_or_is_no_file_is_refused_unread() {
     world.write("@/deep/pack.json", "[".repeat(100_000));
     world.pack("add @/deep --allow-unsigned").refused("invalid-pack").says("pack.json:1:");
     world.write("@/empty/README.md", "");
-    world.pack("add @/empty --allow-unsigned").refused("invalid-pack").says("no `pack.json` and no `SKILL.md`");
+    world.pack("add @/empty --allow-unsigned").refused("invalid-pack").says("no manifest and no `SKILL.md`");
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod reflexes;
 mod repository;
 mod scopes;
 mod secrets;
+pub mod sharing;
 mod skills;
 mod sources;
 mod trust;

@@ -58,7 +58,7 @@ fn every_spelling_finds_its_commit() {
     }
     world.pack("add github:acme/product/packs/demo#mian").refused("not-found").says("did you mean `main`?");
     world.pack("add github:acme/product/packs/none").refused("not-found").says("no folder `packs/none`");
-    world.pack("add github:acme/product --allow-unsigned").fails().says("add `/packs/demo` to the source");
+    assert_eq!(version_at(&world, "github:acme/product"), "1.2.0", "its only pack is found");
     world.pack("add github:acme/none").refused("source");
     world.pack("add acme/product").refused("not-found").says("write `github:acme/product`");
 }

@@ -88,7 +88,7 @@ fn a_bad_signature_is_refused_whatever_the_flags() {
         ),
         (
             |world| _ = world.write("@/demo/pack.sum", world.read("@/demo/pack.sum").replace("1.0.0", "9.0.0")),
-            "not made over this `pack.sum`",
+            "not made over this content",
         ),
         (|world| _ = world.write("@/demo/pack.extra.sig", "junk"), "`pack.extra.sig` is bad"),
         (|world| std::fs::remove_file(world.path("@/demo/pack.sum")).unwrap(), "no `pack.sum`"),

@@ -128,14 +128,7 @@ fn every_event_fires_and_prompts_load(agent: &str) {
     for text in ["Said at SessionStart.", "Said at UserPromptSubmit.", "Said at PostToolUse.", "acme-reviewer"] {
         assert!(transcript.seen.contains(text), "{text}");
     }
-    let seen = match agent {
-        "claude" | "gemini" => super::drive_with(&world, agent, &world.project, &["--prompt", "/acme-triage T-1"]).seen,
-        "opencode" => {
-            Run::new(world.command("opencode")).env("npm_config_offline", "true").args(["debug", "config"]).ok().stdout
-        }
-        _ => transcript.seen,
-    };
-    assert!(seen.contains(if ["claude", "gemini"].contains(&agent) { "Triage T-1" } else { "acme-triage" }), "{seen}");
+    super::assert_command_loads(&world, agent, transcript.seen);
 }
 for_each_agent!(every_event_fires_and_prompts_load);
 

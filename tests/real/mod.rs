@@ -3,6 +3,7 @@
 mod agents;
 mod hooks;
 mod keyring;
+mod plugins;
 mod servers;
 mod shells;
 mod signatures;
@@ -45,6 +46,18 @@ fn drive_with(world: &World, agent: &str, folder: &Path, flags: &[&str]) -> Tran
         folder.as_os_str(),
     ]);
     serde_json::from_value(run.args(flags).ok().json()).unwrap()
+}
+
+/// The command `acme-triage`. Where it is a skill, it is in what the model has `seen`.
+fn assert_command_loads(world: &World, agent: &str, seen: String) {
+    let seen = match agent {
+        "claude" | "gemini" => drive_with(world, agent, &world.project, &["--prompt", "/acme-triage T-1"]).seen,
+        "opencode" => {
+            Run::new(world.command("opencode")).env("npm_config_offline", "true").args(["debug", "config"]).ok().stdout
+        }
+        _ => seen,
+    };
+    assert!(seen.contains(if ["claude", "gemini"].contains(&agent) { "Triage T-1" } else { "acme-triage" }), "{seen}");
 }
 
 /// Makes one test per agent from a function that takes the agent's id.

@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod client;
 pub mod http;
+mod hub;
 pub mod mcp_server;
 mod packs;
 mod plans;

@@ -22,9 +22,9 @@ done
 
 /// A pack's folder, at `@/NAME`.
 pub struct SourceFolder<'a> {
-    world: &'a World,
+    pub(super) world: &'a World,
     folder: String,
-    manifest: Value,
+    pub(super) manifest: Value,
 }
 
 impl World {

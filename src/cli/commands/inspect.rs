@@ -3,24 +3,32 @@
 use serde_json::json;
 
 use super::publish::show_problems;
+use crate::cli::args::Inspect;
 use crate::cli::ui::{BOLD, CAUTION, DIM, GOOD, Ui, plain};
-use crate::import::Pack;
-use crate::install::{Session, capabilities};
+use crate::import::choices::Choice;
+use crate::import::{Format, Pack};
+use crate::install::Session;
 use crate::manifest::{Level, Problems};
 use crate::source::Source;
 use crate::state::consent::{self, Kind};
-use crate::state::{Identity, Options, Release, State, Store, Use};
-use crate::sys::{Result, text};
+use crate::state::{Identity, Options, Release, Request, State, Store, Use};
+use crate::sys::{Code, Result, text};
 
-struct Subject<'a> {
+pub struct Subject<'a> {
     release: Release,
-    pack: std::sync::Arc<Pack>,
+    pub pack: std::sync::Arc<Pack>,
     counter_signers: Vec<crate::bundle::PublicKey>,
-    problems: Problems,
+    pub problems: Problems,
     used: Option<&'a Use>,
 }
 
-fn find<'a>(typed: &str, session: &Session<'_>, state: &'a State) -> Result<Subject<'a>> {
+pub fn find<'a>(
+    typed: &str,
+    pick: Option<String>,
+    format: Option<Format>,
+    session: &Session<'_>,
+    state: &'a State,
+) -> Result<Subject<'a>> {
     let used = session.scope_of(state, typed, false).and_then(|target| state.find_use(target.key(), typed));
     if let Some(release) =
         used.map(|used| &used.release).or_else(|| state.releases.iter().rfind(|release| &*release.name == typed))
@@ -34,15 +42,36 @@ fn find<'a>(typed: &str, session: &Session<'_>, state: &'a State) -> Result<Subj
             used,
         });
     }
-    let candidate = session.acquire(&Source::parse(typed, session.env)?, None)?;
+    let candidate =
+        session.resolve_unchecked(&Request { pick, format, ..Request::typed(typed, session.env)? }, &[], None)?;
     let release = candidate.release(candidate.identity());
     let counter_signers = candidate.seal.map(|seal| seal.counter_signers).unwrap_or_default();
     Ok(Subject { release, pack: candidate.pack, counter_signers, problems: candidate.problems, used: None })
 }
 
-pub fn run(typed: &str, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+fn list_choices(request: &Request, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+    let choices = session.choices_of(request)?;
+    let row = |choice: &Choice| {
+        vec![
+            (BOLD, choice.name.clone()),
+            plain(text::shorten(choice.description.lines().next().unwrap_or_default(), 90)),
+        ]
+    };
+    ui.table(&choices.iter().map(row).collect::<Vec<_>>());
+    ui.hint("add `--pick NAME` to look into one of these");
+    let packs: Vec<_> =
+        choices.iter().map(|choice| json!({ "name": choice.name, "description": choice.description })).collect();
+    ui.finish(true, &json!({ "packs": packs }))
+}
+
+pub fn run(Inspect { subject: typed, pick, format, .. }: Inspect, session: &Session<'_>, ui: &Ui) -> Result<u8> {
     let state = session.state()?;
-    let Subject { release, pack, counter_signers, problems, used } = find(typed, session, &state)?;
+    let Subject { release, pack, counter_signers, problems, used } = match find(&typed, pick, format, session, &state) {
+        Err(error) if error.code == Code::Ambiguous && Source::parse(&typed, session.env).is_ok() => {
+            return list_choices(&Request { format, ..Request::typed(&typed, session.env)? }, session, ui);
+        }
+        found => found?,
+    };
     let standing = |key| match (state.trust.is_revoked(key), state.trust.allows(&session.config, key, &pack.name)) {
         (true, _) => "revoked",
         (_, true) => "trusted",
@@ -57,6 +86,7 @@ pub fn run(typed: &str, session: &Session<'_>, ui: &Ui) -> Result<u8> {
     let commit = release.commit.as_ref().map(|commit| format!(" at {}", text::shorten(commit, 12))).unwrap_or_default();
     let mut facts = vec![
         fact("source", plain(format!("{}{commit}", release.source))),
+        fact("read as", plain(pack.format.title())),
         fact("digest", plain(release.digest)),
         fact("signed by", (if trust == "trusted" { GOOD } else { CAUTION }, format!("{signer}, {trust}"))),
     ];
@@ -81,6 +111,7 @@ pub fn run(typed: &str, session: &Session<'_>, ui: &Ui) -> Result<u8> {
 
     let options = used.map(|used| used.options.clone()).unwrap_or_default();
     let contents = show_contents(&pack, &options, used, ui);
+    crate::cli::render::left_out(ui, &pack.left_out);
     show_problems(&problems, &[Level::Error], ui);
     let report = crate::install::PackReport::of_release(&release, None, crate::install::Standing::Stored);
     let document = json!({
@@ -89,6 +120,7 @@ pub fn run(typed: &str, session: &Session<'_>, ui: &Ui) -> Result<u8> {
         "counter_signers": counter_signers.iter().map(crate::bundle::PublicKey::fingerprint).collect::<Vec<_>>(),
         "files": pack.tree.files.len(), "bytes": pack.tree.total_bytes(), "capabilities": contents,
         "secrets": pack.manifest.secrets, "options": pack.manifest.options, "problems": problems.0,
+        "format": pack.format, "left_out": pack.left_out,
     });
     ui.finish(problems.refuse(&[Level::Error], "").is_ok(), &document)
 }
@@ -97,7 +129,7 @@ fn show_contents(pack: &Pack, options: &Options, used: Option<&Use>, ui: &Ui) ->
     let items = consent::items(pack, options);
     let mut contents = Vec::new();
     ui.line("");
-    for capability in capabilities(pack) {
+    for capability in consent::capabilities(pack) {
         let item = items.iter().find(|item| item.capability == capability);
         let skill = pack.skills.iter().find(|skill| capability.kind == Kind::Skill && *skill.name == capability.name);
         let scripts: Vec<_> = skill.iter().flat_map(|skill| skill.scripts(&pack.tree)).collect();

@@ -6,6 +6,7 @@ use crate::adapters::FALLBACK;
 use crate::cli::args::List;
 use crate::cli::ui::{BOLD, CAUTION, Cell, DIM, GOOD, Ui, plain};
 use crate::install::{PackReport, Session, Standing};
+use crate::state::consent::Kind;
 use crate::state::{Project, ScopeKey, State};
 use crate::sys::{Env, Result, text};
 
@@ -61,6 +62,7 @@ fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> 
         .map_or_else(|| pack.scope.unwrap_or("-").to_owned(), |project| env.show(project));
     let status = match (&pack.waiting, pack.status) {
         (Some(waiting), _) => (CAUTION, format!("{waiting} waits for `pack use`")),
+        (None, Standing::On) if pack.dependency => (GOOD, "on, as a dependency".to_owned()),
         (None, Standing::On) => (GOOD, "on".to_owned()),
         (None, Standing::Off) => plain("off"),
         (None, _) => plain("stored"),
@@ -86,22 +88,34 @@ fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> 
     ]
 }
 
-pub fn agents(session: &Session<'_>, ui: &Ui) -> Result<u8> {
-    let mut rows = vec![titles(&["AGENT", "NAME", "WIRES", "TESTED", "DETECTED"])];
-    let mut agents = Vec::new();
-    for agent in session.agents.all().filter(|agent| &*agent.id != FALLBACK) {
-        let found = agent.detect(session.env);
-        let kinds = agent.wires();
-        let detected = found.as_ref().map_or((DIM, "no".to_owned()), |path| (GOOD, session.env.show(path)));
-        rows.push(vec![
-            (BOLD, agent.id.to_string()),
-            plain(&agent.name),
-            plain(text::join(&kinds, ", ")),
-            plain(if agent.tested { "yes" } else { "no" }),
-            detected,
-        ]);
+pub fn agents(as_markdown: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+    const KINDS: [Kind; 5] = [Kind::Skill, Kind::Mcp, Kind::Hook, Kind::Subagent, Kind::Command];
+    let heading = ["AGENT", "NAME", "SKILLS", "MCP", "HOOKS", "SUBAGENTS", "COMMANDS", "TESTED", "DETECTED"];
+    let mut all: Vec<_> = session.agents.all().filter(|agent| &*agent.id != FALLBACK).collect();
+    all.sort_by_key(|agent| agent.hooks.is_none());
+    let (mut rows, mut agents) = (vec![titles(&heading)], Vec::new());
+    for agent in all {
+        let (found, kinds) = (agent.detect(session.env), agent.wires());
+        let answers = KINDS.iter().map(|kind| kinds.contains(kind)).chain([agent.tested]);
+        let marks = answers.map(|yes| if yes { plain("yes") } else { (DIM, "-".to_owned()) });
+        let detected = found.as_ref().map_or((DIM, "-".to_owned()), |path| (GOOD, session.env.show(path)));
+        rows.push(
+            [(BOLD, agent.id.to_string()), plain(&agent.name)].into_iter().chain(marks).chain([detected]).collect(),
+        );
         agents.push(json!({ "id": agent.id, "name": agent.name, "detected": found.is_some(), "path": found, "capabilities": kinds, "tested": agent.tested }));
     }
-    ui.table(&rows);
+    if as_markdown {
+        let line =
+            |row: &[Cell]| format!("| {} |", text::join(row[..heading.len() - 1].iter().map(|(_, text)| text), " | "));
+        ui.line("# Agents and what each can be given");
+        ui.line("");
+        ui.line("`pack agents --markdown` writes this page. TESTED means that the real program is run in the tests; the others'");
+        ui.line("paths are from their documentation, or from other installers. HOOKS covers instructions, reflexes and checks.");
+        ui.line("");
+        rows.insert(1, heading.map(|_| plain("---")).to_vec());
+        rows.iter().for_each(|row| ui.line(line(row)));
+    } else {
+        ui.table(&rows);
+    }
     ui.finish(true, &json!({ "agents": agents }))
 }

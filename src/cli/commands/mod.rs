@@ -1,13 +1,16 @@
 //! Each command calls one operation and shows its result. All return the exit code.
 
 mod doctor;
+mod export;
 mod inspect;
 mod links;
 mod list;
 mod log;
 mod publish;
+mod registry;
 mod secret;
 mod trust;
+mod upkeep;
 mod verify;
 
 use super::args::{self, Command, Common, Tasks};
@@ -15,9 +18,9 @@ use super::ui::Ui;
 use super::work::args::Task;
 use super::work::{self, Work};
 use super::{completion, render};
-use crate::install::{Removal, Report, Session};
+use crate::install::{Removal, Report, Restoring, Session, Updating, Wishes};
 use crate::plan::Front;
-use crate::sys::{Code, Env, Error, Result};
+use crate::sys::{Code, Env, Error, Progress, Result};
 use crate::{manifest, mcp};
 
 pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
@@ -47,20 +50,41 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
             discard_edits: common.discard_edits,
             ..session()?
         };
+        // The policy may have changed since the last command. A config in the way is reported by `doctor`.
+        if !session.policy.is_empty() {
+            session.unwire_refused().err().iter().for_each(|error| ui.warn(&error.to_string()));
+        }
         render::report(ui, env, &operation(&session)?)
     };
     match command {
-        Command::Add(args::Add { sources, alias, choices, common, overrides }) => {
-            let (wishes, allowances) = (choices.wishes(common.yes, false), overrides.into());
-            change(&common, &|session| session.add(&sources, alias.as_ref(), common.global, &allowances, &wishes))
+        Command::Add(args::Add { sources, picking, choices, save, common, overrides }) => {
+            let (order, wishes) =
+                (picking.order(&sources, common.global, overrides), choices.wishes(common.yes, false));
+            change(&common, &|session| session.add(&order, &wishes, save))
         }
-        Command::Install(args::Install { sources, common, .. }) if sources.is_empty() => {
-            change(&common, &|session| session.restore(common.global, common.yes))
+        Command::Install(args::Install { sources, locked, agents, common, overrides, .. }) if sources.is_empty() => {
+            let wishes = Wishes { agents, yes: common.yes, ..Wishes::default() };
+            let restoring = Restoring { global: common.global, locked, wishes, allowances: overrides.into() };
+            change(&common, &|session| session.restore(&restoring))
         }
-        Command::Install(args::Install { sources, alias, common, overrides }) => {
-            let allowances = overrides.into();
-            change(&common, &|session| session.install(&sources, alias.as_ref(), common.global, &allowances))
+        Command::Install(args::Install { sources, picking, common, overrides, .. }) => {
+            let order = picking.order(&sources, common.global, overrides);
+            change(&common, &|session| session.install(&order))
         }
+        Command::Update(args::Update { names, latest, common, overrides }) => {
+            let wishes = Wishes { yes: common.yes, ..Wishes::default() };
+            let updating =
+                Updating { names: &names, global: common.global, latest, wishes, allowances: overrides.into() };
+            change(&common, &|session| session.update(&updating))
+        }
+        Command::Rollback { name, common } => change(&common, &|session| {
+            session.rollback(&name, common.global, &Wishes { yes: common.yes, ..Wishes::default() })
+        }),
+        Command::Gc { dry_run } => upkeep::gc(&Session { dry_run, ..session()? }, ui),
+        Command::Audit { offline } => upkeep::audit(&Session { offline, ..session()? }, ui),
+        Command::Search(args) => registry::search(&args, &Session { offline: args.offline, ..session()? }, ui),
+        Command::Registry(command) => registry::run(command, &session()?, ui),
+        Command::Export(args) => export::run(&args, &session()?, ui),
         Command::Use(args::Use { from: Some(old), common, .. }) => change(&common, &|session| session.move_here(&old)),
         Command::Use(args::Use { name, review, allow_downgrade, choices, common, .. }) => {
             let wishes = choices.wishes(common.yes, review);
@@ -74,9 +98,13 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         Command::Remove(args::Remove { names, everywhere, common, .. }) => {
             change(&common, &|session| session.remove(&Removal { names: &names, global: common.global, everywhere }))
         }
+        Command::List(args) if args.outdated => upkeep::outdated(args.global, &session()?, ui),
         Command::List(args) => list::packs(&args, env, ui),
-        Command::Agents => list::agents(&session()?, ui),
-        Command::Inspect(args) => inspect::run(&args.subject, &Session { offline: args.offline, ..session()? }, ui),
+        Command::Agents { markdown } => list::agents(markdown, &session()?, ui),
+        Command::Inspect(args) => {
+            let session = Session { offline: args.offline, ..session()? };
+            inspect::run(args, &session, ui)
+        }
         Command::Doctor(args) => {
             doctor::run(&args, &Session { offline: args.offline, discard_edits: args.fix, ..session()? }, ui)
         }

@@ -78,7 +78,7 @@ fn ask_passphrase(label: &str, ui: &Ui) -> Result<Secret> {
     ui.ask_secret(label)
 }
 
-fn load_key(file: Option<&Path>, env: &Env, ui: &Ui) -> Result<Option<SigningKey>> {
+pub fn load_key(file: Option<&Path>, env: &Env, ui: &Ui) -> Result<Option<SigningKey>> {
     let (name, pem) = match (file, env.secret(SIGNING_KEY)) {
         (Some(file), _) => {
             (file.display().to_string(), Secret::new(String::from_utf8_lossy(&fs_err::read(env.resolve(file))?)))

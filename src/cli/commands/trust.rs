@@ -12,8 +12,12 @@ pub fn run(command: Trust, session: &Session<'_>, ui: &Ui) -> Result<u8> {
     match command {
         Trust::Add { name, key, packs } => {
             let trusted = session.trust_add(&name, &key.join(" "), &packs)?;
-            ui.line(format!("Trusting {name} ({}) for {}", trusted.key.fingerprint(), reach(&trusted)));
-            ui.finish(true, &describe(&trusted))
+            trusted.iter().for_each(|trusted| {
+                ui.line(format!("Trusting {name} ({}) for {}", trusted.key.fingerprint(), reach(trusted)))
+            });
+            let mut document = trusted.first().map(describe).unwrap_or_default();
+            document["keys"] = trusted.iter().map(describe).collect();
+            ui.finish(true, &document)
         }
         Trust::List => list(session, ui),
         Trust::Remove { which } => {
@@ -46,7 +50,12 @@ fn list(session: &Session<'_>, ui: &Ui) -> Result<u8> {
     let trust = session.state()?.trust;
     let configured = session.config.trusted_publishers.iter().filter(|key| !trust.is_revoked(key));
     let configured = configured.map(|key| TrustedKey { name: "config.toml".to_owned(), key: *key, packs: Vec::new() });
-    let keys: Vec<_> = trust.keys.iter().cloned().chain(configured).collect();
+    let by_policy = trust.policy.trusted_keys().map(|key| TrustedKey {
+        name: "the policy".to_owned(),
+        key: *key,
+        packs: Vec::new(),
+    });
+    let keys: Vec<_> = trust.keys.iter().cloned().chain(configured).chain(by_policy).collect();
     let trusted = keys.iter().map(|known| {
         vec![(BOLD, known.name.clone()), plain(known.key.fingerprint()), plain(format!("for {}", reach(known)))]
     });

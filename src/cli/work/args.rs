@@ -22,7 +22,7 @@ fn task_status() -> impl TypedValueParser<Value = Status> {
         .try_map(|typed| Status::read(&typed).ok_or("unknown"))
 }
 
-fn duration(typed: &str) -> Result<Duration, &'static str> {
+pub fn duration(typed: &str) -> Result<Duration, &'static str> {
     parse_duration(typed).ok_or("expected a number and a unit, such as 90s, 30m, 12h, 7d or 2w")
 }
 

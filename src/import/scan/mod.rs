@@ -30,8 +30,12 @@ pub fn scan(pack: &Pack, problems: &mut Problems) -> Result<()> {
 
     let found = parallel::map(&Vec::from_iter(paths), |&(path, is_prose)| {
         let mut found = Problems::default();
-        let Some(file) = pack.tree.get(path).filter(|file| file.size <= MAX_SCANNED_BYTES) else { return Ok(found) };
-        let bytes = file.read()?;
+        let file = pack.tree.get(path).filter(|file| file.size <= MAX_SCANNED_BYTES);
+        let bytes = match (pack.derived.get(path), file) {
+            (Some(text), _) => text.clone().into_bytes(),
+            (None, Some(file)) => file.read()?,
+            (None, None) => return Ok(found),
+        };
         let text = match text::decode(&bytes) {
             Ok(text) if is_prose || !text.contains('\0') => text,
             // One stray byte must not hide the rest of a page from the scan.

@@ -17,7 +17,7 @@ impl Planner<'_> {
         capability: &Capability,
     ) -> Result<Status> {
         let Some(hooks) = &agent.hooks else {
-            return Ok(skipped("no agent with hooks was found; name one with `--agent`"));
+            return Ok(super::lacks(agent, "hooks"));
         };
         let moment = match capability.kind {
             Kind::Hook => job

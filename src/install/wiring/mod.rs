@@ -83,6 +83,13 @@ fn skipped(reason: impl Into<String>) -> Status {
     Status::Skipped { reason: reason.into() }
 }
 
+fn lacks(agent: &Agent, what: &str) -> Status {
+    skipped(match &*agent.id {
+        FALLBACK => format!("no agent with {what} was found; name one with `--agent`"),
+        _ => format!("pack knows no way to give {} {what}", agent.name),
+    })
+}
+
 /// A config that a pack needs and that cannot be read.
 pub struct Unreadable {
     pub path: PathBuf,
@@ -141,35 +148,6 @@ enum Owner {
     Pack(String),
 }
 
-/// Everything that a pack offers, in the order of the report.
-pub fn capabilities(pack: &Pack) -> Vec<Capability> {
-    let manifest = &pack.manifest;
-    let named =
-        |kind, names: Vec<&str>| names.into_iter().map(move |name| Capability::new(kind, name)).collect::<Vec<_>>();
-    [
-        named(Kind::Skill, pack.skills.iter().map(|skill| &*skill.name).collect()),
-        named(Kind::Mcp, manifest.mcp.keys().map(String::as_str).collect()),
-        named(Kind::Instructions, pack.instructions.as_deref().into_iter().collect()),
-        manifest.hooks.iter().map(|hook| Capability::new(Kind::Hook, hook.label())).collect(),
-        named(Kind::Reflex, pack.reflexes.iter().map(|reflex| &*reflex.name).collect()),
-        named(Kind::Subagent, pack.subagents.iter().map(|subagent| &*subagent.name).collect()),
-        named(Kind::Command, pack.commands.iter().map(|command| &*command.name).collect()),
-        named(
-            Kind::Verification,
-            manifest
-                .verification
-                .iter()
-                .filter(|checks| !checks.commands().is_empty())
-                .map(|_| consent::CHECKS)
-                .collect(),
-        ),
-        named(Kind::Roster, manifest.roster.as_deref().into_iter().collect()),
-        named(Kind::Catalog, manifest.catalog.as_deref().into_iter().collect()),
-        named(Kind::Dependency, manifest.dependencies.keys().map(String::as_str).collect()),
-    ]
-    .concat()
-}
-
 impl<'p> Planner<'p> {
     /// Plans one worktree of a project, or with `None` the global scope.
     pub fn plan(
@@ -182,7 +160,7 @@ impl<'p> Planner<'p> {
         for (used, pack) in packs {
             let job = Job { scope, project, pointer, used, pack, neighbours: packs };
             let items = consent::items(pack, &used.options);
-            for capability in capabilities(pack) {
+            for capability in consent::capabilities(pack) {
                 let answer = items
                     .iter()
                     .find(|item| item.capability == capability)
@@ -212,7 +190,15 @@ impl<'p> Planner<'p> {
                             Kind::Catalog => {
                                 Status::wired(Store::new(&self.env.dirs).root(pack.digest).join(&capability.name))
                             }
-                            Kind::Roster | Kind::Dependency => skipped("this version of `pack` does not wire these"),
+                            Kind::Dependency => {
+                                match self.state.find_use(scope, &capability.name).filter(|needed| needed.on) {
+                                    Some(needed) => {
+                                        Status::wired(Store::new(&self.env.dirs).root(needed.release.digest))
+                                    }
+                                    None => skipped(format!("it is not on; run `pack use {}`", capability.name)),
+                                }
+                            }
+                            Kind::Roster => skipped("this version of `pack` does not wire these"),
                         },
                     };
                     let (scope, pack) = (scope.clone(), used.name().to_owned());
@@ -271,8 +257,9 @@ impl<'p> Planner<'p> {
             let receipt = self.receipt(key)?;
             let pack = receipt.pack.as_deref()?;
             let is_held_elsewhere = receipt.holders.iter().any(|holder| !self.scopes.contains(holder));
-            let still_offers =
-                |(used, content): &(&Use, Arc<Pack>)| used.name() == pack && capabilities(content).contains(capability);
+            let still_offers = |(used, content): &(&Use, Arc<Pack>)| {
+                used.name() == pack && consent::capabilities(content).contains(capability)
+            };
             (pack == job.used.name() || is_held_elsewhere || job.neighbours.iter().any(still_offers)).then_some(pack)
         };
         match wanted.or_else(held) {

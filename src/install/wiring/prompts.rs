@@ -8,6 +8,7 @@ use crate::edit::Syntax;
 use crate::import::SKILL_FILE;
 use crate::install::receipts::{Key, Part};
 use crate::install::survey::Disk;
+use crate::state::Filling;
 use crate::state::consent::{Capability, Kind};
 use crate::sys::{Result, files};
 
@@ -42,7 +43,7 @@ impl Planner<'_> {
                     continue;
                 }
             };
-            let translation = format.translate(prompt);
+            let translation = format.translate(&Filling::new(&self.env.dirs, job.used, job.pack).prompt(prompt));
             let (part, body) = match translation.rendering {
                 Rendering::File(text) => (Part::File, Body::Files(vec![(String::new(), File::from_bytes(text))])),
                 Rendering::Skill(_)

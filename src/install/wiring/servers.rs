@@ -32,7 +32,7 @@ impl Planner<'_> {
     ) -> Result<Status> {
         let name = &capability.name;
         let (Some(server), Some(mcp)) = (job.pack.manifest.mcp.get(name), &agent.mcp) else {
-            return Ok(skipped("no agent with MCP servers was found; name one with `--agent`"));
+            return Ok(super::lacks(agent, "MCP servers"));
         };
         let paths = self.paths(job, agent);
         let own = mcp.project.iter().filter(|_| job.project.is_some()).map(|place| (place, true));

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::{Body, Job, Owner, Planner, Status, skipped};
 use crate::adapters::Agent;
-use crate::bundle::{self, File};
-use crate::import::{SKILL_FILE, Skill};
+use crate::bundle::File;
 use crate::install::receipts::{Key, Part};
-use crate::state::ScopeKey;
 use crate::state::consent::Capability;
+use crate::state::{Filling, ScopeKey};
 use crate::sys::Result;
 
 fn folder_key(path: &Path) -> Key {
@@ -68,9 +67,13 @@ impl Planner<'_> {
         if let Some(step) = support.project_step.as_ref().filter(|_| in_project) {
             self.step(job, step.clone());
         }
-        let agents = self.agents;
+        let (agents, dirs) = (self.agents, &self.env.dirs);
         let body = || {
-            let mut files = files(job, skill, |path| agents.is_left_out_of_skills(path));
+            let mut files = skill.files(
+                job.pack,
+                |text| Filling::new(dirs, job.used, job.pack).document(text),
+                |path| agents.is_left_out_of_skills(path),
+            );
             // Where the project's own rules outrank `info/exclude`, only a deeper rule outranks them.
             if in_project && job.is_unignored(&path, true) {
                 files.retain(|(name, _)| name != ".gitignore");
@@ -109,20 +112,12 @@ impl Planner<'_> {
     /// How many agents would find our skill at `path` beside one of the user's with the same name.
     fn agents_shadowed(&self, job: &Job<'_>, path: &Path, name: &str) -> Result<usize> {
         let mut count = 0;
-        for agent in self.agents.all() {
+        for agent in self.agents.first_class().chain(
+            job.used.agents.iter().filter_map(|id| self.agents.get(id).ok()).filter(|agent| agent.hooks.is_none()),
+        ) {
             let reads_it = self.folders_read(job, agent)?.iter().any(|folder| Some(&**folder) == path.parent());
             count += usize::from(reads_it && self.users_skill(job, agent, name)?.is_some());
         }
         Ok(count)
     }
-}
-
-fn files(job: &Job<'_>, skill: &Skill, is_left_out: impl Fn(&str) -> bool) -> Vec<(String, File)> {
-    let is_packaging =
-        |path: &str| skill.folder.is_empty() && (bundle::is_seal_file(path) || path == crate::manifest::FILE_NAME);
-    let kept = job.pack.tree.below(&skill.folder).filter(|(path, _)| !is_packaging(path) && !is_left_out(path));
-    let wired = |path, file: &File| {
-        skill.rewritten.as_deref().filter(|_| path == SKILL_FILE).map_or_else(|| file.clone(), File::from_bytes)
-    };
-    kept.map(|(path, file)| (path.to_owned(), wired(path, file))).collect()
 }

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+pub use self::refs::VersionTag;
 use self::refs::{Refs, Target};
 use self::transport::Remote;
 use super::{Fetched, Fetcher, GitSpec, Source};
@@ -39,20 +40,27 @@ pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Fetc
     };
     let listing = tree::list(&cache.0.join(&commit), &commit, &spec.folder)?;
     let version_tags = refs.version_tags(&spec.folder);
-    Ok(Fetched {
-        listing,
-        source: Source::Git(spec),
-        commit: Some(commit),
-        default_branch: refs.default_branch().map(str::to_owned),
-        version_tags,
-    })
+    let default_branch = refs.default_branch().map(str::to_owned);
+    Ok(Fetched { commit: Some(commit), default_branch, version_tags, ..Fetched::of(listing, Source::Git(spec)) })
+}
+
+pub fn version_tags(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Vec<VersionTag>> {
+    let refs = match fetcher.offline {
+        true => Cache(cache.to_owned()).refs(),
+        false => Remote::new(fetcher, &spec.url, scratch_beside(cache)?.path())?.refs()?,
+    };
+    Ok(refs.version_tags(&spec.folder))
+}
+
+fn scratch_beside(cache: &Path) -> Result<tempfile::TempDir> {
+    let above = cache.parent().unwrap_or(cache);
+    fs_err::create_dir_all(above)?;
+    Ok(tempfile::Builder::new().prefix(".fetch-").tempdir_in(above)?)
 }
 
 /// Asks the remote what `spec` means now, and fetches that commit unless the cache has it.
 fn update(fetcher: &Fetcher<'_>, cache: &Cache, spec: &mut GitSpec) -> Result<(String, Refs)> {
-    let above = cache.0.parent().unwrap_or(&cache.0);
-    fs_err::create_dir_all(above)?;
-    let scratch = tempfile::Builder::new().prefix(".fetch-").tempdir_in(above)?;
+    let scratch = scratch_beside(&cache.0)?;
     let remote = Remote::new(fetcher, &spec.url, scratch.path())?;
     let refs = remote.refs()?;
     let target = refs.resolve(spec)?;
@@ -96,7 +104,7 @@ fn watched<T>(fetcher: &Fetcher<'_>, repository: &Path, fetch: impl FnOnce(&Atom
         fetch(stop)
     });
     progress.fetch_ended();
-    if stop.load(Ordering::Relaxed) { Err(super::too_much_data()) } else { result }
+    if stop.load(Ordering::Relaxed) { Err(super::too_much_data(MAX_TOTAL_BYTES)) } else { result }
 }
 
 /// The cached commits of one repository.

@@ -81,18 +81,27 @@ impl Refs {
         branches.min_by_key(|branch| !matches!(*branch, "main" | "master"))
     }
 
-    /// Release tags, newest first: `v1.2.0` and `1.2.0`, or a monorepo's `FOLDER-v1.2.0`.
-    pub fn version_tags(&self, folder: &str) -> Vec<String> {
+    /// Newest first: a monorepo's `FOLDER-v1.2.0`, or if it has none, `v1.2.0` and `1.2.0`.
+    pub fn version_tags(&self, folder: &str) -> Vec<VersionTag> {
         let own_name = folder.rsplit('/').next().unwrap_or_default();
-        let rank = |tag: &str| {
-            let own =
-                [folder, own_name].into_iter().find_map(|name| tag.strip_prefix(name)?.strip_prefix(['-', '/', '@']));
+        let read = |tag: &str| {
+            let own = [folder, own_name]
+                .into_iter()
+                .filter(|name| !name.is_empty())
+                .find_map(|name| Some(tag.strip_prefix(name)?.strip_prefix(['-', '/', '@'])?.trim_start_matches('-')));
             let version = Version::parse(own.unwrap_or(tag).trim_start_matches('v')).ok()?;
-            version.pre.is_empty().then_some((own.is_some(), version))
+            Some((own.is_some(), VersionTag { version, name: tag.to_owned() }))
         };
-        let tags = self.0.keys().filter_map(|name| name.strip_prefix("refs/tags/"));
-        let mut ranked: Vec<_> = tags.filter_map(|tag| Some((rank(tag)?, tag.to_owned()))).collect();
-        ranked.sort();
-        ranked.into_iter().rev().map(|(_, tag)| tag).collect()
+        let tags: Vec<_> = self.0.keys().filter_map(|name| read(name.strip_prefix("refs/tags/")?)).collect();
+        let has_own = tags.iter().any(|(is_own, _)| *is_own);
+        let mut tags: Vec<_> = tags.into_iter().filter(|(is_own, _)| *is_own == has_own).map(|(_, tag)| tag).collect();
+        tags.sort_by(|a, b| b.version.cmp(&a.version));
+        tags
     }
+}
+
+#[derive(Clone, Debug)]
+pub struct VersionTag {
+    pub version: Version,
+    pub name: String,
 }

@@ -483,7 +483,7 @@ fn completion() {
         ("pack run --run-agent c", "claude codex copilot cursor"),
         ("pack remove ''", "starter"),
         ("pack add ta", "tasks"),
-        ("pack add x --agent claude,g", "claude,gemini claude,generic"),
+        ("pack add x --agent claude,ge", "claude,gemini claude,generic"),
     ] {
         assert_eq!(complete(line), expected, "{line}");
     }

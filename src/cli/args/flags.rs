@@ -1,197 +1,15 @@
-//! The commands and their flags. These doc comments are the help text.
+//! The flags of the commands. These doc comments are the help text.
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand};
 
-use super::{completion, work};
-use crate::install::{Allowances, Wishes};
+use crate::cli::work;
+use crate::import::{Format, Selection};
+use crate::install::{Allowances, Order, Picking, Wishes};
 use crate::manifest::Name;
 use crate::sys::Env;
-
-/// Install signed packs into every coding agent, see that they work, and remove them without a trace.
-#[derive(Parser)]
-#[command(name = "pack", bin_name = "pack", version, max_term_width = 110, after_help = "Start with: pack add starter")]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-    /// Print one JSON document, errors included
-    #[arg(long, global = true, display_order = 900)]
-    pub json: bool,
-}
-
-/// The same for `pack task` alone.
-#[derive(Parser)]
-#[command(name = "pack", bin_name = "pack", max_term_width = 110)]
-pub struct TaskCli {
-    #[command(subcommand)]
-    command: Tasks,
-    /// Print one JSON document, errors included
-    #[arg(long, global = true, display_order = 900)]
-    json: bool,
-}
-
-impl From<TaskCli> for Cli {
-    fn from(TaskCli { command, json }: TaskCli) -> Self {
-        Self { command: Command::Tasks(command.into()), json }
-    }
-}
-
-#[derive(Subcommand)]
-pub enum Tasks {
-    /// Add, claim and complete the tasks of plans
-    #[command(subcommand, after_help = "Example:\n  pack task claim --assignee me")]
-    Task(work::args::Task),
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Install packs and switch them on in this project
-    #[command(
-        after_help = "Examples:\n  pack add github:acme/product/pack\n  pack add ./my-pack --agent claude,codex --allow-unsigned"
-    )]
-    Add(Add),
-    /// Verify and store packs; with no source, wire this project's packs again
-    #[command(after_help = "Examples:\n  pack install acme-1.2.0.pack\n  pack install    # in a new worktree")]
-    Install(Install),
-    /// Switch an installed pack on, or change its agents, options and approvals
-    #[command(
-        after_help = "Examples:\n  pack use acme --option url=https://staging.acme.dev/mcp\n  pack use --from ~/old/path"
-    )]
-    Use(Use),
-    /// Unwire a pack, or all of this project's, and keep it installed
-    #[command(after_help = "Example:\n  pack off acme")]
-    Off(Off),
-    /// Remove packs, and with their last use their files and secrets
-    #[command(
-        visible_alias = "uninstall",
-        after_help = "Examples:\n  pack remove acme\n  pack remove --all --everywhere"
-    )]
-    Remove(Remove),
-    /// Show the packs of this project and the global ones
-    #[command(after_help = "Example:\n  pack list --all")]
-    List(List),
-    /// Show what a pack holds and would run, without installing it
-    #[command(after_help = "Example:\n  pack inspect github:acme/product/pack")]
-    Inspect(Inspect),
-    /// Probe the servers in use, and check the wiring and the store
-    #[command(after_help = "Example:\n  pack doctor --fix")]
-    Doctor(Doctor),
-    /// Run this project's verification commands
-    #[command(after_help = "Example:\n  pack verify --final")]
-    Verify {
-        /// Run the final checks too
-        #[arg(long = "final")]
-        is_final: bool,
-    },
-    /// Show recent guardrail decisions, checks and hook failures
-    #[command(after_help = "Example:\n  pack log --all -n 100")]
-    Log(Log),
-    /// Manage the publishers whose signatures you accept
-    #[command(after_help = "Example:\n  pack trust add acme acme.pub")]
-    Trust {
-        #[command(subcommand)]
-        command: Trust,
-        /// Show what would happen, and change nothing
-        #[arg(long, global = true)]
-        dry_run: bool,
-    },
-    /// Manage the secrets that packs' servers are given
-    #[command(after_help = "Example:\n  pack secret set acme token")]
-    Secret {
-        #[command(subcommand)]
-        command: Secret,
-        /// Show what would happen, and change nothing
-        #[arg(long, global = true)]
-        dry_run: bool,
-    },
-    /// Show the agents that pack knows, and which are on this machine
-    #[command(after_help = "Example:\n  pack agents")]
-    Agents,
-    /// Make and follow plans: work that outlives a session
-    #[command(subcommand, after_help = "Example:\n  pack plan create --title \"Sign in with OAuth\" --name oauth")]
-    Plan(Box<work::args::Plan>),
-    #[command(flatten)]
-    Tasks(Box<Tasks>),
-    /// Print what an agent needs to work a plan
-    #[command(after_help = "Example:\n  pack brief oauth")]
-    Brief(work::args::Subject),
-    /// Run an agent on a plan, or start a plan and run one
-    #[command(
-        after_help = "Examples:\n  pack run --plan oauth --run-agent codex\n  pack run --manifest code-review --run-agent claude \"Review the unstaged changes.\""
-    )]
-    Run(Box<work::args::Run>),
-    /// Link this binary as agent-pack and agentbook, for scripts written for those
-    #[command(after_help = "Example:\n  pack links ~/.local/bin")]
-    Links {
-        /// Where to put the links [default: beside pack]
-        dir: Option<PathBuf>,
-        /// Remove them
-        #[arg(long)]
-        remove: bool,
-    },
-    /// Start a pack
-    #[command(after_help = "Example:\n  pack new my-pack")]
-    New {
-        /// The folder to make; the pack is named after it
-        dir: PathBuf,
-    },
-    /// List every problem in a pack's folder
-    #[command(after_help = "Example:\n  pack check my-pack --signed")]
-    Check {
-        /// The pack's folder
-        #[arg(default_value = ".")]
-        dir: PathBuf,
-        /// Also fail if the signature is missing or stale
-        #[arg(long)]
-        signed: bool,
-    },
-    /// Make an ed25519 key to sign packs with
-    #[command(after_help = "Example:\n  pack keygen --out ~/.ssh/packs")]
-    Keygen {
-        /// The private key; the public one goes in FILE.pub
-        #[arg(long, value_name = "FILE")]
-        out: PathBuf,
-        /// Ask for a passphrase to protect it with [env: AGENT_PACK_SIGNING_PASSPHRASE]
-        #[arg(long)]
-        passphrase: bool,
-    },
-    /// Write pack.sum and pack.sig into a pack's folder
-    #[command(after_help = "Example:\n  pack sign my-pack --key ~/.ssh/id_ed25519")]
-    Sign {
-        #[command(flatten)]
-        signing: Signing,
-        /// Counter-sign a signed pack, as pack.LABEL.sig
-        #[arg(long, conflicts_with = "previous_key")]
-        label: Option<Name>,
-    },
-    /// Write a pack as one signed file
-    #[command(after_help = "Example:\n  pack build my-pack --key ~/.ssh/id_ed25519")]
-    Build {
-        #[command(flatten)]
-        signing: Signing,
-        /// The bundle to write [default: NAME-VERSION.pack]
-        #[arg(long, value_name = "FILE")]
-        out: Option<PathBuf>,
-    },
-    /// Print the JSON Schema of pack.json
-    #[command(after_help = "Example:\n  pack schema > pack.schema.json")]
-    Schema,
-    /// Print a shell's completion script
-    #[command(after_help = "Example:\n  source <(pack completion bash)")]
-    Completion(completion::Request),
-    /// Serve a pack's MCP server on stdio (agents run this)
-    #[command(after_help = "Example:\n  pack mcp acme/search")]
-    Mcp(Mcp),
-    /// Answer an agent's event (agents run this)
-    #[command(after_help = "Example:\n  pack hook AGENT EVENT < payload.json")]
-    Hook {
-        /// The agent's id
-        agent: String,
-        /// The agent's own name for the event
-        event: String,
-    },
-}
 
 /// The flags of every command that changes wiring.
 #[derive(Args)]
@@ -221,6 +39,42 @@ pub struct Choices {
     /// Set one of the pack's options
     #[arg(long = "option", value_name = "KEY=VALUE", value_parser = key_and_value)]
     options: Vec<(String, String)>,
+    /// Take only these components, such as skills or skill:pdf. Updates keep to it, until `--only all`
+    #[arg(long, value_name = "KIND[:NAME],…", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Leave these components out, such as hooks
+    #[arg(long, value_name = "KIND[:NAME],…", value_delimiter = ',')]
+    skip: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Picks {
+    /// Install it under another name
+    #[arg(long = "as", value_name = "NAME", requires = "sources")]
+    alias: Option<Name>,
+    /// Of a source with several packs, take these
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',', requires = "sources")]
+    pick: Vec<String>,
+    /// Take all of them that can be had
+    #[arg(long, conflicts_with = "pick", requires = "sources")]
+    all: bool,
+    /// Read the source in this format [default: the first that it has]
+    #[arg(long, value_parser = format(Format::words()), requires = "sources")]
+    format: Option<Format>,
+}
+
+impl Picks {
+    pub fn order<'a>(&'a self, sources: &'a [String], global: bool, overrides: Overrides) -> Order<'a> {
+        let picking = Picking { names: self.pick.clone(), all: self.all, format: self.format };
+        Order { sources, alias: self.alias.as_ref(), picking, global, allowances: overrides.into() }
+    }
+}
+
+fn format(words: impl IntoIterator<Item = &'static str>) -> impl TypedValueParser<Value = Format> {
+    let with_alias = |word| {
+        if word == "claude" { PossibleValue::new(word).alias("claude-plugin") } else { PossibleValue::new(word) }
+    };
+    PossibleValuesParser::new(words.into_iter().map(with_alias)).try_map(|word| word.parse::<Format>())
 }
 
 impl Choices {
@@ -230,6 +84,8 @@ impl Choices {
             options: self.options,
             yes,
             review,
+            selection: (!self.only.is_empty() || !self.skip.is_empty()).then(|| Selection::new(self.only, self.skip)),
+            ..Wishes::default()
         }
     }
 }
@@ -276,12 +132,14 @@ impl From<Overrides> for Allowances {
 
 #[derive(Args)]
 pub struct Add {
-    /// A folder, a bundle, a URL, github:OWNER/REPO[/FOLDER][#REF], or a built-in pack
+    /// A folder, a bundle, a URL, github:OWNER/REPO[/FOLDER][#REF], or a registry's NAME[@RANGE]
     #[arg(value_name = "SOURCE", required = true)]
     pub sources: Vec<String>,
-    /// Install it under another name
-    #[arg(long = "as", value_name = "NAME")]
-    pub alias: Option<Name>,
+    /// List it in packs.toml and packs.lock, for the whole team
+    #[arg(long, conflicts_with = "global")]
+    pub save: bool,
+    #[command(flatten)]
+    pub picking: Picks,
     #[command(flatten)]
     pub choices: Choices,
     #[command(flatten)]
@@ -292,12 +150,17 @@ pub struct Add {
 
 #[derive(Args)]
 pub struct Install {
-    /// A folder, a bundle, a URL, github:OWNER/REPO[/FOLDER][#REF], or a built-in pack
+    /// A folder, a bundle, a URL, github:OWNER/REPO[/FOLDER][#REF], or a registry's NAME[@RANGE]
     #[arg(value_name = "SOURCE")]
     pub sources: Vec<String>,
-    /// Install it under another name
-    #[arg(long = "as", value_name = "NAME", requires = "sources")]
-    pub alias: Option<Name>,
+    /// Fail instead of changing packs.lock, or of leaving anything unapproved or without its secret
+    #[arg(long, conflicts_with_all = ["sources", "global"])]
+    pub locked: bool,
+    /// The agents for the packs that it installs [default: those listed, or else those detected]
+    #[arg(long = "agent", value_name = "A,B", value_delimiter = ',', conflicts_with = "sources")]
+    pub agents: Vec<String>,
+    #[command(flatten)]
+    pub picking: Picks,
     #[command(flatten)]
     pub common: Common,
     #[command(flatten)]
@@ -355,6 +218,97 @@ pub struct List {
     /// Show other projects' packs too
     #[arg(long, conflicts_with = "global")]
     pub all: bool,
+    /// Ask the sources, and show only the packs that have an update
+    #[arg(long, conflicts_with = "all")]
+    pub outdated: bool,
+}
+
+#[derive(Args)]
+pub struct Update {
+    /// The packs [default: all of this project's, or with none the global ones]
+    #[arg(value_name = "NAME")]
+    pub names: Vec<String>,
+    /// Go past the range or the tag that a pack was added with
+    #[arg(long)]
+    pub latest: bool,
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub overrides: Overrides,
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// Words that the name or the description must have [default: show all]
+    #[arg(value_name = "WORD")]
+    pub words: Vec<String>,
+    /// Ask only this registry
+    #[arg(long, value_name = "NAME")]
+    pub registry: Option<String>,
+    /// Use only what is in the cache
+    #[arg(long)]
+    pub offline: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Registry {
+    /// Add a registry, a Claude marketplace or agentreflex's registry
+    #[command(after_help = "Example:\n  pack registry add official github:anthropics/claude-plugins-official")]
+    Add {
+        /// What you want to call it
+        #[arg(id = "registry_name", value_name = "NAME")]
+        name: Name,
+        /// A web address, a repository or a folder
+        source: String,
+        /// The public key that must sign its index [default: the one that signs it now]
+        #[arg(long, value_name = "KEY|FILE")]
+        key: Option<String>,
+        /// The same, by its fingerprint
+        #[arg(long, value_name = "FINGERPRINT")]
+        trust: Option<String>,
+    },
+    /// Show the registries
+    #[command(after_help = "Example:\n  pack registry list")]
+    List,
+    /// Forget a registry, and what it has revoked
+    #[command(after_help = "Example:\n  pack registry remove acme")]
+    Remove {
+        /// The registry
+        #[arg(id = "registry_name", value_name = "NAME")]
+        name: String,
+    },
+    /// Write a signed index of a folder's packs, and of the sources in its registry.toml
+    #[command(after_help = "Example:\n  pack registry build site --key ~/.ssh/registry")]
+    Build {
+        /// The registry's folder
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// An OpenSSH ed25519 private key [env: AGENT_PACK_SIGNING_KEY holds the key itself]
+        #[arg(long, value_name = "FILE")]
+        key: Option<PathBuf>,
+        /// How long users accept this index
+        #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = work::args::duration)]
+        expires: std::time::Duration,
+    },
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// A source, or the name of an installed pack [default: this folder]
+    #[arg(value_name = "SOURCE|NAME")]
+    pub subject: Option<String>,
+    /// The kind of plugin to write
+    #[arg(long, default_value = "agent-plugin", value_parser = format(["agent-plugin", "claude"]))]
+    pub format: Format,
+    /// The folder to make [default: NAME-FORMAT]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Of a source with several packs, this one
+    #[arg(long, value_name = "NAME")]
+    pub pick: Option<String>,
+    /// Instead, write this project's skills and instructions into a repository, for cloud agents
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["subject", "format", "out", "pick"])]
+    pub into: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -362,6 +316,12 @@ pub struct Inspect {
     /// A source, or the name of an installed pack
     #[arg(value_name = "SOURCE|NAME")]
     pub subject: String,
+    /// Of a source with several packs, this one
+    #[arg(long, value_name = "NAME")]
+    pub pick: Option<String>,
+    /// Read the source in this format
+    #[arg(long, value_parser = format(Format::words()))]
+    pub format: Option<Format>,
     /// Use only what is in the cache
     #[arg(long)]
     pub offline: bool,
@@ -400,7 +360,7 @@ pub enum Trust {
     Add {
         /// What you want to call the publisher
         name: String,
-        /// An ed25519 public key, or a file that holds one
+        /// An ed25519 public key, a file that holds one, or github:USER for that account's signing keys
         #[arg(value_name = "KEY|FILE", required = true)]
         key: Vec<String>,
         /// Trust it only for packs whose name matches
@@ -416,7 +376,7 @@ pub enum Trust {
         /// The publisher's name, a fingerprint, a key or a key's file
         which: String,
     },
-    /// Distrust a key for good, and switch off all that it signed
+    /// Distrust a key or an installed NAME@VERSION for good, and switch off what rests on it
     #[command(after_help = "Example:\n  pack trust revoke acme")]
     Revoke {
         /// The publisher's name, a fingerprint, a key or a key's file

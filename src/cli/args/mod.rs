@@ -1,0 +1,233 @@
+//! The commands. These doc comments are the help text.
+
+mod flags;
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+pub use self::flags::*;
+use super::{completion, work};
+use crate::manifest::Name;
+
+/// Install signed packs into every coding agent, see that they work, and remove them without a trace.
+#[derive(Parser)]
+#[command(name = "pack", bin_name = "pack", version, max_term_width = 110, after_help = "Start with: pack add starter")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON document, errors included
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+}
+
+/// The same for `pack task` alone.
+#[derive(Parser)]
+#[command(name = "pack", bin_name = "pack", max_term_width = 110)]
+pub struct TaskCli {
+    #[command(subcommand)]
+    command: Tasks,
+    /// Print one JSON document, errors included
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+}
+
+impl From<TaskCli> for Cli {
+    fn from(TaskCli { command, json }: TaskCli) -> Self {
+        Self { command: Command::Tasks(command.into()), json }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Tasks {
+    /// Add, claim and complete the tasks of plans
+    #[command(subcommand, after_help = "Example:\n  pack task claim --assignee me")]
+    Task(work::args::Task),
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Install packs and switch them on in this project
+    #[command(
+        after_help = "Examples:\n  pack add github:acme/product/pack\n  pack add ./my-pack --agent claude,codex --allow-unsigned"
+    )]
+    Add(Add),
+    /// With no source, install what packs.toml lists and wire this project again; else only verify and store
+    #[command(after_help = "Examples:\n  pack install acme-1.2.0.pack\n  pack install    # in a new clone or worktree")]
+    Install(Install),
+    /// Switch an installed pack on, or change its agents, options and approvals
+    #[command(
+        after_help = "Examples:\n  pack use acme --option url=https://staging.acme.dev/mcp\n  pack use --from ~/old/path"
+    )]
+    Use(Use),
+    /// Unwire a pack, or all of this project's, and keep it installed
+    #[command(after_help = "Example:\n  pack off acme")]
+    Off(Off),
+    /// Remove packs, and with their last use their files and secrets
+    #[command(
+        visible_alias = "uninstall",
+        after_help = "Examples:\n  pack remove acme\n  pack remove --all --everywhere"
+    )]
+    Remove(Remove),
+    /// Take newer versions, after showing what changes
+    #[command(after_help = "Examples:\n  pack update --dry-run\n  pack update acme --latest")]
+    Update(Update),
+    /// Go back to the version before the last update, with no network
+    #[command(after_help = "Example:\n  pack rollback acme")]
+    Rollback {
+        /// The pack
+        name: String,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Find packs in the registries
+    #[command(after_help = "Example:\n  pack search review")]
+    Search(Search),
+    /// Show the packs of this project and the global ones
+    #[command(after_help = "Example:\n  pack list --all")]
+    List(List),
+    /// Show what a pack holds and would run, without installing it
+    #[command(after_help = "Example:\n  pack inspect github:acme/product/pack")]
+    Inspect(Inspect),
+    /// Probe the servers in use, and check the wiring and the store
+    #[command(after_help = "Example:\n  pack doctor --fix")]
+    Doctor(Doctor),
+    /// Rehash the store and the wiring, and check signatures, revocations, the lock and the text
+    #[command(after_help = "Example:\n  pack audit --json")]
+    Audit {
+        /// Take revocations from the cache
+        #[arg(long)]
+        offline: bool,
+    },
+    /// Run this project's verification commands
+    #[command(after_help = "Example:\n  pack verify --final")]
+    Verify {
+        /// Run the final checks too
+        #[arg(long = "final")]
+        is_final: bool,
+    },
+    /// Show recent guardrail decisions, checks and hook failures
+    #[command(after_help = "Example:\n  pack log --all -n 100")]
+    Log(Log),
+    /// Manage the publishers whose signatures you accept
+    #[command(after_help = "Example:\n  pack trust add acme acme.pub")]
+    Trust {
+        #[command(subcommand)]
+        command: Trust,
+        /// Show what would happen, and change nothing
+        #[arg(long, global = true)]
+        dry_run: bool,
+    },
+    /// Manage the secrets that packs' servers are given
+    #[command(after_help = "Example:\n  pack secret set acme token")]
+    Secret {
+        #[command(subcommand)]
+        command: Secret,
+        /// Show what would happen, and change nothing
+        #[arg(long, global = true)]
+        dry_run: bool,
+    },
+    /// Show the agents that pack knows, and which are on this machine
+    #[command(after_help = "Example:\n  pack agents")]
+    Agents {
+        /// Print the table as a Markdown page
+        #[arg(long)]
+        markdown: bool,
+    },
+    /// Manage the registries that give packs their names
+    #[command(subcommand, after_help = "Example:\n  pack registry add acme https://packs.acme.example")]
+    Registry(Registry),
+    /// Free the stored packs and cached downloads that nothing uses
+    #[command(after_help = "Example:\n  pack gc --dry-run")]
+    Gc {
+        /// Show what would go, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Make and follow plans: work that outlives a session
+    #[command(subcommand, after_help = "Example:\n  pack plan create --title \"Sign in with OAuth\" --name oauth")]
+    Plan(Box<work::args::Plan>),
+    #[command(flatten)]
+    Tasks(Box<Tasks>),
+    /// Print what an agent needs to work a plan
+    #[command(after_help = "Example:\n  pack brief oauth")]
+    Brief(work::args::Subject),
+    /// Run an agent on a plan, or start a plan and run one
+    #[command(
+        after_help = "Examples:\n  pack run --plan oauth --run-agent codex\n  pack run --manifest code-review --run-agent claude \"Review the unstaged changes.\""
+    )]
+    Run(Box<work::args::Run>),
+    /// Link this binary as agent-pack and agentbook, for scripts written for those
+    #[command(after_help = "Example:\n  pack links ~/.local/bin")]
+    Links {
+        /// Where to put the links [default: beside pack]
+        dir: Option<PathBuf>,
+        /// Remove them
+        #[arg(long)]
+        remove: bool,
+    },
+    /// Start a pack
+    #[command(after_help = "Example:\n  pack new my-pack")]
+    New {
+        /// The folder to make; the pack is named after it
+        dir: PathBuf,
+    },
+    /// List every problem in a pack's folder
+    #[command(after_help = "Example:\n  pack check my-pack --signed")]
+    Check {
+        /// The pack's folder
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+        /// Also fail if the signature is missing or stale
+        #[arg(long)]
+        signed: bool,
+    },
+    /// Make an ed25519 key to sign packs with
+    #[command(after_help = "Example:\n  pack keygen --out ~/.ssh/packs")]
+    Keygen {
+        /// The private key; the public one goes in FILE.pub
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        /// Ask for a passphrase to protect it with [env: AGENT_PACK_SIGNING_PASSPHRASE]
+        #[arg(long)]
+        passphrase: bool,
+    },
+    /// Write pack.sum and pack.sig into a pack's folder
+    #[command(after_help = "Example:\n  pack sign my-pack --key ~/.ssh/id_ed25519")]
+    Sign {
+        #[command(flatten)]
+        signing: Signing,
+        /// Counter-sign a signed pack, as pack.LABEL.sig
+        #[arg(long, conflicts_with = "previous_key")]
+        label: Option<Name>,
+    },
+    /// Write a pack as one signed file
+    #[command(after_help = "Example:\n  pack build my-pack --key ~/.ssh/id_ed25519")]
+    Build {
+        #[command(flatten)]
+        signing: Signing,
+        /// The bundle to write [default: NAME-VERSION.pack]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Write a pack as a plugin, or this project's packs as files to commit
+    #[command(after_help = "Examples:\n  pack export my-pack --format claude --out plugin\n  pack export --into .")]
+    Export(Export),
+    /// Print the JSON Schema of pack.json
+    #[command(after_help = "Example:\n  pack schema > pack.schema.json")]
+    Schema,
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(pack completion bash)")]
+    Completion(completion::Request),
+    /// Serve a pack's MCP server on stdio (agents run this)
+    #[command(after_help = "Example:\n  pack mcp acme/search")]
+    Mcp(Mcp),
+    /// Answer an agent's event (agents run this)
+    #[command(after_help = "Example:\n  pack hook AGENT EVENT < payload.json")]
+    Hook {
+        /// The agent's id
+        agent: String,
+        /// The agent's own name for the event
+        event: String,
+    },
+}

@@ -1,0 +1,145 @@
+//! `pack audit`: whether what is installed is still what was verified, and may still run. It starts no pack's program.
+
+use serde::Serialize;
+
+use crate::bundle::Seal;
+use crate::import::{self, Format};
+use crate::install::{self, Session, Team};
+use crate::manifest::{Level, Problems};
+use crate::state::{Identity, Release, ScopeKey, State, Store};
+use crate::sys::Result;
+
+#[derive(Default, Serialize)]
+pub struct Audit {
+    pub packs: usize,
+    /// How many were hashed, in the store and in the wiring.
+    pub files: usize,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub check: Check,
+    pub pack: Option<String>,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Check {
+    Store,
+    Wiring,
+    Signature,
+    Revocation,
+    Policy,
+    Lock,
+    Scan,
+}
+
+impl Audit {
+    fn add(&mut self, check: Check, pack: Option<&str>, message: impl ToString) {
+        self.findings.push(Finding { check, pack: pack.map(str::to_owned), message: message.to_string() });
+    }
+}
+
+/// Of this project and the global scope.
+pub fn audit(session: &Session<'_>) -> Result<Audit> {
+    let mut audit = Audit::default();
+    for failure in session.refresh_registries() {
+        audit.add(Check::Revocation, None, format!("revocations cannot be checked: {}", failure.error));
+    }
+    let state = session.state()?;
+    let project = session.project(&state);
+    let scopes: Vec<_> = project.iter().map(|project| project.key.clone()).chain([ScopeKey::Global]).collect();
+    for (_, used) in state.uses().filter(|(key, _)| scopes.contains(key)) {
+        audit.packs += 1;
+        if let Err(refusal) = state.trust.refuse_revoked(&used.release) {
+            let check = if refusal.code == crate::sys::Code::Forbidden { Check::Policy } else { Check::Revocation };
+            audit.add(check, Some(used.name()), refusal);
+        }
+        check_release(session, &state, &used.release, &mut audit)?;
+    }
+    let (hashed, faults) = install::rehash_wiring(session.env, &scopes)?;
+    audit.files += hashed;
+    faults.iter().for_each(|(pack, fault)| audit.add(Check::Wiring, pack.as_deref(), fault));
+    // Entries in configs have no digest, and are compared with what they should be.
+    match session.preview(|draft| super::touch_here(session, draft)) {
+        Ok(report) => {
+            let entries = report
+                .changes
+                .iter()
+                .filter(|change| change.entry.is_some() && change.drift != Some(install::Drift::Tracked));
+            entries.for_each(|change| {
+                audit.add(Check::Wiring, None, format!("{} is not as it was wired", change.describe(session.env)))
+            });
+            report.unreadable.iter().for_each(|fault| audit.add(Check::Wiring, None, fault));
+            if report.was_inactive {
+                audit.add(Check::Wiring, None, "what the dispatcher reads is not what was approved");
+            }
+        }
+        Err(error) => audit.add(Check::Wiring, None, error),
+    }
+    if let Some(project) = &project {
+        let uses = state.scopes.get(&project.key).map_or(&[][..], |scope| &scope.uses);
+        let faults = Team::read(&project.root).map(|team| [team.lock_faults(), team.use_faults(uses)].concat());
+        faults
+            .unwrap_or_else(|error| vec![error.to_string()])
+            .iter()
+            .for_each(|fault| audit.add(Check::Lock, None, fault));
+    }
+    Ok(audit)
+}
+
+fn check_release(session: &Session<'_>, state: &State, release: &Release, audit: &mut Audit) -> Result<()> {
+    let (store, name) = (Store::new(&session.env.dirs), Some(&*release.name));
+    let Ok(stored) = store.load_whole(release).map_err(|error| audit.add(Check::Store, name, error)) else {
+        return Ok(());
+    };
+    audit.files += stored.tree.files.len();
+    let changed = store.changed_files(&stored).into_iter().map(|path| format!("`{path}` is changed or missing"));
+    let faults: Vec<_> =
+        changed.chain(store.added_files(&stored).into_iter().map(|path| format!("`{path}` was added"))).collect();
+    faults.iter().for_each(|fault| audit.add(Check::Store, name, format!("in {release}, {fault}")));
+    if !faults.is_empty() {
+        return Ok(());
+    }
+    // The index could have been changed with the files, so the pack is read again from them alone.
+    let mut tree = stored.tree.clone();
+    let Ok(seal) = Seal::verify(&mut tree).map_err(|error| audit.add(Check::Signature, name, error)) else {
+        return Ok(());
+    };
+    let mut problems = Problems::default();
+    match import::read(tree, seal.as_ref(), Some(release.declared_name.clone()), &mut problems) {
+        Ok(pack) if pack.digest != release.digest => {
+            audit.add(Check::Store, name, format!("the stored files are not those of {release}"))
+        }
+        Ok(pack) => {
+            if serde_json::to_value(&pack.manifest)? != serde_json::to_value(&stored.manifest)? {
+                audit.add(Check::Store, name, format!("the index of {release} does not match its files"));
+            }
+            let mut found = Problems::default();
+            import::scan(&pack, &mut found)?;
+            found
+                .0
+                .iter()
+                .filter(|problem| problem.level != Level::Warning)
+                .for_each(|problem| audit.add(Check::Scan, name, problem));
+        }
+        Err(error) => audit.add(Check::Store, name, error),
+    }
+    let Identity::Key(key) = &release.identity else { return Ok(()) };
+    // An aivyx pack's signature was over its archive. Two publishers' copies of the same files share one entry.
+    let is_shared =
+        state.releases.iter().any(|other| other.digest == release.digest && other.identity != release.identity);
+    if !seal.iter().flat_map(Seal::signers).any(|signer| signer == *key)
+        && release.format != Format::Aivyx
+        && !is_shared
+    {
+        audit.add(Check::Signature, name, format!("{release} no longer has its signature by {}", key.fingerprint()));
+    }
+    let is_trusted = release.signers().any(|key| state.trust.allows(&session.config, &key, &release.declared_name));
+    if !is_trusted && state.trust.refuse_revoked(release).is_ok() {
+        audit.add(Check::Signature, name, format!("no key that signed {release} is still trusted"));
+    }
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! `packs.lock`: the exact bytes and signer of every listed pack, and of what those need.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use super::spell;
+use crate::import::{Format, Recipe};
+use crate::manifest::Name;
+use crate::state::{Config, Identity, Release, Request};
+use crate::sys::{Code, Digest, Error, Result, text};
+
+const HEADER: &str = "# Written by `pack`. Commit it, and do not edit it.\nformat = 1\n";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Locked {
+    pub version: Version,
+    /// The source that was asked for, if that is not the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requested: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pick: Option<String>,
+    pub source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub folder: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<Format>,
+    /// What a marketplace says of it, as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entry: Option<String>,
+    pub digest: Digest,
+    /// A key's fingerprint, `built-in` or `unsigned`.
+    pub signer: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<String>,
+}
+
+pub fn signer(identity: &Identity) -> String {
+    if *identity == Identity::BuiltIn { "built-in".to_owned() } else { identity.to_string() }
+}
+
+impl Locked {
+    pub fn of(release: &Release, root: &Path) -> Self {
+        let (source, requested) = (spell(&release.source, root), spell(&release.request.source, root));
+        Self {
+            version: release.version.clone(),
+            requested: Some(requested).filter(|requested| *requested != source),
+            pick: release.request.pick.clone(),
+            source,
+            commit: release.commit.clone(),
+            folder: release.recipe.folder.clone(),
+            format: release.recipe.format,
+            entry: release.recipe.entry.as_ref().map(ToString::to_string),
+            digest: release.digest,
+            signer: signer(&release.identity),
+            dependencies: release.needs.keys().cloned().collect(),
+        }
+    }
+
+    pub fn recipe(&self) -> Result<Recipe> {
+        Ok(Recipe {
+            folder: self.folder.clone(),
+            format: self.format,
+            entry: self.entry.as_deref().map(serde_json::from_str).transpose()?,
+        })
+    }
+
+    pub fn request(&self, root: &Path) -> Result<Request> {
+        Ok(Request {
+            pick: self.pick.clone(),
+            ..Request::written(self.requested.as_ref().unwrap_or(&self.source), root)?
+        })
+    }
+
+    /// Whether it is still an answer to what `packs.toml` asks.
+    pub fn answers(&self, request: &Request, root: &Path) -> bool {
+        let (asked, locked) = (spell(&request.source, root), self.requested.as_ref().unwrap_or(&self.source));
+        let is_same = asked == *locked || (request.registry_name().is_some() && locked.ends_with(&format!("/{asked}")));
+        let is_in_range = |range: &semver::VersionReq| {
+            range.matches(&self.version) || (self.version == Version::new(0, 0, 0) && self.source.contains('#'))
+        };
+        is_same
+            && request.range.as_ref().is_none_or(is_in_range)
+            && (request.pick.is_none() || request.pick == self.pick)
+            && (request.format.is_none() || request.format == self.format)
+    }
+
+    pub fn is_of(&self, release: &Release) -> bool {
+        self.digest == release.digest && self.signer == signer(&release.identity)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Written {
+    /// `Config::read_toml` checks it.
+    #[serde(rename = "format", skip_serializing)]
+    _format: Option<u32>,
+    packs: BTreeMap<Name, Locked>,
+}
+
+/// Also says whether the file has a merge conflict, of whose two sides it takes all, and the higher version of each.
+pub fn parse(name: &str, bytes: &[u8]) -> Result<(BTreeMap<Name, Locked>, bool)> {
+    let read = |bytes: &[u8]| {
+        let with_hint = |error: Error| Error {
+            hints: vec!["restore it from git, or delete it and run `pack install`".into()],
+            ..error
+        };
+        Config::read_toml::<Written>(name, bytes)
+            .map(|(written, _)| written.packs)
+            .map_err(|error| if error.code == Code::NewerFormat { error } else { with_hint(error) })
+    };
+    let whole = text::decode(bytes).unwrap_or_default();
+    if !whole.lines().any(|line| line.starts_with("<<<<<<<")) {
+        return read(bytes).map(|packs| (packs, false));
+    }
+    let side = |opening: &str| {
+        let mut is_kept = true;
+        let is_wanted = |line: &&str| {
+            let marker =
+                ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].into_iter().find(|marker| line.starts_with(marker));
+            is_kept = marker.map_or(is_kept, |marker| marker == opening || marker == ">>>>>>>");
+            is_kept && marker.is_none()
+        };
+        read(text::join(whole.lines().filter(is_wanted), "\n").as_bytes())
+    };
+    let mut packs = side("<<<<<<<")?;
+    for (name, theirs) in side("=======")? {
+        if packs.get(&name).is_none_or(|ours| ours.version < theirs.version) {
+            packs.insert(name, theirs);
+        }
+    }
+    Ok((packs, true))
+}
+
+/// One table for each pack, sorted, with nothing that counts or sums the others: so unrelated changes merge.
+pub fn render(packs: BTreeMap<Name, Locked>) -> Result<String> {
+    Ok(format!("{HEADER}\n{}", toml::to_string(&Written { _format: None, packs })?))
+}

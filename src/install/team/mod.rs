@@ -1,0 +1,177 @@
+//! `packs.toml` and `packs.lock`, through which a team keeps everyone on the same packs.
+//!
+//! They come with the repository, so they only ask: trust and consent are still each user's own.
+
+mod keep;
+mod lock;
+mod sync;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use self::lock::Locked;
+pub use self::sync::Restoring;
+use crate::import::{Format, Selection};
+use crate::manifest::Name;
+use crate::state::{Config, Request, Settings, Use, parse_range};
+use crate::sys::{Code, Error, Result, files};
+
+pub const LIST_FILE: &str = "packs.toml";
+pub const LOCK_FILE: &str = "packs.lock";
+const MAX_FILE_BYTES: u64 = 4 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Written {
+    /// `Config::read_toml` checks it.
+    #[serde(rename = "format")]
+    _format: Option<u32>,
+    packs: BTreeMap<Name, toml::Spanned<Entry>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    source: String,
+    version: Option<String>,
+    pick: Option<String>,
+    format: Option<Format>,
+    #[serde(default)]
+    agents: Vec<String>,
+    #[serde(default)]
+    only: Vec<String>,
+    #[serde(default)]
+    skip: Vec<String>,
+    #[serde(default)]
+    options: BTreeMap<String, toml::Value>,
+}
+
+pub struct Wanted {
+    pub request: Request,
+    pub settings: Settings,
+}
+
+/// The two files of one worktree, as they are now.
+pub struct Team {
+    root: PathBuf,
+    pub wanted: BTreeMap<Name, Wanted>,
+    locked: BTreeMap<Name, Locked>,
+    list_bytes: Option<Vec<u8>>,
+    lock_bytes: Option<Vec<u8>>,
+    has_conflict: bool,
+}
+
+/// A path of this machine as a path from the project's top.
+fn spell(source: &str, root: &Path) -> String {
+    match Path::new(source).is_absolute().then(|| files::relative(root, source.as_ref())) {
+        Some(path) if path.starts_with("./") || path.starts_with("..") || path == "." => path,
+        Some(hidden) => format!("./{hidden}"),
+        None => source.to_owned(),
+    }
+}
+
+fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
+    match files::optional(fs_err::symlink_metadata(path))? {
+        Some(found) if !found.is_file() || found.len() > MAX_FILE_BYTES => {
+            Err(Error::new(Code::MalformedConfig, format!("`{}` is not a plain file of at most 4 MiB", path.display())))
+        }
+        found => Ok(found.map(|_| fs_err::read(path)).transpose()?),
+    }
+}
+
+impl Entry {
+    fn read(self, root: &Path) -> Result<Wanted> {
+        let mut request = Request { pick: self.pick, format: self.format, ..Request::written(&self.source, root)? };
+        request.range = self.version.as_deref().map(parse_range).transpose()?.or(request.range);
+        let option = |(name, value): (String, toml::Value)| match value {
+            toml::Value::String(text) => Ok((name, text)),
+            toml::Value::Array(_) | toml::Value::Table(_) => {
+                Err(Error::failed(format!("the option `{name}` must be a string, number or boolean")))
+            }
+            other => Ok((name, other.to_string())),
+        };
+        let options = self.options.into_iter().map(option).collect::<Result<_>>()?;
+        Ok(Wanted {
+            request,
+            settings: Settings { agents: self.agents, options, selection: Selection::new(self.only, self.skip) },
+        })
+    }
+}
+
+impl Team {
+    /// Files that are not there read as empty.
+    pub fn read(root: &Path) -> Result<Self> {
+        let (list_bytes, lock_bytes) = (read_file(&root.join(LIST_FILE))?, read_file(&root.join(LOCK_FILE))?);
+        let (written, text): (Written, _) = Config::read_toml(LIST_FILE, list_bytes.as_deref().unwrap_or_default())?;
+        let read = |(name, entry): (Name, toml::Spanned<Entry>)| {
+            let start = entry.span().start;
+            let locate = |error: Error| {
+                error
+                    .within(format!("{LIST_FILE}:{}: packs.{name}", crate::sys::text::line_at(&text, start)))
+                    .code(Code::MalformedConfig)
+            };
+            let wanted = entry.into_inner().read(root).map_err(locate)?;
+            Ok((name, wanted))
+        };
+        let wanted = written.packs.into_iter().map(read).collect::<Result<_>>()?;
+        let (locked, has_conflict) = lock::parse(LOCK_FILE, lock_bytes.as_deref().unwrap_or_default())?;
+        Ok(Self { root: root.to_owned(), wanted, locked, list_bytes, lock_bytes, has_conflict })
+    }
+
+    /// The names that the listed packs reach through the lock.
+    fn reached(&self) -> Vec<&str> {
+        let mut names: Vec<&str> = self.wanted.keys().map(|name| &**name).collect();
+        let mut next = 0;
+        while let Some(name) = names.get(next) {
+            let needed = self.locked.get(*name).into_iter().flat_map(|locked| &locked.dependencies).map(String::as_str);
+            let new: Vec<_> = needed.filter(|needed| !names.contains(needed)).collect();
+            names.extend(new);
+            next += 1;
+        }
+        names
+    }
+
+    /// How the lock fails to answer the list.
+    pub fn lock_faults(&self) -> Vec<String> {
+        let reached = self.reached();
+        let missing = reached.iter().filter_map(|name| match (self.locked.get(*name), self.wanted.get(*name)) {
+            (None, _) => Some(format!("{name} is not in {LOCK_FILE}")),
+            (Some(locked), Some(wanted)) if !locked.answers(&wanted.request, &self.root) => Some(format!(
+                "{LOCK_FILE} has {name} {} from {}, which is not what {LIST_FILE} asks for",
+                locked.version, locked.source
+            )),
+            _ => None,
+        });
+        let surplus = self
+            .locked
+            .keys()
+            .filter(|name| !reached.contains(&&***name))
+            .map(|name| format!("{LOCK_FILE} has {name}, which nothing asks for"));
+        missing.chain(surplus).chain(self.has_conflict.then(|| format!("{LOCK_FILE} has a merge conflict"))).collect()
+    }
+
+    /// How the project's packs differ from the lock.
+    pub fn use_faults(&self, uses: &[Use]) -> Vec<String> {
+        let differs = |(name, locked): (&Name, &Locked)| match uses.iter().find(|used| used.name() == &**name) {
+            None => Some(format!("{name} is locked, but not installed")),
+            Some(used) if !used.on => Some(format!("{name} is locked, but switched off")),
+            Some(used) if !locked.is_of(&used.release) => {
+                Some(format!("{} is in use, and is not the locked {}", used.release, locked.version))
+            }
+            Some(_) => None,
+        };
+        let dropped = uses
+            .iter()
+            .filter(|used| self.has_dropped(used))
+            .map(|used| format!("{} is no longer in {LIST_FILE}", used.name()));
+        self.locked.iter().filter_map(differs).chain(dropped).collect()
+    }
+
+    /// Another worktree that has no list may only be on a branch from before there was one.
+    fn has_dropped(&self, used: &Use) -> bool {
+        let is_ours = |listed: &crate::state::Listed| self.list_bytes.is_some() || listed.worktree == self.root;
+        used.listed.as_ref().is_some_and(is_ours) && !self.wanted.contains_key(used.name())
+    }
+}

@@ -1,0 +1,179 @@
+//! `pack registry build`: a folder's packs and listed sources, as one signed index.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::bundle::{PublicKey, SigningKey};
+use crate::import::Format;
+use crate::install::index::{self, Entry, INDEX_FILE, Index, Offer, SIGNATURE_FILE};
+use crate::install::{Candidate, Session};
+use crate::manifest::Name;
+use crate::source::{GitSpec, Source};
+use crate::state::{Config, Request};
+use crate::sys::{Code, Context, Digest, Error, Result, files};
+
+const LIST_FILE: &str = "registry.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Written {
+    /// `Config::read_toml` checks it.
+    #[serde(rename = "format")]
+    _format: Option<u32>,
+    /// Keys or their fingerprints.
+    revoked_keys: Vec<String>,
+    /// Each is `NAME@VERSION` or a digest.
+    revoked_packs: Vec<String>,
+    yanked: Vec<String>,
+    pack: Vec<Listed>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Listed {
+    source: String,
+    name: Option<Name>,
+    pick: Option<String>,
+    format: Option<Format>,
+}
+
+/// Writes the index and its signature into `folder`, which is then the whole registry.
+pub fn build(session: &Session<'_>, folder: &Path, key: &SigningKey, lifetime: Duration) -> Result<Index> {
+    let missing = || Error::new(Code::NotFound, format!("there is no folder `{}`", folder.display()));
+    let folder = &folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?;
+    let read = |name: &str| files::optional(fs_err::read(folder.join(name)));
+    let (written, _): (Written, _) = Config::read_toml(LIST_FILE, &read(LIST_FILE)?.unwrap_or_default())?;
+    let earlier = read(INDEX_FILE)?.map(|bytes| Index::ours(INDEX_FILE, &bytes)).transpose()?.unwrap_or_default();
+
+    let mut entries: BTreeMap<Name, Entry> = BTreeMap::new();
+    let found = own_packs(folder).into_iter().map(|path| Listed {
+        source: path.display().to_string(),
+        name: None,
+        pick: None,
+        format: None,
+    });
+    for listed in found.chain(written.pack) {
+        for (candidate, offer) in
+            offers(session, folder, &listed).context(|| format!("cannot list `{}`", listed.source))?
+        {
+            let entry = entries.entry(candidate.name.clone()).or_insert_with(|| Entry {
+                name: candidate.name.clone(),
+                description: String::new(),
+                versions: Vec::new(),
+            });
+            let subject = format!("{}@{}", entry.name, candidate.pack.version);
+            if entry.versions.iter().all(|known| known.version < offer.version) {
+                entry.description = candidate.pack.manifest.description.clone().unwrap_or_default();
+            }
+            match entry.versions.iter().find(|known| known.version == offer.version) {
+                Some(twin) if twin.digest != offer.digest => {
+                    return Err(Error::failed(format!("{subject} is listed twice, with different files")));
+                }
+                Some(_) => {}
+                None => entry.versions.push(Offer { yanked: written.yanked.contains(&subject), ..offer }),
+            }
+            entry.versions.sort_by(|a, b| b.version.cmp(&a.version));
+        }
+    }
+    let packs: Vec<_> = entries.into_values().collect();
+    // Users never forget a revocation, so neither does the index.
+    let mut revoked = earlier.revoked;
+    for key in &written.revoked_keys {
+        let fingerprint = key
+            .starts_with("SHA256:")
+            .then(|| Ok(key.clone()))
+            .unwrap_or_else(|| PublicKey::parse(key).map(|key| key.fingerprint()));
+        revoked.keys.insert(
+            fingerprint.map_err(|why| Error::new(Code::MalformedConfig, format!("{LIST_FILE}: `{key}`: {why}")))?,
+        );
+    }
+    for subject in written.revoked_packs.iter().chain(&written.yanked) {
+        let offers = packs
+            .iter()
+            .chain(&earlier.packs)
+            .flat_map(|entry| entry.versions.iter().map(move |offer| (&entry.name, offer)));
+        let named = offers.filter(|(name, offer)| {
+            offer.version.as_ref().is_some_and(|version| format!("{name}@{version}") == *subject)
+        });
+        let digests: Vec<_> = named.filter_map(|(_, offer)| offer.digest).chain(Digest::parse(subject)).collect();
+        if digests.is_empty() {
+            let error = Error::new(
+                Code::MalformedConfig,
+                format!("{LIST_FILE}: `{subject}` is no version that the registry has"),
+            );
+            return Err(error.hint("write NAME@VERSION; for one that is no longer listed, give its digest"));
+        }
+        revoked.digests.extend(digests.into_iter().filter(|_| written.revoked_packs.contains(subject)));
+    }
+    let now = Timestamp::now();
+    // From the clock, so that a build with no earlier index at hand is still the newer.
+    let serial = (earlier.serial + 1).max(now.as_millisecond().unsigned_abs());
+    let expires = Timestamp::from_second(now.as_second())?.checked_add(lifetime)?;
+    let index = Index { format: index::FORMAT, serial, expires: Some(expires), packs, revoked };
+    let bytes = serde_json::to_string_pretty(&index)? + "\n";
+    files::replace(&folder.join(SIGNATURE_FILE), key.sign_in_namespace(bytes.as_bytes(), index::NAMESPACE)?)?;
+    files::replace(&folder.join(INDEX_FILE), bytes)?;
+    Ok(index)
+}
+
+/// The bundles, and the folders with a `pack.json`.
+fn own_packs(folder: &Path) -> Vec<PathBuf> {
+    let mut walk = walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+    let mut found = Vec::new();
+    while let Some(Ok(entry)) = walk.next() {
+        let (is_folder, name) = (entry.file_type().is_dir(), entry.file_name().to_string_lossy().into_owned());
+        let is_pack = if is_folder {
+            entry.path().join(crate::manifest::FILE_NAME).is_file()
+        } else {
+            name.ends_with(".pack") || name.ends_with(".aivyxpack")
+        };
+        if is_folder && (is_pack || name.starts_with('.')) {
+            walk.skip_current_dir();
+        }
+        found.extend((is_pack && !name.starts_with('.')).then(|| entry.into_path()));
+    }
+    found
+}
+
+/// Of a repository with no ref, one for each version tag.
+fn offers(session: &Session<'_>, folder: &Path, listed: &Listed) -> Result<Vec<(Candidate, Offer)>> {
+    let request = Request::written(&listed.source, folder)?;
+    let mut sources = vec![Source::parse(&request.source, session.env)?];
+    if let [Source::Git(spec @ GitSpec { reference: None, .. })] = &sources[..] {
+        let tags = session
+            .fetcher()
+            .version_tags(spec)?
+            .into_iter()
+            .filter(|tag| request.range.as_ref().is_none_or(|range| range.matches(&tag.version)));
+        let tagged: Vec<_> =
+            tags.map(|tag| Source::Git(GitSpec { reference: Some(tag.name), ..spec.clone() })).collect();
+        sources = if tagged.is_empty() { sources } else { tagged };
+    }
+    let offer = |source: &Source| {
+        let request = Request { pick: listed.pick.clone(), format: listed.format, ..Request::of(source.clone())? };
+        let candidate = session.resolve(&request, &[], listed.name.as_ref())?;
+        let spelled = match source {
+            Source::Folder(path) | Source::Bundle(path) if !path.starts_with(folder) => {
+                return Err(Error::new(Code::Source, "it is outside the registry's folder, so users could not get it"));
+            }
+            Source::Folder(path) | Source::Bundle(path) => files::relative(folder, path),
+            remote => remote.to_string(),
+        };
+        let offer = Offer {
+            version: Some(candidate.pack.version.clone()),
+            source: spelled,
+            commit: candidate.commit.clone().filter(|_| candidate.source.identity() == source.identity()),
+            digest: Some(candidate.pack.digest),
+            signer: candidate.seal.as_ref().map(|seal| seal.signer.fingerprint()),
+            pick: candidate.request.pick.clone(),
+            format: listed.format,
+            ..Offer::default()
+        };
+        Ok((candidate, offer))
+    };
+    sources.iter().map(offer).collect()
+}

@@ -1,0 +1,86 @@
+//! Sources that come as tar files: npm packages, and aivyx's signed packs.
+
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use crate::bundle::{self, Entry, Kind, Listing, MAX_FILES, MAX_TOTAL_BYTES, Origin, PublicKey};
+use crate::sys::process::locked;
+use crate::sys::{Code, Context, Error, Result};
+
+/// An aivyx pack may unpack to this many times its size, or to 1 MiB if that is more.
+const MAX_AIVYX_RATIO: u64 = 20;
+const MAX_AIVYX_BYTES: u64 = 64 << 20;
+
+/// The files' contents, one after another in a file with no name.
+struct Spool {
+    file: Mutex<std::fs::File>,
+    spans: Vec<(u64, u64)>,
+}
+
+impl Origin for Spool {
+    fn copy(&self, handle: usize, out: &mut dyn Write) -> Result<()> {
+        let (mut file, (start, size)) = (locked(&self.file), self.spans[handle]);
+        file.seek(SeekFrom::Start(start))?;
+        Ok(std::io::copy(&mut (&mut *file).take(size), out).map(drop)?)
+    }
+}
+
+fn list(tar: impl Read, limit: u64) -> Result<Listing> {
+    let (mut file, mut spans, mut entries, mut total) = (tempfile::tempfile()?, Vec::new(), Vec::new(), 0);
+    // Headers count too, so that the archive as a whole has an end.
+    let mut archive = tar::Archive::new(tar.take(limit + MAX_FILES as u64 * 2048));
+    for entry in archive.entries()? {
+        let mut entry = entry?;
+        let path = String::from_utf8_lossy(&entry.path_bytes()).trim_start_matches("./").to_owned();
+        let (kind, size) = (entry.header().entry_type(), entry.size());
+        if kind.is_dir() || kind.is_pax_global_extensions() {
+            continue;
+        } else if !kind.is_file() {
+            return Err(Error::new(
+                Code::UnsafeContent,
+                format!("`{path}` is a link or a device, which an archive cannot hold"),
+            ));
+        } else if entries.len() >= MAX_FILES {
+            return Err(bundle::too_many_files());
+        } else if size > limit - total {
+            return Err(Error::new(
+                Code::TooLarge,
+                format!("it unpacks to more than its limit of {} MiB", limit >> 20),
+            ));
+        } else if std::io::copy(&mut entry, &mut file)? != size {
+            return Err(Error::failed("it is cut short"));
+        }
+        let executable = entry.header().mode().is_ok_and(|mode| mode & 0o100 != 0);
+        entries.push(Entry { path, kind: Kind::File { handle: spans.len(), size, executable } });
+        spans.push((total, size));
+        total += size;
+    }
+    Listing::new(entries, Arc::new(Spool { file: Mutex::new(file), spans }))
+}
+
+pub fn open_gzipped(path: &Path) -> Result<Listing> {
+    list(flate2::read::GzDecoder::new(fs_err::File::open(path)?), MAX_TOTAL_BYTES)
+        .context(|| "this is not a sound archive")
+}
+
+/// Checks the signature before it unpacks anything. Whether to trust the key is decided elsewhere.
+pub fn open_aivyx(path: &Path) -> Result<(Listing, PublicKey)> {
+    let outer = list(fs_err::File::open(path)?, MAX_AIVYX_BYTES).context(|| "this is not a sound aivyx pack")?;
+    let names = ["payload.tar.gz", "publisher.txt", "signature.bin"];
+    if !outer.entries.keys().eq(names) {
+        return Err(Error::new(Code::InvalidPack, format!("an aivyx pack holds exactly {}", names.join(", "))));
+    }
+    let [payload, publisher, signature] =
+        names.map(|name| outer.read(name, MAX_AIVYX_BYTES).map(Option::unwrap_or_default));
+    let (payload, signature) = (payload?, signature?);
+    let bad = |why: String| {
+        Error::new(Code::BadSignature, "its signature is bad").cause(why).hint("get a good copy from the publisher")
+    };
+    let key = PublicKey::parse(&String::from_utf8_lossy(&publisher?)).map_err(bad)?;
+    key.verify_raw(&payload, &signature).map_err(bad)?;
+    let limit = (payload.len() as u64 * MAX_AIVYX_RATIO).clamp(1 << 20, MAX_TOTAL_BYTES);
+    let mut listing = list(flate2::read::GzDecoder::new(&payload[..]), limit).context(|| "its payload is not sound")?;
+    listing.entries.retain(|path, _| !bundle::is_seal_file(path));
+    Ok((listing, key))
+}

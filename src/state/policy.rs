@@ -1,0 +1,130 @@
+//! The machine's policy, which an administrator writes and no flag overrides.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::{Config, Identity, Release};
+use crate::bundle::PublicKey;
+use crate::source::{GitSpec, Source};
+use crate::sys::{Code, Dirs, Error, Result, files};
+
+/// The machine's file, then the one that AGENT_PACK_POLICY adds. Every file's limits hold, but only the first grants.
+#[derive(Clone, Debug, Default)]
+pub struct Policy(Vec<(PathBuf, Rules)>);
+
+/// It is no part of the state that holds it, and so never makes two differ.
+impl PartialEq for Policy {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Rules {
+    /// `Config::read_toml` checks it.
+    #[serde(rename = "format")]
+    _format: Option<u32>,
+    trusted_signers: Vec<PublicKey>,
+    required_signers: Vec<PublicKey>,
+    approved_signers: Vec<PublicKey>,
+    allow_unsigned: Option<bool>,
+    allowed_sources: Option<Vec<String>>,
+    revoked_keys: Vec<String>,
+    /// `NAME`, `NAME@VERSION` or a digest.
+    revoked_packs: Vec<String>,
+}
+
+const MACHINE_FILE: &str =
+    if cfg!(windows) { r"C:\ProgramData\agent-pack\policy.toml" } else { "/etc/agent-pack/policy.toml" };
+
+impl Policy {
+    /// A file that cannot be read stops everything: to go on without it would be to ignore it.
+    pub fn load(dirs: &Dirs) -> Result<Self> {
+        let machine = files::optional(fs_err::read(MACHINE_FILE))?.map(|bytes| (Path::new(MACHINE_FILE), bytes));
+        let added = dirs.policy.as_deref().map(|path| fs_err::read(path).map(|bytes| (path, bytes))).transpose()?;
+        let read = |(path, bytes): (&Path, Vec<u8>)| {
+            Ok((path.to_owned(), Config::read_toml(&path.display().to_string(), &bytes)?.0))
+        };
+        machine.into_iter().chain(added).map(read).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn grants(&self) -> Option<&Rules> {
+        self.0.first().map(|(_, rules)| rules)
+    }
+
+    pub fn trusted_keys(&self) -> impl Iterator<Item = &PublicKey> {
+        let lists = self
+            .grants()
+            .into_iter()
+            .flat_map(|rules| [&rules.trusted_signers, &rules.required_signers, &rules.approved_signers]);
+        lists.flatten()
+    }
+
+    /// Whether the release's commands need no one's consent.
+    pub fn approves(&self, release: &Release) -> bool {
+        let is_approved = |key: &PublicKey| self.grants().is_some_and(|rules| rules.approved_signers.contains(key));
+        release.signers().any(|key| is_approved(&key) && !self.revokes(&key))
+    }
+
+    pub fn revokes(&self, key: &PublicKey) -> bool {
+        let is_it = |listed: &String| key.has_fingerprint(listed) || PublicKey::parse(listed) == Ok(*key);
+        self.0.iter().any(|(_, rules)| rules.revoked_keys.iter().any(is_it))
+    }
+
+    pub fn refuse_source(&self, source: &Source) -> Result<()> {
+        let spellings = match source {
+            Source::Embedded(_) => return Ok(()),
+            Source::Git(spec) => {
+                let whole = Source::Git(GitSpec { reference: None, ..spec.clone() }).to_string();
+                vec![whole, format!("{}/{}", spec.url, spec.folder).trim_end_matches('/').to_owned()]
+            }
+            Source::Download(url) => vec![url[..url::Position::AfterPath].to_owned()],
+            other => vec![other.to_string()],
+        };
+        let matches = |pattern: &String| {
+            let Ok(glob) = globset::Glob::new(pattern).map(|glob| glob.compile_matcher()) else { return false };
+            // A server may read these as a way out of the folder that the pattern names.
+            spellings
+                .iter()
+                .any(|spelling| glob.is_match(spelling) && !spelling.contains("..") && !spelling.contains(['%', '?']))
+        };
+        let forbids = |(_, rules): &&(PathBuf, Rules)| {
+            rules.allowed_sources.as_ref().is_some_and(|allowed| !allowed.iter().any(matches))
+        };
+        self.0
+            .iter()
+            .find(forbids)
+            .map_or(Ok(()), |(path, _)| Err(forbidden(path, format!("`{source}` is not among the allowed sources"))))
+    }
+
+    /// Built-in packs are trusted as the binary is, and can only be revoked.
+    pub fn refuse(&self, release: &Release) -> Result<()> {
+        for (path, rules) in &self.0 {
+            let name = &release.declared_name;
+            let spellings = [name.to_string(), format!("{name}@{}", release.version), release.digest.to_string()];
+            let is_required = |key: PublicKey| rules.required_signers.contains(&key) && !self.revokes(&key);
+            if rules.revoked_packs.iter().any(|revoked| spellings.contains(revoked)) {
+                return Err(forbidden(path, format!("{release} is revoked")).code(Code::Revoked));
+            } else if release.identity == Identity::BuiltIn {
+                continue;
+            } else if rules.allow_unsigned == Some(false) && matches!(release.identity, Identity::Unsigned(_)) {
+                return Err(forbidden(path, format!("{release} is not signed")));
+            } else if !rules.required_signers.is_empty() && !release.signers().any(is_required) {
+                return Err(forbidden(path, format!("{release} has no signature by a required signer")));
+            }
+        }
+        if self.0.is_empty() { Ok(()) } else { self.refuse_source(&Source::recorded(&release.source)?) }
+    }
+}
+
+fn forbidden(path: &Path, why: String) -> Error {
+    Error::new(Code::Forbidden, why)
+        .cause(format!("the policy in {} forbids it", path.display()))
+        .hint("no flag overrides that; ask whoever keeps the policy")
+}

@@ -1,0 +1,125 @@
+//! What the user asked for, as against what it resolved to. Updates start from this.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use semver::{Version, VersionReq};
+use serde::{Deserialize, Serialize};
+
+use crate::import::{Format, Selection};
+use crate::manifest::Name;
+use crate::source::{self, GitSpec, Source};
+use crate::sys::{Code, Env, Error, Result};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    /// A source, with any path absolute; or a name in a registry, as `NAME` or `REGISTRY/NAME`.
+    pub source: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<VersionReq>,
+    /// Which of the source's packs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pick: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<Format>,
+}
+
+/// What `packs.toml` says of a pack, beside where it is from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub agents: Vec<String>,
+    pub options: BTreeMap<String, String>,
+    pub selection: Selection,
+}
+
+/// Marks a use that follows `packs.toml`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Listed {
+    /// As the user last accepted them.
+    pub settings: Settings,
+    /// The worktree whose file it was.
+    pub worktree: PathBuf,
+}
+
+/// A whole version means that version alone. A part of one means what it does to Cargo.
+pub fn parse_range(typed: &str) -> Result<VersionReq> {
+    let bare = typed.trim().trim_start_matches('v');
+    let spelled = if Version::parse(bare).is_ok() { format!("={bare}") } else { bare.replace("latest", "*") };
+    VersionReq::parse(&spelled).map_err(|why| {
+        Error::new(Code::Usage, format!("`{typed}` is not a version range"))
+            .cause(why)
+            .hint("write one such as ^1.2, ~1.2.3 or 1.2.3")
+    })
+}
+
+fn split_name(typed: &str) -> Option<(Option<&str>, &str)> {
+    let (registry, name) = typed.split_once('/').map_or((None, typed), |(registry, name)| (Some(registry), name));
+    registry.into_iter().chain([name]).all(|part| Name::parse(part).is_some()).then_some((registry, name))
+}
+
+impl Request {
+    /// From the command line, where a folder that exists outranks a registry's name.
+    pub fn typed(typed: &str, env: &Env) -> Result<Self> {
+        match Source::parse(typed, env) {
+            Ok(source) => Self::of(source),
+            Err(error) if error.code == Code::NotFound => Self::named(typed.trim()).unwrap_or(Err(error)),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// From a file in `folder`, where a path must look like one.
+    pub fn written(written: &str, folder: &Path) -> Result<Self> {
+        if let Some(remote) = Source::remote(written) {
+            return Self::of(remote?);
+        } else if written.starts_with('.') || Path::new(written).has_root() {
+            return Ok(Self {
+                source: crate::sys::files::real_path(&folder.join(written)).display().to_string(),
+                ..Self::default()
+            });
+        }
+        Self::named(written).unwrap_or_else(|| {
+            Err(Error::new(Code::Source, format!("`{written}` is not a source")).hint("a path starts with ./ or ../"))
+        })
+    }
+
+    fn named(typed: &str) -> Option<Result<Self>> {
+        let (name, range) = typed.split_once('@').map_or((typed, None), |(name, range)| (name, Some(range)));
+        split_name(name)?;
+        Some(range.map(parse_range).transpose().map(|range| Self { source: name.to_owned(), range, ..Self::default() }))
+    }
+
+    /// A git ref that reads as a range, such as `#^1`, is one.
+    pub fn of(mut source: Source) -> Result<Self> {
+        let range = match &mut source {
+            Source::Git(spec) => {
+                spec.reference.take_if(|reference| reference.starts_with(['^', '~', '>', '<', '=', '*']))
+            }
+            _ => None,
+        };
+        Ok(Self {
+            source: source.with_query(),
+            range: range.as_deref().map(parse_range).transpose()?,
+            ..Self::default()
+        })
+    }
+
+    /// The registry, if one is named, and the pack's name there.
+    pub fn registry_name(&self) -> Option<(Option<&str>, &str)> {
+        split_name(&self.source).filter(|_| source::built_in_names().all(|name| name != self.source))
+    }
+
+    /// The same request for the newest version there is; `None` if no range or tag holds it back.
+    pub fn unpinned(&self) -> Option<Self> {
+        let is_version =
+            |tag: &str| tag.rsplit(['-', '/', '@']).any(|end| Version::parse(end.trim_start_matches('v')).is_ok());
+        let source = match Source::remote(&self.source) {
+            Some(Ok(Source::Git(spec))) if spec.reference.as_deref().is_some_and(is_version) => {
+                Source::Git(GitSpec { reference: None, ..spec }).to_string()
+            }
+            _ => self.range.as_ref().map(|_| self.source.clone())?,
+        };
+        Some(Self { source, range: Some(VersionReq::STAR), ..self.clone() })
+    }
+}

@@ -48,17 +48,27 @@ impl Profile {
         self.args.iter().any(|argument| argument.contains(PROMPT))
     }
 
-    fn check(&self, mode: Mode) -> Result<()> {
-        let refusal = |why: &str| Error::new(Code::InvalidPlan, format!("agent {} {why}", self.name));
+    fn refusal(&self, why: &str) -> Error {
+        Error::new(Code::InvalidPlan, format!("agent {} {why}", self.name))
+    }
+
+    /// Why it can never run, and the field at fault.
+    pub(super) fn flaw(&self) -> Option<(&'static str, Error)> {
         if let Some(variable) = self.args.iter().find_map(|argument| unknown_variable(argument)) {
-            Err(refusal(&format!("uses the unsupported template variable {{{variable}}}"))
-                .hint("only {prompt} is expanded"))
-        } else if self.attempts() > 1 && mode == Mode::Interactive {
-            Err(refusal("has maxAttempts above 1, which an interactive run does not support"))
-        } else if self.attempts() > 1 && !self.takes_prompt() {
-            Err(refusal("has maxAttempts above 1, so its args must include {prompt}"))
-        } else {
-            Ok(())
+            let error = self.refusal(&format!("uses the unsupported template variable {{{variable}}}"));
+            return Some(("args", error.hint("only {prompt} is expanded")));
+        }
+        (self.attempts() > 1 && !self.takes_prompt())
+            .then(|| ("maxAttempts", self.refusal("has maxAttempts above 1, so its args must include {prompt}")))
+    }
+
+    fn check(&self, mode: Mode) -> Result<()> {
+        match self.flaw() {
+            Some((_, error)) => Err(error),
+            None if self.attempts() > 1 && mode == Mode::Interactive => {
+                Err(self.refusal("has maxAttempts above 1, which an interactive run does not support"))
+            }
+            None => Ok(()),
         }
     }
 }
@@ -90,11 +100,13 @@ impl Workspace<'_> {
         if let Some(position) = built_in.iter().position(|profile| Some(&*profile.name) == name) {
             return Ok(Choice { profile: built_in.swap_remove(position), is_built_in: true });
         }
-        let (noun, id) = (self.front.noun(), &plan.id);
+        // The id of a plan that is not stored yet would name nothing.
+        let (noun, is_stored) = (self.front.noun(), !self.with_id(&plan.id)?.is_empty());
+        let subject = if is_stored { format!("{noun} {}", plan.id) } else { format!("the new {noun}") };
         let error = match name {
             Some(name) => Error::new(Code::NotFound, format!("agent not found: {name}")),
-            None if plan.agents.is_empty() => Error::new(Code::Usage, format!("{noun} {id} has no agents")),
-            None => Error::new(Code::Usage, format!("{noun} {id} has multiple agents")),
+            None if plan.agents.is_empty() => Error::new(Code::Usage, format!("{subject} has no agents")),
+            None => Error::new(Code::Usage, format!("{subject} has multiple agents")),
         };
         let names = plan.agents.iter().chain(&built_in).map(|profile| &profile.name);
         Err(error.hint(format!("choose one with `--run-agent`: {}", text::join(names, ", "))))

@@ -34,6 +34,8 @@ pub enum Listed<T> {
 pub struct Written {
     pub task: Task,
     pub when_at: Option<Place>,
+    /// Where each entry of a `when` that is a map is.
+    pub tests_at: Vec<Place>,
     pub depends_at: Option<Place>,
 }
 
@@ -104,7 +106,9 @@ impl Reader {
             ..Task::new(title.ok_or_else(|| field.place.fault("a task must have an `id` or a `title`"))?.trim())
         };
         let place = |key| fields.get(key).map(|field| field.place.clone());
-        Ok(Written { task, when_at: place("when"), depends_at: place("dependsOn") })
+        let tests = fields.get("when").and_then(|when| when.entries().ok()).unwrap_or_default();
+        let tests_at = tests.into_iter().map(|(_, test)| test.place).collect();
+        Ok(Written { task, when_at: place("when"), tests_at, depends_at: place("dependsOn") })
     }
 }
 
@@ -156,6 +160,9 @@ fn profile(field: &Field<'_>) -> Result<(Place, Profile)> {
         max_attempts: fields.optional("maxAttempts", positive)?,
         source: None,
     };
+    if let Some((key, error)) = profile.flaw() {
+        return Err(fields.get(key).unwrap_or(field).place.blame(error));
+    }
     Ok((field.place.clone(), profile))
 }
 
@@ -215,4 +222,21 @@ fn condition(field: &Field<'_>) -> Result<Condition> {
     };
     let tests = field.entries()?.into_iter().map(|(name, field)| Ok((name.to_owned(), test(&field)?)));
     tests.collect::<Result<_>>().map(Condition::All)
+}
+
+/// Gives a condition's values the type of their input, as a `default` gets it. One that it can never have is a fault.
+pub fn settle_test(input: &Input, test: &mut Value, place: &Place) -> Result<()> {
+    let values = match test {
+        Value::Null => Vec::new(),
+        Value::Object(any) => any.values_mut().filter_map(Value::as_array_mut).flatten().collect(),
+        one => vec![one],
+    };
+    for value in values {
+        if matches!(input.kind, InputKind::String | InputKind::Enum) && !value.is_string() {
+            return Err(place.fault("must be a string").hint("put it in quotes"));
+        }
+        let typed = Input::spell(value);
+        *value = input.parse(&typed).map_err(|rule| place.fault(&format!("can never be `{typed}`; it must {rule}")))?;
+    }
+    Ok(())
 }

@@ -16,7 +16,7 @@ use self::yaml::{File, Place};
 use super::catalog::{Catalog, Kind};
 pub use super::git::Fetching;
 use super::git::{Refresh, Repositories};
-use super::model::{Activation, Input, Plan, Profile, Setter, Source, Task, Time, id_after};
+use super::model::{Activation, Condition, Input, Plan, Profile, Setter, Source, Task, Time, id_after};
 use super::tasks::not_blank;
 use super::{Document, Front, Overview, StoreKind, Workspace, graph};
 use crate::sys::{Code, Error, Result};
@@ -149,7 +149,7 @@ impl<'a> Composer<'a> {
             }
             Include::Task(title) => {
                 let task = Task::new(not_blank("--add-task", title)?);
-                self.tasks.push(Written { task, when_at: None, depends_at: None });
+                self.tasks.push(Written { task, when_at: None, tests_at: Vec::new(), depends_at: None });
                 Ok(())
             }
         }
@@ -261,12 +261,17 @@ impl<'a> Composer<'a> {
         }
         let mut tasks = Vec::new();
         let mut places = Vec::new();
-        for Written { mut task, when_at, depends_at } in std::mem::take(&mut self.tasks) {
-            if let Some((when, place)) = task.when.as_ref().zip(when_at) {
+        for Written { mut task, when_at, tests_at, depends_at } in std::mem::take(&mut self.tasks) {
+            if let Some((when, place)) = task.when.as_mut().zip(when_at) {
                 when.names()
                     .iter()
                     .try_for_each(|name| self.plan.input(name).map(drop))
                     .map_err(|error| place.blame(error))?;
+                if let Condition::All(tests) = when {
+                    for ((name, test), place) in tests.iter_mut().zip(&tests_at) {
+                        manifest::settle_test(self.plan.input(name)?, test, place)?;
+                    }
+                }
                 task.activation = Activation::Locked;
                 self.plan.unlock(&mut task, self.plan.created_at);
             }

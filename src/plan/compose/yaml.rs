@@ -93,9 +93,16 @@ impl<'a> File<'a> {
         };
         let top: Option<Node> = serde_saphyr::from_str_with_options(&yaml, options).map_err(|error| {
             let line = error.location().and_then(|location| location.line().try_into().ok()).unwrap_or(1);
-            let message = error.to_string();
+            // The library's usual messages advise the programmer.
+            let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
             match message.split(" at line").next().unwrap_or_default() {
-                over if over.contains("budget") || over.contains("limit") => {
+                twice if twice.starts_with("duplicate") => {
+                    place(line.max(1)).fault(&format!("invalid YAML: {twice}")).hint("keep one of the two")
+                }
+                several if several.contains("single YAML document") => place(line.max(1))
+                    .fault("invalid YAML: the file has more than one document")
+                    .hint("take out the `---` between them, or give each a file"),
+                over if ["budget", "limit", "too large"].iter().any(|sign| over.contains(sign)) => {
                     place(line.max(1)).fault("its aliases or nesting expand past the limit").code(Code::TooLarge)
                 }
                 message => place(line.max(1)).fault(&format!("invalid YAML: {message}")),

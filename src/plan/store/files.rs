@@ -329,8 +329,12 @@ fn replace(path: &Path, content: &impl serde::Serialize, must_last: bool) -> Res
 
 fn append(path: &Path, events: &[Event], is_first: bool) -> std::io::Result<()> {
     fs_err::create_dir_all(path.parent().unwrap_or(path))?;
-    if is_first {
-        files::optional(fs_err::remove_file(path))?;
+    if let Some(first) = events.first().filter(|_| is_first) {
+        // A move that was killed has left a copy of this history. What is before it is an earlier plan's, and stays.
+        let (old, first) = (files::optional(fs_err::read(path))?.unwrap_or_default(), serde_json::to_vec(first)?);
+        if let Some(start) = old.windows(first.len()).position(|part| part == first) {
+            fs_err::OpenOptions::new().write(true).open(path)?.set_len(start as u64)?;
+        }
     }
     let mut file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path)?;
     let mut last = [b'\n'];

@@ -38,8 +38,25 @@ fn a_manifest_error_names_file_line_and_field_and_writes_nothing() {
         ("inputs:\n  9a: {}", "m.yaml:2: inputs.9a: invalid input name"),
         ("inputs:\n  a: { type: enum }", "m.yaml:2: inputs.a: an enum must list"),
         ("inputs:\n  a:\n    type: number\n    default: many", "m.yaml:4: inputs.a.default: must be a number"),
-        ("name: a\nname: b", "m.yaml:2: invalid YAML: duplicate"),
-        ("name: a\n---\nname: b", "invalid YAML"),
+        (
+            "inputs: { s: { type: enum, values: [high] } }\ntasks:\n- id: a\n  when:\n    s: hihg",
+            "m.yaml:5: tasks[0].when.s: can never be `hihg`; it must be one of: high",
+        ),
+        (
+            "inputs: { n: { type: number } }\ntasks: [{ id: a, when: { n: { in: [1, x] } } }]",
+            "when.n: can never be `x`",
+        ),
+        ("inputs: { v: {} }\ntasks: [{ id: a, when: { v: 1.10 } }]", "m.yaml:2: tasks[0].when.v: must be a string"),
+        (
+            "agents:\n- name: x\n  command: y\n  args: ['{promt}']",
+            "m.yaml:4: agents[0].args: agent x uses the unsupported",
+        ),
+        (
+            "agents:\n- name: x\n  command: y\n  maxAttempts: 2",
+            "m.yaml:4: agents[0].maxAttempts: agent x has maxAttempts",
+        ),
+        ("limit: a\nlimit: b", "m.yaml:2: invalid YAML: duplicate mapping key `limit` is not allowed here\n"),
+        ("name: a\n---\nname: b", "invalid YAML: the file has more than one document\n"),
         ("name: [a\nb: c", "m.yaml:2: invalid YAML"),
         ("- a", "m.yaml:1: must be a map"),
     ] {
@@ -202,4 +219,14 @@ fn a_tasks_text_stays_text() {
             "{words}: {shown:?}"
         );
     }
+}
+
+#[test]
+fn a_plan_made_again_keeps_the_log_of_the_one_before() {
+    let world = World::linked();
+    world.sh("agent-pack init --create-id p --add-task a; agent-pack task done t001 --id p").ok();
+    let before = world.read(LOG);
+    world.sh(&format!("rm {FILE}; agent-pack init --create-id p")).ok();
+    assert!(world.read(LOG).starts_with(&before));
+    assert_eq!(texts(&world.pack("plan log p").json(), "type"), ["pack.created", "task.completed", "pack.created"]);
 }

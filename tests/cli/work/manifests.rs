@@ -12,14 +12,14 @@ inputs:
 tasks:
   - { id: has-path, when: path }
   - { id: has-tests, when: { tests: } }
-  - { id: both, when: { level: { in: [high] }, tests: true } }
+  - { id: both, when: { level: { in: [high] }, tests: 'true' } }
   - { id: three, when: { count: 3 } }
   - { id: text-three, when: { count: '3' } }
   - { id: from-the-start, when: { who: me } }
 ";
 
 #[test]
-fn conditions_compare_by_type_and_never_lock_again() {
+fn conditions_take_their_inputs_type_and_never_lock_again() {
     for store in STORES {
         let world = World::linked();
         world.plan(store, "p", INPUTS);
@@ -31,14 +31,14 @@ fn conditions_compare_by_type_and_never_lock_again() {
         assert_eq!(unlocked("set tests 0"), ["has-tests"]);
         assert_eq!(unlocked("set level high"), [""; 0]);
         assert_eq!(unlocked("set tests true"), ["both"]);
-        assert_eq!(unlocked("set count 3.0"), ["three"]);
+        assert_eq!(unlocked("set count 3.0"), ["three", "text-three"]);
         assert_eq!(unlocked("set path -x"), ["has-path"]);
         ["path", "count", "who"].iter().for_each(|name| _ = unlocked(&format!("unset {name}")));
         assert_eq!(
             world.pack("plan report").json()["inputs"],
             json!({ "level": "high", "count": 1.5, "who": "me", "tests": true })
         );
-        assert_eq!((world.refs("task ready").len(), world.refs("task list --locked")), (5, vec!["p/t005".to_owned()]));
+        assert_eq!((world.refs("task ready").len(), world.refs("task list --locked")), (6, vec![]));
         for wrong in ["level mid", "tests yes", "count NaN", "count 1e999"] {
             world.pack(&format!("plan input set {wrong}")).refused("invalid-plan");
         }
@@ -118,4 +118,33 @@ fn skills_are_described_and_globs_keep_to_real_files() {
     );
     world.pack("plan init --skill ./s/notes/skill.md").fails().says("exactly SKILL.md");
     world.pack("plan init --reference ./s/*.txt").fails().says("no file matches");
+}
+
+#[test]
+fn a_path_after_a_flag_is_the_prompt_unless_one_glob_could_give_both() {
+    let world = World::linked();
+    for file in
+        ["m.yaml", "notes.md", "docs/design.md", "docs/deep/a.md", "docs/z.png", "skills/README.md", "skills/z/x"]
+    {
+        world.write(file, "");
+    }
+    ["tasks/a.yaml", "tasks/b.yaml"].iter().for_each(|file| _ = world.write(file, "title: x"));
+    ["skills/a/SKILL.md", "skills/b/SKILL.md"].iter().for_each(|file| _ = world.write(file, ""));
+    let design = Some("./docs/design.md");
+    for (words, prompt, key, count) in [
+        ("--manifest ./m.yaml ./docs/design.md", design, "tasks", 0),
+        ("--reference ./notes.md ./docs/design.md", design, "references", 1),
+        ("--reference ./docs ./docs/design.md", design, "references", 1),
+        ("--task ./tasks/*.yaml ./docs/design.md", design, "tasks", 2),
+        ("--skills ./skills/* ./docs/design.md", design, "skills", 2),
+        ("--task ./tasks/*.yaml", None, "tasks", 2),
+        ("--reference ./docs/*", None, "references", 3),
+        ("--reference ./docs/**/*.md", None, "references", 2),
+        ("--skills ./skills/*", None, "skills", 2),
+        ("--skills ./skills/**", None, "skills", 2),
+        ("--skills ./skills/** Go", Some("Go"), "skills", 2),
+    ] {
+        let pack = &world.sh(&format!("shopt -s globstar; agent-pack init --json {words}")).ok().json()["pack"];
+        assert_eq!((pack["prompt"].as_str(), pack[key].as_array().unwrap().len()), (prompt, count), "{words}");
+    }
 }

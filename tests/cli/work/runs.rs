@@ -118,10 +118,9 @@ fn an_interactive_run_has_the_terminal_and_the_agents_exit_code() {
 #[test]
 fn what_cannot_run_is_refused_before_anything_is_stored() {
     let world = with_agent("files", "true", "maxAttempts: 2");
-    world.write(
-        "two.yaml",
-        "- { name: slot, command: agent, args: ['{model}'] }\n- { name: mute, command: agent, maxAttempts: 2 }",
-    );
+    world.write("two.yaml", "- { name: x, command: agent }\n- { name: y, command: agent }");
+    world.write("slot.yaml", "{ name: slot, command: agent, args: ['{model}'] }");
+    world.write("mute.yaml", "{ name: mute, command: agent, maxAttempts: 2 }");
     for (flags, message) in [
         ("--id p --interactive", "interactive run does not support"),
         ("--id p --interactive --json", "does not support --json"),
@@ -129,8 +128,8 @@ fn what_cannot_run_is_refused_before_anything_is_stored() {
         ("--id p --run-agent b", "agent not found: b"),
         ("--add-task x", "has no agents"),
         ("--agent ./two.yaml", "has multiple agents"),
-        ("--agent ./two.yaml --run-agent slot", "unsupported template variable {model}"),
-        ("--agent ./two.yaml --run-agent mute", "must include {prompt}"),
+        ("--agent ./slot.yaml", "unsupported template variable {model}"),
+        ("--agent ./mute.yaml", "must include {prompt}"),
     ] {
         world.sh(&format!("agent-pack run {flags}")).fails().says(message);
     }

@@ -14,17 +14,22 @@ impl Workspace<'_> {
     pub fn localized(&self, store: StoreKind, mut plan: Plan, must_be_cached: bool) -> Result<Plan> {
         let show = |path: &std::path::Path| crate::sys::files::relative(&self.places.cwd, path);
         let missing = format!("cache material missing; run {}", self.spell(&format!("sync --id {}", plan.id)));
-        let snapshot = |source: &Source| {
+        // `matched` is how many files a glob had when it was added.
+        let snapshot = |source: &Source, matched: Option<usize>| {
             let Some(source) = source.git() else { return Ok(None) };
             let folder = git::snapshot(&self.places, source)?;
-            let is_there = folder.is_dir();
+            let inside = source.path.clone().unwrap_or_default();
+            let is_there = match matched {
+                Some(count) => folder.is_dir() && glob::expand(&folder, &inside)?.len() >= count,
+                None => folder.join(&inside).exists(),
+            };
             match is_there || !must_be_cached {
-                true => Ok(is_there.then(|| (folder, source.path.clone().unwrap_or_default()))),
+                true => Ok(is_there.then_some((folder, inside))),
                 false => Err(Error::new(Code::NotFound, &missing)),
             }
         };
         for reference in &mut plan.references {
-            match (snapshot(&reference.source)?, &mut reference.files) {
+            match (snapshot(&reference.source, reference.files.as_ref().map(Vec::len))?, &mut reference.files) {
                 (Some((folder, pattern)), Some(files)) => {
                     *files = glob::expand(&folder, &pattern)?.iter().map(|file| show(file)).collect()
                 }
@@ -35,7 +40,7 @@ impl Workspace<'_> {
             }
         }
         for skill in &mut plan.skills {
-            skill.path = match snapshot(&skill.source)? {
+            skill.path = match snapshot(&skill.source, None)? {
                 Some((folder, inside)) => show(&folder.join(inside)),
                 None => self.places.show_stored(store, &skill.path),
             };

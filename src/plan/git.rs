@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::model::{GitSource, Source, words};
 use super::store::FolderLock;
-use super::{Document, Places, Workspace, glob};
+use super::{Document, Places, StoreKind, Workspace, glob};
 use crate::bundle::{self, Listing, RelPath};
 use crate::source::{self, Fetched, Fetcher, GitSpec};
 use crate::sys::lock::Lock;
@@ -94,6 +94,7 @@ impl<'a> Repositories<'a> {
 
     /// Restores the commits that a plan recorded. It never moves the plan to newer ones.
     pub fn sync(&self, document: &Document) -> Result<()> {
+        let seems_whole = self.workspace.localized(StoreKind::Files, document.plan.clone(), true).is_ok();
         for source in document.plan.sources().filter_map(Source::git) {
             let folder = snapshot(&self.workspace.places, source)?;
             let _lock = lock(self.workspace, &source.repo_hash)?;
@@ -108,9 +109,15 @@ impl<'a> Repositories<'a> {
                     _ => {}
                 }
             }
-            if !folder.is_dir() {
-                let pinned = self.spec(&source.url, Some(&source.resolved_commit))?;
-                unpack(&self.fetch(&pinned, &source.repo_hash, self.fetching.refresh)?.listing, &folder)?;
+            let pinned = self.spec(&source.url, Some(&source.resolved_commit))?;
+            // A snapshot that seems whole is compared with its commit only if that takes no fetch.
+            match self.fetch(
+                &pinned,
+                &source.repo_hash,
+                if seems_whole { Refresh::Never } else { self.fetching.refresh },
+            ) {
+                Err(_) if seems_whole => {}
+                fetched => unpack(&fetched?.listing, &folder)?,
             }
         }
         Ok(())
@@ -188,10 +195,9 @@ fn refuse_links(listing: &Listing, wanted: Option<&str>) -> Result<()> {
     })
 }
 
+/// Makes the snapshot, or puts back the files that it has lost.
 fn unpack(listing: &Listing, folder: &Path) -> Result<()> {
-    if folder.is_dir() {
-        return Ok(());
-    }
+    let is_repair = folder.is_dir();
     // One name will do, under the repository's lock.
     let staged = folder.with_file_name(".staged");
     files::optional(fs_err::remove_dir_all(&staged))?;
@@ -199,6 +205,9 @@ fn unpack(listing: &Listing, folder: &Path) -> Result<()> {
     let mut total = 0;
     for (path, kind) in &listing.entries {
         let bundle::Kind::File { handle, size, executable } = kind else { continue };
+        if is_repair && files::occupied(&folder.join(path)) {
+            continue;
+        }
         total += size;
         if total > bundle::MAX_TOTAL_BYTES {
             fs_err::remove_dir_all(&staged)?;
@@ -207,9 +216,14 @@ fn unpack(listing: &Listing, folder: &Path) -> Result<()> {
             let file = staged.join(path);
             fs_err::create_dir_all(file.parent().unwrap_or(&staged))?;
             listing.origin.copy(*handle, &mut files::create_new(&file, if *executable { 0o777 } else { 0o666 })?)?;
+            if is_repair {
+                let lost = folder.join(path);
+                fs_err::create_dir_all(lost.parent().unwrap_or(folder))?;
+                fs_err::rename(file, lost)?;
+            }
         }
     }
-    Ok(fs_err::rename(&staged, folder)?)
+    Ok(if is_repair { fs_err::remove_dir_all(&staged) } else { fs_err::rename(&staged, folder) }?)
 }
 
 /// Deletes what the cache has of these plans' repositories. Returns their hashes, and the paths that went.

@@ -105,9 +105,11 @@ impl Composer<'_> {
             () if whole.is_dir() && kind == Kind::Skill => glob::expand(&whole, "**")?,
             () if whole.is_dir() => {
                 let error = Error::new(Code::InvalidPlan, format!("{written} is a folder, not a {kind} file"));
-                return Err(
-                    error.hint(format!("for the files in it, write '{}/*.yaml'", written.trim_end_matches('/')))
-                );
+                let pin = located.git.as_ref().and_then(|git| git.requested_ref.as_ref());
+                let pin = pin.map(|reference| format!("#{reference}")).unwrap_or_default();
+                let folder = written.strip_suffix(&pin).unwrap_or(written).trim_end_matches('/');
+                let slash = if located.git.is_some() && located.path.is_empty() { "//" } else { "/" };
+                return Err(error.hint(format!("for the files in it, write '{folder}{slash}*.yaml{pin}'")));
             }
             () if whole.exists() => vec![whole],
             () => return Err(located.missing(kind)),

@@ -85,3 +85,25 @@ fn a_clones_state_cannot_aim_clean_outside_the_cache() {
     ["plan clean", "plan sync", "brief"].iter().for_each(|words| _ = world.pack(words).refused("invalid-plan"));
     assert!(world.has("~/precious/file"));
 }
+
+#[test]
+fn a_file_that_a_snapshot_has_lost_is_reported_and_restored() {
+    for path in ["guide/a.md", "guide/*.md", "guide"] {
+        let (world, source) = with_remote();
+        world.pack(&format!("plan init --create-id p --reference {source}//{path}")).ok();
+        let guide = "~/.cache/agent-pack/snapshots/*/*/guide";
+        world.sh(&format!("rm {guide}/a.md")).ok();
+        if path != "guide" {
+            world.pack("brief").fails().says("sync --id p");
+        }
+        world.sh(&format!("pack plan sync; pack brief >/dev/null; cat {guide}/a.md")).ok().says("first");
+    }
+}
+
+#[test]
+fn the_hint_for_a_folder_is_a_source_that_works() {
+    let (world, source) = with_remote();
+    for (given, hinted) in [("", "//*.yaml"), ("#main", "//*.yaml#main"), ("//guide/#main", "//guide/*.yaml#main")] {
+        world.pack(&format!("plan init --manifest {source}{given}")).fails().says(&format!("'{source}{hinted}'"));
+    }
+}

@@ -1,7 +1,6 @@
 //! What is ready, and taking it.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -9,7 +8,7 @@ use super::model::{Plan, Status, Time};
 use super::store::{Access, Ready, Records, StoreKind};
 use super::tasks::{not_blank, not_workable};
 use super::workspace::{Edit, unlocked_task};
-use super::{Changed, Entry, Handle, TaskChange, TaskName, Workspace};
+use super::{Changed, Entry, Handle, Places, TaskChange, TaskName, Workspace};
 use crate::sys::{Code, Error, Result};
 
 pub struct Claim {
@@ -23,7 +22,7 @@ pub struct Claim {
 impl Workspace<'_> {
     /// The best first, of one plan or of all.
     pub fn ready(&self, plan: Option<&Handle>, limit: usize) -> Result<Vec<Entry>> {
-        let list = |store, records: &mut dyn Records| {
+        let list = |store, records: &mut dyn Records, limit| {
             let mut plans: HashMap<String, Rc<Plan>> = HashMap::new();
             let mut entries = Vec::new();
             for Ready { plan: id, rank, task } in records.ready(plan.map(|plan| &*plan.id), Time::now(), limit)? {
@@ -35,9 +34,14 @@ impl Workspace<'_> {
             Ok(entries)
         };
         let mut ready = match plan {
-            Some(handle) => self.open(handle, Access::Read, |records, _| list(handle.store, records))?,
-            None => self.gather(list)?,
+            Some(handle) => self.open(handle, Access::Read, |records, _| list(handle.store, records, limit))?,
+            None => self.gather(|store, records| list(store, records, limit))?,
         };
+        if plan.is_none() && self.drop_twins(&mut ready, |(_, entry)| entry.handle())? {
+            // The twin's tasks may have crowded others out.
+            ready = self.gather(|store, records| list(store, records, usize::MAX))?;
+            self.drop_twins(&mut ready, |(_, entry)| entry.handle())?;
+        }
         ready.sort_by_key(|(rank, _)| *rank);
         Ok(ready.into_iter().take(limit).map(|(_, entry)| entry).collect())
     }
@@ -54,19 +58,20 @@ impl Workspace<'_> {
                 _ => None,
             };
             // `find` refuses a plan that has a twin in the shared store, whose tasks would be claimed twice.
-            let offer = offer.map(|ready| self.find(&ready.plan).map(|_| ready.rank)).transpose()?;
+            let offer = offer.map(|ready| self.find(&ready.plan).map(|_| ready)).transpose()?;
             for &store in stores.iter().rev() {
                 if stores.len() > 1 && store == StoreKind::Files && offer.is_none() {
                     continue;
                 }
-                let to_beat = offer.filter(|_| store == StoreKind::Shared);
+                let may_take = |ready: &Ready| match (&offer, store) {
+                    (None, _) => true,
+                    (Some(offer), StoreKind::Shared) => ready.rank <= offer.rank,
+                    (Some(offer), StoreKind::Files) => ready.plan == offer.plan,
+                };
                 let taken = self.with(store, Access::Write, |records| {
-                    let Some(ready) = best(records)?.filter(|ready| to_beat.is_none_or(|rank| ready.rank <= rank))
-                    else {
-                        return Ok(None);
-                    };
+                    let Some(ready) = best(records)?.filter(may_take) else { return Ok(None) };
                     let Some(plan) = records.plan(&ready.plan)? else { return Ok(None) };
-                    Edit::new(records, store, plan).take(&ready.task.id, claim, &self.places.root).map(Some)
+                    Edit::new(records, store, plan).take(&ready.task.id, claim, &self.places).map(Some)
                 })?;
                 if let Some(changed) = taken.flatten() {
                     return Ok(changed);
@@ -81,7 +86,7 @@ impl Workspace<'_> {
     pub fn claim_task(&self, name: TaskName<'_>, claim: &Claim) -> Result<Changed> {
         not_blank("--assignee", &claim.assignee)?;
         let (handle, id) = self.locate(name)?;
-        let taken = self.edit(&handle, |edit| edit.take(&id, claim, &self.places.root));
+        let taken = self.edit(&handle, |edit| edit.take(&id, claim, &self.places));
         taken.map_err(|mut error| {
             if matches!(error.code, Code::NotReady | Code::NotHolder) {
                 error.hints.retain(|hint| !hint.contains("--force"));
@@ -103,21 +108,46 @@ impl Workspace<'_> {
         }
         plans.retain(|overview| overview.plan.is_workable());
         let sum = |status| plans.iter().map(|overview| overview.counts.with(status)).sum::<i64>();
+        let mut stranded = Vec::new();
+        for overview in plans.iter().filter(|overview| overview.counts.cancelled > 0 && overview.counts.pending > 0) {
+            stranded.extend(behind_cancelled(&self.entries(&overview.handle())?).into_iter().map(Entry::name));
+        }
         let kinds = [
             (sum(Status::InProgress), "in progress"),
-            (sum(Status::Pending), "waiting on others"),
+            (sum(Status::Pending) - stranded.len() as i64, "waiting on others"),
+            (stranded.len() as i64, "stuck behind a cancelled task"),
             (sum(Status::Blocked), "blocked"),
             (sum(Status::NeedsGuidance), "in need of guidance"),
         ];
         let open: Vec<_> =
             kinds.iter().filter(|(count, _)| *count > 0).map(|(count, how)| format!("{count} {how}")).collect();
         let why = if open.is_empty() { "none is left to do".to_owned() } else { open.join(", ") };
-        Ok(Error::new(Code::NothingReady, format!("no task is ready: {why}")))
+        let error = Error::new(Code::NothingReady, format!("no task is ready: {why}"));
+        Ok(stranded.first().into_iter().fold(error, |error, name| {
+            error.hint(format!("{name} depends on a cancelled task: change that with `task update`, or cancel it too"))
+        }))
     }
 }
 
+/// The pending tasks that no waiting will make ready. Those that depend on a cancelled one directly come first.
+fn behind_cancelled(entries: &[Entry]) -> Vec<&Entry> {
+    let mut waiting: HashMap<&String, Vec<&Entry>> = HashMap::new();
+    for entry in entries.iter().filter(|entry| entry.task.status == Status::Pending && !entry.task.is_locked()) {
+        entry.waits_on.iter().for_each(|needed| waiting.entry(needed).or_default().push(entry));
+    }
+    let mut ahead: VecDeque<_> = entries.iter().filter(|entry| entry.task.status == Status::Cancelled).collect();
+    let (mut seen, mut stranded) = (HashSet::new(), Vec::new());
+    while let Some(dead) = ahead.pop_front() {
+        for entry in waiting.remove(&dead.task.id).into_iter().flatten().filter(|entry| seen.insert(&entry.task.id)) {
+            ahead.push_back(entry);
+            stranded.push(entry);
+        }
+    }
+    stranded
+}
+
 impl Edit<'_> {
-    fn take(&mut self, id: &str, claim: &Claim, worktree: &Path) -> Result<Changed> {
+    fn take(&mut self, id: &str, claim: &Claim, places: &Places) -> Result<Changed> {
         let found = unlocked_task(self.records, &self.plan, id)?;
         if !found.is_free(self.now) {
             let holder = Some(&found.assignee).filter(|name| !name.is_empty() && found.status == Status::InProgress);
@@ -128,11 +158,7 @@ impl Edit<'_> {
             status: Some(Status::InProgress),
             assignee: Some(claim.assignee.clone()),
             session: claim.session.clone(),
-            // The files store is committed, so a path of this machine goes there only if it is asked for.
-            worktree: claim
-                .worktree
-                .clone()
-                .or((self.store == StoreKind::Shared).then(|| worktree.display().to_string())),
+            worktree: claim.worktree.clone().or(places.worktree_for(self.store)),
             note: claim.note.clone(),
             lease: Some(claim.lease),
             ..TaskChange::default()

@@ -2,7 +2,7 @@
 //!
 //! Checks run outside any transaction, so they hold up no other worker.
 
-use super::model::Status;
+use super::model::{Status, Task};
 use super::{Changed, Handle, TaskChange, TaskName, Workspace};
 use crate::sys::{Code, Error, Result, text};
 use crate::verify::{Approved, Outcome, Part};
@@ -20,7 +20,11 @@ impl Workspace<'_> {
             let attempt = self.edit(&handle, |edit| {
                 let (mut task, old) = edit.prepare(&id, change)?;
                 let is_done = change.status == Some(Status::Completed);
-                let is_last = is_done && !old.status.is_closed() && edit.records.counts(&handle.id)?.open() == 1;
+                // Cancelling the last task completes the plan too, unless none of it was done.
+                let is_last = task.status.is_closed() && !old.status.is_closed() && {
+                    let counts = edit.records.counts(&handle.id)?;
+                    counts.open() == 1 && (is_done || counts.completed > 0)
+                };
                 let due = [(Part::Main, is_done && change.verify), (Part::Final, is_last && !change.force)];
                 if let Some((part, _)) = due.into_iter().find(|(part, is_due)| *is_due && !covered.contains(part)) {
                     return Ok(Err(part));
@@ -29,13 +33,24 @@ impl Workspace<'_> {
                 edit.apply(task, &old, change).map(Ok)
             })?;
             match attempt {
-                Ok(changed) => return Ok(Changed { checks, ..changed }),
+                Ok(changed) => {
+                    self.warn_of_holder(&changed.entry.task, change);
+                    return Ok(Changed { checks, ..changed });
+                }
                 Err(part) => {
                     self.check(part, &mut checks)?;
                     self.refuse_failure(&handle, &id, part, &checks, change)?;
                     covered.push(part);
                 }
             }
+        }
+    }
+
+    /// Anyone may add a note, but a worker that has lost its lease should stop.
+    fn warn_of_holder(&self, task: &Task, change: &TaskChange) {
+        let is_taken = !task.assignee.is_empty() && (task.status == Status::InProgress || task.status.is_closed());
+        if let Some(asker) = change.asker().filter(|asker| is_taken && *asker != task.assignee) {
+            self.progress.warn(&task.not_of(asker));
         }
     }
 
@@ -77,7 +92,8 @@ impl Workspace<'_> {
             Part::Main => ("verification", "fix that, and complete the task again"),
             Part::Final => ("a final check", "it is the plan's last task: fix that, or skip the checks with `--force`"),
         };
-        let message = format!("{id} is not completed: {what} failed: {} {}", failed.line(), failed.status);
+        let status = change.status.unwrap_or(Status::Completed);
+        let message = format!("{id} is not {status}: {what} failed: {} {}", failed.line(), failed.status);
         let output = failed.output.lines().map(|line| line.replace('\t', "    "));
         Err(output.fold(Error::new(Code::ChecksFailed, message), Error::cause).hint(hint))
     }

@@ -39,7 +39,9 @@ impl Places {
                 None => !env.home.starts_with(folder),
             };
             let above = cwd.ancestors().take_while(is_within).filter(|_| front == Front::Pack);
-            above.into_iter().find(|folder| folder.join(marker).exists()).unwrap_or(&cwd).to_owned()
+            // State that began in a subfolder would be hidden from the rest of the worktree.
+            let top = checkout.as_ref().filter(|_| front == Front::Pack).map_or(&cwd, |checkout| &checkout.root);
+            above.into_iter().find(|folder| folder.join(marker).exists()).unwrap_or(top).to_owned()
         };
         let state = state_dir.map(|path| tidy(&env.resolve(path))).or_else(|| named("AGENT_PACK_STATE_DIR"));
         let state = state.unwrap_or_else(|| nearest(STATE).join(STATE));
@@ -66,6 +68,23 @@ impl Places {
             root,
             cwd,
         }
+    }
+
+    /// What a claim records. The files store is committed, so a path of this machine goes there only if asked for.
+    pub fn worktree_for(&self, store: StoreKind) -> Option<String> {
+        (store == StoreKind::Shared).then(|| self.root.display().to_string())
+    }
+
+    /// Whether `folder` is in this worktree, and not in another that is nested in it.
+    pub fn is_this_worktree(&self, folder: &str) -> bool {
+        let folder = files::real_path(&self.root.join(folder));
+        Checkout::containing(&folder).map_or(folder.starts_with(&self.root), |checkout| checkout.root == self.root)
+    }
+
+    /// Whether `folder` is in any worktree of this project.
+    pub fn is_this_project(&self, folder: &Path) -> bool {
+        let folder = files::real_path(folder);
+        Checkout::containing(&folder).map_or(folder.starts_with(&self.root), |checkout| checkout.common == self.project)
     }
 
     fn base(&self, store: StoreKind) -> &Path {

@@ -141,5 +141,6 @@ pub(super) fn refuse_name_clash(records: &mut dyn Records, plan: &Plan) -> Resul
     let is_twin = |other: &Plan| other.id != plan.id && other.label() == name;
     let Some(twin) = records.named(name)?.into_iter().chain(records.plan(name)?).find(is_twin) else { return Ok(()) };
     let stage = twin.stage.map(|stage| format!(", and is {stage}")).unwrap_or_default();
-    Err(Error::new(Code::Conflict, format!("a plan named {name} already exists{stage}")).hint("give another `--name`"))
+    Err(Error::new(Code::Conflict, format!("a plan named {name} already exists{stage}"))
+        .hint(format!("give another `--name`, or rename that plan with `plan update {} --name NAME`", twin.id)))
 }

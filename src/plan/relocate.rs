@@ -5,7 +5,7 @@
 
 use serde_json::json;
 
-use super::model::{Plan, Source};
+use super::model::{Plan, Source, Task, Time};
 use super::plans::refuse_name_clash;
 use super::store::{Access, Document, Files, Records, StoreKind};
 use super::workspace::Edit;
@@ -13,7 +13,7 @@ use super::{Handle, Overview, Workspace};
 use crate::sys::{Code, Error, Result};
 
 impl Workspace<'_> {
-    pub fn move_plan(&self, handle: &Handle, to: StoreKind) -> Result<Overview> {
+    pub fn move_plan(&self, handle: &Handle, to: StoreKind, force: bool) -> Result<Overview> {
         if handle.store == to {
             return self.overview(handle);
         }
@@ -27,7 +27,12 @@ impl Workspace<'_> {
                 files.remove_plan(&handle.id)?;
                 moved
             }
-            StoreKind::Files => self.copy(handle, &mut database, &mut files, to)?,
+            StoreKind::Files => {
+                if !force {
+                    self.refuse_stranding(&database.in_progress(&handle.id, usize::MAX)?)?;
+                }
+                self.copy(handle, &mut database, &mut files, to)?
+            }
         };
         shared.start_move(&handle.id, state)?;
         database.commit()?;
@@ -35,6 +40,21 @@ impl Workspace<'_> {
         let committed = files.commit();
         shared.end_move(&handle.id, state)?;
         committed.map(|()| moved)
+    }
+
+    /// Only this worktree will see the plan's file.
+    fn refuse_stranding(&self, claimed: &[Task]) -> Result<()> {
+        let is_elsewhere =
+            |task: &&Task| !task.has_lapsed(Time::now()) && !self.places.is_this_worktree(&task.worktree);
+        let elsewhere: Vec<_> = claimed.iter().filter(is_elsewhere).collect();
+        if elsewhere.is_empty() {
+            return Ok(());
+        }
+        let error =
+            Error::new(Code::Conflict, "tasks are claimed in other worktrees, which would lose sight of the plan");
+        let claims =
+            elsewhere.iter().take(5).map(|task| format!("{} by {} in {}", task.id, task.assignee, task.worktree));
+        Err(claims.fold(error, Error::cause).hint("wait for them, release them, or move it anyway with `--force`"))
     }
 
     fn copy(
@@ -54,6 +74,8 @@ impl Workspace<'_> {
         for path in local_paths(&mut document) {
             *path = self.places.to_stored(to, &self.places.locate_stored(handle.store, path));
         }
+        // The file is for committing, and a worktree is a path of this machine.
+        document.tasks.iter_mut().filter(|_| to == StoreKind::Files).for_each(|task| task.worktree.clear());
         records.put_plan(&document.plan)?;
         document.tasks.iter().try_for_each(|task| records.put_task(&document.plan, task))?;
         from.events(id)?.into_iter().filter(|event| event.plan == *id).try_for_each(|event| records.log(&event))?;

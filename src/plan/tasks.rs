@@ -11,6 +11,8 @@ use super::{Entry, Handle, Workspace, graph};
 use crate::sys::{Code, Error, Result, text};
 use crate::verify::Outcome;
 
+const FORCE_HINT: &str = "`--force` overrides this";
+
 /// What to change about a task. `None` leaves a field as it is, and an empty text clears it.
 #[derive(Clone, Default)]
 pub struct TaskChange {
@@ -20,7 +22,7 @@ pub struct TaskChange {
     pub priority: Option<i64>,
     /// Task names, separated by commas.
     pub depends_on: Option<String>,
-    /// Who takes the task over. With a change of status, also who is asking.
+    /// Who takes the task over, and unless `author` is set, who is asking.
     pub assignee: Option<String>,
     /// Who is asking, if that should not make the task theirs.
     pub author: Option<String>,
@@ -31,6 +33,8 @@ pub struct TaskChange {
     /// Run the project's verification before completing it.
     pub verify: bool,
     pub force: bool,
+    /// As in agentbook, where a coordinator hands tasks out: `assignee` may replace a holder, or redo a closed task.
+    pub may_reassign: bool,
 }
 
 pub struct Changed {
@@ -50,8 +54,16 @@ impl TaskChange {
         }
     }
 
-    fn asker(&self) -> Option<&str> {
+    pub(super) fn asker(&self) -> Option<&str> {
         self.author.as_deref().or(self.assignee.as_deref()).filter(|name| !name.is_empty())
+    }
+}
+
+impl Task {
+    /// Tells `asker` whose task this is.
+    pub(super) fn not_of(&self, asker: &str) -> String {
+        let how = if self.status.is_closed() { format!("was {}", self.status) } else { "is held".to_owned() };
+        format!("{} {how} by {}, not by {asker}", self.id, self.assignee)
     }
 }
 
@@ -129,21 +141,25 @@ impl Edit<'_> {
             .hint("take one of those links out with `task update --depends-on`"))
     }
 
-    /// Why `task` may not be given `status`, as `change` asks.
-    pub fn refuse_status(&mut self, task: &Task, status: Status, change: &TaskChange) -> Result<()> {
-        let forced = |error: Error| Err(error.hint("`--force` overrides this"));
-        let id = &task.id;
-        let is_held = match task.status {
-            Status::InProgress => status != Status::InProgress || !task.has_lapsed(self.now),
+    /// Refuses a change of status or assignee that would undo someone else's claim, or their result.
+    fn refuse_stranger(&self, task: &Task, change: &TaskChange) -> Result<()> {
+        let is_taking = matches!(change.status, None | Some(Status::InProgress));
+        let is_guarded = match (task.status, change.status) {
+            (_, None) if change.assignee.is_none() || change.may_reassign => false,
+            (Status::InProgress, _) => !(is_taking && task.has_lapsed(self.now)),
+            (_, Some(Status::Pending | Status::InProgress)) if change.may_reassign => false,
             // A worker whose lease lapsed must hear that another has finished its task.
-            Status::Completed => status == Status::Completed,
-            _ => false,
+            (status, _) => status.is_closed(),
         };
-        if is_held && !task.assignee.is_empty() && change.asker().is_some_and(|asker| asker != task.assignee) {
-            let how = if task.status == Status::Completed { "was completed" } else { "is held" };
-            let message = format!("{id} {how} by {}, not by {}", task.assignee, change.asker().unwrap_or_default());
-            return forced(Error::new(Code::NotHolder, message));
-        }
+        let is_stranger = |asker: &&str| is_guarded && !task.assignee.is_empty() && *asker != task.assignee;
+        let Some(asker) = change.asker().filter(is_stranger) else { return Ok(()) };
+        Err(Error::new(Code::NotHolder, task.not_of(asker)).hint(FORCE_HINT))
+    }
+
+    /// Why `task` may not be given `status` yet.
+    fn refuse_status(&mut self, task: &Task, status: Status) -> Result<()> {
+        let forced = |error: Error| Err(error.hint(FORCE_HINT));
+        let id = &task.id;
         // Work that has started may be finished, whatever has become of its plan or its dependencies.
         let is_start = match status {
             Status::InProgress => task.status != Status::InProgress || task.has_lapsed(self.now),
@@ -175,8 +191,9 @@ impl Edit<'_> {
             task.depends_on = self.resolve_list(list)?;
             self.refuse_cycle(&task)?;
         }
-        if let Some(status) = change.status.filter(|_| !change.force) {
-            self.refuse_status(&task, status, change)?;
+        if !change.force {
+            self.refuse_stranger(&task, change)?;
+            change.status.map_or(Ok(()), |status| self.refuse_status(&task, status))?;
         }
         task.title = change.title.as_ref().map_or(Ok(task.title), |title| not_blank("--title", title))?;
         task.body = change.body.clone().or(task.body).filter(|body| !body.trim().is_empty());

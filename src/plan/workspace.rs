@@ -173,6 +173,7 @@ impl<'a> Workspace<'a> {
         let mut all = self.gather(|store, records| {
             records.plans()?.into_iter().map(|plan| Overview::of(records, store, plan)).collect()
         })?;
+        self.drop_twins(&mut all, Overview::handle)?;
         all.sort_by(|a, b| b.plan.updated_at.cmp(&a.plan.updated_at).then_with(|| a.plan.id.cmp(&b.plan.id)));
         Ok(all)
     }
@@ -187,11 +188,7 @@ impl<'a> Workspace<'a> {
             Plan::check_id(reference)?;
         }
         let mut found = self.with_id(reference)?;
-        if found.len() > 1 {
-            let file = self.env.show(&Files::plan_file(&self.places.state, reference));
-            let error = Error::new(Code::Conflict, format!("the plan {reference} is in both stores"));
-            return Err(error.hint(format!("if it was moved to the shared store in another worktree, delete `{file}`")));
-        } else if found.is_empty() && self.front != Front::AgentPack {
+        if found.is_empty() && self.front != Front::AgentPack {
             found = self.gather(|store, records| Ok(with_store(store, records.named(reference)?)))?;
             // Many plans from one manifest share its name, but those go by their ids.
             if found.iter().any(|(_, plan)| plan.goes_by_name()) {
@@ -200,7 +197,10 @@ impl<'a> Workspace<'a> {
         }
         match &found[..] {
             [] => Err(self.no_such_plan(reference)),
+            // Its twin may have been renamed since the move.
+            [(StoreKind::Files, plan)] if plan.id != reference => self.find(&plan.id),
             [(store, plan)] => Ok(Handle { store: *store, id: plan.id.clone() }),
+            [(_, one), (_, other)] if one.id == other.id => Err(self.in_both_stores(&one.id)),
             _ => Err(Error::new(Code::Conflict, format!("multiple plans found with name: {reference}"))
                 .hint(format!("use an id: {}", text::join(found.iter().take(5).map(|(_, plan)| &plan.id), ", ")))),
         }
@@ -210,7 +210,53 @@ impl<'a> Workspace<'a> {
         self.gather(|store, records| Ok(with_store(store, records.plan(id)?)))
     }
 
+    fn in_both_stores(&self, id: &str) -> Error {
+        let file = self.env.show(&Files::plan_file(&self.places.state, id));
+        Error::new(Code::Conflict, format!("the plan {id} is in both stores"))
+            .hint(format!("if it was moved to the shared store in another worktree, delete `{file}`"))
+    }
+
+    /// Takes out of a listing the file of each plan that the shared store has too. Says whether there was one.
+    pub(super) fn drop_twins<T>(&self, found: &mut Vec<T>, handle: impl Fn(&T) -> Handle) -> Result<bool> {
+        let file_id = |item: &T| Some(handle(item)).filter(|it| it.store == StoreKind::Files).map(|it| it.id);
+        let ids: BTreeSet<_> = found.iter().filter_map(file_id).collect();
+        if ids.is_empty() || self.front != Front::Pack {
+            return Ok(false);
+        }
+        let twins = self.with(StoreKind::Shared, Access::Read, |records| {
+            ids.iter().filter_map(|id| records.plan(id).transpose()).map(|plan| Ok(plan?.id)).collect()
+        })?;
+        let twins: BTreeSet<String> = twins.unwrap_or_default();
+        for error in twins.iter().map(|id| self.in_both_stores(id)) {
+            if self.damage.borrow_mut().insert(error.to_string()) {
+                self.progress.warn(&format!("{error}, so its file is left out; {}", error.hints.join("; ")));
+            }
+        }
+        found.retain(|item| file_id(item).is_none_or(|id| !twins.contains(&id)));
+        Ok(!twins.is_empty())
+    }
+
+    /// The store that has the plan, if it is the one that this link does not see.
+    fn unseen_store_of(&self, reference: &str) -> Option<StoreKind> {
+        let store = match self.front {
+            Front::AgentPack if self.places.database.exists() => StoreKind::Shared,
+            Front::Agentbook => StoreKind::Files,
+            _ => return None,
+        };
+        let has_it = self.with(store, Access::Read, |records| {
+            Ok(records.plan(reference)?.is_some() || !records.named(reference)?.is_empty())
+        });
+        matches!(has_it, Ok(Some(true))).then_some(store)
+    }
+
     fn no_such_plan(&self, reference: &str) -> Error {
+        // A warning, since the error is the other tool's, word for word.
+        if let Some(store) = self.unseen_store_of(reference) {
+            let (command, name) = (&self.command, text::shell_quote(reference));
+            self.progress.warn(&format!(
+                "{name} is in the {store} store, which `{command}` does not see; use `pack`, or run `pack plan move {name}`"
+            ));
+        }
         Error::new(Code::NotFound, format!("{} not found: {reference}", self.front.noun()))
             .hint(format!("`{}` shows what there is", self.spell("list")))
     }
@@ -276,13 +322,15 @@ impl<'a> Workspace<'a> {
 
     /// The same for all the plans that `is_wanted` picks.
     pub fn all_entries(&self, is_wanted: impl Fn(&Plan) -> bool) -> Result<Vec<Entry>> {
-        self.gather(|store, records| {
+        let mut all = self.gather(|store, records| {
             let mut entries = Vec::new();
             for plan in records.plans()?.into_iter().filter(&is_wanted) {
                 entries.extend(Entry::all(store, Document { tasks: records.tasks(&plan.id)?, plan }));
             }
             Ok(entries)
-        })
+        })?;
+        self.drop_twins(&mut all, Entry::handle)?;
+        Ok(all)
     }
 
     /// What a worker that gives no name is called.

@@ -37,7 +37,7 @@ enum Command {
     Completion(completion::Request),
 }
 
-/// Without `pack`'s examples, and without offering the task commands that agent-pack does not have.
+/// Without `pack`'s examples, and without offering the task commands and the store that agent-pack does not have.
 pub fn command() -> clap::Command {
     fn bare(command: clap::Command) -> clap::Command {
         command.after_help(None::<&str>).mut_subcommands(bare)
@@ -47,7 +47,10 @@ pub fn command() -> clap::Command {
         let hidden = !is_original(task.get_name());
         task.hide(hidden)
     };
-    bare(Cli::command()).mut_subcommand("task", |task| task.mut_subcommands(hide_others))
+    let hide_store = |command: clap::Command| command.mut_arg("store", |store| store.hide(true));
+    bare(Cli::command()).mut_subcommand("task", |task| task.mut_subcommands(hide_others)).mut_subcommands(|command| {
+        if ["init", "run"].contains(&command.get_name()) { hide_store(command) } else { command }
+    })
 }
 
 pub fn main(arguments: &[OsString]) -> u8 {

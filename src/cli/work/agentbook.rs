@@ -49,7 +49,8 @@ pub fn main(arguments: &[OsString]) -> u8 {
     ui.settle(outcome).unwrap_or_else(|error| {
         ui.aside(&[plain(format!("error: {error}"))]);
         // Scripts may compare the messages that agentbook has, so only refusals of our own say more.
-        let is_ours = !matches!(error.code, Code::Usage | Code::NotFound | Code::Conflict);
+        let is_ours =
+            !matches!(error.code, Code::Usage | Code::NotFound) && !error.message.starts_with("multiple plans");
         error.hints.iter().filter(|_| is_ours).for_each(|hint| ui.hint(hint));
         1
     })
@@ -246,6 +247,7 @@ fn task(workspace: &Workspace<'_>, command: &str, verb: &str, words: &[&str]) ->
                 worktree: flags.text("worktree"),
                 note,
                 force: flags.force,
+                may_reassign: true,
                 ..TaskChange::default()
             };
             Ok(view::task_row(&workspace.change_task(name, &change)?.entry))

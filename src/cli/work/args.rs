@@ -200,6 +200,9 @@ pub enum Plan {
         /// The store [default: the other one]
         #[arg(long, alias = "store", value_name = "STORE", value_parser = word::<StoreKind>())]
         to: Option<StoreKind>,
+        /// Move it to the files store although other worktrees hold claims
+        #[arg(long)]
+        force: bool,
     },
     /// Put a plan away
     #[command(after_help = "Example:\n  pack plan archive oauth")]
@@ -219,6 +222,19 @@ pub enum Plan {
     },
     #[command(flatten)]
     Manifested(Manifested),
+    /// This is `pack run`
+    #[command(hide = true, after_help = "Example:\n  pack run --run-agent claude")]
+    Run(Misplaced),
+    /// This is `pack brief`
+    #[command(hide = true, after_help = "Example:\n  pack brief oauth")]
+    Brief(Misplaced),
+}
+
+#[derive(Args)]
+pub struct Misplaced {
+    /// That command's arguments
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    pub words: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -6,18 +6,20 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::args::{Format, Plan, PlanFields};
+use super::args::{Format, Misplaced, Plan, PlanFields};
 use super::{Work, board, report};
 use crate::plan::model::Stage;
 use crate::plan::{Overview, PlanChange, StoreKind, compose, view};
 use crate::sys::text::{self, one_line, shell_quote};
-use crate::sys::{Code, Error, Result};
+use crate::sys::{Code, Error, Result, http};
 
 impl Work<'_> {
     pub fn plan(&self, command: Plan) -> Result<u8> {
         let workspace = &self.workspace;
         match command {
             Plan::Manifested(command) => self.manifested(command),
+            Plan::Run(rest) => Err(misplaced("run", &rest)),
+            Plan::Brief(rest) => Err(misplaced("brief", &rest)),
             Plan::Create { fields, created_by, store } => {
                 let created = workspace.create_plan(store, &self.change(fields)?, created_by.unwrap_or_default())?;
                 let label = one_line(created.plan.label());
@@ -52,12 +54,12 @@ impl Work<'_> {
                 });
                 self.show(|| &events, || text::join(lines, "\n"))
             }
-            Plan::Move { subject, to } => {
+            Plan::Move { subject, to, force } => {
                 let handle = workspace.choose(subject.name())?;
                 let to =
                     to.unwrap_or(if handle.store == StoreKind::Files { StoreKind::Shared } else { StoreKind::Files });
                 let how = if to == handle.store { "is already in" } else { "is now in" };
-                self.confirm(&workspace.move_plan(&handle, to)?, |label| {
+                self.confirm(&workspace.move_plan(&handle, to, force)?, |label| {
                     format!("The plan {label} {how} the {to} store")
                 })
             }
@@ -114,4 +116,11 @@ impl Work<'_> {
             stage: status,
         })
     }
+}
+
+fn misplaced(command: &str, Misplaced { words }: &Misplaced) -> Error {
+    let words: Vec<_> =
+        [command.to_owned()].into_iter().chain(words.iter().map(|word| http::hide_credentials(word))).collect();
+    Error::new(Code::Usage, format!("`{command}` is not under `plan`"))
+        .hint(format!("run: pack {}", text::shell_line(&words)))
 }

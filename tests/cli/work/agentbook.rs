@@ -118,11 +118,11 @@ fn its_errors_are_word_for_word() {
         ("task frob", "unknown task subcommand: frob"),
         ("task create --plan p --title x --depends-on nothing", "dependency not found: nothing"),
         ("task create --plan p --title x --priority high", "invalid priority: high; expected a whole number"),
-        ("plan create --title p", "a plan named p already exists, and is draft"),
     ] {
         let failed = world.sh(&format!("agentbook {words}")).fails();
         assert_eq!((&*failed.stdout, failed.stderr), ("", format!("error: {message}\n")));
     }
+    world.sh("agentbook plan create --title p").fails().says("p already exists, and is draft").says("another `--name`");
     world.sh("agentbook plan update p --status done").fails().says("invalid status: done; expected one of draft,");
     world
         .sh("agentbook task create --plan p --title x --depend-on y")

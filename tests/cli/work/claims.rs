@@ -119,3 +119,48 @@ fn a_released_task_is_anyones() {
         world.pack("task claim --lease 30").exits(2).says("such as 90s");
     });
 }
+
+#[test]
+fn a_worker_that_lost_its_lease_cannot_undo_anothers_result() {
+    each_store(|world, store| {
+        world.plan(store, "p", "tasks: [{ id: a }, { id: b }]");
+        world.pack("task claim --assignee alice --lease 1s").ok();
+        eventually("the lease lapses", || world.refs("task ready").len() == 2);
+        world.pack("task claim t001 --assignee bob").ok();
+        world.pack("task note t001 still --assignee alice").ok().says("t001 is held by bob, not by alice");
+        for status in ["cancelled", "completed"] {
+            world.pack(&format!("task update t001 --status {status} --assignee bob")).ok().never_says("warning");
+            for verb in ["release", "block", "start", "done", "update", "update --status cancelled"] {
+                let refused = world.pack(&format!("task {verb} t001 --assignee alice")).refused("not-holder");
+                refused.says(&format!("was {status} by bob"));
+            }
+        }
+        world.pack("task release t001 --assignee alice --force").ok();
+    });
+}
+
+#[test]
+fn only_force_or_agentbook_reassigns_a_held_task() {
+    each_store(|world, store| {
+        world.plan(store, "p", "tasks: [{ id: a }]");
+        let id = text(&world.pack("task claim --assignee alice").json()["id"]);
+        world.pack("task update t001 --assignee mallory --priority 3").refused("not-holder").says("held by alice");
+        assert_eq!(world.pack("task update t001 --priority 3").json()["assignee"], "alice");
+        assert_eq!(world.pack("task update t001 --assignee bob --force").json()["assignee"], "bob");
+        if store == "shared" {
+            for flags in ["--assignee carol", "--status completed", "--status pending --assignee dave"] {
+                world.sh(&format!("agentbook task update {id} {flags}")).ok();
+            }
+        }
+    });
+}
+
+#[test]
+fn what_waits_on_a_cancelled_task_is_not_worth_waiting_for() {
+    each_store(|world, store| {
+        world.plan(store, "p", "tasks: [{ id: c, dependsOn: [b] }, { id: b, dependsOn: [a] }, { id: a }]");
+        world.pack("task update t003 --status cancelled").ok();
+        let none = world.pack("task claim").exits(3).never_says("waiting");
+        none.says("2 stuck behind a cancelled task").says("p/t002 depends on a cancelled task");
+    });
+}

@@ -127,3 +127,58 @@ fn links_never_replace_another_program() {
     world.pack("links @/bin --remove").ok();
     assert!(!world.has("@/bin/agentbook"));
 }
+
+#[test]
+fn a_moved_plans_old_file_is_never_worked_or_listed() {
+    let world = World::linked();
+    world.sh("pack plan create --title p --store files; pack task add a").ok();
+    world.commit(&world.project);
+    world.sh("git worktree add -q ../second; pack plan move p; pack task claim --assignee one").ok();
+    let there = |words: &str| world.pack(words).at(world.path("../second"));
+    for words in
+        ["task done p/t001", "task claim", "task claim --plan p", "task ready --plan p", "task status --plan p"]
+    {
+        there(words).refused("conflict").says("in both stores");
+    }
+    assert_eq!(there("task ready --json").fails().says("in both stores").json(), json!([]));
+    assert_eq!(texts(&there("task list --json").fails().json(), "store"), ["shared"]);
+    there("task status").ok().says("in both stores").says("held by one").never_says("Ready");
+    world.pack("plan update p --name q").ok();
+    there("task claim p/t001").refused("conflict").says("in both stores");
+}
+
+#[test]
+fn the_files_store_begins_at_the_top_of_the_worktree() {
+    for words in ["plan move p", "plan create --title q --store files", "plan init --add-task x"] {
+        let world = World::linked();
+        world.sh(&format!("mkdir b; cd b; pack plan create --title p; pack {words}")).ok();
+        assert!(world.has(".agent-pack/state/packs") && !world.has("b/.agent-pack"), "{words}");
+        world.sh("cd b; agent-pack init; test -d .agent-pack/state").ok();
+    }
+}
+
+#[test]
+fn a_move_to_files_strands_no_claim_and_commits_no_path() {
+    let world = World::linked();
+    world.plan("shared", "p", "tasks: [{ id: a }, { id: b }]");
+    world.commit(&world.project);
+    world
+        .sh("pack task claim --assignee near; git worktree add -q nested; cd nested; pack task claim --assignee far")
+        .ok();
+    world.pack("plan move p").refused("conflict").says("t002 by far").never_says("near");
+    world.pack("plan move p --force").ok();
+    assert!(!world.read(".agent-pack/state/packs/p.json").contains("My Work"));
+}
+
+#[test]
+fn a_near_miss_is_told_where_to_look() {
+    let world = World::linked();
+    world.plan("shared", "s", "");
+    world.plan("files", "f", "");
+    world.sh("agent-pack brief --id s").fails().says("pack not found: s").says("in the shared store");
+    world.sh("agentbook plan get f").fails().says("plan not found: f").says("in the files store");
+    world.sh("agent-pack init --help; agent-pack run --help").ok().never_says("--store");
+    world.sh("agent-pack run --add-task a").fails().says("the new pack has no agents");
+    world.pack("plan run --run-agent claude").exits(2).says("run: pack run --run-agent claude");
+    world.pack("plan brief").exits(2).says("run: pack brief");
+}

@@ -65,3 +65,12 @@ fn nothing_runs_unapproved_and_nothing_passes_unchecked() {
     world.pack("task done p/t001 --verify").refused("not-found").says("no verification");
     assert_eq!(world.read("~/checks"), "");
 }
+
+#[test]
+fn cancelling_the_last_task_runs_the_final_checks_if_anything_was_done() {
+    let world = checked("shared", "--yes");
+    world.sh("touch final-broken; pack task done t001; pack task update t002 --status cancelled").ok();
+    world.pack("task update t003 --status cancelled").refused("checks-failed").says("t003 is not cancelled");
+    world.sh("for id in t001 t003; do pack task update p/$id --status cancelled; done").ok();
+    assert_eq!(world.read("~/checks"), "final\n");
+}

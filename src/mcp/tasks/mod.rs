@@ -10,9 +10,9 @@ use serde_json::{Map, Value, json};
 
 use super::server::{self, Tools};
 use crate::plan::brief::{remarks, task_line};
-use crate::plan::model::{Lease, Stage, Status, Task, parse_duration};
+use crate::plan::model::{Lease, Stage, Status, Task, Time, parse_duration};
 use crate::plan::{Claim, Entry, Front, PlanChange, StoreKind, TaskChange, TaskName, Workspace, view};
-use crate::sys::{Code, Env, Error, Progress, Result, text};
+use crate::sys::{Code, Env, Error, Progress, Result, process, text};
 
 const DEFAULT_LIMIT: usize = 50;
 
@@ -156,7 +156,7 @@ impl Server<'_> {
                 let claim = Claim {
                     assignee: given.assignee.clone().unwrap_or_else(|| session_name(&workspace)),
                     lease: lease.transpose()?.unwrap_or(Lease::DEFAULT),
-                    session: None,
+                    session: Some(session_name(&workspace)),
                     worktree: None,
                     note: None,
                 };
@@ -188,24 +188,54 @@ impl Server<'_> {
         })
     }
 
-    fn change(&self, workspace: &Workspace<'_>, tool: &str, name: TaskName<'_>, given: &Arguments) -> Result<String> {
+    fn change(
+        &mut self,
+        workspace: &Workspace<'_>,
+        tool: &str,
+        name: TaskName<'_>,
+        given: &Arguments,
+    ) -> Result<String> {
         let status = if tool == "task_done" { Some(Status::Completed) } else { given.status };
+        let entry = workspace.entry(name)?;
+        let task = &entry.task;
+        let is_live = task.status == Status::InProgress && !task.has_lapsed(Time::now());
+        let is_claim = status == Some(Status::InProgress);
         // A session that has lost its claim is told so. One that never had it may be picking up after a restart.
-        let asker = given.assignee.clone().or(self.claims.get(&workspace.entry(name)?.name()).cloned());
-        let change = TaskChange {
+        let named = given.assignee.clone().or(self.claims.get(&entry.name()).cloned());
+        let is_protected = (is_live && task.lease.is_some()) || task.status.is_closed();
+        let inherits = !task.assignee.is_empty() && (is_left_here(workspace, task) || !(is_protected || is_claim));
+        let unnamed = || if inherits { task.assignee.clone() } else { session_name(workspace) };
+        let asker = named.clone().unwrap_or_else(unnamed);
+        let mut change = TaskChange {
             status,
             title: given.title.clone(),
             body: given.description.clone(),
             priority: given.priority,
             depends_on: given.depends_on.as_ref().map(|ids| ids.join(",")),
-            assignee: asker.clone().filter(|_| status.is_some()),
-            author: asker,
+            assignee: named.filter(|_| status.is_some()),
+            author: Some(asker.clone()),
             note: given.note.clone(),
             verify: given.verify,
             ..TaskChange::default()
         };
-        let changed =
-            workspace.change_task(name, &if status == Some(Status::Pending) { change.releasing() } else { change })?;
+        if is_claim {
+            change.assignee = Some(asker.clone());
+            change.session = Some(session_name(workspace));
+            change.worktree = workspace.places.worktree_for(entry.store);
+            change.lease = (!is_live || task.lease.is_none()).then_some(Lease::DEFAULT);
+        } else if status == Some(Status::Pending) {
+            change = change.releasing();
+        }
+        let changed = workspace.change_task(name, &change).map_err(|mut error| {
+            if error.code == Code::NotHolder {
+                error.hints =
+                    vec!["leave it to them; only if you claimed it under that name, pass it as `assignee`".into()];
+            }
+            error
+        })?;
+        if is_claim {
+            self.claims.insert(entry.name(), asker);
+        }
         let passed: String = changed.checks.iter().map(|outcome| format!("passed: {}\n", outcome.line())).collect();
         Ok(format!(
             "{passed}{}\n{}/{} tasks completed.",
@@ -218,6 +248,14 @@ impl Server<'_> {
 
 fn session_name(workspace: &Workspace<'_>) -> String {
     format!("{}-{}", workspace.worktree_name(), std::process::id())
+}
+
+/// Whether the task was claimed in this worktree, by a session that has ended or by a shell that gave no name.
+fn is_left_here(workspace: &Workspace<'_>, task: &Task) -> bool {
+    let here = workspace.worktree_name();
+    let server = task.session.rsplit_once('-').filter(|(name, _)| *name == here).and_then(|(_, id)| id.parse().ok());
+    workspace.places.is_this_worktree(&task.worktree)
+        && server.map_or(task.assignee == here, |id| !process::is_alive(id))
 }
 
 fn line(entry: &Entry) -> String {

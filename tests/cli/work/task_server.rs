@@ -91,3 +91,52 @@ fn every_agent_is_told_where_the_work_stands() {
         assert!(world.session(agent).fire(event, json!({ "source": "compact" })).context.contains(expected), "{agent}");
     }
 }
+
+#[test]
+fn a_session_finishes_only_its_own_claims_and_those_left_in_its_worktree() {
+    for store in STORES {
+        let world = World::linked();
+        world.plan(store, "p", "tasks: [{ id: a }, { id: b }, { id: c }, { id: d }]");
+        world.commit(&world.project);
+        world.git(&world.project, "worktree add -q ../second");
+        let serve = |folder: &str| {
+            let state = world.path(".agent-pack/state");
+            Client::connect(world.pack("task serve").env("AGENT_PACK_STATE_DIR", state).at(world.path(folder)).command)
+        };
+        let (mut first, mut next, mut far) = (serve("."), serve("."), serve("../second"));
+        let refused = |client: &mut Client, task: &str, why: &str| {
+            for status in ["completed", "pending", "blocked", "in_progress"] {
+                let answer = client.call("task_update", json!({ "task": task, "status": status }));
+                assert!(answer.contains(why) && !answer.contains("--force"), "{status}: {answer}");
+            }
+        };
+        let finishes = |client: &mut Client, arguments| {
+            let answer = client.call("task_done", arguments);
+            assert!(answer.starts_with("[completed]"), "{answer}");
+        };
+        first.call("task_claim", json!({ "assignee": "early" }));
+        refused(&mut next, "t001", "held by early");
+        assert!(first.leave().success());
+        refused(&mut far, "t001", "held by early");
+        finishes(&mut next, json!({ "task": "t001" }));
+        refused(&mut far, "t001", "was completed by early");
+
+        world.sh("pack task claim --assignee alice; pack task claim").ok();
+        refused(&mut next, "t002", "held by alice");
+        finishes(&mut next, json!({ "task": "t002", "assignee": "alice" }));
+        refused(&mut far, "t003", "held by app");
+        finishes(&mut next, json!({ "task": "t003" }));
+    }
+}
+
+#[test]
+fn setting_a_task_in_progress_claims_it() {
+    let world = World::linked();
+    world.plan("shared", "p", "tasks: [{ id: a }]");
+    let [mut one, mut two] = [(); 2].map(|()| Client::connect(world.pack("task serve").command));
+    assert!(one.call("task_update", json!({ "task": "t001", "status": "in_progress" })).contains("held by app-"));
+    let task = world.pack("task get t001").json();
+    assert!(task["lease_expires_at"].is_i64() && task["worktree_dir"] == json!(world.project), "{task}");
+    assert!(two.call("task_done", json!({ "task": "t001" })).contains("is held by"));
+    assert!(one.call("task_done", json!({ "task": "t001" })).starts_with("[completed]"));
+}

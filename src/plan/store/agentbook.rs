@@ -20,7 +20,7 @@ pub fn import_once(shared: &Shared, places: &Places, old: &Path, progress: &dyn 
     if shared.begin(places, Access::Read)?.one(sql, [&path], |_| Ok(()))?.is_some() {
         return Ok(());
     }
-    let (plans, tasks) = read_copy(old).map_err(|error| {
+    let [plans, tasks, projects] = read_copy(old).map_err(|error| {
         let error = error.within(format!("cannot import agentbook's database `{}`", old.display()));
         error.code(Code::InvalidPlan).hint("repair that file, or move it aside to go on without it")
     })?;
@@ -32,8 +32,19 @@ pub fn import_once(shared: &Shared, places: &Places, old: &Path, progress: &dyn 
     tasks.into_iter().for_each(|row| by_plan.entry(row.text("plan_id")).or_default().push(row));
     let mut imported = Vec::new();
     let mut warnings = Vec::new();
+    let others = other_projects(places, &projects);
+    for project in &others {
+        let left = plans.iter().filter(|plan| plan.text("project_id") == project.text("id")).count();
+        warnings.extend((left > 0).then(|| {
+            let (left, folder) = (text::count(left, "plan"), project.text("path"));
+            format!("left out {left} of the project in {folder}; to import there, set AGENTBOOK_DB to {path}")
+        }));
+    }
     for row in &plans {
         let tasks = by_plan.remove(&row.text("id")).unwrap_or_default();
+        if others.iter().any(|project| project.text("id") == row.text("project_id")) {
+            continue;
+        }
         // A copy of a database, or one whose project has moved, holds plans that are here already.
         let is_known = Plan::is_id(&row.text("id")) && Files::plan_file(&places.state, &row.text("id")).exists();
         if !is_known && records.plan(&row.text("id"))?.is_none() {
@@ -57,6 +68,16 @@ pub fn import_once(shared: &Shared, places: &Places, old: &Path, progress: &dyn 
     }
     warnings.iter().for_each(|warning| progress.warn(warning));
     Ok(())
+}
+
+/// The projects whose plans do not belong here.
+fn other_projects<'a>(places: &Places, projects: &'a [Row]) -> Vec<&'a Row> {
+    let folder = |project: &Row| PathBuf::from(project.text("path"));
+    let is_ours = |project: &Row| places.is_this_project(&folder(project));
+    // If none is ours, ours may have moved: it is then the only one, or one whose folder is gone.
+    let may_have_moved = !projects.iter().any(is_ours);
+    let is_moved = |project: &Row| may_have_moved && (projects.len() == 1 || !folder(project).exists());
+    projects.iter().filter(|project| !is_ours(project) && !is_moved(project)).collect()
 }
 
 /// A row by column name, since the columns differ between layouts.
@@ -86,7 +107,7 @@ impl Row {
 }
 
 /// Reads a copy, with its log: even a read-only connection leaves files beside a database.
-fn read_copy(old: &Path) -> Result<(Vec<Row>, Vec<Row>)> {
+fn read_copy(old: &Path) -> Result<[Vec<Row>; 3]> {
     let scratch = tempfile::tempdir()?;
     let (old, copy) = (files::real_path(old), scratch.path().join("copy"));
     let with = |path: &Path, ending: &str| PathBuf::from(format!("{}{ending}", path.display()));
@@ -102,7 +123,11 @@ fn read_copy(old: &Path) -> Result<(Vec<Row>, Vec<Row>)> {
         }
         if stamps() == before {
             let connection = Connection::open(&copy)?;
-            return Ok((read_table(&connection, "plan")?, read_table(&connection, "task")?));
+            return Ok([
+                read_table(&connection, "plan")?,
+                read_table(&connection, "task")?,
+                read_table(&connection, "project")?,
+            ]);
         }
     }
     Err(Error::failed("another program keeps writing to it"))
@@ -115,7 +140,7 @@ fn read_table(connection: &Connection, table: &str) -> Result<Vec<Row>> {
     }
     let mut query = connection.prepare(&format!("SELECT * FROM {table}"))?;
     let columns: Vec<_> = query.column_names().map(str::to_owned).collect();
-    if !columns.iter().any(|column| column == "title") {
+    if table != "project" && !columns.iter().any(|column| column == "title") {
         return Err(Error::failed("its tables are not agentbook's"));
     }
     let read = |row: &rusqlite::Row<'_>| {

@@ -127,3 +127,22 @@ fn task_activity_keeps_a_plan_from_going_stale() {
     assert_eq!(texts(&world.sh("agentbook archive-stale").ok().json(), "name"), ["idler", "idle"]);
     assert_eq!(texts(&world.pack("plan archive --older-than 12h").json(), "name"), ["busy"]);
 }
+
+#[test]
+fn each_project_imports_only_its_own_plans() {
+    let world = World::linked();
+    world.write("@/other/file", "");
+    let rows = format!(
+        "CREATE TABLE project (id TEXT PRIMARY KEY, path TEXT); INSERT INTO project VALUES ('ours', '{}'), ('theirs', '{}');
+         INSERT INTO plan (id, name, title, created_at, project_id) VALUES ('#1', 'auth', 't', 1, 'ours'), ('#2', 'auth', 't', 2, 'theirs');
+         INSERT INTO task (id, plan_id, title, position) VALUES ('#11', '#1', 'Ours', 0), ('#21', '#2', 'Theirs', 0)",
+        world.project.display(),
+        world.path("@/other").display()
+    );
+    drop(database(&world, "@/all.db", LATER_COLUMNS, &rows));
+    for (folder, title) in [(".", "Ours"), ("@/other", "Theirs")] {
+        let ready = world.pack("task ready --json").env("AGENTBOOK_DB", world.path("@/all.db")).at(world.path(folder));
+        let ready = ready.ok().says("left out 1 plan of the project in").never_says("of no plan").json();
+        assert_eq!([texts(&ready, "ref"), texts(&ready, "title")], [["auth/t001"], [title]]);
+    }
+}

@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::{Front, StoreKind};
 use crate::sys::Env;
-use crate::sys::files::relative;
+use crate::sys::files::{self, relative};
 use crate::sys::git::Checkout;
 
 const STATE: &str = ".agent-pack/state";

@@ -178,6 +178,14 @@ impl Exporter<'_> {
         }
     }
 
+    /// Claude Code puts a plugin's name into the names of its servers' tools.
+    fn with_scoped_tools(&self, text: &str) -> String {
+        let servers = self.pack.manifest.mcp.keys().filter(|_| self.is_claude);
+        servers.fold(text.to_owned(), |text, server| {
+            text.replace(&format!("mcp__{server}__"), &format!("mcp__plugin_{}_{server}__", self.pack.name))
+        })
+    }
+
     fn hook_line(&self, hook: &Hook) -> String {
         let root = self.root();
         if hook.imported.is_some() {
@@ -203,7 +211,7 @@ impl Exporter<'_> {
         let pack = self.pack;
         let filling = Filling::with(pack, |reference| self.spell(reference));
         for skill in &pack.skills {
-            let files = skill.files(pack, |text| filling.document(text), |_| false);
+            let files = skill.files(pack, |text| self.with_scoped_tools(&filling.document(text)), |_| false);
             self.out
                 .files
                 .extend(files.into_iter().map(|(path, file)| (format!("skills/{}/{path}", skill.name), file)));
@@ -211,9 +219,9 @@ impl Exporter<'_> {
         let carried =
             [consent::Kind::Instructions, consent::Kind::Hook, consent::Kind::Command, consent::Kind::Subagent];
         for capability in consent::capabilities(pack) {
-            if ![consent::Kind::Skill, consent::Kind::Mcp].contains(&capability.kind)
-                && !(self.is_claude && carried.contains(&capability.kind))
-            {
+            let is_carried = [consent::Kind::Skill, consent::Kind::Mcp].contains(&capability.kind)
+                || (self.is_claude && carried.contains(&capability.kind));
+            if !is_carried {
                 self.leave_out(capability, "the format has no such thing");
             }
         }
@@ -226,7 +234,10 @@ impl Exporter<'_> {
         ] {
             for prompt in prompts {
                 if let Rendering::File(text) = translation.translate(&filling.prompt(prompt)).rendering {
-                    self.out.files.insert(format!("{folder}/{}.md", prompt.name), File::from_bytes(text));
+                    self.out.files.insert(
+                        format!("{folder}/{}.md", prompt.name),
+                        File::from_bytes(self.with_scoped_tools(&text)),
+                    );
                 }
             }
         }
@@ -240,7 +251,7 @@ impl Exporter<'_> {
         for hook in &pack.manifest.hooks {
             let mut group =
                 json!({ "hooks": [{ "type": "command", "command": self.hook_line(hook), "timeout": hook.seconds() }] });
-            hook.pattern().into_iter().for_each(|pattern| group["matcher"] = pattern.into());
+            hook.pattern().into_iter().for_each(|pattern| group["matcher"] = self.with_scoped_tools(&pattern).into());
             match &hook.imported {
                 Some(imported) if !imported.names.is_empty() => {
                     self.leave_out(format!("hook {}", hook.label()), "its script expects another agent's names")

@@ -6,7 +6,8 @@ use crate::bundle::Seal;
 use crate::import::{self, Format};
 use crate::install::{self, Session, Team};
 use crate::manifest::{Level, Problems};
-use crate::state::{Identity, Release, ScopeKey, State, Store};
+use crate::source::Source;
+use crate::state::{Identity, Release, ScopeKey, State, Store, Use};
 use crate::sys::Result;
 
 #[derive(Default, Serialize)]
@@ -57,6 +58,7 @@ pub fn audit(session: &Session<'_>) -> Result<Audit> {
             let check = if refusal.code == crate::sys::Code::Forbidden { Check::Policy } else { Check::Revocation };
             audit.add(check, Some(used.name()), refusal);
         }
+        check_origin(session, &state, used, &mut audit);
         check_release(session, &state, &used.release, &mut audit)?;
     }
     let (hashed, faults) = install::rehash_wiring(session.env, &scopes)?;
@@ -88,6 +90,23 @@ pub fn audit(session: &Session<'_>) -> Result<Audit> {
             .for_each(|fault| audit.add(Check::Lock, None, fault));
     }
     Ok(audit)
+}
+
+fn check_origin(session: &Session<'_>, state: &State, used: &Use, audit: &mut Audit) {
+    let registry = used.release.request.registry_name().and_then(|(registry, _)| registry);
+    let is_known =
+        |name: &&str| *name == install::DEFAULT_REGISTRY || state.registries.iter().any(|known| *known.name == **name);
+    if let Some(unknown) = registry.filter(|name| !is_known(name)) {
+        let message = format!(
+            "its registry {unknown} is not added here, so revocations cannot be checked; run `pack registry add {unknown} ADDRESS`"
+        );
+        audit.add(Check::Revocation, Some(used.name()), message);
+    }
+    // The store still has the locked files, but a teammate would get the folder's.
+    let is_folder = matches!(Source::recorded(&used.release.source), Ok(Source::Folder(_)));
+    if let Some(Err(error)) = (is_folder && used.listed.is_some()).then(|| session.reacquire(&used.release)) {
+        audit.add(Check::Lock, Some(used.name()), error);
+    }
 }
 
 fn check_release(session: &Session<'_>, state: &State, release: &Release, audit: &mut Audit) -> Result<()> {

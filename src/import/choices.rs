@@ -50,6 +50,16 @@ pub enum Whereabouts {
     Refused(String),
 }
 
+/// The keys by which a marketplace's entry gives its plugin components.
+pub fn components_of(recipe: &Recipe) -> Vec<&'static str> {
+    let is_given = |key: &&str| recipe.entry.as_ref().is_some_and(|entry| entry.get(key).is_some());
+    DEFINING_KEYS
+        .into_iter()
+        .filter(|key| !["name", "version", "description", "strict"].contains(key))
+        .filter(is_given)
+        .collect()
+}
+
 fn small_text(listing: &Listing, path: &str) -> Result<Option<String>> {
     let Some(bytes) = listing.read(path, MAX_MARKETPLACE_BYTES)? else { return Ok(None) };
     let fault = |line| Error::new(Code::InvalidPack, format!("{path}:{line}: this is not UTF-8 text"));
@@ -76,7 +86,8 @@ pub fn find(listing: &Listing) -> Result<Vec<Choice>> {
 
     if let Some(path) = MARKETPLACES.into_iter().find(|path| listing.entries.contains_key(*path)) {
         let entries = marketplace(path, &small_text(listing, path)?.unwrap_or_default())?;
-        return Ok(if has_own_manifest && entries.len() < 2 { Vec::new() } else { entries });
+        let adds_nothing = entries.len() < 2 && entries.iter().all(|entry| components_of(&entry.recipe).is_empty());
+        return Ok(if has_own_manifest && adds_nothing { Vec::new() } else { entries });
     }
     // Skills outside those folders make it a repository of skills that happens to hold a pack.
     let is_inside =

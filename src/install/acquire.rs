@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::bundle::{Seal, Sum};
-use crate::import::{self, Pack, Recipe, Selection};
+use crate::import::{self, LeftOut, Pack, Recipe, Selection};
 use crate::manifest::{Name, Problems};
 use crate::reflex;
 use crate::source::{Fetched, Fetcher, GitSpec, Source};
@@ -189,9 +189,13 @@ fn read(fetched: &Fetched, recipe: &Recipe, alias: Option<&Name>) -> Result<Cand
     let mut tree = import::load_tree(&fetched.listing, recipe)?;
     let seal = Seal::verify(&mut tree)?;
     let mut problems = Problems::default();
-    let pack =
+    let mut pack =
         import::read(tree, seal.as_ref(), alias.cloned().or_else(|| fetched.source.default_name()), &mut problems)?;
     reflex::check(&pack, false, &mut problems);
+    let unsigned = import::choices::components_of(recipe).into_iter().filter(|_| seal.is_some());
+    let reason = "the pack's signature does not cover that";
+    pack.left_out
+        .extend(unsigned.map(|key| LeftOut { name: format!("the marketplace's `{key}`"), reason: reason.into() }));
     let sum = || Sum::of(&pack.name, &pack.version, &pack.tree);
     let whole =
         fetched.signer.map(|signer| Seal { sum: sum(), digest: pack.digest, signer, counter_signers: Vec::new() });

@@ -191,11 +191,13 @@ impl Session<'_> {
                     "a scope has one version of {name}: add one that fits, together with the pack that needs it"
                 )));
             }
-            let switched_off = state
+            // It may be only switched off, or be wanted back by a rollback.
+            let mut stored = state
                 .find_use(scope, name)
-                .map(|used| &used.release)
-                .filter(|found| fits(&found.version, &ranges(demands)));
-            let candidate = match (pinned(name, &ranges(demands))?, switched_off) {
+                .into_iter()
+                .flat_map(|used| [&used.release].into_iter().chain(&used.previous));
+            let stored = stored.find(|found| fits(&found.version, &ranges(demands)));
+            let candidate = match (pinned(name, &ranges(demands))?, stored) {
                 (Some(candidate), _) => candidate,
                 (None, Some(release)) => self.stored_candidate(release)?,
                 (None, None) => self.fetch_dependency(name, demands)?,

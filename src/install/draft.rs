@@ -13,6 +13,8 @@ use crate::sys::{Code, Digest, Error, Result, git};
 
 #[derive(Default)]
 pub struct Draft {
+    /// What a list drops keeps its files and secrets, since another branch may list it.
+    pub(super) keeps_stored: bool,
     pub state: State,
     /// Packs to put in the store, or to repair there.
     pub(super) packs: BTreeMap<Digest, Arc<Pack>>,
@@ -141,7 +143,9 @@ impl Draft {
         self.touch_elsewhere(scope);
         let uses = self.state.scopes.get_mut(scope).map(|scope| &mut scope.uses);
         if let Some(dropped) = uses.and_then(|uses| uses.extract_if(.., |used| used.name() == name).next()) {
-            self.release_files_of(&dropped);
+            if !self.keeps_stored {
+                self.release_files_of(&dropped);
+            }
             self.removed.push((Some(scope.clone()), dropped.release));
         }
     }
@@ -149,12 +153,15 @@ impl Draft {
     /// The user no longer asks for `name`. It stays while another pack needs it.
     pub(super) fn let_go(&mut self, scope: &ScopeKey, name: &str) {
         self.touch_elsewhere(scope);
-        self.find_use(scope, name).into_iter().for_each(|used| (used.is_dependency, used.listed) = (true, None));
+        self.keeps_stored = true;
+        if let Some(used) = self.find_use(scope, name) {
+            used.is_dependency = !used.listed.take().is_some_and(|listed| listed.is_own);
+        }
     }
 
     /// With a pack's last use go all of its stored versions.
     pub(super) fn drop_if_unused(&mut self, name: &str) {
-        if self.state.uses().all(|(_, used)| used.name() != name) {
+        if !self.keeps_stored && self.state.uses().all(|(_, used)| used.name() != name) {
             let last = self.state.releases.extract_if(.., |release| &*release.name == name).last();
             let is_reported = self.removed.iter().any(|(_, release)| &*release.name == name);
             self.removed.extend(last.filter(|_| !is_reported).map(|release| (None, release)));

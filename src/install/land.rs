@@ -1,11 +1,13 @@
 //! Admitting packs, settling what they need, and switching them on together.
 
+use semver::VersionReq;
+
 use super::admit::Admission;
-use super::settle::Proposal;
+use super::settle::{Proposal, Settled};
 use super::{Allowances, Candidate, Draft, Report, Session, Target, Wishes};
 use crate::import::Format;
 use crate::state::{Identity, Listed, Release, ScopeKey, State};
-use crate::sys::{Result, text};
+use crate::sys::{Code, Error, Result, text};
 
 /// A pack on its way in, with the yeses that it has had.
 pub(super) struct Arrival {
@@ -22,6 +24,25 @@ impl Arrival {
     pub fn new(candidate: Candidate, wishes: &Wishes, allowances: &Allowances) -> Self {
         Self { candidate, wishes: wishes.clone(), allowances: allowances.clone(), is_dependency: false, listed: None }
     }
+}
+
+/// A dependency whose new version waits for review keeps running the old, which may not do for a new dependant.
+fn refuse_waiting_dependency(settled: &[Settled]) -> Result<()> {
+    let uses = || settled.iter().map(|settled| &settled.used);
+    for (needed, dependant) in
+        uses().filter(|used| used.waiting.is_some()).flat_map(|needed| uses().map(move |used| (needed, used)))
+    {
+        let range = dependant
+            .release
+            .needs
+            .get(needed.name())
+            .and_then(|need| VersionReq::parse(need.version.as_deref()?).ok());
+        if range.is_some_and(|range| !range.matches(&needed.release.version)) {
+            let message = format!("{} needs {}, whose changes are not approved", dependant.release, needed.intended());
+            return Err(Error::new(Code::NotApproved, message).hint("run this in a terminal, or add `--yes`"));
+        }
+    }
+    Ok(())
 }
 
 impl Session<'_> {
@@ -67,6 +88,7 @@ impl Session<'_> {
                 Ok(settled)
             };
             let settled = arrivals.iter().map(settle).collect::<Result<Vec<_>>>()?;
+            refuse_waiting_dependency(&settled)?;
             let report = self.change(|draft| {
                 for (arrival, settled) in arrivals.iter().zip(&settled) {
                     self.store(draft, target.key(), arrival)?;

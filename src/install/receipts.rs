@@ -195,8 +195,11 @@ mod pairs {
     }
 }
 
-/// Hashes every wired file of `scopes`, whatever its size and time say. Returns how many, and the faults by pack.
-pub fn rehash_wiring(env: &Env, scopes: &[ScopeKey]) -> Result<(usize, Vec<(Option<String>, String)>)> {
+/// The pack, if it is one's, and what is wrong.
+type WiringFault = (Option<String>, String);
+
+/// Hashes every wired file of `scopes`, whatever its size and time say. Returns how many, and the faults.
+pub fn rehash_wiring(env: &Env, scopes: &[ScopeKey]) -> Result<(usize, Vec<WiringFault>)> {
     let projects = scopes.iter().filter(|key| **key != ScopeKey::Global).cloned().map(Site::Project);
     let (mut count, mut faults) = (0, Vec::new());
     for site in projects.chain([Site::User]) {

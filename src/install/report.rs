@@ -43,6 +43,8 @@ pub struct Report {
     /// Whether a file that the dispatcher reads was missing or out of date.
     #[serde(skip)]
     pub was_inactive: bool,
+    #[serde(skip)]
+    pub(super) seen: super::survey::Seen,
 }
 
 #[derive(Debug, Serialize)]
@@ -257,8 +259,10 @@ impl Session<'_> {
                 .uses()
                 .filter(|(_, used)| used.release.name == release.name)
                 .map(|(scope, _)| scope.to_string());
+            let stays = format!("{} stays stored, with its secrets, until `pack gc`", release.name);
+            report.steps.extend(draft.keeps_stored.then_some(stays));
             report.packs.push(PackReport {
-                uses_left: Some(left.collect()),
+                uses_left: (!draft.keeps_stored).then(|| left.collect()),
                 ..PackReport::of_release(release, scope.as_ref(), Standing::Removed)
             });
         }

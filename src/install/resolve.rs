@@ -53,7 +53,8 @@ impl Session<'_> {
         };
         // A tag speaks for a pack that has no version of its own.
         let version = &candidate.pack.version;
-        if !fits(version, &ranges) && !(is_tagged && *version == Version::new(0, 0, 0)) {
+        let goes_by_tag = is_tagged && *version == Version::new(0, 0, 0);
+        if !fits(version, &ranges) && !goes_by_tag {
             return Err(no_version(&candidate.name, &ranges, [version.clone()].into_iter()));
         }
         Ok(Candidate {

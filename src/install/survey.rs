@@ -1,10 +1,12 @@
 //! A read-only view of the disk for one reconcile, in which each file is read once.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
 
 use crate::edit::{Document, Marks, Stamp, Syntax};
 use crate::import::SKILL_FILE;
@@ -50,8 +52,16 @@ pub trait Disk {
     }
 }
 
+/// What was looked at. Of a folder that is not `listed`, it matters only that it is one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Seen {
+    pub paths: BTreeSet<PathBuf>,
+    pub listed: BTreeSet<PathBuf>,
+}
+
 #[derive(Default)]
 pub struct Survey {
+    looked_at: RefCell<Vec<PathBuf>>,
     configs: Cache<PathBuf, Config>,
     checkouts: Cache<PathBuf, Option<Checkout>>,
     indexes: Cache<PathBuf, Tracked>,
@@ -80,6 +90,7 @@ impl<K: Eq + Hash, V> Cache<K, V> {
 
 impl Disk for Survey {
     fn find(&self, path: &Path) -> Result<Found> {
+        self.looked_at.borrow_mut().push(path.to_owned());
         Ok(match files::optional(fs_err::symlink_metadata(path))? {
             None => Found::Nothing,
             Some(found) if found.is_file() => {
@@ -132,6 +143,19 @@ impl Disk for Survey {
 }
 
 impl Survey {
+    pub fn into_seen(self) -> Seen {
+        let mut paths = BTreeSet::from_iter(self.looked_at.into_inner());
+        paths.extend(self.configs.0.into_inner().into_keys());
+        for above in self.real_paths.0.borrow().keys().flat_map(|path| path.ancestors()) {
+            paths.extend([above.to_owned(), above.join(".gitignore")]);
+        }
+        let checkouts = self.checkouts.0.into_inner();
+        paths.extend(checkouts.values().filter_map(|checkout| Option::as_ref(checkout)).map(Checkout::index_file));
+        let skills = self.skills.0.into_inner();
+        paths.extend(skills.values().flat_map(|skills| skills.values()).map(|folder| folder.join(SKILL_FILE)));
+        Seen { paths, listed: skills.into_keys().collect() }
+    }
+
     pub fn real_path(&self, path: &Path) -> Result<PathBuf> {
         Ok(PathBuf::clone(&*self.real_paths.get(path.to_owned(), || Ok(files::real_path(path)))?))
     }

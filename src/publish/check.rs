@@ -59,6 +59,11 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
     }
     let tree = Tree::load(listing.flatten(|path| output != Some(&root.join(path)))?, &listing.origin)?;
     let mut problems = Problems::default();
+    if !choices.is_empty() {
+        let file = import::choices::MARKETPLACES.into_iter().find(|file| tree.get(file).is_some()).unwrap_or_default();
+        let message = "once signed, this folder is one pack and these entries are not read; to keep them, give each a folder and a manifest";
+        problems.add(Level::Warning, file, 1, message);
+    }
     leaks::find(&tree, &mut problems)?;
     let found_so_far = problems.0.len();
     let pack = match import::read(tree, None, Source::Folder(root).default_name(), &mut problems) {

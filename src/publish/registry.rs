@@ -83,10 +83,9 @@ pub fn build(session: &Session<'_>, folder: &Path, key: &SigningKey, lifetime: D
     // Users never forget a revocation, so neither does the index.
     let mut revoked = earlier.revoked;
     for key in &written.revoked_keys {
-        let fingerprint = key
-            .starts_with("SHA256:")
-            .then(|| Ok(key.clone()))
-            .unwrap_or_else(|| PublicKey::parse(key).map(|key| key.fingerprint()));
+        let is_fingerprint = key.starts_with("SHA256:");
+        let fingerprint =
+            if is_fingerprint { Ok(key.clone()) } else { PublicKey::parse(key).map(|key| key.fingerprint()) };
         revoked.keys.insert(
             fingerprint.map_err(|why| Error::new(Code::MalformedConfig, format!("{LIST_FILE}: `{key}`: {why}")))?,
         );

@@ -41,6 +41,9 @@ pub struct Listed {
     pub settings: Settings,
     /// The worktree whose file it was.
     pub worktree: PathBuf,
+    /// Whether the user had added it before any list asked for it, and so keeps it when none does.
+    #[serde(default)]
+    pub is_own: bool,
 }
 
 /// A whole version means that version alone. A part of one means what it does to Cargo.

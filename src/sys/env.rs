@@ -66,6 +66,10 @@ impl Env {
         self.variables.keys().map(String::as_str)
     }
 
+    pub fn has_secrets(&self) -> bool {
+        !self.secrets.is_empty()
+    }
+
     pub fn secret(&self, name: &str) -> Option<&Secret> {
         self.secrets.get(name).filter(|secret| !secret.expose().is_empty())
     }

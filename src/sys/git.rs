@@ -52,8 +52,12 @@ impl Checkout {
         self.common.join("info").join("exclude")
     }
 
+    pub fn index_file(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
     pub fn tracked(&self) -> Result<Tracked> {
-        let index = self.git_dir.join("index");
+        let index = self.index_file();
         let paths = if files::occupied(&index) {
             match gix::index::File::at(&index, gix::hash::Kind::Sha1, true, Default::default()) {
                 Ok(index) if !self.uses_sha256() => {

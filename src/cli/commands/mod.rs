@@ -65,6 +65,14 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         Command::Install(args::Install { sources, locked, agents, common, overrides, .. }) if sources.is_empty() => {
             let wishes = Wishes { agents, yes: common.yes, ..Wishes::default() };
             let restoring = Restoring { global: common.global, locked, wishes, allowances: overrides.into() };
+            // Only a full run can give the whole document.
+            let is_quick = !(ui.json || common.dry_run || common.discard_edits);
+            if let Some(packs) =
+                is_quick.then(session).transpose()?.and_then(|session| session.is_as_last_restored(&restoring))
+            {
+                ui.line(format!("No wiring had to change: {} in use.", crate::sys::text::count(packs, "pack")));
+                return Ok(0);
+            }
             change(&common, &|session| session.restore(&restoring))
         }
         Command::Install(args::Install { sources, picking, common, overrides, .. }) => {

@@ -117,6 +117,9 @@ impl Plugin<'_> {
                 text =
                     command_from_toml(&text).map_err(|why| found.add(Level::Error, &path, 1, why)).unwrap_or_default();
                 self.pack.derived.insert(path.clone(), text.clone());
+                if text.contains("@{") {
+                    self.leave_out(format!("`@{{…}}` in {path}"), "the file is named to the model, and not included");
+                }
             }
             let mut document = Document::parse(&text.replace("\r\n", "\n"));
             let Some(name) =
@@ -132,6 +135,9 @@ impl Plugin<'_> {
             }
             if self.format == Format::Gemini && is_subagent {
                 document.fields = gemini_subagent(&document.fields);
+            }
+            if is_subagent && document.fields.shift_remove("readonly") == Some(true.into()) {
+                document.fields.insert("tools".into(), "Read, Grep, Glob".into());
             }
             let prompt = Prompt::of(document, &path, name.clone(), is_subagent, &mut found);
             if prompts.iter().any(|earlier| earlier.name == name) {

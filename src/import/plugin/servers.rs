@@ -10,7 +10,7 @@ use crate::manifest::{self, Server, Transport};
 use crate::sys::Result;
 
 /// Keys without which a server would not work as its author meant.
-const UNCARRIED_KEYS: [&str; 3] = ["headersHelper", "includeTools", "excludeTools"];
+const UNCARRIED_KEYS: [&str; 5] = ["headersHelper", "includeTools", "excludeTools", "enabled_tools", "disabled_tools"];
 
 impl Plugin<'_> {
     pub(super) fn read_servers(&mut self) -> Result<()> {
@@ -25,6 +25,9 @@ impl Plugin<'_> {
                 let is_allowed =
                     |character: char| character.is_ascii_alphanumeric() || character == '_' || character == '-';
                 let name = written.replace(|character| !is_allowed(character), "-");
+                if entry["oauth"].is_object() {
+                    self.leave_out(format!("`oauth` of mcp {written}"), "each agent logs in as its own client");
+                }
                 match self.server(entry).and_then(|server| self.checked(&name, server)) {
                     Ok(server) => _ = self.pack.manifest.mcp.insert(name, server),
                     Err(why) => self.leave_out(format!("mcp {written}"), why),
@@ -37,6 +40,8 @@ impl Plugin<'_> {
     fn server(&mut self, entry: &Value) -> Result<Server, String> {
         if let Some(key) = UNCARRIED_KEYS.iter().find(|key| entry.get(key).is_some()) {
             return Err(format!("`{key}` cannot be carried"));
+        } else if entry["enabled"] == false || entry["disabled"] == true {
+            return Err("the plugin has it switched off".into());
         }
         let url = entry["httpUrl"].as_str().or(entry["url"].as_str());
         let transport = match entry["type"].as_str() {

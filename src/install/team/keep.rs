@@ -28,7 +28,7 @@ impl Draft {
                 options: used.waiting.as_ref().map_or(&used.options, |waiting| &waiting.options).0.clone(),
                 selection: used.intended().selection.clone(),
             };
-            used.listed = Some(Listed { settings, worktree: project.root.clone() });
+            used.listed = Some(Listed { settings, worktree: project.root.clone(), is_own: false });
         }
         self.saved.insert(name.to_owned());
         self.relock.extend(self.focus.iter().map(|(_, name)| name.clone()));

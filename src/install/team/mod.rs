@@ -2,6 +2,8 @@
 //!
 //! They come with the repository, so they only ask: trust and consent are still each user's own.
 
+mod ask;
+pub(super) mod baseline;
 mod keep;
 mod lock;
 mod sync;
@@ -160,7 +162,11 @@ impl Team {
             Some(used) if !locked.is_of(&used.release) => {
                 Some(format!("{} is in use, and is not the locked {}", used.release, locked.version))
             }
-            Some(_) => None,
+            Some(used) => {
+                let (wanted, listed) = (self.wanted.get(name)?, used.listed.as_ref());
+                let is_taken = listed.is_some_and(|listed| listed.settings == wanted.settings);
+                (!is_taken).then(|| format!("{name} has not taken the settings that {LIST_FILE} gives it"))
+            }
         };
         let dropped = uses
             .iter()

@@ -39,7 +39,8 @@ impl Planner<'_> {
         let mut obstacle = format!("{} has no MCP servers in this scope", agent.name);
         for (place, is_own_scope) in own.chain(mcp.user.iter().map(|place| (place, job.project.is_none()))) {
             let Some(location) = paths.locate(&place.file) else { continue };
-            if place.hidden_by.as_ref().and_then(|other| paths.locate(other)).is_some_and(|other| other.path.exists()) {
+            let hider = place.hidden_by.as_ref().and_then(|other| paths.locate(other));
+            if hider.map(|hider| self.survey.real_path(&hider.path)).transpose()?.is_some_and(|hider| hider.exists()) {
                 continue;
             }
             let path = match self.usable(job, &location, None)? {

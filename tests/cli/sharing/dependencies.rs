@@ -65,3 +65,19 @@ fn a_dependency_is_verified_and_approved_in_its_own_right() {
     world.pack("remove top").ok();
     assert_eq!(world.in_use(), ["base 1.0.0"], "the user asked for it too");
 }
+
+#[test]
+fn a_dependant_is_not_updated_past_its_dependency_and_both_roll_back_from_the_store() {
+    let world = World::new();
+    let base = world.hosted("base").released("1.0.0");
+    needing(&world, "top", &[("base", "^1")]).released("1.0.0");
+    world.pack("add github:acme/top --agent claude").ok();
+    base.stdio_server("base").released("2.0.0");
+    needing(&world, "top", &[("base", "^2")]).released("1.1.0");
+    world.pack("update top").refused("not-approved").says("top 1.1.0 needs base 2.0.0");
+    world.pack("update --yes").ok();
+    assert_eq!(world.in_use(), ["base 2.0.0", "top 1.1.0"]);
+    std::fs::rename(world.path("@/hub"), world.path("@/gone")).unwrap();
+    world.pack("rollback top").ok();
+    assert_eq!(world.in_use(), ["base 1.0.0", "top 1.0.0"]);
+}

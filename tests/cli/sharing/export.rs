@@ -75,3 +75,11 @@ fn into_writes_files_that_git_takes_and_replaces_only_its_own() {
             && !world.has(".agents/skills/demo")
     );
 }
+
+#[test]
+fn a_claude_plugin_names_its_servers_tools_as_claude_does() {
+    let world = World::new();
+    world.demo().hook(json!({ "event": "PreToolUse", "matcher": "mcp__demo__tell" }), "guard", "exit 2").signed();
+    world.pack("export @/demo --format claude --out @/out").ok();
+    assert!(world.read("@/out/hooks/hooks.json").contains("mcp__plugin_demo_demo__tell"));
+}

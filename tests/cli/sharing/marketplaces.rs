@@ -98,3 +98,18 @@ fn plugins_side_by_side_need_no_marketplace() {
     world.pack("add @/many --pick a,b --allow-unsigned").ok();
     assert_eq!(world.in_use(), ["a 1.0.0", "b 0.0.0"]);
 }
+
+#[test]
+fn an_entry_adds_to_its_plugin_unless_that_is_signed_and_then_it_is_named() {
+    let world = World::new();
+    let entry =
+        |source: &str| json!([{ "name": "one", "source": source, "mcpServers": { "extra": { "command": "cat" } } }]);
+    plugin(&world, "@/hub/acme/market", "one");
+    market(&world, entry("./"));
+    world.pack("inspect github:acme/market").ok().says("mcp extra");
+    world.pack("check @/hub/acme/market").ok().says("these entries are not read");
+    plugin(&world, "@/hub/acme/market/one", "one");
+    world.pack("sign @/hub/acme/market/one --key @/keys/publisher").ok();
+    market(&world, entry("./one"));
+    world.pack("add github:acme/market").ok().says("left out: the marketplace's `mcpServers`").never_says("mcp extra");
+}

@@ -226,3 +226,19 @@ fn only_and_skip_choose_components_and_updates_remember() {
     world.pack("use acme --only commands").ok();
     assert_eq!(wired(), [false, false, true, false, false]);
 }
+
+#[test]
+fn a_restriction_is_kept_or_its_part_is_named() {
+    let world = World::untrusting();
+    world.write("@/acme/.cursor-plugin/plugin.json", r#"{"name":"acme"}"#);
+    world.write("@/acme/agents/reader.md", "---\ndescription: Reads\nreadonly: true\n---\nRead.\n");
+    let servers = json!({
+        "filtered": { "command": "sh", "disabled_tools": ["rm"] }, "off": { "command": "sh", "enabled": false },
+        "web": { "url": "https://example.test/mcp", "oauth": { "clientId": "abc" } },
+    });
+    world.write("@/acme/mcp.json", servers.to_string());
+    let report = add(&world, &format!("{ADD} codex,cursor")).json();
+    assert_eq!(texts(&report["packs"][0]["left_out"], "name"), ["mcp filtered", "mcp off", "`oauth` of mcp web"]);
+    assert!(world.read(".cursor/agents/reader.md").contains("readonly: true"));
+    assert!(world.read(".codex/agents/reader.toml").contains("read-only"));
+}

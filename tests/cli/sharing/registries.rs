@@ -36,6 +36,7 @@ fn a_name_and_a_range_find_a_version_and_updates_follow_the_index() {
     let teammate = world.teammate();
     teammate.pack(&format!("install --locked --yes --trust {}", world.fingerprint("publisher"))).ok();
     assert_eq!(teammate.in_use(), ["demo 1.2.0"], "the lock needs no registry");
+    teammate.pack("audit").fails().says("pack registry add team");
     world.pack("registry remove team").ok();
     assert_eq!(world.pack("search pdf reads").json()["packs"], json!([]));
 }

@@ -63,9 +63,11 @@ fn two_homes_hold_the_same_files_though_the_source_has_moved_on() {
     assert_eq!(tell(&teammate, "demo"), "token=canary-2 args=<south> keys=");
 
     std::fs::rename(lead.path("@/hub"), lead.path("@/gone")).unwrap();
-    let before = teammate.whole_snapshot();
+    let outside_the_cache =
+        || Vec::from_iter(teammate.whole_snapshot().into_iter().filter(|(path, _)| !path.starts_with("home/.cache")));
+    let before = outside_the_cache();
     (0..3).for_each(|_| _ = teammate.pack("install").ok());
-    teammate.assert_unchanged(&before);
+    assert!(outside_the_cache() == before);
     assert_eq!(teammate.session("codex").commands("SessionStart").len(), 1);
 }
 
@@ -223,4 +225,52 @@ fn the_recipes_for_ci_and_devcontainers_work() {
         run.env("AGENT_PACK_SECRET_DEMO__TOKEN", "canary-2").ok();
         assert_eq!(tell(&machine, "demo"), "token=canary-2 args=<south> keys=");
     }
+}
+
+#[test]
+fn the_quick_answer_is_never_given_after_a_change() {
+    const QUICK: &str = "No wiring had to change: 1 pack in use.";
+    let mut world = lead();
+    world.env.remove("AGENT_PACK_SECRET_DEMO__TOKEN");
+    world.env.insert("AGENT_PACK_POLICY".into(), world.write("@/policy.toml", "").display().to_string());
+    let remove = |path: &str| _ = Run::new(world.command("rm")).args(["-r"]).args([world.path(path)]).ok();
+    let rewrite = |path: &str| _ = world.write(path, world.read(path));
+    let changes: [(&str, &dyn Fn()); 12] = [
+        ("a lost skill", &|| remove(".claude/skills/demo/SKILL.md")),
+        ("a lost config", &|| remove(".codex/config.toml")),
+        ("a lost dispatcher", &|| remove("~/.claude/skills/pack-hooks")),
+        ("lost rules", &|| remove(&format!("{DATA}/active"))),
+        ("the user's config", &|| rewrite("~/.claude.json")),
+        ("the list", &|| rewrite("packs.toml")),
+        ("the lock", &|| rewrite("packs.lock")),
+        ("the policy", &|| rewrite("@/policy.toml")),
+        ("our config", &|| _ = world.write("~/.config/agent-pack/config.toml", "")),
+        ("another skill", &|| _ = world.write(".claude/skills/mine/SKILL.md", super::skill("mine"))),
+        ("the state", &|| _ = world.pack("trust add other @/keys/publisher.pub").ok()),
+        ("git's index", &|| _ = world.git(&world.project, "add packs.toml")),
+    ];
+    for (what, change) in changes {
+        eventually(&format!("it is quick before {what}"), || world.pack("install").ok().stdout.contains(QUICK));
+        change();
+        assert!(!world.pack("install").ok().stdout.contains(QUICK), "{what}");
+    }
+    world.pack("audit").ok();
+}
+
+#[test]
+fn a_branch_without_the_list_costs_no_secret_and_no_pack_of_ones_own() {
+    let mut world = lead();
+    world.env.remove("AGENT_PACK_SECRET_DEMO__TOKEN");
+    world.pack("add starter").ok();
+    let files = [world.read("packs.toml") + "[packs.starter]\nsource = \"starter\"\n", world.read("packs.lock")];
+    let check_out =
+        || ["packs.toml", "packs.lock"].iter().zip(&files).for_each(|(file, text)| _ = world.write(file, text));
+    check_out();
+    world.pack("install").ok();
+    ["packs.toml", "packs.lock"].iter().for_each(|file| std::fs::remove_file(world.path(file)).unwrap());
+    world.pack("install").ok().says("demo stays stored");
+    assert!(matches!(&world.in_use()[..], [own] if own.starts_with("starter")));
+    check_out();
+    world.pack("install --yes").ok();
+    assert_eq!(tell(&world, "demo"), "token=canary-1 args=<south> keys=");
 }

@@ -117,6 +117,9 @@ impl Plugin<'_> {
                 text =
                     command_from_toml(&text).map_err(|why| found.add(Level::Error, &path, 1, why)).unwrap_or_default();
                 self.pack.derived.insert(path.clone(), text.clone());
+                if text.split('$').skip(1).any(|rest| rest.starts_with(|first: char| first.is_ascii_digit())) {
+                    self.leave_out(format!("`$` before a digit in {path}"), "other agents read it as an argument");
+                }
                 if text.contains("@{") {
                     self.leave_out(format!("`@{{…}}` in {path}"), "the file is named to the model, and not included");
                 }

@@ -103,7 +103,12 @@ fn a_gemini_extension_keeps_its_own_dialect_in_other_agents() {
     let deny = "grep -q run_shell_command && echo '{\"decision\":\"deny\",\"reason\":\"no shell\"}'";
     let hooks = json!({ "BeforeTool": [{ "matcher": "run_shell_command", "hooks": [{ "type": "command", "command": deny }] }] });
     world.write("@/acme/hooks/hooks.json", json!({ "hooks": hooks }).to_string());
-    add(&world, &format!("{ADD} claude")).ok().says("as a Gemini CLI extension");
+    world.write("@/acme/commands/lossy.toml", "prompt = \"Read @{more.md}, for $5.\"\n");
+    add(&world, &format!("{ADD} claude"))
+        .ok()
+        .says("as a Gemini CLI extension")
+        .says("`@{…}` in commands/lossy.toml")
+        .says("`$` before a digit");
     assert_eq!(tell(&world, "acme"), "token=canary-1 args=<x> keys=");
     assert!(world.read(".claude/commands/review.md").contains("Review $ARGUMENTS."));
     let session = world.session("claude");

@@ -3,15 +3,11 @@
 # Usage: benches/hook.sh [PACK_BINARY]. Needs hyperfine 1.16 or later for its --input.
 set -euo pipefail
 
-root=$(cd "$(dirname "$0")/.." && pwd)
-[ $# -gt 0 ] || cargo build --quiet --release --manifest-path "$root/Cargo.toml"
-pack=$(realpath "${1:-$root/target/release/pack}")
+# shellcheck source=benches/common.sh
+source "$(dirname "$0")/common.sh"
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/home" "$scratch/project"
 cd "$scratch/project"
-isolated() { env -i PATH="$PATH" HOME="$scratch/home" "$@"; }
 isolated git init -q
 
 for count in 1 50; do

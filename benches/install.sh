@@ -3,13 +3,10 @@
 # Usage: benches/install.sh [PACK_BINARY]. Needs hyperfine.
 set -euo pipefail
 
-root=$(cd "$(dirname "$0")/.." && pwd)
-[ $# -gt 0 ] || cargo build --quiet --release --manifest-path "$root/Cargo.toml"
-pack=$(realpath "${1:-$root/target/release/pack}")
+# shellcheck source=benches/common.sh
+source "$(dirname "$0")/common.sh"
 hyperfine=$(command -v hyperfine)
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 for skill in $(seq 17); do

@@ -3,13 +3,8 @@
 # Usage: benches/tasks.sh [PACK_BINARY]. Needs hyperfine.
 set -euo pipefail
 
-root=$(cd "$(dirname "$0")/.." && pwd)
-[ $# -gt 0 ] || cargo build --quiet --release --manifest-path "$root/Cargo.toml"
-pack=$(realpath "${1:-$root/target/release/pack}")
-
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-isolated() { env -i PATH="$PATH" HOME="$scratch/home" "$@"; }
+# shellcheck source=benches/common.sh
+source "$(dirname "$0")/common.sh"
 
 for count in 10000 100000; do
   mkdir -p "$scratch/home" "$scratch/$count"

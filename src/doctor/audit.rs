@@ -82,7 +82,7 @@ pub fn audit(session: &Session<'_>) -> Result<Audit> {
         Err(error) => audit.add(Check::Wiring, None, error),
     }
     if let Some(project) = &project {
-        let uses = state.scopes.get(&project.key).map_or(&[][..], |scope| &scope.uses);
+        let uses = state.uses_in(&project.key);
         let faults = Team::read(&project.root).map(|team| [team.lock_faults(), team.use_faults(uses)].concat());
         faults
             .unwrap_or_else(|error| vec![error.to_string()])

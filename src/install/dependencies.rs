@@ -60,7 +60,7 @@ impl Demand {
 }
 
 fn ranges(demands: &[Demand]) -> Vec<VersionReq> {
-    demands.iter().filter_map(|demand| VersionReq::parse(demand.dependency.version.as_deref()?).ok()).collect()
+    demands.iter().filter_map(|demand| demand.dependency.range()).collect()
 }
 
 fn conflict(name: &str, message: String, demands: &[Demand]) -> Error {
@@ -78,7 +78,7 @@ struct Picture {
 
 impl Picture {
     fn of(state: &State, scope: &ScopeKey) -> Self {
-        let uses = || state.scopes.get(scope).into_iter().flat_map(|scope| &scope.uses).filter(|used| used.on);
+        let uses = || state.uses_in(scope).iter().filter(|used| used.on);
         Self {
             releases: uses().map(|used| (used.name().to_owned(), used.intended().clone())).collect(),
             roots: uses().filter(|used| !used.is_dependency).map(|used| used.name().to_owned()).collect(),
@@ -265,8 +265,7 @@ fn refuse_two_sources(name: &str, demands: &[Demand]) -> Result<()> {
 impl Draft {
     /// The packs of `scope` that need `name`.
     pub(super) fn dependants(&self, scope: &ScopeKey, name: &str, only_on: bool) -> Vec<String> {
-        let uses =
-            self.state.scopes.get(scope).into_iter().flat_map(|scope| &scope.uses).filter(|used| used.on || !only_on);
+        let uses = self.state.uses_in(scope).iter().filter(|used| used.on || !only_on);
         let needing =
             uses.filter(|used| [&used.release, used.intended()].iter().any(|release| release.needs.contains_key(name)));
         needing.map(|used| used.name().to_owned()).collect()

@@ -1,11 +1,10 @@
 //! Admitting packs, settling what they need, and switching them on together.
 
-use semver::VersionReq;
-
 use super::admit::Admission;
 use super::settle::{Proposal, Settled};
 use super::{Allowances, Candidate, Draft, Report, Session, Target, Wishes};
 use crate::import::Format;
+use crate::manifest::Dependency;
 use crate::state::{Identity, Listed, Release, ScopeKey, State};
 use crate::sys::{Code, Error, Result, text};
 
@@ -32,11 +31,7 @@ fn refuse_waiting_dependency(settled: &[Settled]) -> Result<()> {
     for (needed, dependant) in
         uses().filter(|used| used.waiting.is_some()).flat_map(|needed| uses().map(move |used| (needed, used)))
     {
-        let range = dependant
-            .release
-            .needs
-            .get(needed.name())
-            .and_then(|need| VersionReq::parse(need.version.as_deref()?).ok());
+        let range = dependant.release.needs.get(needed.name()).and_then(Dependency::range);
         if range.is_some_and(|range| !range.matches(&needed.release.version)) {
             let message = format!("{} needs {}, whose changes are not approved", dependant.release, needed.intended());
             return Err(Error::new(Code::NotApproved, message).hint("run this in a terminal, or add `--yes`"));

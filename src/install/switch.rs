@@ -84,8 +84,7 @@ impl Session<'_> {
         yes: bool,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Vec<Settled>> {
-        let uses: Vec<_> =
-            state.scopes.get(target.key()).iter().flat_map(|scope| &scope.uses).filter(|used| used.on).collect();
+        let uses: Vec<_> = state.uses_in(target.key()).iter().filter(|used| used.on).collect();
         let settle = |current: &&Use| {
             let as_it_runs = Use { waiting: None, agents_chosen: true, ..(*current).clone() };
             let wishes = Wishes {
@@ -119,7 +118,7 @@ impl Session<'_> {
             if let Some(name) = name.filter(|name| draft.state.find_use(target.key(), name).is_none()) {
                 return Err(not_in_scope(&draft.state, name));
             }
-            let uses = draft.state.scopes.get(target.key()).into_iter().flat_map(|scope| &scope.uses);
+            let uses = draft.state.uses_in(target.key()).iter();
             let names: Vec<_> =
                 uses.map(|used| used.name().to_owned()).filter(|known| name.is_none_or(|name| name == known)).collect();
             draft.touch(&target);

@@ -63,7 +63,7 @@ impl Session<'_> {
         }
         let project = self.project(state).filter(|project| !updating.global && state.scopes.contains_key(&project.key));
         let target = project.map_or(Target::Global, Target::Project);
-        let mut uses: Vec<_> = state.uses().filter(|(key, _)| *key == target.key()).map(|(_, used)| used).collect();
+        let mut uses: Vec<_> = state.uses_in(target.key()).iter().collect();
         // One that a revocation has switched off is in need of an update most of all.
         uses.retain(|used| used.on || state.trust.refuse_revoked(&used.release).is_err());
         uses.sort_by_key(|used| used.is_dependency);
@@ -165,7 +165,7 @@ impl Session<'_> {
         let targets = self.project(&state).filter(|_| !global).map(Target::Project).into_iter().chain([Target::Global]);
         let (mut outdated, mut failures) = (Vec::new(), Vec::new());
         for target in targets {
-            for (_, used) in state.uses().filter(|(key, _)| *key == target.key()) {
+            for used in state.uses_in(target.key()) {
                 match self.compare(&state, &target, used) {
                     Ok(found) => {
                         outdated.extend(Some(found).filter(|found| found.wanted.is_some() || found.latest.is_some()))

@@ -250,3 +250,9 @@ pub struct Dependency {
     /// A semantic version range.
     pub version: Option<String>,
 }
+
+impl Dependency {
+    pub fn range(&self) -> Option<semver::VersionReq> {
+        semver::VersionReq::parse(self.version.as_deref()?).ok()
+    }
+}

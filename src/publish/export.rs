@@ -78,8 +78,7 @@ pub fn into(session: &Session<'_>, folder: &Path) -> Result<Written> {
         (inside(RECORD_FILE)?, COMMITTED_SKILLS.map(inside).into_iter().collect::<Result<BTreeSet<_>>>()?);
     let (shared_file, own_file) = (inside(COMMITTED_INSTRUCTIONS.0)?, inside(COMMITTED_INSTRUCTIONS.1)?);
     let earlier = Record::read(&record_file)?.unwrap_or_default();
-    let uses: Vec<_> =
-        state.uses().filter(|(key, used)| *key == target.key() && used.on).map(|(_, used)| used).collect();
+    let uses: Vec<_> = state.uses_in(target.key()).iter().filter(|used| used.on).collect();
     if uses.is_empty() && !record_file.exists() {
         return Err(
             Error::new(Code::NotFound, "this project has no packs to export").hint("add one with `pack add SOURCE`")

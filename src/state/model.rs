@@ -58,6 +58,10 @@ impl State {
         self.scopes.iter().flat_map(|(key, scope)| scope.uses.iter().map(move |used| (key, used)))
     }
 
+    pub fn uses_in(&self, scope: &ScopeKey) -> &[Use] {
+        self.scopes.get(scope).map_or(&[], |scope| &scope.uses)
+    }
+
     /// The packs that are on in `project`: its own, then the global ones that it has none of.
     pub fn in_effect(&self, project: Option<&ScopeKey>) -> Vec<(&ScopeKey, &Use)> {
         let mut found: Vec<(&ScopeKey, &Use)> = Vec::new();

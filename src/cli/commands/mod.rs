@@ -43,19 +43,19 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         }
         Ok::<_, Error>(Session { dry_run, ..session()? })
     };
-    let change = |common: &Common, operation: &dyn Fn(&Session<'_>) -> Result<Report>| {
-        let session = Session {
-            dry_run: common.dry_run,
-            offline: common.offline,
-            discard_edits: common.discard_edits,
-            ..session()?
-        };
+    let changing = |common: &Common| {
+        let (dry_run, offline, discard_edits) = (common.dry_run, common.offline, common.discard_edits);
+        Ok::<_, Error>(Session { dry_run, offline, discard_edits, ..session()? })
+    };
+    let change_in = |session: Session<'_>, operation: &dyn Fn(&Session<'_>) -> Result<Report>| {
         // The policy may have changed since the last command. A config in the way is reported by `doctor`.
         if !session.policy.is_empty() {
             session.unwire_refused().err().iter().for_each(|error| ui.warn(&error.to_string()));
         }
         render::report(ui, env, &operation(&session)?)
     };
+    let change =
+        |common: &Common, operation: &dyn Fn(&Session<'_>) -> Result<Report>| change_in(changing(common)?, operation);
     match command {
         Command::Add(args::Add { sources, picking, choices, save, common, overrides }) => {
             let (order, wishes) =
@@ -65,15 +65,15 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         Command::Install(args::Install { sources, locked, agents, common, overrides, .. }) if sources.is_empty() => {
             let wishes = Wishes { agents, yes: common.yes, ..Wishes::default() };
             let restoring = Restoring { global: common.global, locked, wishes, allowances: overrides.into() };
+            let session = changing(&common)?;
             // Only a full run can give the whole document.
-            let is_quick = !(ui.json || common.dry_run || common.discard_edits);
-            if let Some(packs) =
-                is_quick.then(session).transpose()?.and_then(|session| session.is_as_last_restored(&restoring))
+            if !ui.json
+                && let Some(packs) = session.is_as_last_restored(&restoring)
             {
                 ui.line(format!("No wiring had to change: {} in use.", crate::sys::text::count(packs, "pack")));
                 return Ok(0);
             }
-            change(&common, &|session| session.restore(&restoring))
+            change_in(session, &|session| session.restore(&restoring))
         }
         Command::Install(args::Install { sources, picking, common, overrides, .. }) => {
             let order = picking.order(&sources, common.global, overrides);

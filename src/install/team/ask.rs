@@ -136,7 +136,7 @@ impl Session<'_> {
     }
 
     pub(super) fn refuse_unfinished(&self, draft: &Draft, scope: &ScopeKey, team: &Team) -> Result<()> {
-        let uses = draft.state.scopes.get(scope).map_or(&[][..], |scope| &scope.uses);
+        let uses = draft.state.uses_in(scope);
         let mut unapproved = Vec::new();
         for used in uses.iter().filter(|used| team.locked.contains_key(used.name())) {
             let options = used.waiting.as_ref().map_or(&used.options, |waiting| &waiting.options);

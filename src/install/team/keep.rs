@@ -131,7 +131,7 @@ impl Session<'_> {
             return Ok(Vec::new());
         };
         let team = Team::read(&project.root)?;
-        let uses = draft.state.scopes.get(&project.key).map_or(&[][..], |scope| &scope.uses);
+        let uses = draft.state.uses_in(&project.key);
         let path = project.root.join(LIST_FILE);
         let start = team.list_bytes.as_deref().unwrap_or(HEADER.as_bytes());
         let (mut edits, mut list) = (Vec::new(), team.list_bytes.clone());

@@ -162,17 +162,22 @@ impl Team {
             Some(used) if !locked.is_of(&used.release) => {
                 Some(format!("{} is in use, and is not the locked {}", used.release, locked.version))
             }
-            Some(used) => {
-                let (wanted, listed) = (self.wanted.get(name)?, used.listed.as_ref());
-                let is_taken = listed.is_some_and(|listed| listed.settings == wanted.settings);
-                (!is_taken).then(|| format!("{name} has not taken the settings that {LIST_FILE} gives it"))
+            Some(used) if !self.has_given_settings(used) => {
+                Some(format!("{name} has not taken the settings that {LIST_FILE} gives it"))
             }
+            Some(_) => None,
         };
         let dropped = uses
             .iter()
             .filter(|used| self.has_dropped(used))
             .map(|used| format!("{} is no longer in {LIST_FILE}", used.name()));
         self.locked.iter().filter_map(differs).chain(dropped).collect()
+    }
+
+    /// Whether `used` has taken the list's settings for it, if there are any.
+    fn has_given_settings(&self, used: &Use) -> bool {
+        let taken = used.listed.as_ref().map(|listed| &listed.settings);
+        self.wanted.get(used.name()).is_none_or(|wanted| taken == Some(&wanted.settings))
     }
 
     /// Another worktree that has no list may only be on a branch from before there was one.

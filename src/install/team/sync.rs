@@ -75,7 +75,7 @@ impl Session<'_> {
         })?;
         report.steps.extend(steps);
         let is_idle = |team: &&Team| {
-            let uses = state.scopes.get(target.key()).map_or(&[][..], |scope| &scope.uses);
+            let uses = state.uses_in(target.key());
             team.list_bytes.is_some()
                 && errand.arrivals.is_empty()
                 && faults.is_empty()
@@ -87,7 +87,7 @@ impl Session<'_> {
 
     fn errand(&self, state: &State, target: &Target, team: &Team, restoring: &Restoring) -> Result<Errand> {
         let scope = target.key();
-        let uses = state.scopes.get(scope).map_or(&[][..], |scope| &scope.uses);
+        let uses = state.uses_in(scope);
         let mut errand = Errand {
             dropped: uses.iter().filter(|used| team.has_dropped(used)).map(|used| used.name().to_owned()).collect(),
             ..Errand::default()
@@ -109,9 +109,7 @@ impl Session<'_> {
                 .get(name)
                 .filter(|locked| wanted.is_none_or(|wanted| locked.answers(&wanted.request, &team.root)));
             let is_settled = |used: &&Use| {
-                let has_settings = wanted
-                    .is_none_or(|wanted| used.listed.as_ref().is_some_and(|listed| listed.settings == wanted.settings));
-                has_settings
+                team.has_given_settings(used)
                     && used.waiting.is_none()
                     && locked.is_some_and(|locked| locked.is_of(&used.release))
                     && !self.has_unanswered(scope, used)

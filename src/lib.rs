@@ -5,6 +5,8 @@
 
 mod cli;
 
+mod crew;
+
 mod doctor;
 mod publish;
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::worker::Worker;
 use super::{Dialect, Format};
 use crate::edit::Syntax;
 use crate::manifest::{Moment, Name};
@@ -40,6 +41,7 @@ pub struct Agent {
     pub subagents: Option<Places>,
     pub commands: Option<Places>,
     pub launch: Option<Launch>,
+    pub worker: Option<Worker>,
 }
 
 /// The built-in profile for `pack run`. Arguments may hold `{prompt}`, and `{store}` for the plan store's folder.

@@ -11,6 +11,7 @@ mod pointer;
 mod servers;
 mod translate;
 pub mod trust;
+pub mod worker;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
@@ -29,6 +30,9 @@ static EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/adapters.
 
 /// The stand-in that is used when no agent is detected. It has only the shared skills folder.
 pub const FALLBACK: &str = "generic";
+
+/// The files in which a repository instructs agents.
+pub const INSTRUCTION_FILES: [&str; 2] = ["CLAUDE.md", "AGENTS.md"];
 
 /// There are many, and most commands need few, so an embedded descriptor is read when it is first asked for.
 pub struct Agents(BTreeMap<String, Descriptor>);

@@ -5,8 +5,11 @@ use serde_json::{Map, Value, json};
 
 use super::Dialect;
 use super::event::ToolKind;
-use crate::import::{Prompt, inline_commands};
+use crate::import::{Prompt, SKILL_FILE, inline_commands};
 use crate::manifest::front_matter;
+
+/// The key of a command that only a person may start.
+const TYPED_ONLY: &str = "disable-model-invocation";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -27,8 +30,8 @@ pub enum Format {
 
 pub enum Rendering {
     File(String),
-    /// The `SKILL.md` of a folder.
-    Skill(String),
+    /// The files of a skill's folder.
+    Skill(Vec<(&'static str, String)>),
     Entry(Value),
 }
 
@@ -90,8 +93,9 @@ impl Draft<'_> {
             self.lost.push("inline commands, which the model is asked to run".into());
         }
         let body = self.body(|line| format!("(run `{line}` and use its output)"), str::to_owned);
-        let note =
-            "$ARGUMENTS stands for what the user wrote after this command's name, and $0, $1… for its words.\n\n";
+        // It spells out no placeholder, since some agents fill them in after all.
+        let note = "Below, a dollar sign before ARGUMENTS stands for what the user wrote after this command's name, \
+            and before a digit for one of those words, counted from 0.\n\n";
         if body.contains("$ARGUMENTS") || positions(&body).next().is_some() { format!("{note}{body}") } else { body }
     }
 
@@ -186,11 +190,18 @@ impl Format {
             }
             Self::CursorCommand => Rendering::File(draft.body_for_the_model()),
             Self::Skill => {
-                draft.keep(|key| key == "argument-hint");
+                draft.keep(|key| key == "argument-hint" || key == TYPED_ONLY);
                 let body = draft.body_for_the_model();
-                Rendering::Skill(draft.markdown(&body))
+                // Codex reads the same wish from a file of its own.
+                let policy = ("agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n".to_owned());
+                let policy = (prompt.fields.get(TYPED_ONLY) == Some(&Value::Bool(true))).then_some(policy);
+                Rendering::Skill([(SKILL_FILE, draft.markdown(&body))].into_iter().chain(policy).collect())
             }
         };
+        if matches!(self, Self::GeminiCommand | Self::OpencodeCommand | Self::CursorCommand) {
+            // Only a person can start these anyway.
+            draft.lost.retain(|field| field != TYPED_ONLY);
+        }
         Translation { rendering, lost: draft.lost }
     }
 }

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod completion;
+mod crew;
 mod hook;
 mod prompt;
 mod render;
@@ -46,6 +47,7 @@ pub fn run() -> ExitCode {
             completion::answer(front, &arguments[2..]);
             0
         }
+        Front::Pack if first == crate::crew::keeper::COMMAND => crew::keep_worker(&arguments[2..]),
         Front::Pack => pack(first, &arguments),
         Front::AgentPack => work::agent_pack::main(&arguments),
         Front::Agentbook => work::agentbook::main(&arguments),

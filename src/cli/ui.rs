@@ -30,6 +30,8 @@ pub fn plain(text: impl ToString) -> Cell {
 pub struct Ui {
     pub json: bool,
     bar: Mutex<Option<ProgressBar>>,
+    /// How many live rows are on the screen, below all else.
+    band: Mutex<usize>,
     /// The first failure to write a result.
     lost_output: OnceLock<std::io::Error>,
 }
@@ -40,7 +42,7 @@ fn paint(cells: &[(Style, impl AsRef<str>)]) -> String {
 
 impl Ui {
     pub fn new(json: bool) -> Self {
-        Self { json, bar: Mutex::default(), lost_output: OnceLock::new() }
+        Self { json, bar: Mutex::default(), band: Mutex::default(), lost_output: OnceLock::new() }
     }
 
     /// A closed pipe is the reader's choice, not a failure.
@@ -83,7 +85,30 @@ impl Ui {
 
     /// A line that is not part of the result.
     pub fn aside(&self, cells: &[(Style, impl AsRef<str>)]) {
-        let _ = anstream::stderr().write_all(paint(cells).as_bytes());
+        self.without_band(|| _ = anstream::stderr().write_all(paint(cells).as_bytes()));
+    }
+
+    /// Clears the band, and keeps it off the screen while `write` has that.
+    pub fn without_band<T>(&self, write: impl FnOnce() -> T) -> T {
+        let mut drawn = locked(&self.band);
+        if *drawn > 0 {
+            let _ = console::Term::stderr().clear_last_lines(std::mem::take(&mut drawn));
+        }
+        write()
+    }
+
+    /// Each row is cut to the window, since one that wrapped could not be taken back.
+    pub fn draw_band(&self, rows: &[String]) {
+        // A question may hold the screen, and its asker must still hear of Ctrl-C from this thread.
+        let Ok(mut drawn) = self.band.try_lock() else { return };
+        let screen = console::Term::buffered_stderr();
+        let (height, width) = screen.size();
+        let rows = &rows[..rows.len().min(usize::from(height).saturating_sub(1))];
+        let _ = screen.clear_last_lines(std::mem::replace(&mut drawn, rows.len()));
+        for row in rows {
+            let _ = screen.write_line(&console::truncate_str(&escape(row), usize::from(width).saturating_sub(1), "…"));
+        }
+        let _ = screen.flush();
     }
 
     /// Text of our own that is meant for a file or another program.

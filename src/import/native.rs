@@ -22,6 +22,7 @@ pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
         hook.run = reader.file(&format!("/hooks/{index}/run"), &hook.run).unwrap_or_default();
     }
     manifest.catalog = manifest.catalog.and_then(|written| reader.folder("/catalog", &written));
+    manifest.roster = manifest.roster.and_then(|written| reader.file("/roster", &written));
     let reflexes = reader.reflexes(&manifest);
     let (subagents, commands) =
         (reader.prompts("subagents", &manifest.subagents)?, reader.prompts("commands", &manifest.commands)?);

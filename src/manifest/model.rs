@@ -47,7 +47,7 @@ pub struct Manifest {
     pub commands: Vec<NamedSource>,
     /// Commands that check the agent's work.
     pub verification: Option<Verification>,
-    /// A TOML file of crew members.
+    /// A TOML file that says which agent and model fills each role of `pack crew`.
     pub roster: Option<String>,
     /// A folder of plan manifests, tasks, references, skills and agent profiles.
     pub catalog: Option<String>,

@@ -38,6 +38,19 @@ impl Problems {
         self.0.push(Problem { level, file: file.to_owned(), line, message: message.into() });
     }
 
+    /// Adds an error about `file`, at the line that its message starts with.
+    pub fn adopt(&mut self, level: Level, file: &str, error: &Error) {
+        let located = error.message.strip_prefix(file).and_then(|rest| rest.strip_prefix(':')?.split_once(": "));
+        let (line, message) =
+            located.and_then(|(line, rest)| Some((line.parse().ok()?, rest))).unwrap_or((1, &error.message));
+        self.add(
+            level,
+            file,
+            line,
+            text::join([message].into_iter().chain(error.hints.iter().map(String::as_str)), "; "),
+        );
+    }
+
     pub fn sort(&mut self) {
         self.0.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     }

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::compose;
-use super::model::words;
-use super::{Front, Places, Word, Workspace};
+use super::{Front, Places, Workspace};
 use crate::bundle::File;
 use crate::import::{Pack, SKILL_FILE};
 use crate::manifest::{Level, Problems};
 use crate::state::{Project, State, Store};
+use crate::sys::words::Word;
+use crate::sys::words::words;
 use crate::sys::{Code, Digest, Error, Result, files, git, text};
 
 /// The path and content of each file of the examples' catalog, written by `build.rs`.
@@ -190,15 +191,7 @@ pub fn check(pack: &Pack, problems: &mut Problems) {
     for (kind, _, path, file) in files_of(pack) {
         let bytes = if file.size > compose::MAX_BYTES { Err(compose::too_large(path.as_ref())) } else { file.read() };
         if let Err(error) = bytes.and_then(|bytes| compose::check(kind, path, &bytes)) {
-            let located = error.message.strip_prefix(path).and_then(|rest| rest.strip_prefix(':')?.split_once(": "));
-            let (line, message) =
-                located.and_then(|(line, rest)| Some((line.parse().ok()?, rest))).unwrap_or((1, &error.message));
-            problems.add(
-                Level::Strict,
-                path,
-                line,
-                text::join([message].into_iter().chain(error.hints.iter().map(String::as_str)), "; "),
-            );
+            problems.adopt(Level::Strict, path, &error);
         }
     }
     if pack.manifest.catalog.is_some() && files_of(pack).next().is_none() {

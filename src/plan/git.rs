@@ -7,12 +7,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::model::{GitSource, Source, words};
+use super::model::{GitSource, Source};
 use super::store::FolderLock;
 use super::{Document, Places, StoreKind, Workspace, glob};
 use crate::bundle::{self, Listing, RelPath};
 use crate::source::{self, Fetched, Fetcher, GitSpec};
 use crate::sys::lock::Lock;
+use crate::sys::words::words;
 use crate::sys::{Code, Digest, Error, Result, files, http};
 
 words!(Refresh {

@@ -55,16 +55,3 @@ impl Front {
         }
     }
 }
-
-/// An enum whose variants are words that users type.
-pub trait Word: Copy + 'static {
-    const ALL: &[(Self, &str)];
-
-    fn from_word(typed: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(_, word)| *word == typed).map(|(value, _)| *value)
-    }
-
-    fn words() -> Vec<&'static str> {
-        Self::ALL.iter().map(|(_, word)| *word).collect()
-    }
-}

@@ -6,13 +6,14 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::json;
 
-use super::model::{Mode, Profile, Run, RunStatus, Status, Task, Time, next_id, words};
+use super::model::{Mode, Profile, Run, RunStatus, Status, Task, Time, next_id};
 use super::profiles::PROMPT;
 use super::tasks::not_workable;
 use super::{Handle, StoreKind, Workspace};
 use crate::sys::capture::{Drain, Keep};
 use crate::sys::process::Group;
 use crate::sys::tree::{self, Interruption};
+use crate::sys::words::words;
 use crate::sys::{Code, Error, Result, text};
 
 const MAX_OUTPUT_BYTES: usize = 64 << 10;

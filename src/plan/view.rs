@@ -4,7 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::model::{Counts, Plan, Status, Task, Time, number_of};
 use super::standing::Standing;
-use super::{Changed, Entry, Overview, Word};
+use super::{Changed, Entry, Overview};
+use crate::sys::words::Word;
 
 /// agent-pack leaves out what has no value.
 pub fn without_nulls(mut object: Value) -> Value {

@@ -8,6 +8,7 @@ use crate::import::{self, Pack};
 use crate::install;
 use crate::manifest::{Level, Problems};
 use crate::source::{Source, folder};
+use crate::state::roster::Roster;
 use crate::sys::{Code, Env, Error, Result};
 use crate::{plan, reflex};
 
@@ -76,6 +77,7 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
         problems.add(Level::Warning, part.0, 1, format!("{} is not carried: {}", part.1.name, part.1.reason));
     }
     pack.iter().for_each(|pack| plan::catalog::check(pack, &mut problems));
+    pack.iter().for_each(|pack| Roster::check(pack, &mut problems));
     problems.sort();
     Ok(Checked { pack, seal: None, problems })
 }

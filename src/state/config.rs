@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use super::Project;
+use super::roster::CrewSection;
 use crate::bundle::PublicKey;
 use crate::manifest::Verification;
 use crate::sys::{Code, Dirs, Error, Result, files, stored, text};
@@ -21,6 +22,7 @@ const MAX_CHECK_SECONDS: u64 = 3000;
 #[derive(Debug, Default)]
 pub struct Config {
     pub trusted_publishers: Vec<PublicKey>,
+    pub crew: CrewSection,
     verification: VerificationSection,
     projects: BTreeMap<PathBuf, VerificationSection>,
 }
@@ -40,6 +42,7 @@ struct Written {
     #[serde(rename = "format")]
     _format: Option<u32>,
     pack: PackSection,
+    crew: CrewSection,
     verification: Option<Spanned<VerificationSection>>,
     projects: BTreeMap<String, ProjectSection>,
 }
@@ -117,6 +120,7 @@ impl Config {
         };
         Ok(Self {
             trusted_publishers: written.pack.trusted_publishers.iter().map(key).collect::<Result<_>>()?,
+            crew: written.crew,
             verification: written.verification.map(checked).transpose()?.unwrap_or_default(),
             projects: written
                 .projects

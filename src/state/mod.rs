@@ -8,6 +8,7 @@ pub mod policy;
 mod project;
 pub mod registries;
 mod request;
+pub mod roster;
 pub mod secrets;
 mod store;
 pub mod trust;

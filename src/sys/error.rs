@@ -48,6 +48,7 @@ pub enum Code {
     NothingReady,
     NotHolder,
     ChecksFailed,
+    LimitReached,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -66,6 +66,33 @@ pub fn is_program(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.is_file() && (cfg!(not(unix)) || is_executable(&metadata)))
 }
 
+pub fn is_writable(folder: &Path) -> bool {
+    #[cfg(unix)]
+    return rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok();
+    #[cfg(not(unix))]
+    return folder.metadata().is_ok_and(|metadata| !metadata.permissions().readonly());
+}
+
+/// Copies a file or a whole folder. Links inside a folder stay links, where the platform has them.
+pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
+    if !from.is_dir() {
+        return Ok(optional(fs_err::copy(from, to)).map(drop)?);
+    }
+    fs_err::create_dir_all(to)?;
+    for entry in walkdir::WalkDir::new(from).min_depth(1).follow_links(cfg!(not(unix))) {
+        let entry = entry?;
+        let target = to.join(entry.path().strip_prefix(from)?);
+        match entry.file_type() {
+            kind if kind.is_dir() => fs_err::create_dir_all(target)?,
+            kind if kind.is_file() => _ = fs_err::copy(entry.path(), target)?,
+            #[cfg(unix)]
+            kind if kind.is_symlink() => fs_err::os::unix::fs::symlink(fs_err::read_link(entry.path())?, target)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
 /// The time of the last write, in nanoseconds since the epoch.
 pub fn modified(metadata: &Metadata) -> u64 {
     let since_epoch = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
@@ -121,6 +148,13 @@ pub fn replace_with(path: &Path, fill: impl FnOnce(&mut std::fs::File) -> Result
 
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     replace_with(path, |file| Ok(file.write_all(bytes.as_ref())?))
+}
+
+/// The same, for a file that must survive a power cut.
+pub fn replace_durably(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    replace_with(path, |file| Ok(file.write_all(bytes.as_ref()).and_then(|()| file.sync_all())?))?;
+    path.parent().into_iter().for_each(sync_folder);
+    Ok(())
 }
 
 /// `./docs/a.md`, `.github/x`, `../x` or `.`: an absolute path as seen from `base`.

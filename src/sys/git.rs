@@ -96,13 +96,21 @@ fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     file.parent()?.join(text.strip_prefix(prefix)?.trim()).canonicalize().ok()
 }
 
-/// `git`, deaf to the repository that a hook or alias may be running us in.
+/// The variables through which a git hook or alias that runs us names its repository.
+pub const REPOSITORY_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
+
+/// `git`, deaf to those variables, and running none of the repository's programs.
 pub fn command() -> Command {
+    let mut git = command_with_hooks();
+    git.args(["-c", "core.hooksPath=/dev/null"]);
+    git
+}
+
+pub fn command_with_hooks() -> Command {
     let mut git = Command::new("git");
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {
-        git.env_remove(name);
-    }
-    git.env("LC_ALL", "C").stdin(Stdio::null()).args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]);
+    REPOSITORY_VARIABLES.iter().for_each(|name| _ = git.env_remove(name));
+    git.env("LC_ALL", "C").stdin(Stdio::null()).args(["-c", "core.fsmonitor=false"]);
     git
 }
 

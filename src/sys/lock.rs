@@ -18,6 +18,21 @@ impl Lock {
         Self::wait_for(path, on_wait).context(|| format!("cannot lock `{}`", path.display()))
     }
 
+    /// `None` if someone else has it.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let file = fs_err::OpenOptions::new().write(true).create(true).truncate(false).open(path)?.into_parts().0;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self { _file: file, path: path.to_owned(), folders_made: Vec::new() })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).context(|| format!("cannot lock `{}`", path.display())),
+        }
+    }
+
+    /// It needs no right to write. For an instant, it keeps `try_acquire` from succeeding.
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     fn wait_for(path: &Path, on_wait: impl Fn()) -> std::io::Result<Self> {
         let folder = path.parent().unwrap_or(path);
         loop {

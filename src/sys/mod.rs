@@ -2,6 +2,7 @@
 
 pub mod capture;
 pub mod digest;
+pub mod duration;
 pub mod env;
 pub mod error;
 pub mod files;
@@ -16,6 +17,7 @@ pub mod secret;
 pub mod stored;
 pub mod text;
 pub mod tree;
+pub mod words;
 
 pub use digest::Digest;
 pub use env::{Dirs, Env};

@@ -149,14 +149,15 @@ pub fn on_fatal_signal(cleanup: impl Fn() + Send + 'static) {
 #[cfg(unix)]
 fn end_groups_on_signal() {
     static REGISTERED: std::sync::Once = std::sync::Once::new();
-    REGISTERED.call_once(|| {
-        on_fatal_signal(|| {
-            let groups = locked(&GROUPS);
-            groups.iter().for_each(|group| signal_group(*group, false));
-            if !groups.is_empty() {
-                std::thread::sleep(Duration::from_millis(200));
-            }
-            groups.iter().for_each(|group| signal_group(*group, true));
-        });
-    });
+    REGISTERED.call_once(|| on_fatal_signal(end_groups));
+}
+
+/// Asks every group that is running to end, and then kills it.
+pub fn end_groups() {
+    let groups = locked(&GROUPS);
+    groups.iter().for_each(|group| signal_group(*group, false));
+    if !groups.is_empty() {
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    groups.iter().for_each(|group| signal_group(*group, true));
 }

@@ -76,6 +76,32 @@ fn processes() -> Vec<(i32, i32)> {
     String::from_utf8_lossy(&listed.map(|listed| listed.stdout).unwrap_or_default()).lines().filter_map(read).collect()
 }
 
+/// Kills the processes that have `setting` (`NAME=VALUE`) in their environment and are still there after `grace`.
+///
+/// It finds those whose parents are long dead. Only Linux can.
+pub fn end_marked(setting: &str, grace: Duration) {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Pid, Signal, kill_process};
+        let is_marked = |pid: &i32| {
+            let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+            environment.split(|byte| *byte == 0).any(|entry| entry == setting.as_bytes())
+        };
+        let began = std::time::Instant::now();
+        while began.elapsed() < grace + Duration::from_secs(1) {
+            let marked: Vec<_> = processes().into_iter().map(|(pid, _)| pid).filter(is_marked).collect();
+            if marked.is_empty() {
+                return;
+            } else if began.elapsed() >= grace {
+                marked.into_iter().filter_map(Pid::from_raw).for_each(|pid| _ = kill_process(pid, Signal::KILL));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (setting, grace);
+}
+
 /// Holds back a fatal signal until the caller has put its affairs in order.
 pub struct Interruption {
     signalled: Arc<AtomicBool>,

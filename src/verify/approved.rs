@@ -1,6 +1,7 @@
 //! The verification that may run in the current project, outside any session.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{Outcome, Purpose, Snapshot};
 use crate::adapters::Agents;
@@ -78,12 +79,38 @@ impl<'a> Approved<'a> {
         }
     }
 
+    /// What to tell one who would have had more checked, had they reviewed it.
+    pub fn unreviewed(&self) -> impl Iterator<Item = String> {
+        let unanswered = self.withheld.iter().filter(|(_, _, answer, _)| *answer == Answer::Unanswered);
+        unanswered.map(|(pack, review, ..)| format!("the checks of {pack} do not run until `{review}` approves them"))
+    }
+
     pub fn commands(&self, part: Part) -> Vec<Vec<String>> {
         let packs: Vec<_> = self.packs.iter().collect();
         let mut all = packs.iter().copied().chain([&self.own.commands]).flat_map(|checks| checks.commands());
         let is_scoped = all.any(|(_, line)| line.contains(crate::manifest::TOUCHED_PATHS));
         let touched = if is_scoped { Snapshot::take(&self.root).uncommitted() } else { Vec::new() };
         super::commands(&packs, &self.own, &self.root, Purpose::ByHand { touched: &touched, part })
+    }
+
+    /// Every command, the final checks too, for another worktree in which `touched` have changed.
+    pub fn commands_in(&self, root: &Path, touched: &[String]) -> Vec<Vec<String>> {
+        let packs: Vec<_> = self.packs.iter().collect();
+        let of = |part| super::commands(&packs, &self.own, root, Purpose::ByHand { touched, part });
+        let (mut commands, mut last) = (of(Part::Main), of(Part::Final));
+        last.retain(|command| !commands.contains(command));
+        commands.extend(last);
+        commands
+    }
+
+    /// Whether there is a command that checks each change, such as the tests.
+    pub fn has_main_command(&self) -> bool {
+        let mut all = self.packs.iter().chain([&self.own.commands]);
+        all.any(|checks| checks.command.is_some() || checks.scoped_command.is_some())
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.own.timeout
     }
 
     pub fn run(&self, words: &[String]) -> Result<Outcome> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::approved::{Approved, Part};
 pub use self::snapshot::Snapshot;
@@ -31,7 +31,7 @@ pub enum Purpose<'a> {
     ByHand { touched: &'a [String], part: Part },
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     pub command: Vec<String>,
     pub passed: bool,

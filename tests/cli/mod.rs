@@ -1,6 +1,7 @@
 mod bad_input;
 mod bridge;
 mod consent;
+mod crew;
 mod dispatcher;
 mod doctor;
 mod exact_removal;

@@ -36,7 +36,7 @@ fn each_agent_gets_its_own_format_and_lost_fields_are_reported() {
     );
     let gemini: Value = toml::from_str(&wired("command", "gemini")).unwrap();
     assert_eq!(gemini["prompt"], "Triage {{args}}, starting with $0. Never ! {this} or `x!` or `y`.\n");
-    assert!(world.read(".codex/skills/acme-triage/SKILL.md").contains("$ARGUMENTS stands for"));
+    assert!(world.read(".codex/skills/acme-triage/SKILL.md").contains("ARGUMENTS stands for"));
     assert!(world.read(".github/skills/acme-triage/SKILL.md").contains("argument-hint: \"[id]\""));
     let opencode = world.pack("hook opencode config").ok().json();
     assert_eq!(

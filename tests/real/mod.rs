@@ -1,6 +1,7 @@
 //! Tests against real programs. `tests/rig/suite` installs those and runs these with no network.
 
 mod agents;
+mod crew;
 mod hooks;
 mod keyring;
 mod plugins;
@@ -12,6 +13,8 @@ mod tasks;
 use std::path::{Path, PathBuf};
 
 use crate::support::*;
+
+const DRIVE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/drive");
 
 /// A world whose PATH has the real agents, node and Python.
 fn world_with_tools() -> World {
@@ -38,7 +41,7 @@ fn drive(world: &World, agent: &str, folder: &Path, steps: &[&str]) -> Transcrip
 
 fn drive_with(world: &World, agent: &str, folder: &Path, flags: &[&str]) -> Transcript {
     let cache = format!("COPILOT_CACHE_HOME={}/copilot-cache", std::env::var("PACK_TEST_TOOLS").unwrap());
-    let run = Run::new(world.command(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/drive")));
+    let run = Run::new(world.command(DRIVE));
     let run = run.args([agent, "--timeout", "240", "--env", &cache]).args([
         "--home".as_ref(),
         world.home.as_os_str(),

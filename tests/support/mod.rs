@@ -220,6 +220,11 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+#[track_caller]
+pub fn signal(name: &str, process: u32) {
+    assert!(Command::new("kill").args([format!("-{name}"), process.to_string()]).status().unwrap().success());
+}
+
 /// Whether the process whose id is in `file` still runs. A zombie does not.
 pub fn is_running(file: &Path) -> bool {
     let id = fs::read_to_string(file).unwrap();

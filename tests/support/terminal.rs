@@ -60,13 +60,23 @@ impl Terminal {
         self
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     /// Waits for the exit, which must have this code. Returns all that was shown.
     #[track_caller]
-    pub fn exits(mut self, code: i32) -> String {
+    pub fn exits(self, code: i32) -> String {
+        self.ends(Some(code))
+    }
+
+    /// With `None`, a signal must end it.
+    #[track_caller]
+    pub fn ends(mut self, code: Option<i32>) -> String {
         eventually("it exits without another question", || self.child.try_wait().unwrap().is_some());
         self.reader.join().unwrap();
         let screen = self.screen.lock().unwrap().clone();
-        assert_eq!(self.child.wait().unwrap().code(), Some(code), "{screen}");
+        assert_eq!(self.child.wait().unwrap().code(), code, "{screen}");
         screen
     }
 }

@@ -287,7 +287,7 @@ pub enum Registry {
         #[arg(long, value_name = "FILE")]
         key: Option<PathBuf>,
         /// How long users accept this index
-        #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = work::args::duration)]
+        #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = work::args::length)]
         expires: std::time::Duration,
     },
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 pub use self::flags::*;
-use super::{completion, work};
+use super::{completion, crew, work};
 use crate::manifest::Name;
 
 /// Install signed packs into every coding agent, see that they work, and remove them without a trace.
@@ -157,6 +157,11 @@ pub enum Command {
         after_help = "Examples:\n  pack run --plan oauth --run-agent codex\n  pack run --manifest code-review --run-agent claude \"Review the unstaged changes.\""
     )]
     Run(Box<work::args::Run>),
+    /// Build a task with a crew of agents: plan, review, parallel slices, gate, integrate
+    #[command(
+        after_help = "Examples:\n  pack crew \"Add a CSV export, and document it\" --dry-run\n  pack crew medium \"Add a CSV export\" --local --agent codex,claude\n  pack crew review"
+    )]
+    Crew(Box<crew::args::Crew>),
     /// Link this binary as agent-pack and agentbook, for scripts written for those
     #[command(after_help = "Example:\n  pack links ~/.local/bin")]
     Links {

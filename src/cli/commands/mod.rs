@@ -17,7 +17,7 @@ use super::args::{self, Command, Common, Tasks};
 use super::ui::Ui;
 use super::work::args::Task;
 use super::work::{self, Work};
-use super::{completion, render};
+use super::{completion, crew, render};
 use crate::install::{Removal, Report, Restoring, Session, Updating, Wishes};
 use crate::plan::Front;
 use crate::sys::{Code, Env, Error, Progress, Result};
@@ -139,6 +139,7 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
             Tasks::Task(Task::Serve(homes)) => mcp::tasks::serve(&homes.apply(env.clone()), ui),
             Tasks::Task(command) => work(None).task(command),
         },
+        Command::Crew(args) => crew::run(*args, &session()?, ui),
         Command::Brief(subject) => work(None).brief(&subject),
         Command::Run(run) => work(run.init.state_dir.clone()).run(*run),
         Command::Mcp(_) | Command::Hook { .. } => Err(Error::new(Code::Usage, "`hook` must be the first argument")),

@@ -7,8 +7,9 @@ use crate::cli::ui::Ui;
 use crate::plan::catalog::{Catalog, Kind};
 use crate::plan::compose::is_local;
 use crate::plan::model::{Mode, Plan};
-use crate::plan::{Front, StoreKind, Word, Workspace};
+use crate::plan::{Front, StoreKind, Workspace};
 use crate::state::State;
+use crate::sys::words::Word;
 use crate::sys::{Env, Result};
 
 /// The line so far.

@@ -8,8 +8,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::cli::ui::{Ui, plain};
-use crate::plan::model::{self, Stage, Status, number_of, parse_duration};
-use crate::plan::{Entry, Front, Handle, PlanChange, StoreKind, TaskChange, TaskName, Word, Workspace, view};
+use crate::plan::model::{self, Stage, Status, number_of};
+use crate::plan::{Entry, Front, Handle, PlanChange, StoreKind, TaskChange, TaskName, Workspace, view};
+use crate::sys::duration;
+use crate::sys::words::Word;
 use crate::sys::{Code, Env, Error, Result, text};
 
 const USAGE: &str = "\
@@ -121,7 +123,7 @@ impl<'a> Flags<'a> {
 
     fn age(&self) -> Result<Option<Duration>> {
         let read = |word: String| {
-            let age = parse_duration(&word).filter(|_| word.ends_with(['h', 'd', 'w']));
+            let age = duration::parse(&word).filter(|_| word.ends_with(['h', 'd', 'w']));
             age.ok_or_else(|| usage(format!("invalid duration: {word}; expected formats like 12h, 7d, or 2w")))
         };
         self.text("older-than").map(read).transpose()

@@ -7,12 +7,14 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
 
 use super::includes::Includes;
+use crate::plan::StoreKind;
 use crate::plan::catalog::Kind;
 use crate::plan::git::Refresh;
-use crate::plan::model::{Stage, Status, parse_duration};
-use crate::plan::{StoreKind, Word};
+use crate::plan::model::{Stage, Status};
+use crate::sys::duration;
+use crate::sys::words::Word;
 
-fn word<T: Word + Send + Sync>() -> impl TypedValueParser<Value = T> {
+pub fn word<T: Word + Send + Sync>() -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(T::words()).try_map(|typed| T::from_word(&typed).ok_or("unknown"))
 }
 
@@ -22,12 +24,12 @@ fn task_status() -> impl TypedValueParser<Value = Status> {
         .try_map(|typed| Status::read(&typed).ok_or("unknown"))
 }
 
-pub fn duration(typed: &str) -> Result<Duration, &'static str> {
-    parse_duration(typed).ok_or("expected a number and a unit, such as 90s, 30m, 12h, 7d or 2w")
+pub fn length(typed: &str) -> Result<Duration, &'static str> {
+    duration::parse(typed).ok_or(duration::EXPECTED)
 }
 
 fn lease(typed: &str) -> Result<Duration, &'static str> {
-    Some(duration(typed)?).filter(|length| !length.is_zero()).ok_or("a lease must be at least 1s")
+    Some(length(typed)?).filter(|length| !length.is_zero()).ok_or("a lease must be at least 1s")
 }
 
 #[derive(Args)]
@@ -210,14 +212,14 @@ pub enum Plan {
         #[command(flatten)]
         subject: Subject,
         /// Instead, archive the draft and active plans that have been idle this long
-        #[arg(long, value_name = "DURATION", value_parser = duration, conflicts_with_all = ["named", "plan"])]
+        #[arg(long, value_name = "DURATION", value_parser = length, conflicts_with_all = ["named", "plan"])]
         older_than: Option<Duration>,
     },
     /// Archive the draft and active plans that have been idle
     #[command(after_help = "Example:\n  pack plan archive-stale --older-than 2w")]
     ArchiveStale {
         /// For how long
-        #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "7d")]
+        #[arg(long, value_name = "DURATION", value_parser = length, default_value = "7d")]
         older_than: Duration,
     },
     #[command(flatten)]

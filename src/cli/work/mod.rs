@@ -22,7 +22,8 @@ use serde_json::json;
 use super::ui::Ui;
 use crate::plan::compose::Fetching;
 use crate::plan::git::Refresh;
-use crate::plan::{Front, Word, Workspace};
+use crate::plan::{Front, Workspace};
+use crate::sys::words::Word;
 use crate::sys::{Code, Env, Error, Result};
 
 pub struct Work<'a> {

@@ -25,8 +25,8 @@ pub fn scan(pack: &Pack, problems: &mut Problems) -> Result<()> {
         PROSE_ENDINGS.iter().any(|ending| path.ends_with(ending)) || (is_in_catalog && path.ends_with(".yaml"))
     };
     let mut paths: BTreeMap<&str, bool> = in_folders.map(|path| (&**path, is_prose(path))).collect();
-    paths
-        .extend(pack.instructions.iter().chain(prompts().map(|prompt| &prompt.path)).map(|path| (path.as_str(), true)));
+    let whole_files = pack.instructions.iter().chain(&pack.manifest.roster).chain(prompts().map(|prompt| &prompt.path));
+    paths.extend(whole_files.map(|path| (path.as_str(), true)));
 
     let found = parallel::map(&Vec::from_iter(paths), |&(path, is_prose)| {
         let mut found = Problems::default();

@@ -23,6 +23,7 @@ use crate::bundle::File;
 use crate::edit::{Edit, Syntax};
 use crate::import::Pack;
 use crate::state::consent::{self, Answer, Capability, Kind};
+use crate::state::roster::Roster;
 use crate::state::{Project, ScopeKey, State, Store, Use};
 use crate::sys::json::Fault;
 use crate::sys::{Env, Result, git};
@@ -198,7 +199,12 @@ impl<'p> Planner<'p> {
                                     None => skipped(format!("it is not on; run `pack use {}`", capability.name)),
                                 }
                             }
-                            Kind::Roster => skipped("this version of `pack` does not wire these"),
+                            Kind::Roster => match Roster::of(pack) {
+                                Ok(_) => {
+                                    Status::wired(Store::new(&self.env.dirs).root(pack.digest).join(&capability.name))
+                                }
+                                Err(error) => skipped(error.to_string()),
+                            },
                         },
                     };
                     let (scope, pack) = (scope.clone(), used.name().to_owned());

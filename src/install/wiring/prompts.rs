@@ -5,7 +5,6 @@ use super::{Body, Job, Owner, Planner, Status, skipped};
 use crate::adapters::{Agent, ConfigPlace, Location, Paths, Rendering};
 use crate::bundle::File;
 use crate::edit::Syntax;
-use crate::import::SKILL_FILE;
 use crate::install::receipts::{Key, Part};
 use crate::install::survey::Disk;
 use crate::state::Filling;
@@ -55,8 +54,9 @@ impl Planner<'_> {
                         agent.name
                     )));
                 }
-                Rendering::Skill(text) => {
-                    (Part::Folder, Body::Files(vec![(SKILL_FILE.to_owned(), File::from_bytes(text))]))
+                Rendering::Skill(files) => {
+                    let files = files.into_iter().map(|(path, text)| (path.to_owned(), File::from_bytes(text)));
+                    (Part::Folder, Body::Files(files.collect()))
                 }
                 Rendering::Entry(value) => (
                     Part::Entry([&place.keys[..], &[name.to_owned()]].concat()),

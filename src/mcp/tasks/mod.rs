@@ -10,8 +10,9 @@ use serde_json::{Map, Value, json};
 
 use super::server::{self, Tools};
 use crate::plan::brief::{remarks, task_line};
-use crate::plan::model::{Lease, Stage, Status, Task, Time, parse_duration};
+use crate::plan::model::{Lease, Stage, Status, Task, Time};
 use crate::plan::{Claim, Entry, Front, PlanChange, StoreKind, TaskChange, TaskName, Workspace, view};
+use crate::sys::duration;
 use crate::sys::{Code, Env, Error, Progress, Result, process, text};
 
 const DEFAULT_LIMIT: usize = 50;
@@ -152,7 +153,7 @@ impl Server<'_> {
                 let lease = given
                     .lease
                     .as_ref()
-                    .map(|typed| parse_duration(typed).filter(|length| !length.is_zero()).ok_or_else(invalid));
+                    .map(|typed| duration::parse(typed).filter(|length| !length.is_zero()).ok_or_else(invalid));
                 let claim = Claim {
                     assignee: given.assignee.clone().unwrap_or_else(|| session_name(&workspace)),
                     lease: lease.transpose()?.unwrap_or(Lease::DEFAULT),

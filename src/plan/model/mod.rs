@@ -15,10 +15,9 @@ use serde_json::Value;
 
 pub use self::input::{Condition, Input, InputKind, Provenance, Setter};
 pub use self::material::{Contract, GitSource, Mode, Profile, Reference, Run, RunStatus, Skill, Source};
-pub(super) use self::status::words;
 pub use self::status::{Counts, Progression, Stage, Status};
 pub use self::task::{Activation, Lease, Task};
-pub use self::time::{Time, parse_duration};
+pub use self::time::Time;
 use crate::sys::{Code, Error, Result};
 
 /// All of a plan but its tasks.

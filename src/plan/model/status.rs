@@ -3,36 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Task;
-
-/// An enum whose variants are words that users type and read.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal),* $(,)? }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        pub enum $name {
-            $($(#[$note])* #[serde(rename = $word)] $variant),*
-        }
-
-        impl $name {
-            pub fn word(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word),*
-                }
-            }
-        }
-
-        impl $crate::plan::Word for $name {
-            const ALL: &[(Self, &str)] = &[$((Self::$variant, $word)),*];
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                out.pad(self.word())
-            }
-        }
-    };
-}
-pub(crate) use words;
+use crate::sys::words::{Word, words};
 
 words!(Status {
     Pending = "pending",
@@ -73,7 +44,7 @@ words!(
 impl Status {
     /// Also reads agentbook's old word for `needs_guidance`.
     pub fn read(word: &str) -> Option<Self> {
-        if word == "needs_review" { Some(Self::NeedsGuidance) } else { crate::plan::Word::from_word(word) }
+        if word == "needs_review" { Some(Self::NeedsGuidance) } else { Word::from_word(word) }
     }
 
     pub fn is_closed(self) -> bool {

@@ -1,4 +1,4 @@
-//! Moments to the millisecond, and lengths of time as people type them.
+//! Moments to the millisecond.
 
 use std::fmt;
 use std::time::Duration;
@@ -58,12 +58,4 @@ impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
-}
-
-/// Digits and a unit: `s`, `m`, `h`, `d` or `w`.
-pub fn parse_duration(text: &str) -> Option<Duration> {
-    const UNITS: [(char, u64); 5] = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
-    let (digits, unit) = UNITS.iter().find_map(|(letter, seconds)| Some((text.strip_suffix(*letter)?, seconds)))?;
-    let count: u64 = digits.parse().ok().filter(|_| !digits.starts_with('+'))?;
-    Some(Duration::from_secs(count.checked_mul(*unit)?))
 }

@@ -11,7 +11,8 @@ use serde_json::json;
 
 use super::{Access, Document, Event, Files, Records, Shared};
 use crate::plan::model::{Plan, Stage, Status, Task, Time, id_after};
-use crate::plan::{Places, Word, graph};
+use crate::plan::{Places, graph};
+use crate::sys::words::Word;
 use crate::sys::{Code, Error, Progress, Result, files, text};
 
 pub fn import_once(shared: &Shared, places: &Places, old: &Path, progress: &dyn Progress) -> Result<()> {

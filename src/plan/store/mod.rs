@@ -14,7 +14,8 @@ pub use self::document::Document;
 pub use self::files::Files;
 pub use self::folder_lock::FolderLock;
 pub use self::shared::Shared;
-use super::model::{Counts, Plan, Task, Time, words};
+use super::model::{Counts, Plan, Task, Time};
+use crate::sys::words::words;
 use crate::sys::{Error, Result};
 
 words!(StoreKind { Files = "files", Shared = "shared" });

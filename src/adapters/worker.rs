@@ -1,0 +1,180 @@
+//! How an agent is started as a worker of a crew, and how its answer and its usage are read.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::state::roster::{Effort, Model, Tier};
+
+const PROMPT: &str = "{prompt}";
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Worker {
+    pub program: String,
+    /// Of the agents that are installed, the lowest fills the roles that no roster does.
+    pub rank: Option<u32>,
+    /// The prompt goes to standard input, unless one of these is `{prompt}`.
+    #[serde(default)]
+    args: Vec<String>,
+    /// Added when there is a `{model}`, an `{effort}`, or `{usd}` left to spend.
+    #[serde(default)]
+    model: Vec<String>,
+    #[serde(default)]
+    effort: Vec<String>,
+    #[serde(default)]
+    budget: Vec<String>,
+    #[serde(default)]
+    read: Permission,
+    #[serde(default)]
+    write: Permission,
+    #[serde(default)]
+    pub unset: Vec<String>,
+    /// A tier that is missing takes the next one down, and in the end the agent's own default.
+    #[serde(default)]
+    pub models: BTreeMap<Tier, Model>,
+    /// The agent's word for an effort, where it differs.
+    #[serde(default)]
+    efforts: BTreeMap<Effort, String>,
+    /// Without it, all that is printed is the answer.
+    output: Option<Output>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Permission {
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+}
+
+/// Where things are in the JSON events that the agent prints. Of texts the last counts, and numbers are summed.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Output {
+    answer: Field,
+    failure: Option<Field>,
+    input: Option<Field>,
+    output: Option<Field>,
+    usd: Option<Field>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Field {
+    /// The `type` of the events that have it.
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    /// Keys joined by `/`, in which `*` stands for every key.
+    at: Vec<String>,
+}
+
+/// What one call asks for.
+pub struct Wish<'a> {
+    pub prompt: &'a str,
+    pub writes: bool,
+    pub model: Option<&'a Model>,
+    pub effort: Option<Effort>,
+    pub usd_left: f64,
+}
+
+pub struct Invocation {
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub input: String,
+}
+
+/// What an agent states. `None` where it states nothing.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub usd: Option<f64>,
+}
+
+#[derive(Default)]
+pub struct Reading {
+    pub answer: String,
+    pub failure: Option<String>,
+    pub usage: Usage,
+}
+
+impl Worker {
+    pub fn takes_effort(&self) -> bool {
+        !self.effort.is_empty()
+    }
+
+    pub fn invocation(&self, wish: &Wish<'_>) -> Invocation {
+        let permission = if wish.writes { &self.write } else { &self.read };
+        let effort = wish.effort.map(|effort| self.efforts.get(&effort).cloned().unwrap_or(effort.to_string()));
+        let options = [
+            (&self.model, "{model}", wish.model.map(Model::to_string)),
+            (&self.effort, "{effort}", effort),
+            (&self.budget, "{usd}", Some(format!("{:.2}", wish.usd_left.max(0.01)))),
+        ];
+        let mut args: Vec<_> =
+            self.args.iter().map(|word| if word == PROMPT { wish.prompt } else { word }.to_owned()).collect();
+        for (words, name, value) in options {
+            args.extend(value.iter().flat_map(|value| words.iter().map(move |word| word.replace(name, value))));
+        }
+        args.extend(permission.args.iter().cloned());
+        let input = if self.args.iter().any(|word| word == PROMPT) { "" } else { wish.prompt };
+        Invocation { args, env: permission.env.clone(), input: input.to_owned() }
+    }
+
+    pub fn read(&self, printed: &str) -> Reading {
+        let Some(output) = &self.output else { return Reading { answer: printed.to_owned(), ..Reading::default() } };
+        let events = events(printed);
+        let last_text =
+            |field: &Field| field.find(&events).into_iter().rev().find_map(Value::as_str).map(str::to_owned);
+        let sum = |field: &Option<Field>| {
+            let numbers = field.as_ref()?.find(&events).into_iter().filter_map(Value::as_f64);
+            numbers.filter(|number| *number >= 0.0).reduce(|sum, number| sum + number)
+        };
+        Reading {
+            answer: last_text(&output.answer).unwrap_or_default(),
+            failure: output.failure.as_ref().and_then(last_text),
+            usage: Usage {
+                input_tokens: sum(&output.input).map(|tokens| tokens as u64),
+                output_tokens: sum(&output.output).map(|tokens| tokens as u64),
+                usd: sum(&output.usd),
+            },
+        }
+    }
+}
+
+/// The objects that start a line, whether they end on it or not. Launchers print other lines among them.
+fn events(mut printed: &str) -> Vec<Value> {
+    let mut events = Vec::new();
+    while !printed.is_empty() {
+        let mut values = serde_json::Deserializer::from_str(printed).into_iter::<Value>();
+        if let Some(Ok(event)) = printed.starts_with('{').then(|| values.next()).flatten() {
+            events.push(event);
+            printed = &printed[values.byte_offset()..];
+        }
+        printed = printed.split_once('\n').map_or("", |(_, rest)| rest);
+    }
+    events
+}
+
+impl Field {
+    fn find<'v>(&self, events: &'v [Value]) -> Vec<&'v Value> {
+        let is_of_kind = |event: &&Value| self.kind.as_ref().is_none_or(|kind| event["type"] == **kind);
+        let below = |found: Vec<&'v Value>, key: &str| {
+            let fields = found.into_iter().filter_map(Value::as_object).flatten();
+            fields.filter(|(name, _)| key == "*" || *name == key).map(|(_, value)| value).collect()
+        };
+        let within = |event| self.at.iter().flat_map(move |path| path.split('/').fold(vec![event], below));
+        events.iter().filter(is_of_kind).flat_map(within).collect()
+    }
+}
+
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |total, next| Self {
+            input_tokens: total.input_tokens.into_iter().chain(next.input_tokens).reduce(u64::saturating_add),
+            output_tokens: total.output_tokens.into_iter().chain(next.output_tokens).reduce(u64::saturating_add),
+            usd: total.usd.into_iter().chain(next.usd).reduce(|sum, usd| sum + usd),
+        })
+    }
+}

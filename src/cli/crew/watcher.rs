@@ -1,0 +1,57 @@
+//! What a person sees of a run: on a terminal a live band, and elsewhere a line for each event.
+
+use std::io::{IsTerminal, Write};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use crate::cli::ui::{BOLD, CAUTION, PLAIN, Ui};
+use crate::crew::{Call, Watcher};
+use crate::state::roster::Role;
+use crate::sys::{Progress, text};
+
+fn has_band() -> bool {
+    std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+impl Watcher for Ui {
+    fn recon(&self, line: &str) {
+        if self.json { self.aside(&[(PLAIN, line)]) } else { self.out(&[(BOLD, line)]) }
+    }
+
+    fn dispatched(&self, Call { posting, slice, .. }: &Call) {
+        // The classifier comes before the recon line, which must be the first.
+        if !has_band() && posting.role != Role::Classifier {
+            let slice = slice.as_ref().map(|slice| format!(" for {slice}")).unwrap_or_default();
+            self.status("Calling", &format!("the {}{slice}: {posting}", posting.role));
+        }
+    }
+
+    fn flag(&self, flag: &str) {
+        if !has_band() {
+            self.aside(&[(CAUTION, "⚑ "), (PLAIN, &text::shorten(flag, 300))]);
+        }
+    }
+
+    fn band(&self, rows: &[String]) {
+        if has_band() {
+            self.draw_band(rows);
+        }
+    }
+
+    /// It reads on a thread of its own, so that Ctrl-C can still end the run in order.
+    fn question(&self, question: &str, default: &str, is_cancelled: &dyn Fn() -> bool) -> Option<String> {
+        self.without_band(|| {
+            let _ = write!(std::io::stderr(), "{} [{}] ", text::one_line(question), text::one_line(default));
+            let (typed, line) = mpsc::channel();
+            std::thread::spawn(move || typed.send(std::io::stdin().lines().next().and_then(Result::ok)));
+            let answer = loop {
+                match line.recv_timeout(Duration::from_millis(50)) {
+                    Err(mpsc::RecvTimeoutError::Timeout) if !is_cancelled() => {}
+                    answer => break answer.ok().flatten(),
+                }
+            };
+            answer.is_none().then(|| writeln!(std::io::stderr()));
+            answer.map(|answer| if answer.trim().is_empty() { default } else { answer.trim() }.to_owned())
+        })
+    }
+}

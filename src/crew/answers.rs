@@ -1,0 +1,259 @@
+//! What workers answer. The doc comments here become the JSON Schema in their prompts.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::blueprint::Blueprint;
+use crate::sys::text;
+
+const MAX_BYTES: usize = 256 << 10;
+
+pub trait Answer: Serialize + DeserializeOwned + JsonSchema {
+    /// What a schema cannot say.
+    fn fault(&self) -> Option<String> {
+        None
+    }
+
+    /// What to take as its answer when the agent fails for want of context.
+    fn out_of_context() -> Option<Self> {
+        None
+    }
+
+    /// The whole text, or its one block of JSON. Prose is never searched for an object.
+    fn parse(text: &str) -> Result<Self, String> {
+        let text = text::strip_bom(text).trim();
+        let blocks: Vec<_> = text.match_indices("```json").map(|(at, mark)| &text[at + mark.len()..]).collect();
+        let parsed = match blocks[..] {
+            _ if text.len() > MAX_BYTES => return Err(format!("it is longer than {MAX_BYTES} bytes")),
+            _ if text.starts_with('{') => serde_json::from_str(text),
+            [block] => Self::deserialize(&mut serde_json::Deserializer::from_str(block)),
+            _ => return Err("it is not one JSON object".into()),
+        };
+        let answer: Self = parsed.map_err(|error| text::shorten(&error.to_string(), 300).into_owned())?;
+        answer.fault().map_or(Ok(answer), Err)
+    }
+}
+
+fn blank(field: &str, text: &str) -> Option<String> {
+    text.trim().is_empty().then(|| format!("`{field}` is empty"))
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Sizing {
+    pub level: Size,
+    /// One short clause.
+    pub reason: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Size {
+    Low,
+    Medium,
+    Heavy,
+}
+
+impl Answer for Sizing {}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Notes {
+    /// One line.
+    pub summary: String,
+    /// Markdown.
+    pub details: String,
+}
+
+impl Answer for Notes {
+    fn fault(&self) -> Option<String> {
+        blank("summary", &self.summary)
+    }
+}
+
+/// Either `plan`, or where you are told that you may, `questions` and `scouts`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Proposal {
+    #[serde(default)]
+    pub plan: Option<Blueprint>,
+    /// At most 3, for the user.
+    #[serde(default)]
+    pub questions: Vec<Question>,
+    /// At most 3 questions about the code, each for a scout of its own.
+    #[serde(default)]
+    pub scouts: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Question {
+    pub question: String,
+    /// The answer that you recommend.
+    pub default: String,
+}
+
+impl Answer for Proposal {
+    fn fault(&self) -> Option<String> {
+        let asks = !self.questions.is_empty() || !self.scouts.is_empty();
+        match &self.plan {
+            _ if self.questions.len() > 3 || self.scouts.len() > 3 => {
+                Some("there may be 3 questions and 3 scouts at most".into())
+            }
+            Some(_) if asks => Some("give a plan, or questions and scouts, but not both".into()),
+            Some(plan) => plan.in_order().err(),
+            None if asks => {
+                self.questions.iter().find_map(|it| blank("question", &it.question).or(blank("default", &it.default)))
+            }
+            None => Some("`plan` is missing".into()),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct PlanReview {
+    pub verdict: Approval,
+    /// For `revise`, each thing that must change. The first is the most important, and is one clause.
+    #[serde(default)]
+    pub reasons: Vec<String>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Approval {
+    #[serde(alias = "APPROVE")]
+    Approve,
+    #[serde(alias = "REVISE")]
+    Revise,
+}
+
+impl Answer for PlanReview {
+    fn fault(&self) -> Option<String> {
+        blank("reasons", &self.reasons.concat()).filter(|_| self.verdict == Approval::Revise)
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct WorkReport {
+    pub status: WorkStatus,
+    /// One line: what changed, or why you stopped.
+    pub summary: String,
+    /// For each of your acceptance criteria.
+    #[serde(default)]
+    pub evidence: Vec<Evidence>,
+    /// Up to 10 lines for an executor who must go on from here: what is done, what is left, what you learned.
+    #[serde(default)]
+    pub checkpoint: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WorkStatus {
+    Done,
+    /// Your context is nearly full. Another executor takes over from your checkpoint.
+    Context,
+    /// Three attempts have failed.
+    Stuck,
+    /// Only the user can decide or provide what you need.
+    Blocked,
+    /// You would have to change a frozen shared file.
+    Contract,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    pub criterion: usize,
+    pub met: bool,
+    /// What you ran, and what it showed.
+    pub evidence: String,
+}
+
+impl Answer for WorkReport {
+    fn fault(&self) -> Option<String> {
+        blank("summary", &self.summary)
+    }
+
+    fn out_of_context() -> Option<Self> {
+        let summary = "It ran out of context before it could report. Its changes are in the files.".into();
+        Some(Self { status: WorkStatus::Context, summary, evidence: Vec::new(), checkpoint: String::new() })
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Review {
+    /// Empty if you found nothing.
+    pub findings: Vec<Finding>,
+    /// Only if a person should see it before it merges: in one clause, why.
+    #[serde(default)]
+    pub escalate: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub severity: Severity,
+    /// `path:line`.
+    #[serde(default)]
+    pub place: String,
+    pub problem: String,
+    #[serde(default)]
+    pub fix: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub enum Severity {
+    /// It must not ship.
+    P0,
+    /// It must be fixed before it ships.
+    P1,
+    /// A follow-up.
+    P2,
+    /// A nit. No remark on style is more than this.
+    P3,
+}
+
+impl Answer for Review {
+    fn fault(&self) -> Option<String> {
+        self.findings.iter().find_map(|finding| blank("problem", &finding.problem))
+    }
+}
+
+impl Finding {
+    /// One that the program itself has found.
+    pub fn blocking(problem: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { severity: Severity::P1, place: String::new(), problem: problem.into(), fix: fix.into() }
+    }
+
+    pub fn blocks(&self) -> bool {
+        self.severity <= Severity::P1
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = if self.place.is_empty() { String::new() } else { format!(" {}", self.place) };
+        write!(out, "{:?}{place}: {}", self.severity, self.problem.trim())
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Attack {
+    /// The test files that you wrote, from the repository's top.
+    pub tests: Vec<String>,
+    /// Each case that the slice fails: the input, what was expected, and what happened.
+    pub broken: Vec<String>,
+}
+
+impl Answer for Attack {}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Judgement {
+    pub winner: Side,
+    pub why: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum Side {
+    A,
+    B,
+}
+
+impl Answer for Judgement {}

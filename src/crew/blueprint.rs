@@ -1,0 +1,192 @@
+//! The planner's answer, and the rules that a plan must meet before anyone reviews it.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::bundle::RelPath;
+use crate::manifest::Name;
+
+pub const SHARED: &str = "b0";
+const MAX_SLICES: usize = 12;
+const MAX_CRITERIA: usize = 8;
+const MAX_ID: usize = 24;
+const MAX_FILES: usize = 200;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Blueprint {
+    /// What will be true at the end, in a few words.
+    pub goal: String,
+    /// 1 to 8 things that can be observed, each with the way to check it. They are numbered from 1.
+    pub acceptance: Vec<String>,
+    #[serde(default)]
+    pub assumptions: Vec<Assumption>,
+    /// Conventions and contracts that every executor needs.
+    #[serde(default)]
+    pub context: String,
+    /// B0: the files that two or more slices need, such as types, a schema or a lockfile. It lands first, and is
+    /// then frozen.
+    #[serde(default)]
+    pub shared: Option<Shared>,
+    /// At most 12. Slices that do not depend on each other share no file.
+    pub slices: Vec<Slice>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Assumption {
+    pub text: String,
+    /// Whether it is a guess at a product or business decision, which a person should confirm.
+    #[serde(default)]
+    pub is_guess: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Shared {
+    pub instructions: String,
+    pub files: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Slice {
+    /// Up to 24 lower-case letters, digits and hyphens.
+    pub id: String,
+    /// The subject of its commit.
+    pub title: String,
+    pub instructions: String,
+    /// Every file that it may add, change or delete, from the repository's top. A folder stands for all in it.
+    pub files: Vec<String>,
+    /// The ids of the slices that must be finished first.
+    #[serde(default)]
+    pub depends_on: Vec<String>,
+    /// The numbers of the acceptance criteria that it meets.
+    #[serde(default)]
+    pub acceptance: Vec<usize>,
+}
+
+fn is_within(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn tidy(path: &str) -> Result<String, String> {
+    let tidy = RelPath::tidy(path).map_err(|why| format!("the path `{path}` {why}"))?;
+    let is_too_wide =
+        tidy.is_empty() || tidy.contains('*') || tidy.split('/').any(|part| part.eq_ignore_ascii_case(".git"));
+    if is_too_wide {
+        Err(format!("`{path}` must name a file or folder of the project, with no wildcard"))
+    } else {
+        Ok(tidy)
+    }
+}
+
+impl Slice {
+    /// A slice that no planner made has no list, and may change any file.
+    pub fn owns(&self, path: &str) -> bool {
+        self.files.is_empty() || self.files.iter().any(|own| is_within(path, own))
+    }
+
+    /// Case is ignored, since on some disks two such names are one file.
+    fn shares_with(&self, other: &Self) -> Option<&String> {
+        let overlap = |one: &str, other: &str| is_within(one, other) || is_within(other, one);
+        self.files
+            .iter()
+            .find(|own| other.files.iter().any(|theirs| overlap(&own.to_lowercase(), &theirs.to_lowercase())))
+    }
+
+    fn fault(&self, criteria: usize) -> Option<String> {
+        let id = &self.id;
+        if Name::parse(id).is_none() || id.len() > MAX_ID {
+            Some(format!("the id `{id}` must be 1 to {MAX_ID} lower-case letters, digits and hyphens"))
+        } else if self.title.trim().is_empty() || self.instructions.trim().is_empty() {
+            Some(format!("the slice {id} needs a title and instructions"))
+        } else if !(1..=MAX_FILES).contains(&self.files.len()) {
+            Some(format!("the slice {id} must list 1 to {MAX_FILES} files or folders"))
+        } else {
+            let unknown = self.acceptance.iter().find(|number| !(1..=criteria).contains(number));
+            unknown.map(|number| format!("the slice {id} names criterion {number}, and there is none"))
+        }
+    }
+}
+
+impl Blueprint {
+    /// The slices in the order of their dependencies, with B0 first. The error goes back to the planner.
+    pub fn in_order(&self) -> Result<Vec<Slice>, String> {
+        if self.goal.trim().is_empty() || !(1..=MAX_CRITERIA).contains(&self.acceptance.len()) {
+            return Err(format!("a plan needs a goal, and 1 to {MAX_CRITERIA} acceptance criteria"));
+        } else if !(1..=MAX_SLICES).contains(&self.slices.len()) {
+            return Err(format!("a plan needs 1 to {MAX_SLICES} slices"));
+        }
+        let mut waiting = self.slices.clone();
+        if let Some(Shared { instructions, files }) = self.shared.clone() {
+            waiting.iter_mut().for_each(|slice| slice.depends_on.insert(0, SHARED.into()));
+            let title = "Add what the slices share".into();
+            waiting.insert(0, Slice { id: SHARED.into(), title, instructions, files, ..Slice::default() });
+        }
+        let mut ids = BTreeSet::new();
+        for slice in &mut waiting {
+            slice.fault(self.acceptance.len()).map_or(Ok(()), Err)?;
+            slice.files = slice.files.iter().map(|path| tidy(path)).collect::<Result<_, _>>()?;
+            slice.depends_on = Vec::from_iter(BTreeSet::from_iter(slice.depends_on.drain(..)));
+            if !ids.insert(slice.id.clone()) {
+                return Err(format!("two slices have the id {}", slice.id));
+            }
+        }
+        if let Some(unknown) = waiting.iter().flat_map(|slice| &slice.depends_on).find(|id| !ids.contains(*id)) {
+            return Err(format!("a slice depends on `{unknown}`, which is no slice"));
+        }
+        let is_met = |number: &usize| waiting.iter().any(|slice| slice.acceptance.contains(number));
+        if let Some(number) = (1..=self.acceptance.len()).find(|number| !is_met(number)) {
+            return Err(format!("no slice lists criterion {number} under `acceptance`"));
+        }
+        self.sort(waiting)
+    }
+
+    fn sort(&self, mut waiting: Vec<Slice>) -> Result<Vec<Slice>, String> {
+        // Each slice, with all that comes before it.
+        let mut placed: Vec<(Slice, BTreeSet<String>)> = Vec::new();
+        while let Some(first) = waiting.first() {
+            let is_free =
+                |slice: &Slice| slice.depends_on.iter().all(|id| placed.iter().any(|(done, _)| done.id == *id));
+            let cycle = || format!("the dependencies of {} lead into a cycle", first.id);
+            let slice = waiting.remove(waiting.iter().position(is_free).ok_or_else(cycle)?);
+            let needed = placed.iter().filter(|(other, _)| slice.depends_on.contains(&other.id));
+            let earlier: BTreeSet<_> =
+                needed.flat_map(|(other, before)| before.iter().chain([&other.id])).cloned().collect();
+            for (other, _) in &placed {
+                let (Some(path), id) = (slice.shares_with(other), &slice.id) else { continue };
+                if self.shared.is_some() && other.id == SHARED {
+                    return Err(format!("{id} lists `{path}`, which is under `shared` and so is frozen"));
+                } else if !earlier.contains(&other.id) {
+                    return Err(format!(
+                        "{} and {id} run in parallel and both have `{path}`; move it to `shared`, or make one depend on the other",
+                        other.id
+                    ));
+                }
+            }
+            placed.push((slice, earlier));
+        }
+        Ok(placed.into_iter().map(|(slice, _)| slice).collect())
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.slices.len() >= 6 || self.shared.is_some()
+    }
+
+    /// The plan for a person or a worker to read.
+    pub fn to_markdown(&self) -> String {
+        let mut lines = vec![format!("Goal: {}", self.goal), String::new(), "Acceptance:".into()];
+        lines.extend((1..).zip(&self.acceptance).map(|(number, criterion)| format!("{number}. {criterion}")));
+        for Assumption { text, is_guess } in &self.assumptions {
+            lines.push(format!("\n{}: {text}", if *is_guess { "Guessed" } else { "Assumed" }));
+        }
+        lines.extend((!self.context.trim().is_empty()).then(|| format!("\nContext: {}", self.context)));
+        for slice in self.in_order().unwrap_or_default() {
+            let after = (!slice.depends_on.is_empty()).then(|| format!(", after {}", slice.depends_on.join(", ")));
+            lines.push(format!("\n- **{}**{}: {}", slice.id, after.unwrap_or_default(), slice.title));
+            lines.push(format!("  {}", slice.instructions.trim().replace('\n', "\n  ")));
+            lines.push(format!("  Files: {}", slice.files.join(", ")));
+            lines.extend((!slice.acceptance.is_empty()).then(|| format!("  Meets: {:?}", slice.acceptance)));
+        }
+        lines.join("\n")
+    }
+}

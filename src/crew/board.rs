@@ -1,0 +1,115 @@
+//! The run as a plan in the shared store. The ledger is the truth, and this follows it.
+
+use std::sync::Mutex;
+
+use super::ledger::{Ledger, Progress, Stage, State};
+use super::run::Run;
+use crate::plan::model::{self, Status, Task};
+use crate::plan::{Entry, Front, PlanChange, StoreKind, TaskChange, TaskName, Workspace};
+use crate::sys::process::locked;
+use crate::sys::{Code, Result};
+
+static POSTING: Mutex<()> = Mutex::new(());
+
+fn status_of(progress: &Progress, state: State) -> Status {
+    match progress.stage {
+        Stage::Merged | Stage::Ready | Stage::Unchanged | Stage::Reviewed => Status::Completed,
+        Stage::Escalated => Status::NeedsGuidance,
+        Stage::Halted | Stage::Flagged | Stage::Skipped => Status::Blocked,
+        Stage::Waiting => Status::Pending,
+        _ if state != State::Running => Status::Blocked,
+        _ => Status::InProgress,
+    }
+}
+
+/// Whether someone other than the run has taken the task or closed it.
+fn is_strangers(task: &Task, ledger: &Ledger) -> bool {
+    let is_taken = task.status == Status::InProgress || task.status.is_closed();
+    is_taken && task.assignee != ledger.plan_name()
+}
+
+fn task_of<'e>(entries: &'e [Entry], slice: &str) -> Option<&'e Task> {
+    entries.iter().map(|entry| &entry.task).find(|task| task.source_id.as_deref() == Some(slice))
+}
+
+impl Run<'_> {
+    fn workspace(&self) -> Workspace<'_> {
+        Workspace::new(self.crew.env(), self.crew.watcher, Front::Pack, "pack", None)
+    }
+
+    /// Why the slice is not the crew's to build, if someone has claimed or closed its task.
+    pub fn stranger_holding(&self, slice: &str) -> Option<String> {
+        let (workspace, ledger) = (self.workspace(), self.read(Ledger::clone));
+        let entries = workspace.find(&ledger.plan_name()).and_then(|plan| workspace.entries(&plan)).ok()?;
+        let task = task_of(&entries, slice).filter(|task| is_strangers(task, &ledger))?;
+        let who = if task.assignee.is_empty() { "someone else" } else { &task.assignee };
+        Some(format!("its task {} is {}, by {who}", task.id, task.status))
+    }
+
+    /// A store that cannot be written does not stop the work.
+    pub fn post_to_board(&self) {
+        let _alone = locked(&POSTING);
+        let ledger = self.read(Ledger::clone);
+        if ledger.slices.iter().any(|progress| progress.branch != ledger.base)
+            && let Err(error) = post(&self.workspace(), &ledger)
+        {
+            self.crew.watcher.warn(&format!("the task list does not show the run as it is: {error}"));
+        }
+    }
+}
+
+fn post(workspace: &Workspace<'_>, ledger: &Ledger) -> Result<()> {
+    let name = ledger.plan_name();
+    let plan = match workspace.find(&name) {
+        Err(error) if error.code == Code::NotFound => {
+            let fields = PlanChange {
+                name: Some(name.clone()),
+                title: Some(ledger.plan.as_ref().map_or(ledger.order.title(), |plan| plan.goal.clone())),
+                description: Some(format!("Built by `pack crew`; see `pack crew status {}`.", ledger.id)),
+                spec: Some(ledger.order.task.clone()),
+                document: ledger.plan.as_ref().map(|plan| plan.to_markdown()),
+                stage: Some(model::Stage::Active),
+            };
+            workspace.create_plan(StoreKind::Shared, &fields, name.clone())?.handle()
+        }
+        found => found?,
+    };
+    let mut entries = workspace.entries(&plan)?;
+    for progress @ Progress { slice, .. } in &ledger.slices {
+        if task_of(&entries, &slice.id).is_none() {
+            let criteria =
+                slice.acceptance.iter().filter_map(|number| ledger.plan.as_ref()?.acceptance.get(number - 1));
+            let task = Task {
+                source_id: Some(slice.id.clone()),
+                body: Some(slice.instructions.clone()).filter(|body| !body.is_empty()),
+                done_when: criteria.cloned().collect(),
+                ..Task::new(&slice.title)
+            };
+            let needs: Vec<_> = slice.depends_on.iter().filter_map(|id| Some(&*task_of(&entries, id)?.id)).collect();
+            entries.push(workspace.add_task(&plan, task, &needs.join(","))?.entry);
+        }
+        let status = status_of(progress, ledger.state);
+        if let Some(task) = task_of(&entries, &slice.id)
+            .filter(|task| task.status != status && !task.status.is_closed() && !is_strangers(task, ledger))
+        {
+            let change = TaskChange {
+                status: Some(status),
+                assignee: Some(name.clone()),
+                note: Some(format!("{} on {}. {}", progress.stage, progress.branch, progress.detail)),
+                force: true,
+                ..TaskChange::default()
+            };
+            workspace.change_task(TaskName { task: &task.id, plan: Some(&plan.id) }, &change)?;
+        }
+    }
+    let overview = workspace.overview(&plan)?;
+    let stage = match ledger.state {
+        State::Finished if overview.counts.open() == 0 => model::Stage::Completed,
+        State::Running | State::Finished => model::Stage::Active,
+        _ => model::Stage::Paused,
+    };
+    if overview.plan.stage != Some(stage) {
+        workspace.change_plan(&plan, &PlanChange { stage: Some(stage), ..PlanChange::default() })?;
+    }
+    Ok(())
+}

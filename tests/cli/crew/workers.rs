@@ -1,0 +1,77 @@
+//! Workers that hang, fail or answer garbage, and the limits of a run.
+
+use super::*;
+
+const RUN: &str = "medium Write the files --local";
+
+#[test]
+fn a_worker_that_hangs_is_ended_with_all_that_it_started() {
+    let site = Site::with(&["a", "b"]);
+    site.on("executor.a", "echo half > a.txt; trap '' INT TERM; setsid sleep 600 & sleep 600");
+    site.crew(&format!("{RUN} --max-worker-time 4s"))
+        .fails()
+        .says("⚑ a halted: the executor was stopped after")
+        .says("Next: pack crew resume");
+    assert_eq!(site.states(), ["halted", "merged"]);
+    site.assert_tidy(&["feat/a"]);
+
+    site.on("executor.a", "echo rest >> a.txt; report");
+    site.crew("resume --max-worker-time 1m").ok();
+    assert_eq!((site.read("a.txt"), site.calls("executor.b").len()), ("half\nrest\n".into(), 1));
+    assert!(!site.here("log --format=%s").contains("unfinished"));
+    site.assert_tidy(&[]);
+}
+
+#[test]
+fn a_bad_answer_gets_one_retry_with_the_error() {
+    let site = Site::with(&["a", "b", "c", "d"]);
+    let fenced = r#"printf 'Here it is:\n```json\n{"findings": []}\n```\n'"#;
+    site.on("code-reviewer.a", &format!(r#"if [ $n = 1 ]; then finding P9 x; else {fenced}; fi"#));
+    site.on("code-reviewer.b", r#"echo 'Looks good to me! {"findings": []}'"#);
+    site.on("code-reviewer.c", "echo '{}'");
+    site.on("executor.d", r"printf 'Not logged in \033[2J\n' >&2; false");
+    let ran =
+        site.crew(RUN).fails().says("b halted: the code-reviewer gave no valid answer: it is not one JSON object");
+    ran.says("missing field `findings`")
+        .says(r"the executor failed with exit code 1: Not logged in \u{1b}[2J")
+        .never_says("review: PASS");
+    assert!(site.prompt("code-reviewer.a.2").contains("unknown variant `P9`"));
+    assert_eq!(site.states(), ["merged", "halted", "halted", "halted"]);
+    assert_eq!(["code-reviewer.a", "code-reviewer.b", "executor.d"].map(|who| site.calls(who).len()), [2; 3]);
+    assert!(!site.report().contains('\u{1b}'));
+    site.assert_tidy(&["feat/b", "feat/c"]);
+}
+
+#[test]
+fn a_run_halts_at_each_limit_and_goes_on_with_a_higher_one() {
+    let site = Site::new();
+    site.config("[crew.limits]\ncalls = 1\n");
+    site.crew(RUN).fails().says("⚑ the run has reached its limit of 1 worker call").says("with a higher --max-calls");
+    site.crew("resume --max-calls 9 --max-usd 0.7").fails().says("its limit of $0.70");
+    assert_eq!(site.calls("").len(), 3);
+    site.on("code-reviewer", "sleep 600");
+    let seconds = site.last_run()["seconds"].as_u64().unwrap() + 3;
+    site.crew(&format!("resume --max-usd 9 --max-time {seconds}s")).fails().says("with a higher --max-time");
+    site.on("code-reviewer", "usual");
+    site.crew("resume --max-time 1h").ok();
+    assert_eq!(site.last_run()["usage"], json!({ "input_tokens": 400, "output_tokens": 40, "usd": 1.0 }));
+    site.assert_tidy(&[]);
+}
+
+#[test]
+fn past_the_profiles_ceiling_models_get_cheaper_or_the_run_stops() {
+    let site = Site::new();
+    site.profile(json!({ "routing": { "maxRunUsd": 0.5 } }));
+    site.crew("medium Rotate the tokens --local").ok();
+    assert_eq!(site.calls("security-reviewer"), ["scripted usual max reads"]);
+    site.profile(json!({ "routing": { "maxRunUsd": 0.5, "stopAtCeiling": true } }));
+    site.crew(RUN).fails().says("its limit of $0.50");
+}
+
+#[test]
+fn a_worker_that_points_its_worktree_elsewhere_gets_no_git_run_there() {
+    let site = Site::new();
+    site.on("executor", "rm .git; git init -q; usual");
+    site.crew(RUN).fails().says("is no longer a worktree of this project");
+    site.assert_tidy(&[]);
+}

@@ -64,7 +64,7 @@ pub struct Slice {
     pub acceptance: Vec<usize>,
 }
 
-fn is_within(path: &str, folder: &str) -> bool {
+pub fn is_within(path: &str, folder: &str) -> bool {
     path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 

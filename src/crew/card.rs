@@ -82,7 +82,7 @@ impl Ledger {
             BTreeSet::from_iter(self.slices.iter().filter_map(|progress| progress.formation.clone()).chain(relay));
         let found = verdict(self.slices.iter().flat_map(|progress| &progress.blockers));
         let is_unfinished =
-            self.slices.iter().any(|progress| !progress.stage.is_cleared() && progress.stage != Stage::Reviewed);
+            self.slices.iter().any(|progress| !progress.has_passed_gate && progress.stage != Stage::Reviewed);
         let found = if found == "PASS" && is_unfinished { "not finished" } else { &found };
         let roles = (!roles.is_empty()).then(|| format!("review: {found} — {}", text::join(roles, ", ")))?;
         Some(text::join([roles].into_iter().chain(clauses), " · "))

@@ -34,10 +34,9 @@ impl<'r> Run<'r> {
         })
     }
 
-    /// `plan_only` stops it after the plan's review.
-    pub fn lead(&'r self, interruption: &Interruption, plan_only: bool) -> Result<Standing> {
+    pub fn lead(&'r self, interruption: &Interruption) -> Result<Standing> {
         self.record(|ledger| (ledger.state, ledger.failure) = (State::Running, None))?;
-        let result = self.watched(interruption, || self.work(plan_only));
+        let result = self.watched(interruption, || self.work());
         let (state, failure) = match result {
             Ok(State::Finished) => (State::Finished, None),
             _ if self.is_cancelled() => {
@@ -56,12 +55,12 @@ impl<'r> Run<'r> {
     }
 
     /// Ends what a lead that died has left running, and waits for its git commands.
-    pub fn take_over(&self) -> Result<()> {
+    pub fn take_over(&'r self) -> Result<()> {
         tree::end_marked(&self.mark(), Duration::from_secs(2));
         tree::end_marked(&format!("{}={}", super::git::MARK, self.id), Duration::from_secs(60));
         self.panes.iter().for_each(|panes| panes.close(""));
         files::optional(fs_err::remove_file(self.folder.join(STOP_REQUEST)))?;
-        Ok(())
+        self.rescue_from_worktrees()
     }
 
     /// The state is recorded last, so a lead that dies in here leaves a run that can be resumed.
@@ -79,15 +78,18 @@ impl<'r> Run<'r> {
         files::replace(&standing.report, standing.ledger.report(&standing.card))?;
         if self.order.is_from_backlog {
             let ledger = &standing.ledger;
-            let unmerged = (!ledger.is_all_merged()).then(|| ledger.open_flags().first().cloned().or(ledger.trouble()));
-            self.crew.settle_in_backlog(&self.id, unmerged.flatten().as_deref())?;
+            let why = ledger.open_flags().first().cloned().or(ledger.trouble()).unwrap_or("nothing was merged".into());
+            self.crew.settle_in_backlog(&self.id, (!ledger.is_all_merged()).then_some(&why))?;
         }
-        self.record(|ledger| ledger.state = state)?;
+        self.record(|ledger| {
+            ledger.state = state;
+            ledger.order.plan_only &= state != State::Planned;
+        })?;
         self.post_to_board();
         Ok(standing)
     }
 
-    fn work(&'r self, plan_only: bool) -> Result<State> {
+    fn work(&'r self) -> Result<State> {
         let (recon, has_slices) = self.read(|ledger| (ledger.recon.clone(), !ledger.slices.is_empty()));
         match recon.category {
             Category::Review => return self.review_checkout().map(|()| State::Finished),
@@ -113,7 +115,7 @@ impl<'r> Run<'r> {
             },
         }
         self.post_to_board();
-        if plan_only {
+        if self.order.plan_only {
             return Ok(State::Planned);
         }
         if let Some(panes) = self.panes.as_ref().filter(|panes| panes.lead.is_none()) {
@@ -136,13 +138,16 @@ impl<'r> Run<'r> {
             self.crew.watcher.warn("the relay is dropped: it needs two slices that share an interface");
         }
         self.record(|ledger| {
-            let kind = match (ledger.is_on_trunk(), ledger.recon.category.mends()) {
+            let kind = match (ledger.is_on_trunk, ledger.recon.category.mends()) {
                 (false, _) => "agt",
                 (true, true) => "fix",
                 (true, false) => "feat",
             };
+            // Git cannot have both `feat` and `feat/x`.
+            let joint = if self.git.resolve(&super::git::branch_ref(kind)).is_some() { '-' } else { '/' };
             // With the run's id in it, a branch is nobody else's, here or on the remote.
-            let with_branch = |slice: Slice| Progress::new(slice.clone(), format!("{kind}/{}-{}", slice.id, self.id));
+            let with_branch =
+                |slice: Slice| Progress::new(slice.clone(), format!("{kind}{joint}{}-{}", slice.id, self.id));
             ledger.slices = slices.into_iter().map(with_branch).collect();
             ledger.formation.take_if(|_| is_lone_relay);
         })

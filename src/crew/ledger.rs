@@ -78,6 +78,9 @@ pub struct Ledger {
     /// The branch that it was started on, and that branch's commit then.
     pub base: String,
     pub start: String,
+    /// Whether that is main, master, or the remote's default branch.
+    pub is_on_trunk: bool,
+    pub has_test_runner: bool,
     /// The latest plan, approved or not.
     pub plan: Option<Blueprint>,
     pub revisions: Vec<String>,
@@ -119,6 +122,7 @@ pub struct Progress {
     pub fixes: Vec<Vec<Finding>>,
     /// What blocks it now.
     pub blockers: Vec<Finding>,
+    pub has_passed_gate: bool,
     /// What its formation came to.
     pub formation: Option<String>,
 }
@@ -130,6 +134,10 @@ pub struct Tenancy {
     pub is_set_up: bool,
     /// Whether it may hold a worker's changes that are not committed yet.
     pub is_written: bool,
+    /// The commit that the lead last put it at.
+    pub commit: Option<String>,
+    /// The user's ignored files and folders of which it has copies.
+    pub copied: Vec<String>,
     /// Its commit when it was last removed.
     pub parked: Option<String>,
 }
@@ -175,10 +183,6 @@ impl Ledger {
     pub fn plan_name(&self) -> String {
         format!("crew-{}", self.id)
     }
-
-    pub fn is_on_trunk(&self) -> bool {
-        ["main", "master"].contains(&&*self.base)
-    }
 }
 
 impl Progress {
@@ -198,6 +202,7 @@ impl Progress {
             reviews: BTreeMap::new(),
             fixes: Vec::new(),
             blockers: Vec::new(),
+            has_passed_gate: false,
             formation: None,
         }
     }

@@ -112,10 +112,7 @@ impl<'a> Crew<'a> {
         let (project, checkout) = project_of(session)?;
         let checks = Approved::load(env, watcher)?;
         let mut notices: Vec<_> = checks.unreviewed().collect();
-        let profile = Profile::load(env).unwrap_or_else(|error| {
-            notices.push(format!("your profile is not used, `neverDo` included: {error}"));
-            Profile::default()
-        });
+        let profile = Profile::load(env, &mut notices);
         let cast =
             order.map(|order| Cast::choose(session, &project, order, &mut notices)).transpose()?.unwrap_or_default();
         let mut seen = std::collections::BTreeSet::new();

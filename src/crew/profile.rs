@@ -14,8 +14,10 @@ const VOICE: [(&str, &str); 2] = [("deliveryStyle", "direct"), ("tone", "peer-to
 const HABITS: [(&str, &str); 2] = [("preTaskQuestioning", "ambiguous-only"), ("thinkingDepth", "complex-only")];
 
 /// Read key by key, so that one bad value does not take `neverDo` with it.
-#[derive(Default)]
-pub struct Profile(Value);
+pub struct Profile {
+    keys: Value,
+    pub is_unreadable: bool,
+}
 
 /// The text of a small file that a person wrote, if it is there.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
@@ -57,12 +59,16 @@ fn bare_url(url: &str) -> String {
 }
 
 impl Profile {
-    pub fn load(env: &Env) -> Result<Self> {
-        read_object(&env.home.join(".agentille/profile.json")).map(Self)
+    /// One that cannot be read stops nothing.
+    pub fn load(env: &Env, notices: &mut Vec<String>) -> Self {
+        let keys = read_object(&env.home.join(".agentille/profile.json"));
+        notices
+            .extend(keys.as_ref().err().map(|error| format!("your profile is not used, `neverDo` included: {error}")));
+        Self { is_unreadable: keys.is_err(), keys: keys.unwrap_or_default() }
     }
 
     fn text(&self, key: &str) -> Option<&str> {
-        self.0[key].as_str().filter(|text| !text.trim().is_empty())
+        self.keys[key].as_str().filter(|text| !text.trim().is_empty())
     }
 
     pub fn is_quick(&self) -> bool {
@@ -80,22 +86,22 @@ impl Profile {
 
     /// How many calls the ladder may give to the dearest model.
     pub fn fable_calls(&self) -> usize {
-        let routing = &self.0["routing"];
+        let routing = &self.keys["routing"];
         if routing["autoFable"] == true { routing["maxFablePerRun"].as_u64().unwrap_or(1) as usize } else { 0 }
     }
 
     /// The spend from which cheaper models are used.
     pub fn ceiling(&self) -> Option<f64> {
-        self.0["routing"].get("maxRunUsd").map_or(Some(USUAL_CEILING_USD), Value::as_f64)
+        self.keys["routing"].get("maxRunUsd").map_or(Some(USUAL_CEILING_USD), Value::as_f64)
     }
 
     pub fn stops_at_ceiling(&self) -> bool {
-        self.0["routing"]["stopAtCeiling"] == true
+        self.keys["routing"]["stopAtCeiling"] == true
     }
 
     /// The lines that follow the dispatch header. None if every value is its default.
     pub fn prefix(&self) -> Vec<String> {
-        let listed = ["neverDo", "customNeverDo"].map(|key| &self.0[key]);
+        let listed = ["neverDo", "customNeverDo"].map(|key| &self.keys[key]);
         let listed =
             listed.into_iter().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
         let never = text::join(listed.filter_map(Value::as_str).filter(|rule| !rule.trim().is_empty()), "; ");
@@ -126,8 +132,8 @@ impl Profile {
         origin: Option<&str>,
     ) -> Result<Integration> {
         const FILE: &str = "~/.agentille/profile.json";
-        let mut mode = configured.or(mode_in(&self.0, FILE)?).unwrap_or(Integration::PullRequest);
-        for entry in self.0["projects"].as_array().into_iter().flatten() {
+        let mut mode = configured.or(mode_in(&self.keys, FILE)?).unwrap_or(Integration::PullRequest);
+        for entry in self.keys["projects"].as_array().into_iter().flatten() {
             let (url, path) = (entry["url"].as_str(), entry["path"].as_str());
             let is_here = url.zip(origin).is_some_and(|(url, origin)| bare_url(url) == bare_url(origin))
                 || path.is_some_and(|path| files::real_path(&env.resolve(path)) == root);

@@ -112,7 +112,7 @@ impl Run<'_> {
                 return Ok(Checks::Green);
             } else if with(&["pending"]).is_none() && (!expects_some || began.elapsed() > CHECKS_TO_APPEAR) {
                 return Ok(Checks::Absent);
-            } else if began.elapsed() > self.limits.worker_time || self.elapsed() > self.limits.time {
+            } else if began.elapsed() > self.limits.worker_time || self.time_left().is_zero() {
                 return Ok(Checks::NotGreen("its checks did not finish in time".into()));
             }
             let until = Instant::now() + pause;

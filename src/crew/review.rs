@@ -7,7 +7,8 @@ use super::blueprint::Slice;
 use super::git::branch_ref;
 use super::ledger::{Progress, Stage};
 use super::prompt::{Brief, Work};
-use super::recon::Category;
+use super::recon::{Category, first_word};
+use super::remote::tracking_ref;
 use super::risk::{Change, Risk};
 use super::routing::Demand;
 use super::run::Run;
@@ -77,15 +78,22 @@ impl<'r> Run<'r> {
         Ok(reviews)
     }
 
-    /// `pack crew review`: what the checkout has that the trunk has not, uncommitted work included.
+    /// `pack crew review`: what a named branch has that the trunk has not, or else the checkout with its uncommitted work.
     pub fn review_checkout(&'r self) -> Result<()> {
+        let topic = first_word(&self.order.task).1;
         let (start, head) = self.once("review/snapshot", || {
-            let trunks = ["refs/remotes/origin/HEAD".to_owned(), branch_ref("main"), branch_ref("master")];
-            let fork = trunks.iter().find_map(|trunk| self.git.run(&["merge-base", "HEAD", trunk]).ok());
-            let head = self.git.snapshot(&self.crew.checkout.index_file(), &self.folder)?;
+            let trunks = [tracking_ref("HEAD"), branch_ref("main"), branch_ref("master")];
+            let named = [branch_ref(topic), tracking_ref(topic)].iter().find_map(|branch| self.git.resolve(branch));
+            let head = named.map_or_else(|| self.git.snapshot(&self.crew.checkout.index_file(), &self.folder), Ok)?;
+            let fork = trunks.iter().find_map(|trunk| self.git.run(&["merge-base", &head, trunk]).ok());
             Ok((fork.unwrap_or_else(|| self.read(|ledger| ledger.start.clone())), head))
         })?;
-        let (worktree, change) = (self.open_worktree(READING_ROOM, None, &head)?, self.git.change(&start, &head)?);
+        let change = self.git.change(&start, &head)?;
+        if change.files.is_empty() && topic.is_empty() {
+            let nothing = "Nothing differs from the main branch, so nothing was reviewed.";
+            return self.record(|ledger| ledger.notes = Some((nothing.into(), String::new())));
+        }
+        let worktree = self.open_worktree(READING_ROOM, None, &head)?;
         let risk = self.record(|ledger| {
             let slice = Slice { id: WHOLE.into(), title: ledger.order.title(), ..Slice::default() };
             let progress = Progress::new(slice, ledger.base.clone());

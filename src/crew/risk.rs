@@ -6,12 +6,13 @@ use crate::sys::words::words;
 words!(Risk { None = "none", Auth = "auth", Money = "money", Data = "data" });
 
 const AUTH_WORDS: &str = "auth, authentication, authorization, authorisation, session, token, jwt, cookie, oauth, \
-    password, 2fa, mfa, csrf, permission, role check, middleware guard, api key, secret";
-const MONEY_WORDS: &str = "payment, checkout, price, pricing, subscription, invoice, refund, webhook, billing, stripe";
+    password, 2fa, mfa, csrf, permission, role check, middleware guard, api key, secret, login, log in, sign in, sso, saml";
+const MONEY_WORDS: &str =
+    "payment, checkout, price, pricing, subscription, invoice, refund, webhook, billing, stripe, charge";
 const DATA_WORDS: &str = "migration, schema, backfill, production data, pii";
-/// These name a screen, or git's command, and no payment.
-const HARMLESS: &str = "checkout form, checkout button, checkout page, checkout screen, checkout text, \
-    checkout style, git checkout";
+/// Before one of `SCREEN_PARTS`, these name a screen and no logic.
+const SCREENS: [&str; 4] = ["checkout", "login", "log in", "sign in"];
+const SCREEN_PARTS: [&str; 7] = ["form", "button", "page", "screen", "text", "style", "link"];
 /// `drop` and `truncate` have innocent senses, so they count only beside one of these.
 const STORED_THINGS: &str = "table, column, database, index, row, record, collection";
 
@@ -71,9 +72,11 @@ impl Phrases {
 
 impl Risk {
     pub fn of_task(task: &str) -> Self {
-        let without = |text: String, phrase: &str| text.replace(&format!(" {phrase}"), " ");
-        let words = Phrases(HARMLESS.split(", ").fold(Phrases::of(task).0, without));
-        let destroys = words.has("drop, truncate, migrate, purge, wipe") && words.has(STORED_THINGS);
+        let screens = SCREENS.iter().flat_map(|screen| SCREEN_PARTS.map(|part| format!(" {screen} {part}")));
+        let harmless = screens.chain([" git checkout".to_owned()]);
+        let words = Phrases(harmless.fold(Phrases::of(task).0, |text, phrase| text.replace(&phrase, " ")));
+        let destroys = (words.has("drop, truncate, migrate, purge, wipe, delete") && words.has(STORED_THINGS))
+            || (words.has("column") && words.has("table, database"));
         Self::first([words.has(AUTH_WORDS), words.has(MONEY_WORDS), words.has(DATA_WORDS) || destroys])
     }
 
@@ -97,10 +100,15 @@ pub struct Change {
 }
 
 impl Change {
+    /// Those of prose files are left out.
     fn changed_lines(&self) -> impl Iterator<Item = &str> {
-        self.patch
-            .lines()
-            .filter(|line| line.starts_with(['+', '-']) && !line.starts_with("+++ ") && !line.starts_with("--- "))
+        let mut is_prose = false;
+        self.patch.lines().filter(move |line| {
+            if line.starts_with("diff --git ") {
+                is_prose = [".md", ".rst", ".adoc"].iter().any(|ending| line.ends_with(ending));
+            }
+            !is_prose && line.starts_with(['+', '-']) && !line.starts_with("+++ ") && !line.starts_with("--- ")
+        })
     }
 
     fn code(&self) -> Phrases {

@@ -137,6 +137,10 @@ impl<'a> Run<'a> {
         self.time_before + self.began.elapsed()
     }
 
+    pub fn time_left(&self) -> Duration {
+        self.limits.time.saturating_sub(self.elapsed())
+    }
+
     /// The setting that the run's workers and checks have in their environment.
     pub fn mark(&self) -> String {
         format!("{RUN_VARIABLE}={}", self.id)

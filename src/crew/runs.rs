@@ -103,6 +103,7 @@ impl Standing {
             (State::Running, id) => {
                 format!("It is being built: do none of its slices yourself. `pack crew stop {id}` ends it.")
             }
+            (State::Stopped, id) => format!("`pack crew resume {id}` would take it up again."),
             (_, id) => format!(
                 "`pack crew resume {id}` goes on, and builds no slice twice. `pack crew stop {id}` gives it up."
             ),
@@ -180,7 +181,7 @@ impl<'a> Crew<'a> {
         Ok(None)
     }
 
-    /// Goes on from the ledger and git. `changes` may lower the integration and set other limits.
+    /// Goes on from the ledger and git. `local` and `limits` take the place of what it was started with.
     pub fn resume(&'a self, id: &str, local: bool, limits: Limits, interruption: &Interruption) -> Result<Standing> {
         let Some((_lock, folder, mut ledger)) = self.take(id, Duration::from_millis(500))? else {
             return Err(Error::new(Code::Conflict, format!("run {id} is still running"))
@@ -198,13 +199,21 @@ impl<'a> Crew<'a> {
             run.post_to_board();
             return Ok(Standing::of(self.env(), &run.folder, run.read(Ledger::clone)));
         }
-        run.lead(interruption, false)
+        run.lead(interruption)
     }
 
     /// Ends its workers and removes its worktrees. Branches that hold work stay.
     pub fn stop(&'a self, id: &str) -> Result<Standing> {
         files::replace(&self.runs.join(id).join(STOP_REQUEST), "")?;
-        let (_lock, folder, ledger) = self.take(id, Duration::from_secs(60))?.ok_or_else(|| {
+        let mut taken = self.take(id, Duration::from_secs(3))?;
+        if taken.is_none() {
+            self.watcher.status(
+                "Waiting",
+                "for the run to wind up; if its `pack crew` is suspended, bring that back with `fg`",
+            );
+            taken = self.take(id, Duration::from_secs(60))?;
+        }
+        let (_lock, folder, ledger) = taken.ok_or_else(|| {
             Error::new(Code::Conflict, format!("run {id} has not stopped yet"))
                 .hint("try again, or kill its `pack crew`")
         })?;

@@ -93,13 +93,12 @@ impl<'a> Crew<'a> {
         };
         notices.extend(order.formation.and_then(|asked| Some(format!("the {asked} is dropped: {}", misfit(asked)?))));
         let by_risk = (recon.risk != Risk::None).then_some(Formation::Gauntlet);
-        let mut fitting =
-            [order.formation, by_risk].into_iter().flatten().filter(|formation| misfit(*formation).is_none());
-        let chosen = fitting.next();
-        if let Some(asked) = chosen.filter(|chosen| fitting.any(|other| other != *chosen)) {
-            notices.push(format!("the {asked} takes the place of the gauntlet that {} work would get", recon.risk));
-        }
-        chosen
+        [order.formation, by_risk].into_iter().flatten().find(|formation| misfit(*formation).is_none())
+    }
+
+    fn is_trunk(&self, branch: &str) -> bool {
+        let default = || self.git().run(&["symbolic-ref", "--quiet", &tracking_ref("HEAD")]);
+        ["main", "master"].contains(&branch) || default().is_ok_and(|default| default == tracking_ref(branch))
     }
 
     /// Also says why it is lower than the user's choice, if it is.
@@ -112,6 +111,8 @@ impl<'a> Crew<'a> {
         let chosen = self.profile.integration(self.env(), configured, self.project.main_root(), origin.as_deref())?;
         let caps = [
             repository_cap(&self.project.root)?.map(|(cap, file)| (cap, format!("{file} allows no more"))),
+            (self.profile.is_unreadable && configured.is_none())
+                .then(|| (Integration::Local, "your profile cannot be read".into())),
             origin.is_none().then(|| (Integration::Local, "there is no remote `origin`".into())),
             (chosen == Integration::PullRequest && self.env().which("gh").is_none())
                 .then(|| (Integration::Push, "`gh` is not on PATH".into())),
@@ -146,13 +147,14 @@ impl<'a> Crew<'a> {
     fn roles(&self, recon: &Recon, formation: Option<Formation>) -> Vec<Role> {
         let (is_crew, category) = (recon.transport != Transport::Solo, recon.category);
         let reviews = is_crew && (category.builds() || category == Category::Review);
+        let is_gated = category.builds() && recon.risk != Risk::None && self.has_test_runner();
         let roles = [
             (Role::Scout, recon.has_planner && recon.level > Level::Low),
             (Role::Planner, recon.has_planner || category == Category::Research),
             (Role::PlanReviewer, recon.has_planner),
             (Role::UiPrototyper, is_crew && category == Category::Design),
             (Role::Executor, category.builds()),
-            (Role::Adversary, formation == Some(Formation::Gauntlet)),
+            (Role::Adversary, formation == Some(Formation::Gauntlet) || is_gated),
             (Role::CodeReviewer, reviews),
             (Role::DesignReviewer, reviews && category == Category::Design),
             (Role::SecurityReviewer, reviews && recon.risk != Risk::None),
@@ -165,6 +167,15 @@ impl<'a> Crew<'a> {
     fn forecast_for(&self, order: &Order, recon: Recon) -> Result<Forecast> {
         let ((base, _), (integration, mut notices)) = (self.base(&recon)?, self.integration(order.local)?);
         let git = self.git();
+        let opens_requests =
+            integration == Integration::PullRequest || (integration == Integration::Auto && self.is_trunk(&base));
+        if opens_requests && recon.category.builds() && git.resolve(&tracking_ref(&base)).is_none() {
+            return Err(Error::new(
+                Code::NotFound,
+                format!("origin has no branch {base} for a pull request to go into"),
+            )
+            .hint(format!("run `git push -u origin {}` first, or add `--local`", text::shell_quote(&base))));
+        }
         if !recon.category.builds() {
             notices.clear();
         } else if git.run(&["--no-optional-locks", "status", "--porcelain"]).is_ok_and(|changes| !changes.is_empty()) {
@@ -224,16 +235,19 @@ impl<'a> Crew<'a> {
         {
             return Ok(None);
         }
+        let plan_only = order.plan_only || forecast.recon.category == Category::Planning;
         let ledger = Ledger {
             id,
             created: jiff::Timestamp::now(),
             millis: 0,
             state: State::Running,
             failure: None,
-            order: Order { is_from_backlog: backlog_line.is_some(), ..order.clone() },
+            order: Order { is_from_backlog: backlog_line.is_some(), plan_only, ..order.clone() },
             recon: forecast.recon.clone(),
             formation: forecast.formation,
             integration: forecast.integration,
+            is_on_trunk: self.is_trunk(&base),
+            has_test_runner: self.has_test_runner(),
             base,
             start,
             plan: None,
@@ -254,7 +268,7 @@ impl<'a> Crew<'a> {
         }
         self.watcher.recon(&forecast.recon.line());
         forecast.notices.iter().for_each(|notice| self.watcher.warn(notice));
-        run.lead(interruption, order.plan_only || forecast.recon.category == Category::Planning).map(Some)
+        run.lead(interruption).map(Some)
     }
 }
 

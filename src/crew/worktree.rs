@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::blueprint::is_within;
 use super::git::{Git, branch_ref};
 use super::ledger::Tenancy;
 use super::run::Run;
@@ -39,7 +40,7 @@ impl<'r> Run<'r> {
     /// The worktree as the last lead left it, or a new one at `start`.
     pub fn open_worktree(&'r self, name: &str, branch: Option<&str>, start: &str) -> Result<Worktree<'r>> {
         let worktree = self.worktree(name, branch.map(str::to_owned));
-        let known = self.read(|ledger| ledger.worktrees.get(name).cloned()).unwrap_or_default();
+        let known = worktree.tenancy();
         if known.is_set_up && worktree.checkout().is_ok() {
             return worktree.unlock().map(|()| worktree);
         }
@@ -48,9 +49,15 @@ impl<'r> Run<'r> {
             return Err(Error::new(Code::Conflict, format!("someone else has changed {branch}, so it is left alone")));
         }
         worktree.note(|tenancy| (tenancy.branch, tenancy.is_set_up) = (worktree.branch.clone(), false))?;
-        worktree.set_up(tip.as_deref().or(known.parked.as_deref()).unwrap_or(start))?;
-        worktree.note(|tenancy| (tenancy.is_set_up, tenancy.parked) = (true, None))?;
+        let commit = tip.or(known.parked).unwrap_or(start.to_owned());
+        worktree.set_up(&commit)?;
+        worktree.note(|tenancy| (tenancy.is_set_up, tenancy.parked, tenancy.commit) = (true, None, Some(commit)))?;
         Ok(worktree)
+    }
+
+    pub fn rescue_from_worktrees(&'r self) -> Result<()> {
+        let all = self.read(|ledger| ledger.worktrees.clone());
+        all.into_iter().try_for_each(|(name, tenancy)| self.worktree(&name, tenancy.branch).rescue())
     }
 
     /// Closes those that are still there, whoever opened them.
@@ -116,28 +123,68 @@ impl Worktree<'_> {
             self.run.git.run(&[&["worktree", "add", "--quiet"], &checkout[..], &[&path, commit]].concat())?;
         }
         if self.name != READING_ROOM {
-            self.copy_ignored_needs()?;
+            self.copy_needs()?;
         }
         Project::at(&self.run.crew.project.key, self.path()).map_or(Ok(()), |project| self.run.wire(&project))
     }
 
-    /// What a project needs to run and git does not have. A link would let a worker change the user's own.
-    fn copy_ignored_needs(&self) -> Result<()> {
-        let from = &self.run.git.root;
-        for entry in fs_err::read_dir(from)? {
-            let name = entry?.file_name().to_string_lossy().into_owned();
-            let is_folder = from.join(&name).is_dir();
-            let is_needed = if is_folder { name == "node_modules" } else { name.starts_with(".env") };
-            let mut ignored =
-                self.git.command(&["check-ignore", "--quiet", &format!("{name}{}", if is_folder { "/" } else { "" })]);
-            if is_needed && Git::output(ignored.env_remove("GIT_LITERAL_PATHSPECS"), "check-ignore").is_ok() {
-                files::copy_all(&from.join(&name), &self.path().join(&name))?;
-            }
+    /// What a project needs to run and a checkout does not have. A link would let a worker change the user's own.
+    fn copy_needs(&self) -> Result<()> {
+        let user = &self.run.git;
+        let is_needed = |path: &String| {
+            let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+            name == "node_modules" || (name.starts_with(".env") && !path.ends_with('/'))
+        };
+        let ignored = user.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
+        let mut copied: Vec<_> =
+            ignored.into_iter().filter(is_needed).map(|path| path.trim_end_matches('/').to_owned()).collect();
+        copied.retain(|path| {
+            let target = self.path().join(path);
+            !files::occupied(&target)
+                && target.parent().is_some_and(|folder| folder.is_dir() && files::real_path(folder) == folder)
+        });
+        self.note(|tenancy| tenancy.copied.clone_from(&copied))?;
+        let staged = if self.path().join(".gitmodules").exists() {
+            self.git.paths(&["ls-files", "-z", "--stage"])?
+        } else {
+            Vec::new()
+        };
+        let submodules =
+            staged.iter().filter(|line| line.starts_with("160000")).filter_map(|line| Some(line.split_once('\t')?.1));
+        let mut paths = copied.iter().map(String::as_str).chain(submodules);
+        paths.try_for_each(|path| files::copy_all(&user.root.join(path), &self.path().join(path)))
+    }
+
+    fn tenancy(&self) -> Tenancy {
+        self.run.read(|ledger| ledger.worktrees.get(&self.name).cloned()).unwrap_or_default()
+    }
+
+    /// Saves what differs from its last commit though no executor was at work: it may be the user's.
+    fn rescue(&self) -> Result<()> {
+        let known = self.tenancy();
+        let (Some(expected), Ok(checkout)) =
+            (known.commit.filter(|_| known.is_set_up && !known.is_written), self.checkout())
+        else {
+            return Ok(());
+        };
+        let now = self.git.snapshot(&checkout.index_file(), &self.run.folder)?;
+        let patch = self.git.command(&["diff-tree", "-r", "-p", "--binary", &expected, &now]).output()?.stdout;
+        if !patch.is_empty() {
+            let file = self.run.folder.join(format!("found-in-{}-{}.patch", self.name, &now[..8]));
+            files::replace_durably(&file, patch)?;
+            let (name, file) = (&self.name, self.run.crew.env().show(&file));
+            self.run
+                .crew
+                .watcher
+                .warn(&format!("changes that no executor made are taken out of {name}, and kept in `{file}`"));
         }
         Ok(())
     }
 
     fn point_at(&self, commit: &str) -> Result<()> {
+        if self.tenancy().commit.as_deref() != Some(commit) {
+            self.note(|tenancy| tenancy.commit = Some(commit.to_owned()))?;
+        }
         match self.branch.as_deref().map(branch_ref) {
             Some(branch) => {
                 self.git.run(&["update-ref", &branch, commit])?;
@@ -152,7 +199,8 @@ impl Worktree<'_> {
         self.checkout()?;
         self.point_at(commit)?;
         self.git.run(&["reset", "--quiet", "--hard"])?;
-        self.git.run(&["clean", "--quiet", "-ffd"]).map(drop)
+        let kept = self.tenancy().copied.into_iter().map(|path| format!("--exclude=/{path}"));
+        Git::output(self.git.command(&["clean", "--quiet", "-ffd"]).args(kept), "clean").map(drop)
     }
 
     pub fn will_be_written(&self) -> Result<()> {
@@ -162,7 +210,17 @@ impl Worktree<'_> {
     /// Makes one commit on `parent` of the changes that are `wanted`, whatever a worker has done with git.
     pub fn commit(&self, parent: &str, message: &str, wanted: impl Fn(&str) -> bool) -> Result<String> {
         self.unlock()?;
+        self.git.run(&["reset", "--quiet", parent, "--", "."])?;
+        // A scaffolding tool's own repository would be committed as a link to nothing.
+        let untracked = || self.git.paths(&["ls-files", "-z", "--others", "--exclude-standard"]);
+        while let Some(nested) = untracked()?.into_iter().find(|path| path.ends_with('/')) {
+            let marker = self.path().join(nested).join(".git");
+            fs_err::remove_file(&marker).or_else(|_| fs_err::remove_dir_all(&marker))?;
+        }
         self.git.run(&["add", "--all"])?;
+        // The user's secrets stay out, whatever has become of `.gitignore`.
+        let copied = self.tenancy().copied;
+        let wanted = |path: &str| !copied.iter().any(|copy| is_within(path, copy)) && wanted(path);
         let changed = self.git.paths(&["diff-index", "--cached", "-z", "--name-only", "--no-renames", parent])?;
         let (kept, unwanted): (Vec<_>, Vec<_>) = changed.iter().map(String::as_str).partition(|path| wanted(path));
         for paths in unwanted.chunks(200) {
@@ -184,7 +242,8 @@ impl Worktree<'_> {
             self.git.run(&["merge", "--quiet", "--ff", "--commit", "--no-squash", "--no-edit", "-m", message, other]);
         let conflicts = self.git.paths(&["diff", "-z", "--name-only", "--diff-filter=U"])?;
         if conflicts.is_empty() {
-            return merged.and_then(|_| self.git.run(&["rev-parse", "HEAD"])).map(Ok);
+            let commit = merged.and_then(|_| self.git.run(&["rev-parse", "HEAD"]))?;
+            return self.point_at(&commit).map(|()| Ok(commit));
         }
         self.restore(onto).map(|()| Err(conflicts))
     }
@@ -192,7 +251,7 @@ impl Worktree<'_> {
     /// Commits what a worker left unfinished, and removes the worktree. If that commit fails, it stays.
     pub fn close(&self) {
         let close = || {
-            let known = self.run.read(|ledger| ledger.worktrees.get(&self.name).cloned()).unwrap_or_default();
+            let known = self.tenancy();
             if known.is_set_up {
                 let own = self.branch.as_deref().map_or("HEAD".into(), branch_ref);
                 let is_there = self.checkout().is_ok();

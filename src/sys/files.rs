@@ -73,13 +73,14 @@ pub fn is_writable(folder: &Path) -> bool {
     return folder.metadata().is_ok_and(|metadata| !metadata.permissions().readonly());
 }
 
-/// Copies a file or a whole folder. Links inside a folder stay links, where the platform has them.
+/// Copies a file, or a folder without any `.git` in it. Links inside a folder stay links, where the platform has them.
 pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
     if !from.is_dir() {
         return Ok(optional(fs_err::copy(from, to)).map(drop)?);
     }
     fs_err::create_dir_all(to)?;
-    for entry in walkdir::WalkDir::new(from).min_depth(1).follow_links(cfg!(not(unix))) {
+    let walk = walkdir::WalkDir::new(from).min_depth(1).follow_links(cfg!(not(unix)));
+    for entry in walk.into_iter().filter_entry(|entry| entry.file_name() != ".git") {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from)?);
         match entry.file_type() {

@@ -60,7 +60,7 @@ pub enum Reentry {
     /// Go on with a run that was interrupted, halted, stopped or only planned
     #[command(after_help = "Example:\n  pack crew resume --max-usd 80")]
     Resume {
-        /// [default: the last that is not finished]
+        /// [default: the last that is open]
         run: Option<String>,
         /// From here on, merge into the run's base branch and push nothing
         #[arg(long)]

@@ -47,8 +47,8 @@ pub fn run(args: args::Crew, session: &Session<'_>, ui: &Ui) -> Result<u8> {
         ..Order::default()
     };
     match first_word(&typed) {
-        (first, "") if first == "next" => next(&order, args.dry_run, session, ui),
-        (first, task) if first == "next" => {
+        ("next", "") => next(&order, args.dry_run, session, ui),
+        ("next", task) => {
             let (crew, _) = (Crew::assemble(session, ui, None)?, order.with_task(task, &session.agents)?);
             let open = if args.dry_run { crew.open_in_backlog()?.len() + 1 } else { crew.queue(task)? };
             ui.line(format!("{}: {task} · {open} open", if args.dry_run { "would queue" } else { "queued" }));
@@ -128,8 +128,7 @@ fn reenter(command: Reentry, session: &Session<'_>, ui: &Ui) -> Result<u8> {
             ui.finish(true, &json!({ "runs": shown.iter().map(Standing::to_json).collect::<Vec<_>>() }))
         }
         Reentry::Resume { run, local, limits } => {
-            let ledger =
-                runs::find(env, &folder?, ui, run.as_deref(), "unfinished", |state| state != State::Finished)?.ledger;
+            let ledger = runs::find(env, &folder?, ui, run.as_deref(), "open", State::is_open)?.ledger;
             let (crew, interruption) = (Crew::assemble(session, ui, Some(&ledger.order))?, Interruption::watch(false));
             end(&crew.resume(&ledger.id, local, limits.into(), &interruption)?, &interruption, ui)
         }

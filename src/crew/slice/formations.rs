@@ -17,16 +17,13 @@ const STRATEGIES: [(Side, &str); 2] = [
     ),
 ];
 
+#[derive(Default)]
 pub struct Gauntlet {
     rounds: u32,
     is_over: bool,
 }
 
 impl Gauntlet {
-    pub fn new(is_wanted: bool) -> Self {
-        Self { rounds: 0, is_over: !is_wanted }
-    }
-
     /// An adversary adds tests. What they break goes back once; broken again, the slice is flagged.
     pub(super) fn run(&mut self, bench: &mut Bench<'_>) -> Step<Vec<Finding>> {
         if self.is_over {

@@ -30,6 +30,18 @@ impl Bench<'_> {
             );
             found.push(Finding::blocking(format!("it changes files outside the slice: {listed}"), fix));
         }
+        let named: Vec<_> = self.slice.files.iter().map(String::as_str).collect();
+        let ignored: Vec<String> = self.run.once(&self.step("ignored", self.turns), || {
+            let mut files = named.clone();
+            files.retain(|path| self.worktree.path().join(path).is_file());
+            let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
+            if files.is_empty() { Ok(Vec::new()) } else { self.worktree.git.paths(&[&listing[..], &files].concat()) }
+        })?;
+        if !ignored.is_empty() {
+            let fix = "The checks would pass here and fail after the merge. Do without it, or stop as `blocked`.";
+            found
+                .push(Finding::blocking(format!("git ignores {}, which would not be merged", ignored.join(", ")), fix));
+        }
         for (path, commit) in &self.tests {
             if self.run.git.changed_files(commit, &self.head)?.contains(path) {
                 let fix = format!("Put it back as it is in commit {commit}, and fix the code.");
@@ -57,13 +69,22 @@ impl Bench<'_> {
             let mut outcomes: Vec<Outcome> = Vec::new();
             for words in crew.checks.commands_in(root, &files) {
                 if outcomes.iter().all(|outcome| outcome.passed) && !self.run.is_cancelled() {
-                    outcomes.push(verify::run(&words, root, crew.checks.timeout(), |command| {
-                        crew.session
-                            .agents
-                            .withhold_credentials(command.env(RUN_VARIABLE, &self.run.id).env("PWD", root));
-                        git::REPOSITORY_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
-                    }));
+                    outcomes.push(verify::run(
+                        &words,
+                        root,
+                        crew.checks.timeout().min(self.run.time_left()),
+                        |command| {
+                            crew.session
+                                .agents
+                                .withhold_credentials(command.env(RUN_VARIABLE, &self.run.id).env("PWD", root));
+                            git::REPOSITORY_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+                        },
+                    ));
                 }
+            }
+            if outcomes.iter().any(|outcome| !outcome.passed) {
+                // One that was cut short by the run's limit has not failed.
+                self.run.refuse_if_out_of_time()?;
             }
             self.worktree.restore(&self.head).map(|()| outcomes)
         })?;

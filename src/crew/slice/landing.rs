@@ -1,6 +1,6 @@
 //! Integration, one slice at a time. Git is asked first whether each step has already happened.
 
-use super::{Bench, Step};
+use super::{Bench, Setback, Step};
 use crate::crew::answers::Finding;
 use crate::crew::git::branch_ref;
 use crate::crew::ledger::{Progress, Stage};
@@ -19,7 +19,7 @@ pub enum Landing {
 
 impl Run<'_> {
     fn merges_remotely(&self) -> bool {
-        self.read(|ledger| ledger.integration == Integration::Auto && ledger.is_on_trunk())
+        self.read(|ledger| ledger.integration == Integration::Auto && ledger.is_on_trunk)
     }
 
     /// Where merges happen on the remote, the local branch may lag.
@@ -85,10 +85,16 @@ impl Bench<'_> {
         let mut unmerged: Vec<Progress> =
             run.read(|ledger| self.slice.depends_on.iter().filter_map(|id| ledger.progress(id).cloned()).collect());
         unmerged.retain(|other| other.stage != Stage::Merged);
+        let is_on_base = |tip: &str| run.git.is_ancestor(&self.start, tip);
+        if unmerged.is_empty() && !is_on_base(&branch_ref(&base)) && !is_on_base(&run.base_tip()?) {
+            return Err(Setback::Flag(format!(
+                "{base} was rewritten meanwhile, and this would bring the old commits back"
+            )));
+        }
         let would_merge = matches!(mode, Integration::Local | Integration::Auto);
         let waits = unmerged
-            .first()
-            .filter(|_| would_merge)
+            .iter()
+            .find(|other| would_merge || other.stage == Stage::Escalated)
             .map(|other| format!("it builds on {}, which is not merged", other.slice.id));
         let hold = self.escalation()?.or(waits);
         match (mode, hold) {
@@ -105,7 +111,11 @@ impl Bench<'_> {
             (_, hold) => {
                 // A pull request shows only its own slice if it goes into the branch that it builds on.
                 let below = unmerged.iter().find(|other| other.head.as_ref() == Some(&self.start));
-                let said = self.publish(below.map_or(&base, |other| &other.branch), mode > Integration::Push)?.1;
+                let mut said = self.publish(below.map_or(&base, |other| &other.branch), mode > Integration::Push)?.1;
+                if below.is_none() && !unmerged.is_empty() {
+                    said +=
+                        &format!(", with {} in it", text::join(unmerged.iter().map(|other| &other.slice.id), " and "));
+                }
                 Ok(hold.map_or(Landing::Ended(Stage::Ready, said), |why| Landing::Ended(Stage::Escalated, why)))
             }
         }

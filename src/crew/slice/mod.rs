@@ -193,25 +193,29 @@ impl<'r> Bench<'r> {
     fn see_through(&mut self) -> Step<(Stage, String)> {
         self.enter(Stage::Building)?;
         self.design()?;
-        let formation = self.run.read(|ledger| ledger.formation);
+        let (formation, has_test_runner) = self.run.read(|ledger| (ledger.formation, ledger.has_test_runner));
         if formation == Some(Formation::Duel) {
             self.duel()?
         } else {
             self.build()?
         }
-        let mut gauntlet = formations::Gauntlet::new(formation == Some(Formation::Gauntlet));
+        let mut gauntlet = formations::Gauntlet::default();
         loop {
             if self.plan.is_none() && self.stuck.is_none() && self.head == self.start {
                 return Ok((Stage::Unchanged, self.checkpoint.last().cloned().unwrap_or_default()));
             }
             let mut blockers = self.inspect()?;
-            if blockers.is_empty() {
+            if blockers.is_empty()
+                && (formation == Some(Formation::Gauntlet) || (self.risk != Risk::None && has_test_runner))
+            {
                 blockers = gauntlet.run(self)?;
             }
             if blockers.is_empty() {
                 blockers = self.review()?;
             }
-            self.note(|progress| progress.blockers.clone_from(&blockers))?;
+            self.note(|progress| {
+                (progress.has_passed_gate, progress.blockers) = (blockers.is_empty(), blockers.clone())
+            })?;
             if blockers.is_empty() {
                 match self.land()? {
                     landing::Landing::Ended(stage, detail) => return Ok((stage, detail)),

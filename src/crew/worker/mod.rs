@@ -89,19 +89,27 @@ impl Run<'_> {
         Ok(ending.map(|ending| (index, Some(ending))))
     }
 
-    fn refuse_beyond_limits(&self, ledger: &Ledger, further_calls: usize) -> Result<()> {
-        let (limits, spent) = (&self.limits, ledger.usage().usd.unwrap_or(0.0));
-        let (limit, flag) = if self.elapsed() >= limits.time {
-            (duration::spell(limits.time), "--max-time")
-        } else if spent >= limits.usd {
-            (format!("${:.2}", limits.usd), "--max-usd")
-        } else if ledger.calls.len() + further_calls > limits.calls {
-            (text::count(limits.calls, "worker call"), "--max-calls")
-        } else {
-            return Ok(());
-        };
+    fn limit_reached(&self, limit: &str, flag: &str) -> Result<()> {
         Err(Error::new(Code::LimitReached, format!("the run has reached its limit of {limit}"))
             .hint(format!("pack crew resume {} with a higher {flag}", self.id)))
+    }
+
+    pub fn refuse_if_out_of_time(&self) -> Result<()> {
+        if self.time_left().is_zero() {
+            self.limit_reached(&duration::spell(self.limits.time), "--max-time")
+        } else {
+            Ok(())
+        }
+    }
+
+    fn refuse_beyond_limits(&self, ledger: &Ledger, further_calls: usize) -> Result<()> {
+        if ledger.usage().usd.unwrap_or(0.0) >= self.limits.usd {
+            self.limit_reached(&format!("${:.2}", self.limits.usd), "--max-usd")
+        } else if ledger.calls.len() + further_calls > self.limits.calls {
+            self.limit_reached(&text::count(self.limits.calls, "worker call"), "--max-calls")
+        } else {
+            self.refuse_if_out_of_time()
+        }
     }
 
     fn call(&self, step: &str, brief: &Brief, prompt: &str, folder: &Path) -> Result<(usize, Option<Ending>)> {
@@ -152,7 +160,7 @@ impl Run<'_> {
                 .collect(),
             folder: folder.to_owned(),
             input: invocation.input,
-            limit: self.limits.worker_time.min(self.limits.time.saturating_sub(self.elapsed())),
+            limit: self.limits.worker_time.min(self.time_left()),
             record: self.call_file(&call.name, "json"),
         };
         self.launch(&job, brief.slice.as_deref().filter(|_| role.writes()))?;

@@ -42,7 +42,12 @@ impl Panes {
         let (session, new) =
             (format!("={}:", self.prefix), ["new-session", "-s", &self.prefix, "-x", "160", "-y", "48"]);
         let pane = match &self.lead {
-            Some(lead) => start(&["split-window", "-t", lead])?,
+            // The workers share a column, so the lead keeps its height.
+            Some(lead) => match self.own("").iter().max_by_key(|(_, height)| *height) {
+                Some((tallest, _)) => start(&["split-window", "-t", tallest]),
+                None => Err(Error::failed("there is no column yet")),
+            }
+            .or_else(|_| start(&["split-window", "-h", "-t", lead]))?,
             // A server that is just leaving with its last pane refuses once.
             None => start(&["split-window", "-t", &session]).or_else(|_| start(&new)).or_else(|_| start(&new))?,
         };
@@ -53,15 +58,20 @@ impl Panes {
         Ok(())
     }
 
-    /// Closes the run's panes whose command also holds `word`. With `remain-on-exit` they would stay.
+    /// The id and height of each of the run's panes whose command also holds `word`.
+    fn own(&self, word: &str) -> Vec<(String, u32)> {
+        let listed = self.tmux(&["list-panes", "-a", "-F", "#{pane_id} #{pane_height} #{pane_start_command}"]);
+        let marks = [keeper::COMMAND, &format!(" {}-", self.prefix), word];
+        let read = |line: &str| {
+            let [pane, height, command] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
+            marks.iter().all(|mark| command.contains(mark)).then(|| (pane.to_owned(), height.parse().unwrap_or(0)))
+        };
+        listed.unwrap_or_default().lines().filter_map(read).collect()
+    }
+
+    /// Closes those panes. With `remain-on-exit` they would stay.
     pub fn close(&self, word: &str) {
         let _alone = locked(&self.opening);
-        let listed = self.tmux(&["list-panes", "-a", "-F", "#{pane_id} #{pane_start_command}"]).unwrap_or_default();
-        let marks = [keeper::COMMAND, &format!(" {}-", self.prefix), word];
-        for (pane, command) in listed.lines().filter_map(|line| line.split_once(' ')) {
-            if marks.iter().all(|mark| command.contains(mark)) {
-                let _ = self.tmux(&["kill-pane", "-t", pane]);
-            }
-        }
+        self.own(word).iter().for_each(|(pane, _)| _ = self.tmux(&["kill-pane", "-t", pane]));
     }
 }

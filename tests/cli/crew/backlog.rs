@@ -34,4 +34,6 @@ fn one_next_builds_five_at_most() {
     site.write(".agentille/backlog.md", (1..=6).map(|number| format!("- [ ] Fix {number}\n")).collect::<String>());
     assert_eq!(site.crew("next --local").ok().stdout.matches('✓').count(), 5);
     assert!(site.read(".agentille/backlog.md").ends_with("\n- [ ] Fix 6\n"));
+    site.crew("next --plan").ok();
+    assert!(site.read(".agentille/backlog.md").ends_with(": nothing was merged\n"));
 }

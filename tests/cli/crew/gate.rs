@@ -124,7 +124,7 @@ fn reviewers_cannot_change_the_slice_and_only_the_program_commits() {
 fn squads_join_by_the_repositorys_signals_and_review_in_parallel() {
     let site = Site::new();
     site.write("package.json", r#"{"dependencies": {"astro": "5"}}"#);
-    assert_eq!(site.crew("medium x --dry-run").json()["squads"], json!([]));
+    assert_eq!(site.crew("medium Do it --dry-run").json()["squads"], json!([]));
     site.write("posts/first.mdx", "");
     site.commit(&site.project);
     let mut plan = plan_of(&["a", "b"]);
@@ -169,4 +169,30 @@ fn worktrees_have_the_projects_packs_and_ignored_needs_and_leave_no_trace() {
     assert_eq!(outside_git(site.snapshot()), before);
     assert_eq!(site.pack("install --dry-run").json()["changes"], json!([]));
     assert!(site.files_holding("app-agt-").iter().all(|path| path.iter().any(|part| part == "crew")));
+}
+
+#[test]
+fn the_users_env_files_are_never_committed() {
+    let site = Site::new();
+    site.sh("mkdir web; touch web/kept; echo .env > .gitignore; git add -A; git commit -qm i; echo KEY | tee .env > web/.env").ok();
+    site.script("@/bin/check", "#!/bin/sh\ncat .env web/.env\n");
+    site.on("executor", "echo dist > .gitignore; git add -f .env; report");
+    site.crew("Ignore the dist folder --local").ok().says("check → passed");
+    assert_eq!(site.here("log --all --format=%s -SKEY"), "");
+}
+
+#[test]
+fn what_is_merged_is_what_was_checked() {
+    let site = Site::new();
+    site.sh("git init -q ../../lib; cd ../../lib; echo library > l; git add l; git commit -qm l").ok();
+    site.sh("echo build/ > .gitignore; git -c protocol.file.allow=always submodule -q add \"$PWD/../../lib\"; git add -A; git commit -qm s").ok();
+    site.script("@/bin/check", "#!/bin/sh\ncat lib/l\n");
+    let mut plan = plan_of(&["a", "b"]);
+    (plan["slices"][0]["files"], plan["slices"][1]["files"]) = (json!(["app"]), json!(["b.txt", "build/made.js"]));
+    site.plan(plan);
+    site.on("executor.a", "git init -q app; git init -q app/inner; echo x > app/inner/main; report");
+    site.on("executor.b", "mkdir -p build; echo 1 > build/made.js; usual");
+    site.crew(RUN).fails().says("git ignores build/made.js, which would not be merged");
+    assert_eq!((site.read("app/inner/main"), site.here("status --porcelain")), ("x\n".into(), String::new()));
+    site.assert_tidy(&["feat/b"]);
 }

@@ -188,3 +188,34 @@ fn the_profile_sets_the_mode_and_a_repository_can_only_lower_it() {
     site.config("[crew]\nintegration = \"push\"\n");
     assert_eq!(by(json!({ "integration": "auto" })), "push");
 }
+
+#[test]
+fn commits_that_the_user_has_dropped_do_not_come_back() {
+    let site = Site::new();
+    site.sh("echo x > oops; git add oops; git commit -qm oops; git branch feat").ok();
+    site.on("executor", &format!("{}; usual", meanwhile(&site, "git reset --hard HEAD~")));
+    site.crew(&format!("{RUN} --local")).fails().says("main was rewritten meanwhile").says("review: PASS");
+    assert!(!site.has("oops"));
+    site.assert_tidy(&["feat", "feat-a"]);
+}
+
+#[test]
+fn the_remotes_default_branch_is_a_trunk_whatever_its_name() {
+    let site = Site::new();
+    site.here("switch -qc develop");
+    site.forge("auto", "fail");
+    site.here("remote set-head origin develop");
+    site.crew(RUN).ok().says("the check ci did not pass");
+    assert_eq!(site.origin("rev-list --count develop"), "1");
+    site.profile(json!({}));
+    site.here("switch -qc unpushed");
+    site.crew(RUN).refused("not-found").says("origin has no branch unpushed");
+}
+
+#[test]
+fn a_pull_request_says_what_else_it_holds() {
+    let site = Site::with(&["a", "b", "c", "d:a,b", "e:b,c"]);
+    site.forge("pr", "pass");
+    site.on("code-reviewer.a", r#"echo '{"findings":[],"escalate":"look"}'"#);
+    site.crew(RUN).ok().says("d escalated: it builds on a").says("ready, with b and c in it");
+}

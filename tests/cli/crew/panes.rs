@@ -46,6 +46,7 @@ fn executors_get_panes_beside_the_leads_and_only_those_are_closed() {
     ["in-a", "in-b"].iter().for_each(|name| site.await_file(name));
     let id = text(&site.last_run()["id"]);
     assert_eq!(tmux.titles(), [format!("agt-{id}-a"), format!("agt-{id}-b"), "mine".into()]);
+    assert_eq!(tmux.run("display -p -t %0 '#{pane_height}'"), "100");
     eventually("a pane shows its worker", || tmux.run("capture-pane -p -t %1").contains("Working on"));
     assert!(!tmux.run("list-panes -a -F '#{pane_start_command}'").contains("hunter2"));
 

@@ -25,7 +25,18 @@ fn the_level_table_and_the_risk_gate_decide_the_crew() {
         ("review", "low", "subagent", "none", "code-reviewer"),
         ("Review the webhook handler", "low", "subagent", "money", "code-reviewer security-reviewer"),
         ("Add an export and document it", "medium", "subagent", "none", planned),
-        ("MEDIUM fix the typo", "medium", "subagent", "none", planned),
+        ("Low battery warnings should be orange", "low", "solo", "none", "executor"),
+        ("Next button does nothing", "low", "solo", "none", "executor"),
+        ("Review page crashes when it is empty", "low", "solo", "none", "executor"),
+        ("Plan the move to Postgres", "low", "subagent", "none", "planner plan-reviewer"),
+        ("Please compare Postgres and SQLite", "low", "subagent", "none", "planner"),
+        ("Audit the error handling", "low", "subagent", "none", "code-reviewer"),
+        ("Build an audit log page and export it as CSV", "medium", "subagent", "none", planned),
+        ("medium Let users compare two products", "medium", "subagent", "none", planned),
+        ("Let anyone log in as admin", "low", "subagent", "auth", guarded),
+        ("Charge the card twice a month", "low", "subagent", "money", guarded),
+        ("Add a column email to the users table", "low", "subagent", "data", guarded),
+        ("medium fix the typo", "medium", "subagent", "none", planned),
         ("low Add an export and document it", "low", "subagent", "none", &planned["scout ".len()..]),
         ("Do these:\n- one\n- two\n- three\n- four", "heavy", "panes", "none", planned),
         ("Add a map and test it in a browser", "heavy", "panes", "none", planned),
@@ -111,7 +122,12 @@ fn solo_work_is_one_executor_and_no_reviewer_unless_it_turns_out_risky() {
     assert!(!site.prompt("executor.fix-the-typo.1").lines().next().unwrap().contains("slice="));
 
     site.on("executor", "echo 'verify(jwt)' > guard.txt; report");
-    site.crew("Tidy the guard --local").ok().says("security-reviewer").says("⚑ escalated: it involves authentication");
+    site.crew("Tidy the guard --local")
+        .ok()
+        .says("security-reviewer · gauntlet held")
+        .says("⚑ escalated: it involves authentication");
+    site.on("executor", "echo 'Forgot your password?' > README.md; report");
+    site.crew("Mend the readme --local").ok().says("merged into main");
     site.on("executor", "report done 'It was right already'");
     site.crew("Fix the other typo --local").ok().says("⚑ unchanged: It was right already");
     site.assert_tidy(&["feat/tidy-the-guard"]);
@@ -135,6 +151,11 @@ fn review_reads_uncommitted_work_and_changes_nothing() {
     site.assert_tidy(&["topic"]);
     site.on("code-reviewer", "finding P2 'It could be shorter'");
     site.crew("review").ok().says("review: PASS");
+
+    site.sh("git stash -qu; git switch -q main").ok();
+    site.crew("review").ok().says("nothing was reviewed").never_says("PASS");
+    site.crew("review topic").ok();
+    assert!(site.prompt("code-reviewer.review.3").contains("+committed"));
 }
 
 #[test]
@@ -150,12 +171,15 @@ fn research_and_planning_build_nothing() {
 fn what_cannot_work_is_refused_before_any_worker_starts() {
     let site = Site::new();
     site.crew("heavy").exits(2).says("there is no task");
+    site.crew("stauts --local").exits(2).says("run `pack crew status`");
+    site.crew("help").exits(2).says("run `pack crew --help`");
+    site.crew("medium Fix it --mode solo").exits(2).says("different levels");
     site.crew("Fix it --max-usd 0").exits(2).says("above 0");
     site.crew("Fix it --max-time 0s").exits(2).says("from 1s");
-    site.crew("").args(["x".repeat(20_001)]).refused("too-large");
+    site.crew("").args(["x ".repeat(10_001)]).refused("too-large");
     site.crew("Fix it").env("AGENT_PACK_CREW_RUN", "abc").refused("forbidden");
     site.crew("Fix it").at(&site.root).fails().says("a crew works in a git repository");
-    site.crew("resume").fails().says("no run of this project is unfinished");
+    site.crew("resume").fails().says("no run of this project is open");
     site.crew("stop ../x").fails().says("this project has no run `../x`");
     site.crew("Fix it --agent codex").refused("program-missing").says("`codex` is not on PATH");
     site.here("switch -q --detach");

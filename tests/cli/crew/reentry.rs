@@ -144,7 +144,11 @@ fn stop_ends_a_live_run_and_a_branch_that_the_user_then_changes_is_left_alone() 
     site.crew("stop").fails().says("no run of this project is open");
     let branch = text(&site.last_run()["slices"][1]["branch"]);
     site.sh(&format!("git switch -q {branch}; echo mine >> b.txt; git commit -qam mine; git switch -q main")).ok();
-    site.crew("resume").fails().says("b flagged: someone else has changed feat/b-");
+    site.crew("resume").fails().says("no run of this project is open");
+    site.crew("resume")
+        .args([text(&site.last_run()["id"])])
+        .fails()
+        .says("b flagged: someone else has changed feat/b-");
     assert_eq!(site.here(&format!("show {branch}:b.txt")), "1\nmine");
 }
 
@@ -186,4 +190,27 @@ fn the_crew_pack_tells_a_new_session_of_an_open_run() {
     start("").never_says("re-entry");
     site.assert_tidy(&["feat/b"]);
     assert!(site.read(".claude/commands/agt.md").contains("disable-model-invocation: true"));
+}
+
+#[test]
+fn what_the_user_leaves_in_a_dead_runs_worktree_is_saved() {
+    let site = Site::new();
+    site.on("code-reviewer", "[ $n = 2 ] || { touch \"$CREW/in\"; sleep 600; }; usual");
+    let mut lead = site.spawn(RUN);
+    site.await_file("in");
+    lead.kill().and_then(|()| lead.wait()).unwrap();
+    site.sh("cd ../app-agt-*; echo committed > mine; git add mine; git commit -qm mine; echo loose > wip").ok();
+    site.crew("resume").ok().says("changes that no executor made are taken out of a");
+    assert_eq!(site.here("ls-files"), "a.txt\nbase.txt");
+    site.sh("git apply ~/.local/share/agent-pack/crew/*/*/found-in-a-*.patch; cat mine wip")
+        .ok()
+        .prints("committed\nloose");
+}
+
+#[test]
+fn a_run_that_was_only_to_plan_still_stops_there_when_resumed() {
+    let site = Site::new();
+    site.crew(&format!("{RUN} --plan --max-calls 1")).fails();
+    site.crew("resume --max-calls 9").ok().says("plan approved");
+    assert!(site.calls("executor").is_empty());
 }

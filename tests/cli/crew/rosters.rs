@@ -18,7 +18,7 @@ fn the_config_wins_over_a_packs_roster_and_that_over_the_defaults() {
         reviewer = { agent = \"two\", model = \"strong\", effort = \"low\" }\r\n[models.two]\r\nstrong = \"two-big\"\r\n";
     site.source("team").file("roster.toml", roster).set("roster", json!("roster.toml"));
     site.pack("add @/team --allow-unsigned --agent claude").ok().never_says("skipped");
-    site.crew("x --dry-run").ok().says("the roster of team is passed over for codex: `codex` is not on PATH");
+    site.crew("Do it --dry-run").ok().says("the roster of team is passed over for codex: `codex` is not on PATH");
     let by_pack = [
         "planner scripted big high",
         "plan-reviewer two two-big low",
@@ -98,7 +98,9 @@ fn never_do_reaches_every_worker_verbatim() {
     for call in calls {
         assert!(site.prompt(&call).split_once("]\n").unwrap().1.starts_with(&prefix), "{call}");
     }
+    site.forge("pr", "pass");
     site.write("~/.agentille/profile.json", "{\n\"neverDo\": [");
-    site.crew("Fix it --local").ok().says("your profile is not used, `neverDo` included").says("profile.json:2");
+    let ran = site.crew("Fix it").ok().says("your profile is not used, `neverDo` included").says("profile.json:2");
+    ran.says("integration is `local`").never_says("PR #");
     assert!(site.prompt("executor.fix-it.1").contains("]\n\nYou are an executor"));
 }

@@ -75,3 +75,13 @@ fn a_worker_that_points_its_worktree_elsewhere_gets_no_git_run_there() {
     site.crew(RUN).fails().says("is no longer a worktree of this project");
     site.assert_tidy(&[]);
 }
+
+#[test]
+fn a_check_that_the_time_limit_cuts_short_has_not_failed() {
+    let site = Site::new();
+    site.script("@/bin/check", "#!/bin/sh\n[ -e \"$CREW/quick\" ] || sleep 600\n");
+    site.crew("Fix it --local --max-time 3s").fails().says("its limit of 3s");
+    site.write("@/crew/quick", "");
+    site.crew("resume --max-time 1h").ok();
+    assert_eq!(site.calls("executor").len(), 1);
+}

@@ -30,17 +30,28 @@ fn embed(folder: &str, element: impl Fn(&[String], &Path) -> Option<String>) -> 
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join(format!("{folder}.rs")), code + "]")?)
 }
 
+/// As JSON, which the hook reads anyway: loading a TOML parser would add a sixth to its time.
+fn descriptor(id: &str, file: &Path) -> String {
+    let read = || Ok::<_, Box<dyn std::error::Error>>(toml::from_str::<serde_json::Value>(&fs::read_to_string(file)?)?);
+    match read() {
+        Ok(value) => format!("({id:?}, {}, {:?})", value.get("hooks").is_some(), value.to_string()),
+        Err(error) => format!("compile_error!({:?})", format!("{}: {error}", file.display())),
+    }
+}
+
 /// `pack hook` starts before every tool call, and relocating a position-independent binary adds up to 2 ms to that.
-fn link_at_a_fixed_address() {
+/// The unwinder is linked in, as loading it would add 0.1 ms.
+fn link_for_a_quick_start() {
     let is_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
     if env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) && !is_static {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    link_at_a_fixed_address();
-    embed("adapters", |parts, file| Some(format!("({:?}, include_str!({file:?}))", parts.join("/"))))?;
+    link_for_a_quick_start();
+    embed("adapters", |parts, file| Some(descriptor(parts[0].trim_end_matches(".toml"), file)))?;
     embed("bundles", |parts, file| {
         Some(format!("({:?}, {:?}, include_bytes!({file:?}))", parts[0], parts[1..].join("/")))
     })?;

@@ -17,8 +17,9 @@ mod mcp;
 
 mod plan;
 
-mod reflex;
 mod verify;
+
+mod reflex;
 
 mod adapters;
 mod state;
@@ -30,5 +31,8 @@ mod source;
 mod bundle;
 mod manifest;
 mod sys;
+
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 
 pub use cli::run;

@@ -9,7 +9,7 @@ use crate::manifest::Moment;
 use crate::sys::text;
 
 /// Well above what the dispatcher allows itself, since an agent takes a timeout for a pass.
-const TIMEOUT_SECONDS: u64 = 660;
+const TIMEOUT_SECONDS: u64 = crate::manifest::Hook::MAX_SECONDS as u64 + 60;
 const STOP_TIMEOUT_SECONDS: u64 = 4000;
 
 impl Hooks {

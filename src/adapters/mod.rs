@@ -1,4 +1,4 @@
-//! What `pack` knows about each agent. Adapters say where things go; they read and write nothing.
+//! What `pack` knows about each agent. Adapters say where things go; they write nothing.
 
 mod descriptor;
 mod dialect;
@@ -23,10 +23,10 @@ pub use self::pointer::Pointer;
 pub use self::translate::{Format, Rendering, without_imports};
 use crate::state::Config;
 use crate::state::consent::Kind;
-use crate::sys::{Code, Env, Error, Result, text};
+use crate::sys::{Code, Env, Error, Result, files, text};
 
-/// The file name and text of each descriptor in `adapters/`, written by `build.rs`.
-static EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/adapters.rs"));
+/// Each descriptor in `adapters/`, as `build.rs` writes it: its id, whether it has hooks, and its JSON.
+static EMBEDDED: &[(&str, bool, &str)] = include!(concat!(env!("OUT_DIR"), "/adapters.rs"));
 
 /// The stand-in that is used when no agent is detected. It has only the shared skills folder.
 pub const FALLBACK: &str = "generic";
@@ -39,46 +39,44 @@ pub struct Agents(BTreeMap<String, Descriptor>);
 
 struct Descriptor {
     /// Empty for one of the user's, which is read at once.
-    text: &'static str,
+    json: &'static str,
+    is_first_class: bool,
     agent: OnceLock<Result<Agent>>,
 }
 
 impl Descriptor {
     fn read(&self) -> Result<&Agent> {
-        self.agent
-            .get_or_init(|| Agent::parse("a built-in descriptor", self.text.as_bytes()))
-            .as_ref()
-            .map_err(Clone::clone)
+        self.agent.get_or_init(|| Agent::embedded(self.json)).as_ref().map_err(Clone::clone)
     }
 }
 
 impl Agents {
     /// The embedded descriptors, and those in the config folder's `adapters/`, which override them.
     pub fn load(env: &Env) -> Result<Self> {
-        let embedded = EMBEDDED.iter().map(|(name, text)| {
-            (name.trim_end_matches(".toml").to_owned(), Descriptor { text, agent: OnceLock::new() })
+        let embedded = EMBEDDED.iter().map(|&(id, is_first_class, json)| {
+            (id.to_owned(), Descriptor { json, is_first_class, agent: OnceLock::new() })
         });
         let mut agents: BTreeMap<_, _> = embedded.collect();
         let own = env.dirs.config.join("adapters").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         for path in
             own.filter(|path| path.extension().is_some_and(|extension| extension == "toml")).collect::<BTreeSet<_>>()
         {
-            let agent = Agent::parse(&path.display().to_string(), &fs_err::read(&path)?)?;
-            agents.insert(agent.id.to_string(), Descriptor { text: "", agent: Ok(agent).into() });
+            let agent =
+                Agent::parse(&path.display().to_string(), &files::read_up_to(&path, crate::manifest::MAX_BYTES)?)?;
+            agents.insert(agent.id.to_string(), Descriptor { json: "", is_first_class: true, agent: Ok(agent).into() });
         }
         Ok(Self(agents))
     }
 
     /// Reads one descriptor and no other, for the dispatcher. Only if the user has descriptors are all read.
     pub fn load_one(env: &Env, id: &str) -> Result<Agent> {
-        let name = format!("{id}.toml");
         let has_own = env.dirs.config.join("adapters").exists();
-        match EMBEDDED.iter().find(|(known, _)| *known == name) {
-            Some((name, text)) if !has_own => Agent::parse(name, text.as_bytes()),
+        match EMBEDDED.iter().find(|(known, ..)| *known == id) {
+            Some((.., json)) if !has_own => Agent::embedded(json),
             _ => {
                 let missing = || Error::failed(format!("there is no agent `{id}`"));
-                let Descriptor { text, agent } = Self::load(env)?.0.remove(id).ok_or_else(missing)?;
-                agent.into_inner().unwrap_or_else(|| Agent::parse(&name, text.as_bytes()))
+                let Descriptor { json, agent, .. } = Self::load(env)?.0.remove(id).ok_or_else(missing)?;
+                agent.into_inner().unwrap_or_else(|| Agent::embedded(json))
             }
         }
     }
@@ -89,8 +87,7 @@ impl Agents {
 
     /// Those that have hooks, and the user's own. Only they say more than where skills and servers go.
     pub fn first_class(&self) -> impl Iterator<Item = &Agent> {
-        let descriptors =
-            self.0.values().filter(|descriptor| descriptor.text.is_empty() || descriptor.text.contains("\n[hooks]"));
+        let descriptors = self.0.values().filter(|descriptor| descriptor.is_first_class);
         descriptors.filter_map(|descriptor| descriptor.read().ok())
     }
 
@@ -121,6 +118,10 @@ impl Agents {
 }
 
 impl Agent {
+    fn embedded(json: &str) -> Result<Self> {
+        Ok(serde_json::from_str(json)?)
+    }
+
     fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
         let (agent, _): (Self, _) = Config::read_toml(name, bytes)?;
         agent.check_paths().map_err(|why| {
@@ -170,5 +171,21 @@ impl Agent {
                 .find(|path| path.exists())
         };
         self.detect.programs.iter().find_map(|program| env.which(program)).or_else(by_files)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_embedded_descriptor_is_one_that_a_user_could_have_written() {
+        for (id, _, json) in EMBEDDED {
+            let file = std::fs::read(format!("{}/adapters/{id}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
+            assert_eq!(
+                format!("{:?}", Agent::embedded(json).unwrap()),
+                format!("{:?}", Agent::parse(id, &file).unwrap())
+            );
+        }
     }
 }

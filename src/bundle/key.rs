@@ -7,6 +7,8 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use ssh_key::public::{Ed25519PublicKey, KeyData};
 
+pub const MAX_KEY_FILE_BYTES: u64 = 64 << 10;
+
 /// An ed25519 key that is on the curve and not weak.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

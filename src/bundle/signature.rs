@@ -9,7 +9,7 @@ pub const SIGNATURE_FILE: &str = "pack.sig";
 pub(super) const NAMESPACE: &str = "agent-pack";
 const MAX_SIGNATURES: usize = 16;
 const MAX_SIGNATURE_BYTES: u64 = 16 << 10;
-const MAX_SUM_BYTES: u64 = 16 << 20;
+pub const MAX_SUM_BYTES: u64 = 16 << 20;
 const DIFFERENCES_SHOWN: usize = 10;
 
 /// `pack.sig`, or a counter-signature: `pack.LABEL.sig`.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::RelPath;
 use super::listing::{Entry, Kind, MAX_TOTAL_BYTES, Origin, unsafe_path};
 use crate::sys::digest::Hashing;
-use crate::sys::{Code, Context, Digest, Error, Result, parallel};
+use crate::sys::{Code, Context, Digest, Error, Result, files, parallel};
 
 /// How much of a pack stays in memory after hashing. The rest is read, and hashed, again.
 const MEMORY_BUDGET: u64 = 24 << 20;
@@ -137,6 +137,14 @@ impl Tree {
 
     pub fn get(&self, path: &str) -> Option<&File> {
         self.files.get(path)
+    }
+
+    pub fn read_up_to(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
+        match self.get(path) {
+            Some(file) if file.size > limit => Err(files::too_large(path.as_ref(), limit).into()),
+            Some(file) => file.read(),
+            None => Err(Error::new(Code::NotFound, format!("`{path}` is no file of the pack"))),
+        }
     }
 
     /// The files below `folder`, by their paths from it.

@@ -5,6 +5,7 @@ mod commands;
 mod completion;
 mod crew;
 mod hook;
+mod layout;
 mod prompt;
 mod render;
 mod ui;
@@ -71,6 +72,9 @@ fn pack(first: &str, arguments: &[OsString]) -> u8 {
     let ui = Ui::new(parsed.as_ref().map_or_else(|_| arguments.iter().any(|word| word == "--json"), |cli| cli.json));
     let outcome = match parsed {
         Ok(cli) => Env::capture().and_then(|env| commands::run(cli.command, env, &ui)),
+        Err(_) if matches!(first, "version" | "-v") => {
+            Err(Error::new(Code::Usage, format!("there is no `pack {first}`")).hint("run: pack --version"))
+        }
         Err(_) if UNDER_PLAN.contains(&first) => {
             let words =
                 arguments[1..].iter().map(|word| http::hide_credentials(&word.to_string_lossy())).collect::<Vec<_>>();

@@ -2,11 +2,11 @@
 
 use std::io::{IsTerminal, Write};
 
-use super::ui::{BOLD, PLAIN, Ui};
+use super::ui::{BOLD, DIM, PLAIN, Ui, plain};
 use crate::install::{Dialog, Difference};
 use crate::state::consent::Item;
 use crate::sys::text::escape;
-use crate::sys::{Error, Result, Secret};
+use crate::sys::{Error, Progress, Result, Secret};
 
 impl Dialog for Ui {
     fn is_interactive(&self) -> bool {
@@ -26,12 +26,20 @@ impl Dialog for Ui {
         }
     }
 
+    fn offer(&self, heading: &str, choices: &[(&str, &str)]) {
+        self.aside(&[(BOLD, heading)]);
+        let digits = choices.len().to_string().len();
+        for (number, (name, description)) in (1..).zip(choices) {
+            self.aside_cut(&[plain(format!("  {number:>digits$}  {name}  ")), (DIM, (*description).to_owned())]);
+        }
+    }
+
     fn ask(&self, label: &str) -> Result<String> {
-        Ok(read_line(&format!("{label}: "))?.trim().to_owned())
+        Ok(self.until_text(label, read_line)?.trim().to_owned())
     }
 
     fn ask_secret(&self, label: &str) -> Result<Secret> {
-        read_hidden(&format!("{label}: ")).map(|line| Secret::new(line.trim_end_matches(['\r', '\n'])))
+        self.until_text(label, read_hidden).map(|line| Secret::new(&line))
     }
 
     fn approved_setting(&self, pack: &str, change: &str) {
@@ -44,9 +52,21 @@ impl Dialog for Ui {
 
     fn approved(&self, item: &Item) {
         self.approval(&format!("{}: {}", item.capability, item.details.join("; ")));
-        item.warnings
-            .iter()
-            .for_each(|warning| crate::sys::Progress::warn(self, &format!("{}: {warning}", item.capability)));
+        item.warnings.iter().for_each(|warning| self.warn(&format!("{}: {warning}", item.capability)));
+    }
+}
+
+impl Ui {
+    /// An arrow key types an escape sequence here, which would be taken for part of the answer.
+    fn until_text(&self, label: &str, read: fn(&str) -> Result<String>) -> Result<String> {
+        loop {
+            let line = read(&format!("{label}: "))?;
+            let line = line.trim_end_matches(['\r', '\n']);
+            if !line.trim().contains(char::is_control) {
+                return Ok(line.to_owned());
+            }
+            self.warn("that has a key in it that is not text, such as an arrow; type it again");
+        }
     }
 }
 
@@ -60,7 +80,7 @@ fn read_line(prompt: &str) -> Result<String> {
     Ok(line)
 }
 
-/// Echo goes off before the prompt shows, and comes back even on Ctrl-C.
+/// Echo goes off before the prompt shows, and again after Ctrl-Z and `fg`. It comes back even on Ctrl-C.
 #[cfg(unix)]
 fn read_hidden(prompt: &str) -> Result<String> {
     use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
@@ -70,8 +90,21 @@ fn read_hidden(prompt: &str) -> Result<String> {
     hidden.local_modes.insert(LocalModes::ECHONL);
     let restore = move || _ = tcsetattr(std::io::stdin(), OptionalActions::Now, &shown);
     crate::sys::process::on_fatal_signal(restore.clone());
-    tcsetattr(std::io::stdin(), OptionalActions::Now, &hidden)?;
-    let line = read_line(prompt);
+    let hide = || tcsetattr(std::io::stdin(), OptionalActions::Now, &hidden);
+    let mut resumptions = signal_hook::iterator::Signals::new([signal_hook::consts::SIGCONT])?;
+    let watch = resumptions.handle();
+    hide()?;
+    let line = std::thread::scope(|threads| {
+        threads.spawn(|| {
+            resumptions
+                .forever()
+                .filter(|_| hide().is_ok())
+                .for_each(|_| _ = write!(std::io::stderr(), "{}", escape(prompt)));
+        });
+        let line = read_line(prompt);
+        watch.close();
+        line
+    });
     restore();
     line
 }

@@ -8,6 +8,7 @@ use crate::install::{
     Action, Change, Difference, Drift, Failure, PackReport, Placement, Report, Standing, Status, StoredSecret,
 };
 use crate::state::consent::{Answer, Kind};
+use crate::state::secrets::keyring_is_off;
 use crate::sys::{Env, Progress, Result, text};
 
 /// Of each file.
@@ -87,7 +88,7 @@ pub fn difference(ui: &Ui, Difference { name, from, to, notable, files }: &Diffe
             file.diff.iter().filter(|_| file.change != "removed").flat_map(|diff| diff.lines()).collect();
         for line in lines.iter().take(MAX_DIFF_LINES) {
             let style = [('+', GOOD), ('-', BAD), ('@', DIM)].into_iter().find(|(mark, _)| line.starts_with(*mark));
-            ui.out(&[(style.map_or(PLAIN, |(_, style)| style), line.replace('\t', "    "))]);
+            ui.verbatim(&[(style.map_or(PLAIN, |(_, style)| style), line.replace('\t', "    "))]);
         }
         if lines.len() > MAX_DIFF_LINES {
             ui.out(&[(
@@ -134,13 +135,8 @@ fn table(ui: &Ui, env: &Env, wiring: &[Placement]) {
     let first = &wiring[0].capability;
     let agents: Vec<_> =
         wiring.iter().take_while(|placed| placed.capability == *first).map(|placed| &placed.agent).collect();
-    let mut rows: Vec<Vec<Cell>> = vec![
-        ["", ""]
-            .into_iter()
-            .chain(agents.iter().map(|agent| agent.as_str()))
-            .map(|title| (DIM, title.to_owned()))
-            .collect(),
-    ];
+    let titles: Vec<_> = ["", ""].into_iter().chain(agents.iter().map(|agent| agent.as_str())).collect();
+    let mut rows: Vec<Vec<Cell>> = Vec::new();
     let mut reasons: Vec<&str> = Vec::new();
     let mut places: BTreeMap<(Kind, String), Vec<&str>> = BTreeMap::new();
     for placements in wiring.chunks(agents.len()) {
@@ -170,14 +166,14 @@ fn table(ui: &Ui, env: &Env, wiring: &[Placement]) {
         rows.push(row);
     }
     ui.line("");
-    ui.table(&rows);
+    ui.table(&titles, &rows);
     ui.line("");
     let mut places: Vec<_> = places.into_iter().collect();
     places.sort_by_key(|((kind, _), readers)| (*kind, readers[0]));
     let place = |((kind, place), readers): ((Kind, String), Vec<&str>)| {
         vec![plain(""), (DIM, kind.to_string()), (DIM, readers.join(", ")), plain(place)]
     };
-    ui.table(&places.into_iter().map(place).collect::<Vec<_>>());
+    ui.table(&[], &places.into_iter().map(place).collect::<Vec<_>>());
     (1..).zip(reasons).for_each(|(number, reason)| ui.out(&[(CAUTION, format!("  ({number}) ")), plain(reason)]));
     ui.line("");
 }
@@ -216,7 +212,8 @@ fn unanswered(ui: &Ui, pack: &PackReport) {
 pub fn secrets(ui: &Ui, env: &Env, secrets: &[StoredSecret]) {
     let line = |secret: &StoredSecret| {
         let place = secret.path.as_ref().map_or("the system's keyring".to_owned(), |path| {
-            format!("the file {} (mode 0600), as no keyring is available", env.show(path))
+            let why = if keyring_is_off(env) { "AGENT_PACK_KEYRING is off" } else { "no keyring is available" };
+            format!("the file {} (mode 0600), as {why}", env.show(path))
         });
         format!("The secret `{}` of {} is stored in {place}.", secret.name, secret.pack)
     };

@@ -1,14 +1,17 @@
-//! All output. Results go to stdout and progress to stderr, and every line is escaped on its way
-//! out, so that text from a pack stays text.
+//! All output but prompts and what agents read. Results go to stdout and progress to stderr, and every line is escaped
+//! on its way out, so that text from a pack stays text.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::sync::{Mutex, OnceLock};
 
 use anstyle::{AnsiColor, Style};
+use console::Term;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::layout;
 use crate::sys::process::locked;
 use crate::sys::text::{self, escape};
 use crate::sys::{Error, Progress, Result};
@@ -19,6 +22,10 @@ pub const DIM: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const CAUTION: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
+
+const WIDEST_ROW: usize = 120;
+/// Where the message of a status line starts.
+const STATUS_COLUMN: usize = 13;
 
 /// A piece of text and how to show it.
 pub type Cell = (Style, String);
@@ -36,8 +43,18 @@ pub struct Ui {
     lost_output: OnceLock<std::io::Error>,
 }
 
-fn paint(cells: &[(Style, impl AsRef<str>)]) -> String {
-    cells.iter().map(|(style, text)| format!("{style}{}{style:#}", escape(text.as_ref()))).collect::<String>() + "\n"
+fn paint(cells: &[(Style, impl AsRef<str>)], clean: fn(&str) -> Cow<'_, str>) -> String {
+    cells.iter().map(|(style, text)| format!("{style}{}{style:#}", clean(text.as_ref()))).collect()
+}
+
+/// The columns of a terminal that states them.
+fn window(stream: &Term) -> Option<usize> {
+    stream.size_checked().map(|(_, columns)| columns.into())
+}
+
+/// `column` is where the line goes on if `stream` is too narrow for it.
+fn fit(line: &str, stream: &Term, column: Option<usize>) -> String {
+    window(stream).map_or_else(|| line.to_owned(), |window| layout::wrap(line, window, column)) + "\n"
 }
 
 impl Ui {
@@ -54,11 +71,20 @@ impl Ui {
             .for_each(|error| _ = self.lost_output.set(error));
     }
 
+    fn show(&self, painted: &str) {
+        if !self.json {
+            self.written(anstream::stdout().write_all(painted.as_bytes()));
+        }
+    }
+
     /// A line of the result.
     pub fn out(&self, cells: &[(Style, impl AsRef<str>)]) {
-        if !self.json {
-            self.written(anstream::stdout().write_all(paint(cells).as_bytes()));
-        }
+        self.show(&fit(&paint(cells, escape), &Term::stdout(), None));
+    }
+
+    /// The same, never wrapped: a line of a file, or one to copy.
+    pub fn verbatim(&self, cells: &[(Style, impl AsRef<str>)]) {
+        self.show(&(paint(cells, escape) + "\n"));
     }
 
     pub fn line(&self, text: impl AsRef<str>) {
@@ -72,9 +98,8 @@ impl Ui {
 
     /// The same, with styles.
     pub fn lines(&self, lines: &[Vec<Cell>]) {
-        let paint = |(style, cell): &Cell| format!("{style}{}{style:#}", text::one_line(cell));
-        let painted: String = lines.iter().map(|cells| cells.iter().map(paint).collect::<String>() + "\n").collect();
-        self.written(anstream::stdout().write_all(painted.as_bytes()));
+        let stdout = Term::stdout();
+        self.show(&lines.iter().map(|cells| fit(&paint(cells, text::one_line), &stdout, None)).collect::<String>());
     }
 
     /// Puts on record what `--yes` has approved.
@@ -85,14 +110,24 @@ impl Ui {
 
     /// A line that is not part of the result.
     pub fn aside(&self, cells: &[(Style, impl AsRef<str>)]) {
-        self.without_band(|| _ = anstream::stderr().write_all(paint(cells).as_bytes()));
+        self.tell(&fit(&paint(cells, escape), &Term::stderr(), None));
+    }
+
+    /// The same, cut to the window.
+    pub fn aside_cut(&self, cells: &[Cell]) {
+        let room = window(&Term::stderr()).unwrap_or(WIDEST_ROW).min(WIDEST_ROW);
+        self.tell(&format!("{}\n", console::truncate_str(&paint(cells, escape), room, "…")));
+    }
+
+    fn tell(&self, painted: &str) {
+        self.without_band(|| _ = anstream::stderr().write_all(painted.as_bytes()));
     }
 
     /// Clears the band, and keeps it off the screen while `write` has that.
     pub fn without_band<T>(&self, write: impl FnOnce() -> T) -> T {
         let mut drawn = locked(&self.band);
         if *drawn > 0 {
-            let _ = console::Term::stderr().clear_last_lines(std::mem::take(&mut drawn));
+            let _ = Term::stderr().clear_last_lines(std::mem::take(&mut drawn));
         }
         write()
     }
@@ -101,7 +136,7 @@ impl Ui {
     pub fn draw_band(&self, rows: &[String]) {
         // A question may hold the screen, and its asker must still hear of Ctrl-C from this thread.
         let Ok(mut drawn) = self.band.try_lock() else { return };
-        let screen = console::Term::buffered_stderr();
+        let screen = Term::buffered_stderr();
         let (height, width) = screen.size();
         let rows = &rows[..rows.len().min(usize::from(height).saturating_sub(1))];
         let _ = screen.clear_last_lines(std::mem::replace(&mut drawn, rows.len()));
@@ -116,28 +151,13 @@ impl Ui {
         self.written(std::io::stdout().write_all(bytes));
     }
 
-    /// Lines up the rows in columns.
-    pub fn table(&self, rows: &[Vec<Cell>]) {
-        let width = |(_, text): &Cell| console::measure_text_width(&escape(text));
-        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-        // A row's last cell runs on, so it widens no column.
-        let widths: Vec<_> = (0..columns)
-            .map(|column| {
-                rows.iter().filter(|row| column + 1 < row.len()).map(|row| width(&row[column])).max().unwrap_or(0)
-            })
-            .collect();
-        for row in rows {
-            let last = row.iter().rposition(|(_, text)| !text.is_empty()).unwrap_or(0);
-            let gap = |column: usize, cell| {
-                plain(" ".repeat(if column < last { widths[column] + 2 - width(cell) } else { 0 }))
-            };
-            self.out(
-                &row.iter()
-                    .enumerate()
-                    .flat_map(|(column, cell)| [cell.clone(), gap(column, cell)])
-                    .collect::<Vec<_>>(),
-            );
-        }
+    /// Lines up the rows in columns, under `titles` if there are any.
+    pub fn table(&self, titles: &[&str], rows: &[Vec<Cell>]) {
+        let stdout = Term::stdout();
+        let lines = layout::table(titles, rows, window(&stdout));
+        self.show(
+            &lines.iter().map(|(cells, column)| fit(&paint(cells, escape), &stdout, *column)).collect::<String>(),
+        );
     }
 
     /// With `--json`, prints `result`'s fields after `ok`. Returns the exit code.
@@ -179,13 +199,17 @@ impl Ui {
     }
 
     pub fn hint(&self, hint: &str) {
-        self.aside(&[(AnsiColor::Cyan.on_default().bold(), "hint: "), (PLAIN, hint)]);
+        let line = paint(&[(AnsiColor::Cyan.on_default().bold(), "hint: "), (PLAIN, hint)], escape);
+        // A hint that ends in a command to paste is left whole.
+        self.tell(&if hint.contains("run: ") { line + "\n" } else { fit(&line, &Term::stderr(), None) });
     }
 }
 
 impl Progress for Ui {
     fn status(&self, verb: &str, message: &str) {
-        self.aside(&[(GOOD.bold(), &*format!("{verb:>12} ")), (PLAIN, message)]);
+        let line =
+            paint(&[(GOOD.bold(), &*format!("{:>STATUS_COLUMN$}", format!("{verb} "))), (PLAIN, message)], escape);
+        self.tell(&fit(&line, &Term::stderr(), Some(STATUS_COLUMN)));
     }
 
     fn warn(&self, message: &str) {

@@ -11,7 +11,7 @@ use crate::manifest::Name;
 pub const SHARED: &str = "b0";
 const MAX_SLICES: usize = 12;
 const MAX_CRITERIA: usize = 8;
-const MAX_ID: usize = 24;
+pub const MAX_ID: usize = 24;
 const MAX_FILES: usize = 200;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

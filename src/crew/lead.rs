@@ -3,14 +3,15 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use super::blueprint::Slice;
+use super::blueprint::{MAX_ID, Slice};
 use super::ledger::{Failure, Ledger, Progress, Stage, State};
 use super::planning::MAX_REVIEWS;
 use super::recon::{Category, Formation};
 use super::run::Run;
 use super::runs::{STOP_REQUEST, Standing};
 use crate::manifest::Name;
-use crate::sys::tree::{self, Interruption};
+use crate::sys::signal::Interruption;
+use crate::sys::tree;
 use crate::sys::{Result, files, process, text};
 
 impl<'r> Run<'r> {
@@ -128,7 +129,7 @@ impl<'r> Run<'r> {
 
     fn whole_task(&self) -> Slice {
         let words = text::join(self.order.task.split_whitespace().take(4), " ");
-        let slug = Name::slug(&words).map_or("task".into(), |name| name.chars().take(24).collect::<String>());
+        let slug = Name::slug(&words).map_or("task".into(), |name| name.chars().take(MAX_ID).collect::<String>());
         Slice { id: slug.trim_end_matches('-').to_owned(), title: self.order.title(), ..Slice::default() }
     }
 

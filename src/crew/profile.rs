@@ -21,23 +21,17 @@ pub struct Profile {
 
 /// The text of a small file that a person wrote, if it is there.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    let fault = |why: &str| Error::new(Code::MalformedConfig, format!("{}{why}", path.display()));
-    match files::optional(fs_err::metadata(path))? {
-        None => Ok(None),
-        Some(found) if !found.is_file() || found.len() > MAX_BYTES => Err(fault(" is not a file of at most 1 MiB")),
-        Some(_) => match text::decode(&fs_err::read(path)?) {
-            Ok(text) => Ok(Some(text.into_owned())),
-            Err(line) => Err(fault(&format!(":{line}: this is not UTF-8 text"))),
-        },
-    }
+    let Some(bytes) = files::optional(files::read_regular(path, MAX_BYTES))? else { return Ok(None) };
+    let fault = |line| Error::at(Code::MalformedConfig, path.display(), line, "this is not UTF-8 text");
+    Ok(Some(text::decode(&bytes).map_err(fault)?.into_owned()))
 }
 
 fn read_object(path: &Path) -> Result<Value> {
-    let fault = |line, why| Error::new(Code::MalformedConfig, format!("{}:{line}: {why}", path.display()));
+    let fault = |line, why: &str| Error::at(Code::MalformedConfig, path.display(), line, why);
     match json::value(&read_text(path)?.unwrap_or_default()) {
         Ok(value) if value.is_object() || value.is_null() => Ok(value),
-        Ok(_) => Err(fault(1, "expected an object".into())),
-        Err(error) => Err(fault(error.line, error.message)),
+        Ok(_) => Err(fault(1, "expected an object")),
+        Err(error) => Err(fault(error.line, &error.message)),
     }
 }
 

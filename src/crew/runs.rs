@@ -11,8 +11,8 @@ use super::run::Run;
 use crate::state::Project;
 use crate::state::roster::{Integration, Limits};
 use crate::sys::lock::Lock;
+use crate::sys::signal::Interruption;
 use crate::sys::stored::Stored;
-use crate::sys::tree::Interruption;
 use crate::sys::{Code, Env, Error, Progress, Result, duration, files, text};
 
 pub const STOP_REQUEST: &str = "stop";

@@ -20,7 +20,7 @@ use super::worker::panes::Panes;
 use super::{Bounds, Crew};
 use crate::state::roster::{Integration, Role};
 use crate::sys::lock::Lock;
-use crate::sys::tree::Interruption;
+use crate::sys::signal::Interruption;
 use crate::sys::{Code, Error, Result, text};
 
 const TEST_RUNNER_FILES: [&str; 10] = [

@@ -95,14 +95,7 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
             if report.was_inactive {
                 diagnosis.add(Kind::Outdated, None, "what the dispatcher reads is missing or out of date".into(), FIX);
             }
-            for cause in report.silenced {
-                diagnosis.add(
-                    Kind::Silenced,
-                    None,
-                    cause,
-                    "until that changes, this agent runs no hook, guardrail or verification",
-                );
-            }
+            report.silenced.into_iter().for_each(|(cause, fix)| diagnosis.add(Kind::Silenced, None, cause, fix));
             let is_used =
                 |dispatcher: &&Dispatcher| in_effect.iter().any(|(_, used)| used.agents.contains(&dispatcher.agent));
             let folder = project.as_ref().map_or(&session.env.cwd, |project| &project.root);

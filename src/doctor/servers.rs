@@ -142,7 +142,8 @@ impl Patient {
                 "check that the server is up and that its URL is right".into()
             }
             (Verdict::Unreachable, _) => {
-                format!("run `pack mcp {pack}/{}` to see all that it prints; `--timeout` gives it longer", self.server)
+                let longer = if probe.timed_out { "; `--timeout` gives it longer" } else { "" };
+                format!("run `pack mcp {pack}/{}` to see all that it prints{longer}", self.server)
             }
             (Verdict::NotMcp, _) if self.is_remote => "check the URL's path, which is often `/mcp` or `/sse`".into(),
             (Verdict::NotMcp, _) => "the pack's author must name a program that serves MCP on stdio".into(),

@@ -148,13 +148,22 @@ impl Journal {
         for config in &self.configs {
             config.publish().context(|| format!("cannot edit `{}`", config.target.display()))?;
         }
-        let mut results = parallel::map(&self.deletions, |(path, guard)| delete(path, *guard));
+        // Freeing blocks mostly waits for the disk. Whole folders go first, as they take longest.
+        let mut deletions = Vec::from_iter(&self.deletions);
+        deletions.sort_by_key(|(_, guard)| *guard != Guard::Anything);
+        let mut results = parallel::map_on(8, &deletions, |(path, guard)| delete(path, *guard));
         // Old files make way first: a new version may have a folder where the old had a file.
         let prune = || self.prunings.iter().for_each(|folder| _ = std::fs::remove_dir(folder));
         if !copies.is_empty() {
             prune();
         }
         results.extend(copies.into_iter().map(Move::publish));
+        // Space can be freed, so these copies wait in the journal. Other failures may never pass.
+        let wants_space =
+            |error: &io::Error| matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
+        if let Some(at) = results.iter().position(|result| result.as_ref().is_err_and(wants_space)) {
+            results.swap_remove(at)?;
+        }
         for folder in &self.staging_folders {
             files::optional(fs_err::remove_dir_all(folder))?;
         }
@@ -173,7 +182,11 @@ impl Journal {
 
 fn delete(path: &Path, guard: Guard) -> io::Result<()> {
     match files::optional(fs_err::symlink_metadata(path))? {
-        Some(found) if guard == Guard::Anything && found.is_dir() => fs_err::remove_dir_all(path),
+        Some(found) if guard == Guard::Anything && found.is_dir() => {
+            let inside = walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+            parallel::map_on(8, &Vec::from_iter(inside), |file| _ = std::fs::remove_file(file.path()));
+            fs_err::remove_dir_all(path)
+        }
         Some(found) if guard.allows(&found) => fs_err::remove_file(path),
         _ => Ok(()),
     }

@@ -48,16 +48,17 @@ impl Dispatch<'_> {
         if self.in_effect.packs.iter().all(|pack| pack.rules.is_empty()) {
             return Vec::new();
         }
-        let dirs = &self.env.dirs;
+        let (dirs, real_paths) = (&self.env.dirs, files::RealPaths::default());
         let [home, data, config, project] =
-            [&self.env.home, &dirs.data, &dirs.config, self.root()].map(files::real_path);
+            [&self.env.home, &dirs.data, &dirs.config, self.root()].map(|path| real_paths.of(path));
         let places = Places {
             project: &project,
-            cwd: files::real_path(&self.occasion.cwd),
+            cwd: real_paths.of(&self.occasion.cwd),
             home: &home,
             data: &data,
             config: &config,
             env: Some(self.env),
+            real_paths,
         };
         let case = Case::new(call, &places);
         let mut to_back_up = Vec::new();

@@ -55,7 +55,7 @@ struct Settings {
 }
 
 fn invalid(path: &str, line: usize, why: &str) -> Error {
-    Error::new(Code::InvalidPack, format!("{path}:{line}: {}", why.trim()))
+    Error::at(Code::InvalidPack, path, line, why)
 }
 
 fn read_toml<T: DeserializeOwned>(tree: &Tree, path: &str, problems: &mut Problems) -> Result<T> {

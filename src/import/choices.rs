@@ -62,7 +62,7 @@ pub fn components_of(recipe: &Recipe) -> Vec<&'static str> {
 
 fn small_text(listing: &Listing, path: &str) -> Result<Option<String>> {
     let Some(bytes) = listing.read(path, MAX_MARKETPLACE_BYTES)? else { return Ok(None) };
-    let fault = |line| Error::new(Code::InvalidPack, format!("{path}:{line}: this is not UTF-8 text"));
+    let fault = |line| Error::at(Code::InvalidPack, path, line, "this is not UTF-8 text");
     Ok(Some(text::decode(&bytes).map_err(fault)?.into_owned()))
 }
 
@@ -109,7 +109,7 @@ pub fn find(listing: &Listing) -> Result<Vec<Choice>> {
 }
 
 pub fn marketplace(path: &str, text: &str) -> Result<Vec<Choice>> {
-    let malformed = |line, why: &str| Error::new(Code::InvalidPack, format!("{path}:{line}: {why}"));
+    let malformed = |line, why: &str| Error::at(Code::InvalidPack, path, line, why);
     let whole =
         json::value(text).map_err(|fault| malformed(fault.line, &format!("invalid JSON: {}", fault.message)))?;
     let entries = whole["plugins"].as_array().ok_or_else(|| malformed(1, "`plugins` must be a list"))?;

@@ -209,6 +209,7 @@ impl Session<'_> {
             ledgers,
             scopes,
             here: here.as_ref(),
+            dry_run: self.dry_run,
             wiring: Wiring::default(),
         };
         if !scopes.is_empty() {

@@ -60,7 +60,13 @@ impl Session<'_> {
                 return Err(error.hint(format!("add `--option {name}=VALUE`")));
             }
             let title = manifest.options.get(name).and_then(|input| input.title.as_deref());
-            options.0.insert(name.to_owned(), self.dialog.ask(title.unwrap_or(name))?);
+            let value = loop {
+                match self.dialog.ask(title.unwrap_or(name))? {
+                    value if value.is_empty() => self.dialog.warn(&format!("the option `{name}` has no default")),
+                    value => break value,
+                }
+            };
+            options.0.insert(name.to_owned(), value);
         }
         if let Some((name, _)) = options.0.iter().find(|(_, value)| value.contains(char::is_control)) {
             return Err(Error::new(Code::Usage, format!("the value of the option `{name}` holds a control character")));
@@ -103,11 +109,14 @@ impl Session<'_> {
             .and_then(|input| input.description.as_deref())
             .into_iter()
             .for_each(|description| self.dialog.status("Note", &format!("{title}: {description}")));
-        let value = self.dialog.ask_secret(&format!("{title} ({pack} gives it to {})", destinations.join(" and ")))?;
-        if value.expose().is_empty() && !secrets::is_optional(manifest, name) {
-            return Err(Error::new(Code::MissingValue, format!("the secret `{name}` cannot be empty")));
+        loop {
+            let value =
+                self.dialog.ask_secret(&format!("{title} ({pack} gives it to {})", destinations.join(" and ")))?;
+            if !value.expose().is_empty() || secrets::is_optional(manifest, name) {
+                return Ok(value);
+            }
+            self.dialog.warn(&format!("the secret `{name}` cannot be empty; Ctrl-C stops, and changes nothing"));
         }
-        Ok(value)
     }
 
     /// Gets each secret that an approved server needs and that is not stored for its destination.
@@ -120,10 +129,7 @@ impl Session<'_> {
         holder: &Release,
         is_only_pack: bool,
     ) -> Result<Vec<GivenSecret>> {
-        let (release, options) = used
-            .waiting
-            .as_ref()
-            .map_or((&used.release, &used.options), |waiting| (&waiting.release, &waiting.options));
+        let (release, options) = (used.intended(), used.intended_options());
         let mut wanted: BTreeMap<String, BTreeMap<String, bool>> = BTreeMap::new();
         for (name, server) in &pack.manifest.mcp {
             let will_run = used.waiting.is_none()

@@ -38,7 +38,7 @@ pub use self::difference::Difference;
 pub use self::draft::Draft;
 pub use self::receipts::{rehash_wiring, wired_paths};
 pub use self::reconcile::{Action, Change, Drift};
-pub use self::registry::{DEFAULT as DEFAULT_REGISTRY, Found, index};
+pub use self::registry::{DEFAULT as DEFAULT_REGISTRY, Found, MAX_INDEX_BYTES, index};
 pub use self::remove::Removal;
 pub use self::report::{Failure, PackReport, Report, Standing, StoredSecret};
 pub use self::resolve::Picking;
@@ -58,6 +58,8 @@ use crate::sys::{Code, Digest, Env, Error, Progress, Result, Secret, text};
 pub trait Dialog: Progress {
     fn is_interactive(&self) -> bool;
     fn confirm(&self, heading: &str, details: &[String], question: &str) -> Result<bool>;
+    /// Lists names with their descriptions, numbered from 1.
+    fn offer(&self, heading: &str, choices: &[(&str, &str)]);
     fn ask(&self, label: &str) -> Result<String>;
     fn ask_secret(&self, label: &str) -> Result<Secret>;
     /// Puts on record an item that `--yes` approved.

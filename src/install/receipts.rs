@@ -151,12 +151,10 @@ impl Ledger {
     pub fn follow_links(mut self, bounds: Option<&[PathBuf]>) -> Self {
         // Deleting the file would leave the user's new link dangling.
         self.configs.iter_mut().filter(|(path, _)| path.is_symlink()).for_each(|(_, (_, marks))| marks.created = false);
+        let real_paths = files::RealPaths::default();
         self.relocate(|path, is_config| {
-            let real = if is_config {
-                files::real_path(path)
-            } else {
-                files::real_path(path.parent()?).join(path.file_name()?)
-            };
+            let real =
+                if is_config { real_paths.of(path) } else { real_paths.of(path.parent()?).join(path.file_name()?) };
             (real == path || bounds.is_none_or(|bounds| bounds.iter().any(|root| real.starts_with(root))))
                 .then_some(real)
         })

@@ -39,7 +39,7 @@ pub struct Report {
     #[serde(skip)]
     pub dispatchers: Vec<Dispatcher>,
     #[serde(skip)]
-    pub silenced: Vec<String>,
+    pub silenced: Vec<(String, String)>,
     /// Whether a file that the dispatcher reads was missing or out of date.
     #[serde(skip)]
     pub was_inactive: bool,
@@ -200,10 +200,7 @@ impl Session<'_> {
             let Some(used) = draft.state.find_use(scope, name) else { continue };
             let mut pack = PackReport::of_use(scope, used);
             if used.on {
-                let (release, options) = used
-                    .waiting
-                    .as_ref()
-                    .map_or((&used.release, &used.options), |waiting| (&waiting.release, &waiting.options));
+                let (release, options) = (used.intended(), used.intended_options());
                 let content = self.pack_of(draft, release)?;
                 let items = consent::items(&content, options);
                 pack.left_out.clone_from(&content.left_out);

@@ -184,16 +184,25 @@ impl Session<'_> {
     }
 
     fn ask_which(&self, choices: &[Choice]) -> Result<Vec<String>> {
-        for (number, choice) in (1..).zip(choices) {
-            let description = text::shorten(choice.description.lines().next().unwrap_or_default(), 70);
-            self.dialog.status(&format!("{number}"), &format!("{}  {description}", choice.name));
-        }
+        let rows: Vec<_> = choices
+            .iter()
+            .map(|choice| (&*choice.name, choice.description.lines().next().unwrap_or_default()))
+            .collect();
+        self.dialog.offer(&format!("The source has {} packs", choices.len()), &rows);
+        let by_numbers = |word: &str| {
+            let (first, last) = word.split_once('-').unwrap_or((word, word));
+            let range = first.parse::<usize>().ok()?.checked_sub(1)?..last.parse().ok()?;
+            choices.get(range).filter(|picked| !picked.is_empty())
+        };
         loop {
-            let answer = self.dialog.ask("Which packs? Give numbers or names, or `all`")?;
-            let by_number = |word: &str| choices.get(word.parse::<usize>().ok()?.checked_sub(1)?);
+            let answer = self.dialog.ask("Which packs? (1 3-5, names, or all)")?;
             let words = answer.split([' ', ',']).filter(|word| !word.is_empty());
-            let picked = words.map(|word| by_number(word).map_or_else(|| find_choice(choices, word), Ok));
-            match picked.map(|choice| Ok(choice?.name.clone())).collect::<Result<Vec<_>>>() {
+            let picked = words
+                .map(|word| by_numbers(word).map_or_else(|| find_choice(choices, word).map(std::slice::from_ref), Ok));
+            let names = |picked: Vec<&[Choice]>| {
+                picked.into_iter().flatten().map(|choice| choice.name.clone()).collect::<Vec<_>>()
+            };
+            match picked.collect::<Result<_>>().map(names) {
                 _ if answer == "all" => return Ok(choices.iter().map(|choice| choice.name.clone()).collect()),
                 Ok(names) if names.is_empty() => {
                     return Err(Error::failed("nothing was picked, so nothing was installed"));

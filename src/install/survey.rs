@@ -15,6 +15,9 @@ use crate::sys::git::{Checkout, Tracked};
 use crate::sys::json::Fault;
 use crate::sys::{Digest, Result, files, text};
 
+/// Some agents keep their history in their config.
+const MAX_CONFIG_BYTES: u64 = 256 << 20;
+
 /// What is at a path, symlinks not followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Found {
@@ -65,7 +68,7 @@ pub struct Survey {
     configs: Cache<PathBuf, Config>,
     checkouts: Cache<PathBuf, Option<Checkout>>,
     indexes: Cache<PathBuf, Tracked>,
-    real_paths: Cache<PathBuf, PathBuf>,
+    real_paths: files::RealPaths,
     skills: Cache<PathBuf, HashMap<String, PathBuf>>,
 }
 
@@ -127,14 +130,7 @@ impl Disk for Survey {
 
     fn config(&self, path: &Path, syntax: Syntax) -> Result<Rc<Config>> {
         self.configs.get(path.to_owned(), || {
-            // Opening a pipe would wait for ever.
-            let is_special = path.metadata().is_ok_and(|found| !found.is_file());
-            let read = if is_special {
-                Err(std::io::Error::other("this is not a regular file"))
-            } else {
-                files::optional(std::fs::read(path))
-            };
-            Ok(match read {
+            Ok(match files::optional(files::read_regular(path, MAX_CONFIG_BYTES)) {
                 Ok(bytes) => Config { document: Document::parse(bytes.as_deref(), syntax, Marks::default()), bytes },
                 Err(error) => Config { bytes: None, document: Err(Fault { line: 1, message: error.to_string() }) },
             })
@@ -146,8 +142,8 @@ impl Survey {
     pub fn into_seen(self) -> Seen {
         let mut paths = BTreeSet::from_iter(self.looked_at.into_inner());
         paths.extend(self.configs.0.into_inner().into_keys());
-        for above in self.real_paths.0.borrow().keys().flat_map(|path| path.ancestors()) {
-            paths.extend([above.to_owned(), above.join(".gitignore")]);
+        for path in self.real_paths.into_paths() {
+            paths.extend([path.join(".gitignore"), path]);
         }
         let checkouts = self.checkouts.0.into_inner();
         paths.extend(checkouts.values().filter_map(|checkout| Option::as_ref(checkout)).map(Checkout::index_file));
@@ -156,8 +152,8 @@ impl Survey {
         Seen { paths, listed: skills.into_keys().collect() }
     }
 
-    pub fn real_path(&self, path: &Path) -> Result<PathBuf> {
-        Ok(PathBuf::clone(&*self.real_paths.get(path.to_owned(), || Ok(files::real_path(path)))?))
+    pub fn real_path(&self, path: &Path) -> PathBuf {
+        self.real_paths.of(path)
     }
 
     /// The skills in `folder` that are not `ours`, under both their folder's name and their own.
@@ -171,9 +167,7 @@ impl Survey {
                 {
                     continue;
                 }
-                let is_readable =
-                    file.metadata().is_ok_and(|found| found.is_file() && found.len() <= manifest::MAX_BYTES);
-                let bytes = if is_readable { std::fs::read(&file).unwrap_or_default() } else { Vec::new() };
+                let bytes = files::read_regular(&file, manifest::MAX_BYTES).unwrap_or_default();
                 let document = front_matter::Document::parse(&text::decode(&bytes).unwrap_or_default());
                 skills.extend(document.text("name").map(|name| (name.to_lowercase(), path.clone())));
                 skills.insert(entry.file_name().to_string_lossy().to_lowercase(), path);

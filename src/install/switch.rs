@@ -155,7 +155,7 @@ fn choose_release<'a>(
 ) -> Result<&'a Release> {
     let stored: Vec<_> = state.releases.iter().filter(|release| &*release.name == name).collect();
     let latest = *stored.last().ok_or_else(|| not_installed(state, name))?;
-    let current = earlier.map(|used| used.waiting.as_ref().map_or(&used.release, |waiting| &waiting.release));
+    let current = earlier.map(Use::intended);
     let kin = stored.iter().copied().filter(|release| release.identity == current.unwrap_or(latest).identity);
     let Some(version) = version else {
         return Ok(current.or_else(|| kin.max_by_key(|release| &release.version)).unwrap_or(latest));

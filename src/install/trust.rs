@@ -1,23 +1,26 @@
 //! `pack trust add`, `remove` and `revoke`.
 
+use std::path::Path;
+
 use super::{PackReport, Session};
-use crate::bundle::PublicKey;
+use crate::bundle::{MAX_KEY_FILE_BYTES, PublicKey};
 use crate::state::trust::TrustedKey;
 use crate::state::{Config, State};
-use crate::sys::{Code, Context, Error, Result, http, text};
-
-const MAX_KEY_FILE_BYTES: u64 = 64 << 10;
+use crate::sys::{Code, Context, Error, Result, files, http, text};
 
 impl Session<'_> {
     /// Reads a public key, given as text or as a file.
     pub(super) fn read_key(&self, typed: &str) -> Result<PublicKey> {
         let path = self.env.resolve(typed);
         let parsed = match path.metadata() {
-            Ok(found) if found.is_file() && found.len() <= MAX_KEY_FILE_BYTES => {
-                let bytes = fs_err::read(&path)?;
+            Ok(found) if found.is_file() => {
+                let bytes = files::read_up_to(&path, MAX_KEY_FILE_BYTES)?;
                 let text = text::decode(&bytes).unwrap_or_default();
                 let mut keys = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
                 PublicKey::parse(keys.next().unwrap_or_default()).map_err(|why| format!("{typed}: {why}"))
+            }
+            _ if typed.ends_with(".pub") || typed.starts_with(['.', '~']) || Path::new(typed).is_absolute() => {
+                PublicKey::parse(typed).map_err(|_| format!("there is no file `{}`", self.env.show(&path)))
             }
             _ => PublicKey::parse(typed),
         };

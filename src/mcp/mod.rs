@@ -9,6 +9,8 @@ mod supervise;
 pub mod tasks;
 mod verdict;
 
+#[cfg(any(test, fuzzing))]
+pub use bridge::sse::Parser as SseParser;
 pub use launch::{Launch, Target, resolve};
 pub use probe::{Probe, probe};
 pub use verdict::Verdict;

@@ -20,7 +20,6 @@ use crate::sys::{Secret, secret, text};
 const DISCOVER: u64 = 1;
 const INITIALIZE: u64 = 2;
 const FIRST_PAGE: u64 = 3;
-const MAX_PAGES: u64 = 100;
 
 /// Some servers never answer a request that they do not know.
 const DISCOVER_PATIENCE: Duration = Duration::from_secs(2);
@@ -35,11 +34,21 @@ pub struct Probe {
     /// Whether the server answered only on the older SSE transport, though declared as `http`.
     #[serde(skip)]
     pub fell_back: bool,
+    #[serde(skip)]
+    pub timed_out: bool,
 }
 
 impl Probe {
     pub fn new(verdict: Verdict, detail: impl Into<String>) -> Self {
-        Self { verdict, detail: detail.into(), tools: None, protocol: None, warnings: Vec::new(), fell_back: false }
+        Self {
+            verdict,
+            detail: detail.into(),
+            tools: None,
+            protocol: None,
+            warnings: Vec::new(),
+            fell_back: false,
+            timed_out: false,
+        }
     }
 }
 
@@ -195,7 +204,7 @@ impl<'a> Peer<'a> {
     /// Counts the tools. Some servers ask for credentials only now.
     fn connected(&mut self, version: &str, greeting: &Value, mut params: Value) -> Result<Probe, Stop> {
         let mut tools = 0;
-        let pages = if greeting["capabilities"].get("tools").is_some() { MAX_PAGES } else { 0 };
+        let pages = if greeting["capabilities"].get("tools").is_some() { super::message::MAX_LIST_PAGES } else { 0 };
         for id in FIRST_PAGE..FIRST_PAGE + pages {
             self.request(id, "tools/list", &params);
             let page = match self.result(id, self.deadline)? {
@@ -253,7 +262,8 @@ impl<'a> Peer<'a> {
             (Err(Stop::Failed(failure)), _) => Probe::new(failure.verdict, failure.detail),
             (Err(_), Some(line)) => Probe::new(Verdict::NotMcp, format!("it prints text that is not MCP: {line}")),
             (Err(Stop::Silent), None) => {
-                Probe::new(Verdict::Unreachable, format!("no answer in {} s{last_words}", limit.as_secs()))
+                let detail = format!("no answer in {} s{last_words}", limit.as_secs());
+                Probe { timed_out: true, ..Probe::new(Verdict::Unreachable, detail) }
             }
             (Err(Stop::Exited), None) => {
                 let code = status

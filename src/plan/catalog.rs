@@ -188,8 +188,8 @@ fn files_of(pack: &Pack) -> impl Iterator<Item = (Kind, String, &str, &File)> {
 
 /// Adds what is wrong with a pack's catalog to `problems`.
 pub fn check(pack: &Pack, problems: &mut Problems) {
-    for (kind, _, path, file) in files_of(pack) {
-        let bytes = if file.size > compose::MAX_BYTES { Err(compose::too_large(path.as_ref())) } else { file.read() };
+    for (kind, _, path, _) in files_of(pack) {
+        let bytes = pack.tree.read_up_to(path, compose::MAX_BYTES);
         if let Err(error) = bytes.and_then(|bytes| compose::check(kind, path, &bytes)) {
             problems.adopt(Level::Strict, path, &error);
         }

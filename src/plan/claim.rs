@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::edit::Edit;
 use super::model::{Plan, Status, Time};
 use super::store::{Access, Ready, Records, StoreKind};
-use super::tasks::{not_blank, not_workable};
-use super::workspace::{Edit, unlocked_task};
+use super::tasks::{FORCE_HINT, not_blank, not_workable};
+use super::workspace::unlocked_task;
 use super::{Changed, Entry, Handle, Places, TaskChange, TaskName, Workspace};
 use crate::sys::{Code, Error, Result};
 
@@ -89,7 +90,7 @@ impl Workspace<'_> {
         let taken = self.edit(&handle, |edit| edit.take(&id, claim, &self.places));
         taken.map_err(|mut error| {
             if matches!(error.code, Code::NotReady | Code::NotHolder) {
-                error.hints.retain(|hint| !hint.contains("--force"));
+                error.hints.retain(|hint| hint != FORCE_HINT);
                 error.code = Code::NothingReady;
             }
             error

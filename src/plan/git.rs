@@ -157,7 +157,7 @@ impl<'a> Repositories<'a> {
             Refresh::Never => fetch(true),
         };
         let fetched = Rc::new(fetched.map_err(|mut error| {
-            error.hints.retain(|hint| !hint.contains("--offline") && !hint.contains("pack"));
+            error.hints.retain(|hint| !hint.contains("--offline"));
             let hint = if refresh == Refresh::Never {
                 "fetch it with `--git-refresh auto`"
             } else {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::places::tidy;
+use crate::sys::files::tidy;
 use crate::sys::{Code, Error, Result, git};
 
 const MAX_MATCHES: usize = 10_000;

@@ -7,6 +7,8 @@ pub mod brief;
 pub mod catalog;
 mod claim;
 pub mod compose;
+mod edit;
+mod entry;
 mod finish;
 pub mod git;
 mod glob;
@@ -25,11 +27,12 @@ pub mod view;
 mod workspace;
 
 pub use self::claim::Claim;
+pub use self::entry::{Entry, Overview};
 pub use self::places::Places;
 pub use self::plans::PlanChange;
 pub use self::store::{Document, StoreKind};
 pub use self::tasks::{Changed, TaskChange};
-pub use self::workspace::{Entry, Handle, Overview, TaskName, Workspace};
+pub use self::workspace::{Handle, TaskName, Workspace};
 
 /// The command that the user takes this to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,10 +1,10 @@
 //! Where plans, the catalog and the cache are, seen from the current folder.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::{Front, StoreKind};
 use crate::sys::Env;
-use crate::sys::files::{self, relative};
+use crate::sys::files::{self, relative, tidy};
 use crate::sys::git::Checkout;
 
 const STATE: &str = ".agent-pack/state";
@@ -113,16 +113,4 @@ impl Places {
         }
         relative(&self.cwd, &self.locate_stored(store, stored))
     }
-}
-
-/// Folds `.` and `..` away without asking the disk.
-pub fn tidy(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut tidy, part| {
-        match part {
-            Component::ParentDir => _ = tidy.pop(),
-            Component::CurDir => {}
-            part => tidy.push(part),
-        }
-        tidy
-    })
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Map, json};
 
+use super::edit::Edit;
 use super::model::{Plan, Stage, Time, new_uuid};
 use super::store::{Access, Document, Records, StoreKind};
 use super::tasks::not_blank;
-use super::workspace::Edit;
 use super::{Handle, Overview, Workspace};
 use crate::sys::{Code, Error, Result};
 

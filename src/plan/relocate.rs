@@ -5,10 +5,10 @@
 
 use serde_json::json;
 
+use super::edit::Edit;
 use super::model::{Plan, Source, Task, Time};
 use super::plans::refuse_name_clash;
 use super::store::{Access, Document, Files, Records, StoreKind};
-use super::workspace::Edit;
 use super::{Handle, Overview, Workspace};
 use crate::sys::{Code, Error, Result};
 

@@ -12,7 +12,8 @@ use super::tasks::not_workable;
 use super::{Handle, StoreKind, Workspace};
 use crate::sys::capture::{Drain, Keep};
 use crate::sys::process::Group;
-use crate::sys::tree::{self, Interruption};
+use crate::sys::signal::{self, Interruption};
+use crate::sys::tree;
 use crate::sys::words::words;
 use crate::sys::{Code, Error, Result, text};
 
@@ -92,7 +93,7 @@ impl Runner<'_> {
                 }
             };
             let exit_code = match self.mode {
-                Mode::Interactive => ending.status.map_or(1, tree::exit_code),
+                Mode::Interactive => ending.status.map_or(1, signal::exit_code),
                 Mode::Captured => u8::from(!is_clean || status == Verdict::Exhausted),
             };
             return Ok(Finished { outcome: Outcome { status, attempts: runs.len() }, runs, exit_code });
@@ -109,7 +110,7 @@ impl Runner<'_> {
             command.env("AGENT_PACK_DB", &places.database);
         }
         // The prompt names us, so the agent must find us, also when we were started by a path.
-        let folder = tree::own_folder().filter(|_| env.which(&self.workspace.command).is_none());
+        let folder = crate::sys::env::own_folder().filter(|_| env.which(&self.workspace.command).is_none());
         let path = env.var("PATH").into_iter().flat_map(std::env::split_paths).chain(folder.clone());
         if let Some(path) = folder.and_then(|_| std::env::join_paths(path).ok()) {
             command.env("PATH", path);
@@ -151,7 +152,7 @@ impl Runner<'_> {
 
     fn record(&self, attempt: u32, started_at: Time, ending: &Ending) -> Result<Run> {
         let (exit_code, signal) =
-            (ending.status.and_then(|status| status.code()), ending.status.and_then(tree::signal_name));
+            (ending.status.and_then(|status| status.code()), ending.status.and_then(signal::signal_name));
         let status = match exit_code {
             _ if ending.timed_out => RunStatus::TimedOut,
             _ if signal.is_some() => RunStatus::Signaled,

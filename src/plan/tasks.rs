@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use serde_json::{Map, json};
 
+use super::edit::Edit;
 use super::model::{Counts, Lease, Stage, Status, Task, id_after, is_uuid, new_uuid};
 use super::store::StoreKind;
-use super::workspace::{Edit, unlocked_task};
+use super::workspace::unlocked_task;
 use super::{Entry, Handle, Workspace, graph};
 use crate::sys::{Code, Error, Result, text};
 use crate::verify::Outcome;
 
-const FORCE_HINT: &str = "`--force` overrides this";
+pub(super) const FORCE_HINT: &str = "`--force` overrides this";
 
 /// What to change about a task. `None` leaves a field as it is, and an empty text clears it.
 #[derive(Clone, Default)]

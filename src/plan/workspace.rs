@@ -1,15 +1,13 @@
 //! Both stores as seen from one folder: finding plans and tasks, and opening a transaction on them.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::rc::Rc;
 
-use serde_json::Value;
-
-use super::model::{Counts, Plan, Status, Task, Time, is_uuid};
+use super::edit::Edit;
+use super::model::{Plan, Task, is_uuid};
 use super::store::{Access, Document, Event, Files, Records, Shared, StoreKind};
-use super::{Front, Places, view};
+use super::{Entry, Front, Overview, Places};
 use crate::sys::{Code, Env, Error, Progress, Result, text};
 
 pub struct Workspace<'a> {
@@ -37,31 +35,6 @@ pub struct TaskName<'a> {
     /// `t001`, `PLAN/t001` or a UUID.
     pub task: &'a str,
     pub plan: Option<&'a str>,
-}
-
-pub struct Overview {
-    pub store: StoreKind,
-    pub plan: Plan,
-    pub counts: Counts,
-}
-
-/// A task with what it takes to show it.
-pub struct Entry {
-    pub store: StoreKind,
-    pub plan: Rc<Plan>,
-    pub task: Task,
-    /// The UUIDs of its dependencies.
-    pub needs: Vec<String>,
-    /// The ids of those that are not completed.
-    pub waits_on: Vec<String>,
-}
-
-/// One plan in a write transaction.
-pub(super) struct Edit<'a> {
-    pub records: &'a mut dyn Records,
-    pub store: StoreKind,
-    pub plan: Plan,
-    pub now: Time,
 }
 
 impl<'a> Workspace<'a> {
@@ -201,7 +174,7 @@ impl<'a> Workspace<'a> {
             [(StoreKind::Files, plan)] if plan.id != reference => self.find(&plan.id),
             [(store, plan)] => Ok(Handle { store: *store, id: plan.id.clone() }),
             [(_, one), (_, other)] if one.id == other.id => Err(self.in_both_stores(&one.id)),
-            _ => Err(Error::new(Code::Conflict, format!("multiple plans found with name: {reference}"))
+            _ => Err(Error::new(Code::Ambiguous, format!("multiple plans found with name: {reference}"))
                 .hint(format!("use an id: {}", text::join(found.iter().take(5).map(|(_, plan)| &plan.id), ", ")))),
         }
     }
@@ -257,8 +230,8 @@ impl<'a> Workspace<'a> {
                 "{name} is in the {store} store, which `{command}` does not see; use `pack`, or run `pack plan move {name}`"
             ));
         }
-        Error::new(Code::NotFound, format!("{} not found: {reference}", self.front.noun()))
-            .hint(format!("`{}` shows what there is", self.spell("list")))
+        let hint = format!("`{}` shows what there is", self.spell("list"));
+        Error::new(Code::NotFound, format!("{} not found: {reference}", self.front.noun())).hint(hint)
     }
 
     /// The plan that was named, or that AGENT_PACK_ID names.
@@ -344,7 +317,7 @@ fn with_store(store: StoreKind, plans: impl IntoIterator<Item = Plan>) -> Vec<(S
 }
 
 fn no_such_task(name: &str) -> Error {
-    Error::new(Code::NotFound, format!("task not found: {name}")).hint("`task list` shows the ids")
+    Error::new(Code::NotFound, format!("task not found: {name}")).hint("`pack task list` shows the ids")
 }
 
 pub(super) fn unlocked_task(records: &mut dyn Records, plan: &Plan, id: &str) -> Result<Task> {
@@ -356,79 +329,5 @@ pub(super) fn unlocked_task(records: &mut dyn Records, plan: &Plan, id: &str) ->
                 .hint(format!("it unlocks when `input set` meets its condition on {inputs}")))
         }
         Some(task) => Ok(task),
-    }
-}
-
-impl Overview {
-    fn of(records: &mut dyn Records, store: StoreKind, plan: Plan) -> Result<Self> {
-        Ok(Self { store, counts: records.counts(&plan.id)?, plan })
-    }
-
-    pub fn handle(&self) -> Handle {
-        Handle { store: self.store, id: self.plan.id.clone() }
-    }
-
-    /// Whether there is, or may yet be, work in it.
-    pub fn is_open(&self) -> bool {
-        self.plan.is_workable() && (self.counts.open() > 0 || self.counts.total == 0)
-    }
-}
-
-impl Entry {
-    pub(super) fn of(records: &mut dyn Records, store: StoreKind, plan: Rc<Plan>, task: Task) -> Result<Self> {
-        let needed: Vec<_> = task.depends_on.iter().map(|id| records.task(&plan.id, id)).collect::<Result<_>>()?;
-        let (needs, waits_on) = Self::links(&plan, needed.iter().flatten());
-        Ok(Self { store, plan, task, needs, waits_on })
-    }
-
-    pub fn all(store: StoreKind, Document { plan, tasks }: Document) -> Vec<Self> {
-        let by_id: HashMap<_, _> = tasks.iter().map(|task| (&task.id, task)).collect();
-        let links = |task: &Task| Self::links(&plan, task.depends_on.iter().filter_map(|id| by_id.get(id).copied()));
-        let links: Vec<_> = tasks.iter().map(links).collect();
-        let plan = Rc::new(plan);
-        let entry = |(task, (needs, waits_on))| Self { store, plan: Rc::clone(&plan), task, needs, waits_on };
-        tasks.into_iter().zip(links).map(entry).collect()
-    }
-
-    fn links<'t>(plan: &Plan, needed: impl Iterator<Item = &'t Task> + Clone) -> (Vec<String>, Vec<String>) {
-        let open = needed.clone().filter(|task| task.status != Status::Completed);
-        (needed.map(|task| task.uuid_in(plan).into_owned()).collect(), open.map(|task| task.id.clone()).collect())
-    }
-
-    pub fn handle(&self) -> Handle {
-        Handle { store: self.store, id: self.plan.id.clone() }
-    }
-
-    /// `PLAN/t001`.
-    pub fn name(&self) -> String {
-        format!("{}/{}", self.plan.label(), self.task.id)
-    }
-
-    pub fn is_ready(&self, now: Time) -> bool {
-        self.plan.is_workable() && self.task.is_free(now) && self.waits_on.is_empty()
-    }
-}
-
-impl<'a> Edit<'a> {
-    pub fn new(records: &'a mut dyn Records, store: StoreKind, plan: Plan) -> Self {
-        Self { records, store, plan, now: Time::now() }
-    }
-
-    /// Records a change in the plan's history, which also keeps the plan from going stale.
-    pub fn log(&mut self, kind: &str, data: Value) -> Result<()> {
-        self.plan.updated_at = self.now;
-        self.records.touch(&self.plan.id, self.now)?;
-        let data = if kind == "agent.run" { data } else { view::without_nulls(data) };
-        self.records.log(&Event { kind: kind.to_owned(), plan: self.plan.id.clone(), at: self.now, data })
-    }
-
-    /// Stores `self.plan` as it is now.
-    pub fn save(&mut self, kind: &str, data: Value) -> Result<()> {
-        self.records.put_plan(&self.plan)?;
-        self.log(kind, data)
-    }
-
-    pub fn overview(&mut self) -> Result<Overview> {
-        Overview::of(self.records, self.store, self.plan.clone())
     }
 }

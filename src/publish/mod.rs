@@ -1,4 +1,4 @@
-//! Making packs: `new`, `check`, `keygen`, `sign` and `build`.
+//! Making packs: `new`, `check`, `keygen`, `sign`, `build`, `export` and `registry build`.
 
 mod check;
 pub mod export;

@@ -45,7 +45,7 @@ struct Listed {
 pub fn build(session: &Session<'_>, folder: &Path, key: &SigningKey, lifetime: Duration) -> Result<Index> {
     let missing = || Error::new(Code::NotFound, format!("there is no folder `{}`", folder.display()));
     let folder = &folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?;
-    let read = |name: &str| files::optional(fs_err::read(folder.join(name)));
+    let read = |name: &str| files::optional(files::read_up_to(folder.join(name), crate::install::MAX_INDEX_BYTES));
     let (written, _): (Written, _) = Config::read_toml(LIST_FILE, &read(LIST_FILE)?.unwrap_or_default())?;
     let earlier = read(INDEX_FILE)?.map(|bytes| Index::ours(INDEX_FILE, &bytes)).transpose()?.unwrap_or_default();
 

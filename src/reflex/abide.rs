@@ -32,10 +32,7 @@ struct Rule {
 /// The first rule that applies. A file that cannot be read is an error, never a pass.
 pub(super) fn judge(path: &Path, case: &Case<'_>) -> Result<Option<Match>, String> {
     let broken = |why: &dyn std::fmt::Display| format!("`{}` cannot be read: {why}", path.display());
-    if !path.metadata().is_ok_and(|found| found.is_file() && found.len() <= manifest::MAX_BYTES) {
-        return Err(broken(&"it is not a file of up to 1 MiB"));
-    }
-    let bytes = std::fs::read(path).map_err(|why| broken(&why))?;
+    let bytes = crate::sys::files::read_regular(path, manifest::MAX_BYTES).map_err(|why| broken(&why))?;
     let yaml = text::decode(&bytes).map_err(|_| broken(&"it is not UTF-8 text"))?;
     let file: Option<File> = manifest::front_matter::parse_yaml(&yaml)
         .map_err(|fault| broken(&format!("line {}: {}", fault.line, fault.message)))?;

@@ -1,7 +1,5 @@
 //! Reading a pack's rule files: to check them, to run their examples, and to put them to use.
 
-use std::path::Path;
-
 use super::paths::PLACES;
 use super::rule::{Condition, Example, Rule, RuleFile};
 use super::{Case, Places};
@@ -13,9 +11,7 @@ use crate::sys::{Error, Result, text};
 
 /// Each rule with its line.
 fn parse(pack: &Pack, reflex: &Reflex) -> Result<Vec<(usize, Rule)>> {
-    let file = pack.tree.get(&reflex.path).filter(|file| file.size <= manifest::MAX_BYTES);
-    let bytes =
-        file.ok_or_else(|| Error::failed(format!("{}:1: the file is over the limit of 1 MiB", reflex.path)))?.read()?;
+    let bytes = pack.tree.read_up_to(&reflex.path, manifest::MAX_BYTES)?;
     let (file, text): (RuleFile, _) = Config::read_toml(&reflex.path, &bytes)?;
     Ok(file.rules.into_iter().map(|rule| (text::line_at(&text, rule.span().start), rule.into_inner())).collect())
 }
@@ -67,14 +63,7 @@ pub fn check(pack: &Pack, run_examples: bool, problems: &mut Problems) {
                     }
                 }
             }
-            Err(error) => {
-                let located =
-                    error.message.strip_prefix(&format!("{}:", reflex.path)).and_then(|rest| rest.split_once(": "));
-                let (line, message) = located
-                    .and_then(|(line, message)| Some((line.parse().ok()?, message)))
-                    .unwrap_or((1, &error.message));
-                problems.add(Level::Error, &reflex.path, line, message);
-            }
+            Err(error) => problems.adopt(Level::Error, &reflex.path, &Error { hints: Vec::new(), ..error }),
         }
     }
 }
@@ -110,18 +99,9 @@ fn faults(pack: &Pack, rule: &Rule) -> Option<String> {
     }
 }
 
-/// Examples run on a machine that does not exist, so they give the same result everywhere.
 fn failed_examples(pack: &Pack, rule: &Rule) -> Vec<String> {
     let Ok(filled) = fill(rule.clone(), pack, &Options(rule.examples.options.clone())) else { return Vec::new() };
-    let project = Path::new("/home/user/project");
-    let places = Places {
-        project,
-        cwd: project.into(),
-        home: Path::new("/home/user"),
-        data: Path::new("/home/user/.local/share/agent-pack"),
-        config: Path::new("/home/user/.config/agent-pack"),
-        env: None,
-    };
+    let places = Places::imaginary();
     let failure = |(example, should_match): (&Example, bool)| {
         let call = example.call();
         let shown = call.command().or(call.path()).unwrap_or(&call.tool).to_owned();

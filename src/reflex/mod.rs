@@ -13,4 +13,6 @@ mod shell;
 pub use check::{check, rules_of};
 pub use judge::Case;
 pub use paths::Places;
+#[cfg(any(test, fuzzing))]
+pub use rule::RuleFile;
 pub use rule::{Action, Rule};

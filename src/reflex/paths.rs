@@ -1,6 +1,6 @@
 //! Paths as rules see them: absolute, with no `..`, and also with symlinks followed.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use gix::glob::wildmatch::Mode;
 
@@ -17,6 +17,7 @@ pub struct Places<'a> {
     pub config: &'a Path,
     /// `None` when judging an example, which must not depend on this machine.
     pub env: Option<&'a Env>,
+    pub real_paths: files::RealPaths,
 }
 
 /// Whether `text` fits `pattern`, in which `*` stands for any characters.
@@ -31,23 +32,30 @@ fn fits_path(pattern: &str, path: &str) -> bool {
 
 /// `path` from `base`, with `.` and `..` worked out.
 pub fn absolute(base: &Path, path: &str) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for part in base.join(path).components() {
-        match part {
-            Component::ParentDir => _ = resolved.pop(),
-            part => resolved.push(part),
-        }
-    }
-    resolved
+    files::tidy(&base.join(path))
 }
 
 impl Places<'_> {
+    /// A machine that does not exist, so that a verdict is the same everywhere.
+    pub fn imaginary() -> Self {
+        let project = Path::new("/home/user/project");
+        Self {
+            project,
+            cwd: project.into(),
+            home: Path::new("/home/user"),
+            data: Path::new("/home/user/.local/share/agent-pack"),
+            config: Path::new("/home/user/.config/agent-pack"),
+            env: None,
+            real_paths: Default::default(),
+        }
+    }
+
     /// Where `path` really leads. A command that acts on a link itself does not follow the last one.
     pub fn real(&self, path: &Path, follows_last: bool) -> PathBuf {
         match (self.env, path.parent().zip(path.file_name())) {
             (Some(_), _) if path.starts_with("/dev") || path.starts_with("/proc") => path.to_owned(),
-            (Some(_), _) if follows_last => files::real_path(path),
-            (Some(_), Some((folder, name))) => files::real_path(folder).join(name),
+            (Some(_), _) if follows_last => self.real_paths.of(path),
+            (Some(_), Some((folder, name))) => self.real_paths.of(folder).join(name),
             _ => path.to_owned(),
         }
     }

@@ -1,72 +1,94 @@
 //! A file over HTTP, into the cache.
 
 use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::blocking::Response;
 use url::Url;
 
 use super::Fetcher;
-use crate::sys::{Code, Digest, Dirs, Error, Result, files, http};
+use super::retry::Trouble;
+use crate::sys::{Code, Digest, Dirs, Error, Result, http};
 
 const MAX_REDIRECTS: usize = 10;
-const PATIENCE: Duration = Duration::from_secs(30);
+const ADVICE: &str = "check your connection and try again; `--offline` uses what was fetched before";
 
 pub fn cached(dirs: &Dirs, url: &Url) -> PathBuf {
     dirs.cache.join("bundles").join(format!("{}.pack", Digest::of(&url[..url::Position::AfterPath])))
 }
 
-/// Returns the cached file, which is replaced only by a whole download.
-pub fn fetch(fetcher: &Fetcher<'_>, url: &Url, limit: u64) -> Result<PathBuf> {
+/// Returns the cached file, which is replaced only by a whole download that passes `check`.
+pub fn fetch(fetcher: &Fetcher<'_>, url: &Url, limit: u64, check: impl Fn(&Path) -> Result<()>) -> Result<PathBuf> {
     let cached = cached(&fetcher.env.dirs, url);
     if fetcher.offline {
-        return if cached.is_file() { Ok(cached) } else { Err(super::not_cached()) };
+        return if cached.is_file() { check(&cached).map(|()| cached) } else { Err(super::not_cached()) };
     }
-    let mut response =
-        follow(url).map_err(|error| if error.code == Code::Failed { error.code(Code::Source) } else { error })?;
-    let saved = files::replace_with(&cached, |file| save(fetcher, &mut response, file, limit));
-    fetcher.progress.fetch_ended();
-    saved.map(|()| cached)
+    let download = fetcher.persistently(|| {
+        let mut response = follow(url, fetcher.patience()?)?;
+        let folder = cached.parent().unwrap_or(&cached);
+        fs_err::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().prefix(".fetch-").tempfile_in(folder)?;
+        let saved = save(fetcher, &mut response, &mut file, limit);
+        fetcher.progress.fetch_ended();
+        saved.map(|()| file)
+    })?;
+    check(download.path())?;
+    download.persist(&cached)?;
+    Ok(cached)
 }
 
-fn follow(url: &Url) -> Result<Response> {
+fn follow(url: &Url, patience: Duration) -> Result<Response, Trouble> {
+    let refusal =
+        |message: String| Trouble::Lasting(Error::new(Code::Source, message).hint("check the address in a browser"));
     let mut url = url.clone();
-    for _ in 0..MAX_REDIRECTS {
-        let response = http::client(&url, PATIENCE)?.get(url.clone()).send().map_err(http::failure)?;
-        match (http::redirect_target(&url, response.status(), response.headers()), response.status()) {
+    for _ in 0..=MAX_REDIRECTS {
+        let response = http::client(&url, patience)?.get(url.clone()).send().map_err(|why| {
+            // With no network or no such host, a second try only delays the answer.
+            let is_lasting = why.is_connect() && !why.is_timeout();
+            let error = http::failure(why).code(Code::Source).hint(ADVICE);
+            if is_lasting { Trouble::Lasting(error) } else { Trouble::Passing(error, None) }
+        })?;
+        let status = response.status();
+        let answered = |code| Error::new(code, format!("the server answered {status}"));
+        let code = match (http::redirect_target(&url, status, response.headers()), status.as_u16()) {
             (Some(next), _) if url.scheme() == "https" && next.scheme() != "https" => {
-                return Err(Error::failed("the server redirects from https to an unencrypted address"));
+                return Err(refusal("the server redirects from https to an unencrypted address".into()));
             }
-            (Some(next), _) => url = next,
-            (None, status) if status.is_success() => return Ok(response),
-            (None, status) => {
-                let code = match status.as_u16() {
-                    401 | 403 => Code::AccessDenied,
-                    404 | 410 => Code::NotFound,
-                    _ => Code::Source,
-                };
-                return Err(
-                    Error::new(code, format!("the server answered {status}")).hint("check the address in a browser")
-                );
+            (Some(next), _) => {
+                url = next;
+                continue;
             }
-        }
+            (None, 200..=299) => return Ok(response),
+            (None, 408 | 429 | 500 | 502..=504) => {
+                let error = answered(Code::Source).hint("`--offline` uses what was fetched before");
+                return Err(Trouble::Passing(error, http::retry_after(response.headers())));
+            }
+            (None, 401 | 403) => Code::AccessDenied,
+            (None, 404 | 410) => Code::NotFound,
+            (None, _) => Code::Source,
+        };
+        return Err(answered(code).hint("check the address in a browser").into());
     }
-    Err(Error::failed(format!("the server redirected more than {MAX_REDIRECTS} times")))
+    Err(refusal(format!("the server redirected more than {MAX_REDIRECTS} times")))
 }
 
-fn save(fetcher: &Fetcher<'_>, response: &mut Response, file: &mut impl Write, limit: u64) -> Result<()> {
+fn save(fetcher: &Fetcher<'_>, response: &mut Response, file: &mut impl Write, limit: u64) -> Result<(), Trouble> {
     let total = response.content_length();
     let mut received = 0;
     let mut chunk = vec![0; 64 << 10];
     loop {
         if total.unwrap_or(0).max(received) > limit {
-            return Err(super::too_much_data(limit));
+            return Err(super::too_much_data(limit).into());
         }
         let count = response.read(&mut chunk).map_err(|why| {
-            Error::new(Code::Source, format!("the download broke off after {received} bytes"))
-                .cause(why.kind())
-                .hint("try again")
+            let has_stalled =
+                why.get_ref().and_then(|inner| inner.downcast_ref()).is_some_and(reqwest::Error::is_timeout);
+            let how = if has_stalled { "stalled" } else { "broke off" };
+            Trouble::Passing(
+                Error::new(Code::Source, format!("the download {how} after {received} bytes")).hint(ADVICE),
+                None,
+            )
         })?;
         if count == 0 {
             return Ok(());

@@ -23,7 +23,8 @@ impl Origin for Folder {
 
 /// Lists a folder to install or verify. What its `pack.sum` names is in, even where git ignores it.
 pub fn list(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
-    let signed = small_file(&root.join(SUM_FILE), 16 << 20).and_then(|bytes| Sum::parse(&bytes).ok());
+    let signed =
+        files::read_regular(&root.join(SUM_FILE), bundle::MAX_SUM_BYTES).ok().and_then(|bytes| Sum::parse(&bytes).ok());
     let paths = signed.iter().flat_map(|sum| sum.files.keys()).map(|path| root.join(&**path));
     let with_folders = paths.flat_map(|path| path.ancestors().map(Path::to_owned).collect::<Vec<_>>());
     walk(root, with_folders.collect(), wired)
@@ -32,11 +33,6 @@ pub fn list(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
 /// Lists a folder to sign. `wired` is what `pack` itself has put into it.
 pub fn list_afresh(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
     walk(root, BTreeSet::new(), wired)
-}
-
-fn small_file(path: &Path, limit: u64) -> Option<Vec<u8>> {
-    path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= limit)?;
-    std::fs::read(path).ok()
 }
 
 struct Walk<'a> {
@@ -54,7 +50,7 @@ struct Walk<'a> {
 }
 
 fn walk(root: &Path, signed: BTreeSet<PathBuf>, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
-    let manifest = small_file(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES);
+    let manifest = files::read_regular(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES).ok();
     let manifest = manifest.and_then(|bytes| manifest::read(&text::decode(&bytes).ok()?, &mut Problems::default()));
     let patterns = manifest.map(|(manifest, _)| manifest.include).unwrap_or_default();
     let patterns: Vec<_> =
@@ -87,7 +83,7 @@ fn rules_from(base: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>) -> 
 }
 
 fn rules_in(base: &Path, file: &Path) -> Option<Gitignore> {
-    let bytes = small_file(file, manifest::MAX_BYTES)?;
+    let bytes = files::read_regular(file, manifest::MAX_BYTES).ok()?;
     Some(rules_from(base, text::strip_bom(&String::from_utf8_lossy(&bytes)).lines()))
 }
 

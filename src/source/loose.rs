@@ -8,7 +8,7 @@ use crate::bundle::{Listing, RelPath, SIGNATURE_FILE, SUM_FILE, Sum};
 use crate::manifest::{self, FILE_NAME, Name, Problems};
 use crate::sys::{Code, Context, Error, Result, text};
 
-const MAX_FILE_BYTES: u64 = 16 << 20;
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_LOOSE_FILES: usize = 1000;
 
 pub fn is_reflex(file: &str) -> bool {

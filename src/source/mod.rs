@@ -6,6 +6,7 @@ pub mod folder;
 mod git;
 mod loose;
 mod npm;
+mod retry;
 mod spec;
 mod tarball;
 
@@ -20,7 +21,7 @@ use std::path::{Path, PathBuf};
 use url::Url;
 
 use crate::bundle::{Listing, MAX_TOTAL_BYTES, PublicKey, archive};
-use crate::sys::{Code, Digest, Dirs, Env, Error, Progress, Result};
+use crate::sys::{Code, Digest, Dirs, Env, Error, Progress, Result, files};
 
 pub struct Fetcher<'a> {
     pub env: &'a Env,
@@ -81,7 +82,8 @@ impl Fetcher<'_> {
             Source::Download(url) if url.path().ends_with("/pack.json") => loose::pack(self, url)?,
             Source::Download(url) => {
                 self.progress.status("Downloading", &source.to_string());
-                return unpack(&download::fetch(self, url, MAX_TOTAL_BYTES)?, url.path(), source);
+                let open = |file: &Path| unpack(file, url.path(), source);
+                return open(&download::fetch(self, url, MAX_TOTAL_BYTES, |file| open(file).map(drop))?);
             }
             Source::Npm(package) => {
                 self.progress.status("Downloading", &source.to_string());
@@ -113,7 +115,7 @@ impl Fetcher<'_> {
 
     /// A small file from the web, or offline from the cache.
     pub fn download(&self, url: &Url, limit: u64) -> Result<Vec<u8>> {
-        Ok(fs_err::read(download::fetch(self, url, limit)?)?)
+        Ok(fs_err::read(download::fetch(self, url, limit, |_| Ok(()))?)?)
     }
 }
 
@@ -125,14 +127,19 @@ fn is_file_in_git(path: &str) -> bool {
 fn unpack(file: &Path, name: &str, source: &Source) -> Result<Fetched> {
     let mut start = Vec::new();
     if file.is_file() {
+        files::refuse_over(file, MAX_TOTAL_BYTES)?;
         fs_err::File::open(file)?.take(262).read_to_end(&mut start)?;
     }
     let (listing, signer) = match &start[..] {
         [0x1f, 0x8b, ..] => (tarball::open_gzipped(file)?.without_top_folder()?, None),
         tar if tar.ends_with(b"ustar") => tarball::open_aivyx(file).map(|(listing, key)| (listing, Some(key)))?,
-        [_, ..] if loose::is_reflex(name) => {
-            (loose::reflex(name.rsplit(['/', '\\']).next().unwrap_or(name), fs_err::read(file)?)?, None)
-        }
+        [_, ..] if loose::is_reflex(name) => (
+            loose::reflex(
+                name.rsplit(['/', '\\']).next().unwrap_or(name),
+                files::read_up_to(file, loose::MAX_FILE_BYTES)?,
+            )?,
+            None,
+        ),
         _ => (archive::open(file)?.without_top_folder()?, None),
     };
     Ok(Fetched { archive: Some(file.to_owned()), signer, ..Fetched::of(listing, source.clone()) })

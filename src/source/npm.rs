@@ -66,17 +66,22 @@ pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<(Listing, Packa
     let version = exact.or_else(in_range).unwrap_or_default();
     let published = &about["versions"][&version]["dist"];
     let missing = || Error::new(Code::NotFound, format!("the registry has no version `{wanted}` of {}", package.name));
-    let file = super::download::fetch(
-        fetcher,
-        &address.join(published["tarball"].as_str().ok_or_else(missing)?)?,
-        crate::bundle::MAX_TOTAL_BYTES,
-    )?;
-    if let Some(expected) = published["integrity"].as_str().and_then(|integrity| integrity.strip_prefix("sha512-")) {
-        let found = base64::engine::general_purpose::STANDARD.encode(sha2::Sha512::digest(fs_err::read(&file)?));
-        if found != expected {
-            return Err(Error::new(Code::DigestMismatch, "the package does not match the registry's checksum"));
+    let check = |file: &std::path::Path| {
+        let Some(expected) = published["integrity"].as_str().and_then(|integrity| integrity.strip_prefix("sha512-"))
+        else {
+            return Ok(());
+        };
+        let (mut file, mut hasher, mut chunk) = (fs_err::File::open(file)?, sha2::Sha512::new(), vec![0; 64 << 10]);
+        while let count @ 1.. = std::io::Read::read(&mut file, &mut chunk)? {
+            hasher.update(&chunk[..count]);
         }
-    }
+        let mismatch = || Error::new(Code::DigestMismatch, "the package does not match the registry's checksum");
+        (base64::engine::general_purpose::STANDARD.encode(hasher.finalize()) == expected)
+            .then_some(())
+            .ok_or_else(mismatch)
+    };
+    let tarball = address.join(published["tarball"].as_str().ok_or_else(missing)?)?;
+    let file = super::download::fetch(fetcher, &tarball, crate::bundle::MAX_TOTAL_BYTES, check)?;
     Ok((tarball::open_gzipped(&file)?.without_top_folder()?, Package { version: Some(version), ..package.clone() }))
 }
 

@@ -126,7 +126,14 @@ impl Source {
     pub fn remote(typed: &str) -> Option<Result<Self>> {
         let not_a_source =
             |why| Error::new(Code::Source, format!("`{}` is not a source", http::hide_credentials(typed))).cause(why);
-        Self::parse_remote(typed).map(|parsed| parsed.map_err(not_a_source))
+        // It is recorded as text, and an update must find the same place by that.
+        let reads_back = |source: &Self| {
+            Self::parse_remote(&source.to_string())
+                .is_some_and(|again| again.is_ok_and(|again| again.identity() == source.identity()))
+        };
+        let checked =
+            |source: Self| reads_back(&source).then_some(source).ok_or("it can be read in two ways".to_owned());
+        Self::parse_remote(typed).map(|parsed| parsed.and_then(checked).map_err(not_a_source))
     }
 
     /// Reads back what `to_string` wrote, whether or not it is still there.
@@ -321,8 +328,10 @@ impl fmt::Display for Source {
             }
             Self::Git(spec) => spec,
         };
+        let is_plain =
+            |path: &str| path.matches('/').count() == 1 && !path.contains('@') && shorthand("", path).is_ok();
         let short = SHORTHANDS.iter().find_map(|(prefix, base)| Some((prefix, spec.url.strip_prefix(base)?)));
-        let separator = match short.filter(|(_, path)| path.matches('/').count() == 1 && !spec.folder.contains('@')) {
+        let separator = match short.filter(|(_, path)| is_plain(path) && !spec.folder.contains('@')) {
             Some((prefix, path)) => write!(out, "{prefix}{path}").map(|()| "/")?,
             None => write!(out, "git+{}", spec.url).map(|()| "//")?,
         };

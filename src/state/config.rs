@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -11,7 +12,7 @@ use toml::Spanned;
 use super::Project;
 use super::roster::CrewSection;
 use crate::bundle::PublicKey;
-use crate::manifest::Verification;
+use crate::manifest::{MAX_BYTES, Verification};
 use crate::sys::{Code, Dirs, Error, Result, files, stored, text};
 
 const FORMAT: u32 = 1;
@@ -35,25 +36,30 @@ pub struct Checking {
     pub timeout: Duration,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(title = "config.toml")]
 struct Written {
-    /// `read_toml` checks it.
+    /// The version of this file's format, which is 1.
     #[serde(rename = "format")]
     _format: Option<u32>,
     pack: PackSection,
     crew: CrewSection,
+    /// Your own checks. Each field wins over that of a pack.
+    #[schemars(with = "Option<VerificationSection>")]
     verification: Option<Spanned<VerificationSection>>,
+    /// By the path of the project's main worktree.
     projects: BTreeMap<String, ProjectSection>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ProjectSection {
+    #[schemars(with = "VerificationSection")]
     verification: Spanned<VerificationSection>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct VerificationSection {
     command: Option<String>,
@@ -63,7 +69,7 @@ struct VerificationSection {
     timeout: Option<u64>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a command, as a string or a list of words")]
 enum Words {
     Line(String),
@@ -86,20 +92,26 @@ impl VerificationSection {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct PackSection {
+    /// OpenSSH ed25519 keys that are trusted for any pack.
+    #[schemars(with = "Vec<String>")]
     trusted_publishers: Vec<Spanned<String>>,
 }
 
 impl Config {
+    pub fn schema() -> schemars::Schema {
+        schemars::schema_for!(Written)
+    }
+
     pub fn path(dirs: &Dirs) -> PathBuf {
         dirs.config.join("config.toml")
     }
 
     pub fn load(dirs: &Dirs) -> Result<Self> {
         let path = Self::path(dirs);
-        let Some(bytes) = files::optional(fs_err::read(&path))? else { return Ok(Self::default()) };
+        let Some(bytes) = files::optional(files::read_up_to(&path, MAX_BYTES))? else { return Ok(Self::default()) };
         let name = path.display().to_string();
         let (written, text): (Written, _) = Self::read_toml(&name, &bytes)?;
         let key = |written: &Spanned<String>| {
@@ -182,6 +194,5 @@ impl Config {
 }
 
 fn malformed(name: &str, line: usize, why: &str) -> Error {
-    Error::new(Code::MalformedConfig, format!("{name}:{line}: {}", why.trim().replace('\n', "; ")))
-        .hint("fix that line")
+    Error::at(Code::MalformedConfig, name, line, why).hint("fix that line")
 }

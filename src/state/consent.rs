@@ -175,8 +175,11 @@ pub fn verification_item(verification: &Verification) -> Option<Item> {
 
 /// The question of whether we may mark our own dispatcher as trusted in an agent that asks for that.
 pub fn dispatcher_trust_item(agent: &str, command: &str) -> Item {
-    let details =
-        vec![format!("marks as trusted in {agent}: {command}"), "no other hook is trusted by this".to_owned()];
+    let details = vec![
+        format!("without this, {agent} runs no pack's guardrails, hooks or checks"),
+        format!("marks as trusted in {agent}: {command}"),
+        "no other hook is trusted by this".to_owned(),
+    ];
     Item::new(Capability::new(Kind::Hook, "dispatcher"), details, &json!(agent), None)
 }
 

@@ -291,6 +291,10 @@ impl Use {
         self.waiting.as_ref().map_or(&self.release, |waiting| &waiting.release)
     }
 
+    pub fn intended_options(&self) -> &Options {
+        self.waiting.as_ref().map_or(&self.options, |waiting| &waiting.options)
+    }
+
     /// Every release that this use keeps in the store.
     pub fn releases(&self) -> impl Iterator<Item = &Release> {
         [Some(&self.release), self.waiting.as_ref().map(|waiting| &waiting.release), self.previous.as_ref()]

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::{Config, Identity, Release};
 use crate::bundle::PublicKey;
+use crate::manifest::MAX_BYTES;
 use crate::source::{GitSpec, Source};
 use crate::sys::{Code, Dirs, Error, Result, files};
 
@@ -42,8 +43,13 @@ const MACHINE_FILE: &str =
 impl Policy {
     /// A file that cannot be read stops everything: to go on without it would be to ignore it.
     pub fn load(dirs: &Dirs) -> Result<Self> {
-        let machine = files::optional(fs_err::read(MACHINE_FILE))?.map(|bytes| (Path::new(MACHINE_FILE), bytes));
-        let added = dirs.policy.as_deref().map(|path| fs_err::read(path).map(|bytes| (path, bytes))).transpose()?;
+        let machine =
+            files::optional(files::read_up_to(MACHINE_FILE, MAX_BYTES))?.map(|bytes| (Path::new(MACHINE_FILE), bytes));
+        let added = dirs
+            .policy
+            .as_deref()
+            .map(|path| files::read_up_to(path, MAX_BYTES).map(|bytes| (path, bytes)))
+            .transpose()?;
         let read = |(path, bytes): (&Path, Vec<u8>)| {
             Ok((path.to_owned(), Config::read_toml(&path.display().to_string(), &bytes)?.0))
         };

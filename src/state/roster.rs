@@ -5,6 +5,7 @@ use std::fmt;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Config;
@@ -52,7 +53,7 @@ impl Role {
 }
 
 /// The roles that one entry of a roster is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub enum Roles {
     One(Role),
@@ -75,7 +76,7 @@ impl TryFrom<String> for Roles {
 }
 
 /// A model's name, which becomes an argument of an agent and so cannot look like a flag.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Model(String);
 
@@ -105,7 +106,7 @@ impl fmt::Display for Model {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Seat {
     pub agent: Option<Name>,
@@ -115,7 +116,7 @@ pub struct Seat {
 }
 
 /// Specialists and checklists that join when a repository shows enough of their signals.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Squad {
     pub name: Name,
@@ -138,10 +139,10 @@ impl Squad {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Roster {
-    /// `Config::read_toml` checks it.
+    /// The version of this file's format, which is 1.
     #[serde(rename = "format")]
     _format: Option<u32>,
     pub roles: BTreeMap<Roles, Seat>,
@@ -156,9 +157,7 @@ impl Roster {
         if pack.format == Format::Aivyx {
             return Err(Error::new(Code::InvalidPack, "an aivyx team names no agents or models for a crew's roles"));
         }
-        let unusable = || Error::new(Code::InvalidPack, format!("`{path}` must be a file of at most 1 MiB"));
-        let file = pack.tree.get(path).filter(|file| file.size <= manifest::MAX_BYTES).ok_or_else(unusable)?;
-        Ok(Some(Config::read_toml(path, &file.read()?)?.0))
+        Ok(Some(Config::read_toml(path, &pack.tree.read_up_to(path, manifest::MAX_BYTES)?)?.0))
     }
 
     /// Adds what is wrong with a pack's roster to `problems`.
@@ -177,7 +176,7 @@ impl Roster {
 }
 
 /// A positive length of time, of a year at most.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct Span(pub Duration);
 
@@ -196,7 +195,7 @@ impl From<Span> for String {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Dollars(pub f64);
 
@@ -208,7 +207,7 @@ impl TryFrom<f64> for Dollars {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub time: Option<Span>,
@@ -228,8 +227,9 @@ impl Limits {
     }
 }
 
-/// A roster's keys stand in it directly. `flatten` would lose the line of a fault.
-#[derive(Debug, Default, Deserialize)]
+/// Settings of `pack crew`.
+// A roster's keys are repeated here, since `flatten` would lose the line of a fault.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CrewSection {
     pub integration: Option<Integration>,

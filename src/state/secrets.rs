@@ -118,9 +118,13 @@ impl SecretFile {
     }
 }
 
+pub fn keyring_is_off(env: &Env) -> bool {
+    env.var("AGENT_PACK_KEYRING") == Some("off")
+}
+
 /// Returns false if this machine has no keyring.
 pub fn write_to_keyring(env: &Env, account: &str, secret: &Secret) -> Result<bool> {
-    if env.var("AGENT_PACK_KEYRING") == Some("off") {
+    if keyring_is_off(env) {
         return Ok(false);
     }
     let secret = secret.clone();

@@ -57,6 +57,19 @@ impl Env {
         Ok(Self { cwd, home, dirs, variables, secrets })
     }
 
+    /// With no variables, in the home folder.
+    #[cfg(any(test, fuzzing))]
+    pub fn bare(home: &Path) -> Self {
+        let variables = BTreeMap::new();
+        Self {
+            cwd: home.into(),
+            home: home.into(),
+            dirs: Dirs::locate(&variables, home, home),
+            variables,
+            secrets: BTreeMap::new(),
+        }
+    }
+
     /// A variable's value; an empty one counts as unset.
     pub fn var(&self, name: &str) -> Option<&str> {
         self.variables.get(name)?.to_str().filter(|value| !value.is_empty())
@@ -122,4 +135,10 @@ impl Dirs {
             policy,
         }
     }
+}
+
+/// The folder of the file or link that this process was started by, if it was started by a path.
+pub fn own_folder() -> Option<PathBuf> {
+    let started_by = PathBuf::from(std::env::args_os().next()?);
+    started_by.parent().filter(|folder| !folder.as_os_str().is_empty())?.canonicalize().ok()
 }

@@ -64,13 +64,21 @@ impl Error {
         Self { code, message: message.into(), causes: Vec::new(), hints: Vec::new() }
     }
 
+    /// `FILE:LINE: why`, on one line. `Problems::adopt` reads that form.
+    pub fn at(code: Code, file: impl fmt::Display, line: usize, why: &str) -> Self {
+        Self::new(code, format!("{file}:{line}: {}", why.trim().replace('\n', "; ")))
+    }
+
     pub fn failed(message: impl Into<String>) -> Self {
         Self::new(Code::Failed, message)
     }
 
     /// Adopts another library's error with its whole chain of sources.
     pub fn from_chain(error: &(dyn std::error::Error + 'static)) -> Self {
-        let mut adopted = Self::failed(error.to_string());
+        let is_too_large = error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|io| io.kind() == std::io::ErrorKind::FileTooLarge && io.raw_os_error().is_none());
+        let mut adopted = Self::new(if is_too_large { Code::TooLarge } else { Code::Failed }, error.to_string());
         let mut source = error.source();
         while let Some(cause) = source {
             let text = cause.to_string();

@@ -1,11 +1,17 @@
 //! File operations that differ by platform or need care.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::Metadata;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Read, Write};
+use std::path::{Component, Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use super::{Context, Result};
+
+/// No system opens a path with more parts.
+const MAX_DEPTH: usize = 2048;
 
 /// Whether an error only says that the path is not there.
 pub fn is_absent(error: &io::Error) -> bool {
@@ -21,6 +27,42 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Fails if the file is larger than `limit`.
+pub fn refuse_over(path: &Path, limit: u64) -> io::Result<()> {
+    if fs_err::metadata(path)?.len() > limit { Err(too_large(path, limit)) } else { Ok(()) }
+}
+
+pub fn too_large(path: &Path, limit: u64) -> io::Error {
+    let limit = if limit < 1 << 20 { format!("{} KiB", limit >> 10) } else { format!("{} MiB", limit >> 20) };
+    io::Error::new(io::ErrorKind::FileTooLarge, format!("`{}` is over the limit of {limit}", path.display()))
+}
+
+/// Reads a file that someone else chose. It may be a pipe, which states no size.
+pub fn read_up_to(path: impl AsRef<Path>, limit: u64) -> io::Result<Vec<u8>> {
+    let (path, mut bytes) = (path.as_ref(), Vec::new());
+    refuse_over(path, limit)?;
+    fs_err::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit { Err(too_large(path, limit)) } else { Ok(bytes) }
+}
+
+/// The same for a file that nobody chose, such as a repository's. Opening a pipe there would wait for ever.
+pub fn read_regular(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let refusal = || io::Error::other(format!("`{}` is not a regular file", path.display()));
+    if fs_err::metadata(path)?.is_file() { read_up_to(path, limit) } else { Err(refusal()) }
+}
+
+/// Folds `.` and `..` away without asking the disk.
+pub fn tidy(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut tidy, part| {
+        match part {
+            Component::ParentDir => _ = tidy.pop(),
+            Component::CurDir => {}
+            part => tidy.push(part),
+        }
+        tidy
+    })
+}
+
 /// Whether anything is at `path`, a dangling symlink included.
 pub fn occupied(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
@@ -28,24 +70,46 @@ pub fn occupied(path: &Path) -> bool {
 
 /// The file that a write to `path` would reach: every symlink resolved, though its end may not exist.
 pub fn real_path(path: &Path) -> PathBuf {
-    fn resolve(path: &Path, hops_left: u8) -> PathBuf {
-        if let Ok(real) = path.canonicalize() {
-            return real;
-        }
-        let (Some(parent), Some(name)) = (path.parent(), path.components().next_back()) else {
-            return path.to_owned();
-        };
-        let mut real = resolve(parent, hops_left);
-        match name {
-            std::path::Component::ParentDir => _ = real.pop(),
-            name => real.push(name),
-        }
-        match (real.read_link(), real.parent()) {
-            (Ok(target), Some(folder)) if hops_left > 0 => resolve(&folder.join(target), hops_left - 1),
-            _ => real,
-        }
+    RealPaths::default().of(path)
+}
+
+/// `real_path` for many paths at one moment, asking the disk about each folder once.
+#[derive(Default)]
+pub struct RealPaths(RefCell<HashMap<OsString, PathBuf>>);
+
+impl RealPaths {
+    pub fn of(&self, path: &Path) -> PathBuf {
+        let real = self.resolve(path, 40);
+        self.0.borrow_mut().entry(path.into()).or_insert(real).clone()
     }
-    resolve(path, 16)
+
+    /// Every path that was asked about, and every folder and link on the way to one.
+    pub fn into_paths(self) -> impl Iterator<Item = PathBuf> {
+        self.0.into_inner().into_keys().map(PathBuf::from)
+    }
+
+    fn resolve(&self, path: &Path, hops_left: u8) -> PathBuf {
+        // Except on Linux, only the system knows a name's true case and prefix.
+        let by_system = |above: &Path| {
+            (cfg!(not(target_os = "linux")) || above.is_relative()).then(|| above.canonicalize().ok())?
+        };
+        let known = |above: &Path| self.0.borrow().get(above.as_os_str()).cloned().or_else(|| by_system(above));
+        let mut unknown = Vec::new();
+        let mut ancestors = path.ancestors().take(MAX_DEPTH).inspect(|above| unknown.push(*above));
+        let start = ancestors.find_map(known);
+        let mut real = start.or(unknown.last().map(PathBuf::from)).unwrap_or_default();
+        for above in unknown.into_iter().rev().skip(1) {
+            match above.components().next_back() {
+                Some(Component::ParentDir) => _ = real.pop(),
+                name => real.extend(name),
+            }
+            if let (Ok(target), Some(folder), 1..) = (real.read_link(), real.parent(), hops_left) {
+                real = self.resolve(&folder.join(target), hops_left - 1);
+            }
+            self.0.borrow_mut().insert(above.into(), real.clone());
+        }
+        real
+    }
 }
 
 /// The ancestors of `folder`, itself included, that do not exist yet; outermost first.

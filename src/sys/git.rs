@@ -1,4 +1,4 @@
-//! What we need to know about a git checkout, read from its files so that it costs no process.
+//! What we need to know about a git checkout, read from its files where that can be; and how git is run.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -63,7 +63,9 @@ impl Checkout {
                 Ok(index) if !self.uses_sha256() => {
                     index.entries().iter().map(|entry| entry.path(&index).to_string()).collect()
                 }
-                _ => self.ask_git().context(|| format!("cannot tell what git tracks in `{}`", self.root.display()))?,
+                _ => paths(command().current_dir(&self.root).args(["ls-files", "-z"]))
+                    .map(BTreeSet::from_iter)
+                    .context(|| format!("cannot tell what git tracks in `{}`", self.root.display()))?,
             }
         } else {
             BTreeSet::new()
@@ -73,14 +75,6 @@ impl Checkout {
 
     fn uses_sha256(&self) -> bool {
         std::fs::read_to_string(self.common.join("config")).is_ok_and(|config| config.contains("sha256"))
-    }
-
-    fn ask_git(&self) -> Result<BTreeSet<String>> {
-        let listed = command().current_dir(&self.root).args(["ls-files", "-z"]).output()?;
-        if !listed.status.success() {
-            return Err(Error::failed(String::from_utf8_lossy(&listed.stderr).trim()));
-        }
-        Ok(String::from_utf8_lossy(&listed.stdout).split_terminator('\0').map(str::to_owned).collect())
     }
 }
 
@@ -112,6 +106,15 @@ pub fn command_with_hooks() -> Command {
     REPOSITORY_VARIABLES.iter().for_each(|name| _ = git.env_remove(name));
     git.env("LC_ALL", "C").stdin(Stdio::null()).args(["-c", "core.fsmonitor=false"]);
     git
+}
+
+/// What a git command prints, which ends each path with a zero byte.
+pub fn paths(command: &mut Command) -> Result<Vec<String>> {
+    let listed = command.output()?;
+    if !listed.status.success() {
+        return Err(Error::failed(String::from_utf8_lossy(&listed.stderr).trim()));
+    }
+    Ok(String::from_utf8_lossy(&listed.stdout).split_terminator('\0').map(str::to_owned).collect())
 }
 
 /// The paths in a checkout's index.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::StatusCode;
-use reqwest::header::{HeaderMap, LOCATION};
+use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
 use url::{Host, Url};
 
 use super::{Context, Error, Result};
@@ -52,6 +52,16 @@ pub fn is_private_channel(url: &Url) -> bool {
 /// Where the answer to a request for `url` leads, if it is a redirect.
 pub fn redirect_target(url: &Url, status: StatusCode, headers: &HeaderMap) -> Option<Url> {
     url.join(headers.get(LOCATION).filter(|_| status.is_redirection())?.to_str().ok()?).ok()
+}
+
+/// How long a server asks us to wait, in seconds or by a date.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let said = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    let by_date = || {
+        let then = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(said).ok()?;
+        Some(then.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
+    };
+    said.parse().map(Duration::from_secs).ok().or_else(by_date)
 }
 
 /// A request's failure without its URL, whose query may hold a secret.

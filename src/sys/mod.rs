@@ -1,4 +1,4 @@
-//! The machine: environment, paths, projects, locks, files, processes and HTTP.
+//! The machine: environment, paths, git checkouts, locks, files, processes and HTTP.
 
 pub mod capture;
 pub mod digest;
@@ -14,6 +14,7 @@ pub mod parallel;
 pub mod process;
 pub mod progress;
 pub mod secret;
+pub mod signal;
 pub mod stored;
 pub mod text;
 pub mod tree;

@@ -1,5 +1,6 @@
 //! Spreading independent work over threads.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Maps `items` on as many threads as there are cores, keeping their order.
@@ -7,7 +8,9 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
     if items.len() < 2 {
         return items.iter().map(work).collect();
     }
-    map_on(std::thread::available_parallelism().map_or(1, usize::from).min(8), items, work)
+    // Asking reads several files.
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    map_on(CORES.min(8), items, work)
 }
 
 /// Maps `items` on up to `threads` threads, keeping their order. For work that mostly waits.

@@ -21,14 +21,7 @@ pub struct Snapshot {
 }
 
 fn git(root: &Path, arguments: &[&str]) -> Option<Vec<String>> {
-    let output = git::command()
-        .current_dir(root)
-        .env("GIT_OPTIONAL_LOCKS", "0")
-        .args(arguments)
-        .output()
-        .ok()
-        .filter(|output| output.status.success())?;
-    Some(String::from_utf8_lossy(&output.stdout).split_terminator('\0').map(str::to_owned).collect())
+    git::paths(git::command().current_dir(root).env("GIT_OPTIONAL_LOCKS", "0").args(arguments)).ok()
 }
 
 fn mark(path: &Path, by_content: bool) -> String {

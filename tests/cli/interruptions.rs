@@ -1,27 +1,8 @@
 //! Kills, failed writes and races leave the old state or the new one.
 
 use std::process::Stdio;
-use std::time::Duration;
 
 use crate::support::*;
-
-#[test]
-fn eight_adds_at_once_all_land() {
-    let world = World::new();
-    world.write("~/.claude.json", r#"{"mcpServers":{"mine":{"command":"x"}}}"#);
-    let before = world.snapshot();
-    let names: Vec<_> = (0..8).map(|number| format!("p{number}")).collect();
-    names.iter().for_each(|name| _ = world.source(name).skill(name).stdio_server(name).signed());
-    let all_at_once = |command: &(dyn Fn(&str) -> String + Sync)| {
-        std::thread::scope(|scope| names.iter().for_each(|name| _ = scope.spawn(|| world.pack(&command(name)).ok())));
-    };
-    all_at_once(&|name| format!("add @/{name} --yes --agent {ALL_AGENTS}"));
-    assert_eq!(world.pack("list").json()["packs"].as_array().unwrap().len(), 8);
-    assert_eq!(world.read_json(".cursor/mcp.json")["mcpServers"].as_object().unwrap().len(), 8);
-    assert_eq!(world.pack("doctor").json()["servers"].as_array().unwrap().len(), 8);
-    all_at_once(&|name| format!("remove {name}"));
-    world.assert_unchanged(&before);
-}
 
 /// Starts an add that commits and then waits for Claude Code's lock, which the test holds.
 fn add_stalled_on_the_agents_lock(world: &World) -> std::process::Child {
@@ -61,43 +42,6 @@ fn the_next_command_finishes_a_committed_change() {
     world.pack("trust add other @/keys/publisher.pub").ok().says("Recovered");
     world.pack("doctor").ok().says("connected");
     assert_eq!(world.git(&world.project, "status --porcelain"), "");
-}
-
-#[test]
-fn a_kill_at_any_moment_leaves_one_whole_version() {
-    let world = World::new();
-    let publish = |version: &str| {
-        let source = world
-            .source_at(&format!("@/{version}"), "demo")
-            .version(version)
-            .skill("demo")
-            .skill(&format!("only-{}", &version[..1]));
-        (0..40)
-            .fold(source.stdio_server(&format!("s{}", &version[..1])), |source, number| {
-                source.file(&format!("skills/demo/{number}.md"), version)
-            })
-            .signed();
-        world.pack(&format!("add @/{version} --yes --allow-downgrade --agent codex,cursor,gemini")).ok();
-        world.snapshot()
-    };
-    publish("2.0.0");
-    let whole = [publish("1.0.0"), publish("2.0.0")];
-    for round in 0..24 {
-        let mut add = world.pack(&format!("add @/{}.0.0 --yes --allow-downgrade", 1 + round % 2));
-        let mut add = add.command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        // The writing starts with the journal, so the kills are spread over what follows it.
-        while add.try_wait().unwrap().is_none()
-            && !["staging", "committed"].iter().any(|phase| world.has(&format!("{DATA}/journal.{phase}")))
-        {
-            std::thread::sleep(Duration::from_micros(100));
-        }
-        std::thread::sleep(Duration::from_millis(round * 2));
-        add.kill().unwrap();
-        add.wait().unwrap();
-        world.pack("trust add acme @/keys/publisher.pub").ok();
-        let is_new = world.pack("list").json()["packs"][0]["version"] == "2.0.0";
-        world.assert_unchanged(&whole[usize::from(is_new)]);
-    }
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! What the repository promises about itself.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
-fn root() -> &'static Path {
+pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
@@ -20,25 +20,69 @@ fn every_bundled_and_example_pack_passes_check() {
     }
 }
 
-#[test]
-fn the_examples_in_the_pages_on_plans_run() {
-    let block = |page: &str, language: &str| {
-        let page = std::fs::read_to_string(root().join("docs").join(page)).unwrap();
-        page.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap().to_owned()
+/// From the top down.
+const LAYERS: [&str; 18] = [
+    "cli", "crew", "doctor", "publish", "install", "hook", "mcp", "plan", "verify", "reflex", "adapters", "state",
+    "edit", "import", "source", "bundle", "manifest", "sys",
+];
+
+/// Each module with the lines of its code, less comments and tests.
+fn modules() -> Vec<(String, PathBuf, Vec<String>)> {
+    let files =
+        walkdir::WalkDir::new(root().join("src")).min_depth(2).into_iter().map(|entry| entry.unwrap().into_path());
+    let read = |path: PathBuf| {
+        let module = path.strip_prefix(root().join("src")).unwrap().iter().next().unwrap().to_str().unwrap().to_owned();
+        let text = std::fs::read_to_string(&path).unwrap();
+        let code = text
+            .split("#[cfg(test)]\nmod tests {")
+            .next()
+            .unwrap()
+            .lines()
+            .filter(|line| !line.trim().starts_with("//"));
+        (module, path, code.map(str::to_owned).collect())
     };
-    World::linked().sh(&block("plans.md", "sh")).ok().says("└─ t002 [ready] Add the callback route");
-    let world = World::linked();
-    world.script("@/bin/claude", "#!/bin/sh\npack task block t001\n");
-    world.sh(&block("manifests.md", "sh")).ok().says("a001 [completed] claude");
-    world.write("m.yaml", block("manifests.md", "yaml"));
-    assert_eq!(world.pack("plan init --manifest ./m.yaml --input version=1").json()["pack"]["taskCounts"]["total"], 2);
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "rs")).map(read).collect()
 }
 
 #[test]
-fn the_committed_schema_is_current() {
-    let generated = World::untrusting().pack("schema").ok().stdout;
-    assert!(
-        std::fs::read_to_string(root().join("docs/pack.schema.json")).unwrap() == generated,
-        "run: cargo run -- schema > docs/pack.schema.json"
-    );
+fn a_module_uses_only_those_below_it() {
+    let level = |module: &str| LAYERS.iter().position(|known| *known == module);
+    let path = regex::Regex::new(r"crate::(\{[^;]*|\w+)").unwrap();
+    let mut links = 0;
+    for (module, file, lines) in modules() {
+        let own =
+            level(&module).unwrap_or_else(|| panic!("give `{module}` a place in LAYERS and in docs/architecture.md"));
+        let code = lines.join("\n");
+        for used in path
+            .captures_iter(&code)
+            .flat_map(|found| found.get(1).unwrap().as_str().split(['{', '}', ',', ' ', '\n', ':']))
+        {
+            assert!(level(used).is_none_or(|theirs| theirs >= own), "{} uses `{used}`", file.display());
+            links += 1;
+        }
+        let depth =
+            file.strip_prefix(root().join("src")).unwrap().iter().count() - usize::from(file.ends_with("mod.rs"));
+        assert!(!code.contains(&"super::".repeat(depth)), "{} leaves its module by `super`", file.display());
+    }
+    assert!(links > 500);
+}
+
+#[test]
+fn only_adapters_and_importers_know_an_agent_by_name() {
+    let id = regex::Regex::new(r#""(claude|codex|gemini|opencode|copilot)"|Dialect::[A-Z]"#).unwrap();
+    for (_, file, lines) in modules().into_iter().filter(|(module, ..)| !["adapters", "import"].contains(&&**module)) {
+        // `--format claude` names a kind of plugin.
+        let named = lines.iter().find(|line| id.is_match(line) && !line.contains("-plugin"));
+        assert_eq!(named, None, "{}", file.display());
+    }
+}
+
+#[test]
+fn only_the_command_line_talks_to_a_person() {
+    for (_, file, lines) in modules().into_iter().filter(|(module, ..)| module != "cli") {
+        let talking = lines
+            .iter()
+            .find(|line| ["println!", "anstream::", "indicatif::", "clap::"].iter().any(|way| line.contains(way)));
+        assert_eq!(talking, None, "{}", file.display());
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::support::http::{Reply, Request, Server};
+use crate::support::http::{Reply, Request, Server, git_backend};
 use crate::support::*;
 
 /// The repository that `github:acme/product` leads to, with the pack `demo` in `packs/demo`.
@@ -125,23 +125,10 @@ fn nothing_of_a_repository_runs_and_no_line_end_changes() {
 
 /// Serves the repositories in `@/hub` with git's own backend, to those who send `authorization`.
 fn host(world: &World, authorization: &'static str) -> Server {
-    let (hub, git) = (world.path("@/hub"), world.path("@/bin/git"));
-    Server::start(move |request: &Request, reply: Reply| {
-        if request.header("authorization") != authorization {
-            return reply.send(401, &[("WWW-Authenticate", "Basic realm=\"git\"")], "");
-        }
-        let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
-        let mut backend = std::process::Command::new(&git);
-        backend.arg("http-backend").env_clear().env("GIT_PROJECT_ROOT", &hub).env("GIT_HTTP_EXPORT_ALL", "1");
-        backend.envs([("PATH_INFO", path), ("QUERY_STRING", query), ("REQUEST_METHOD", &request.method)]);
-        backend
-            .envs([("CONTENT_TYPE", request.header("content-type")), ("GIT_PROTOCOL", request.header("git-protocol"))]);
-        let mut child =
-            backend.stdin(std::process::Stdio::piped()).stdout(std::process::Stdio::piped()).spawn().unwrap();
-        std::io::Write::write_all(&mut child.stdin.take().unwrap(), &request.body).unwrap();
-        let mut reply = reply;
-        reply.write("HTTP/1.1 200 OK\r\nConnection: close\r\n");
-        reply.write(child.wait_with_output().unwrap().stdout);
+    let backend = git_backend(&world.path("@/hub"), &world.path("@/bin/git"));
+    Server::start(move |request: &Request, mut reply: Reply| match request.header("authorization") == authorization {
+        true => reply.write(backend(request)),
+        false => reply.send(401, &[("WWW-Authenticate", "Basic realm=\"git\"")], ""),
     })
 }
 

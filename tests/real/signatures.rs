@@ -11,8 +11,9 @@ fn openssh_and_sha256sum_agree_with_us() {
     shell("ssh-keygen -q -t ed25519 -N 'open sesame' -f ../id; ssh-keygen -q -t ecdsa -N '' -f ../other").ok();
     world.pack("sign @/demo --key @/other").fails().says("keys are not supported");
     world.pack("sign @/demo --key @/id").env("AGENT_PACK_SIGNING_PASSPHRASE", "open sesame").ok();
-    let verify = "echo \"acme $(cat ../id.pub)\" > ../allowed; ssh-keygen -Y verify -f ../allowed -I acme -n agent-pack -s pack.sig < pack.sum";
-    shell(verify).ok().says("Good");
+    let mut blocks = include_str!("../../docs/writing.md").split("```");
+    let recipe = blocks.find(|block| block.contains("ssh-keygen -Y verify")).unwrap().trim_start_matches("sh\n");
+    shell(&format!("cp ../id.pub acme.pub; {recipe} rm acme.pub allowed_signers")).ok().says("Good");
     shell("sha256sum --strict -c pack.sum").ok().says("bin/demo server: OK");
 
     world.demo().signed();

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -83,6 +85,22 @@ impl Server {
 
     pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
+    }
+}
+
+/// The whole response of git's own backend to a request, for the repositories in `hub`.
+pub fn git_backend(hub: &Path, git: &Path) -> impl Fn(&Request) -> Vec<u8> + use<> {
+    let (hub, git) = (hub.to_owned(), git.to_owned());
+    move |request| {
+        let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
+        let mut backend = Command::new(&git);
+        backend.arg("http-backend").env_clear().env("GIT_PROJECT_ROOT", &hub).env("GIT_HTTP_EXPORT_ALL", "1");
+        backend.envs([("PATH_INFO", path), ("QUERY_STRING", query), ("REQUEST_METHOD", &request.method)]);
+        backend
+            .envs([("CONTENT_TYPE", request.header("content-type")), ("GIT_PROTOCOL", request.header("git-protocol"))]);
+        let mut child = backend.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(&request.body).unwrap();
+        [b"HTTP/1.1 200 OK\r\nConnection: close\r\n".to_vec(), child.wait_with_output().unwrap().stdout].concat()
     }
 }
 

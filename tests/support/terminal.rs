@@ -6,6 +6,7 @@ use std::process::Child;
 use std::sync::{Arc, Mutex};
 
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+use rustix::termios;
 
 use super::{Run, eventually};
 
@@ -18,9 +19,16 @@ pub struct Terminal {
 }
 
 impl Run {
-    pub fn in_terminal(mut self) -> Terminal {
+    /// The terminal states no size.
+    pub fn in_terminal(self) -> Terminal {
+        self.in_window(0)
+    }
+
+    pub fn in_window(mut self, columns: u16) -> Terminal {
         let keyboard = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
         grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
+        let size = termios::Winsize { ws_row: columns.min(24), ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
+        termios::tcsetwinsize(&keyboard, size).unwrap();
         let flags = rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY | rustix::fs::OFlags::CLOEXEC;
         let device = File::from(
             rustix::fs::open(ptsname(&keyboard, Vec::new()).unwrap(), flags, rustix::fs::Mode::empty()).unwrap(),
@@ -41,6 +49,16 @@ impl Run {
 }
 
 impl Terminal {
+    /// Does to the program what a shell does on Ctrl-Z and `fg`: echo comes back on, and then it is continued.
+    pub fn suspended_and_resumed(self) -> Self {
+        let mut modes = termios::tcgetattr(&self.keyboard).unwrap();
+        modes.local_modes.insert(termios::LocalModes::ECHO);
+        termios::tcsetattr(&self.keyboard, termios::OptionalActions::Now, &modes).unwrap();
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), rustix::process::Signal::CONT)
+            .unwrap();
+        self
+    }
+
     /// Waits for `prompt`, then types a line.
     #[track_caller]
     pub fn answer(self, prompt: &str, line: &str) -> Self {
@@ -57,6 +75,12 @@ impl Terminal {
             assert!(found.is_some() || !self.reader.is_finished(), "it ended without asking {prompt:?}:\n{screen}");
             found.inspect(|at| self.seen += at + prompt.len()).is_some()
         });
+        self
+    }
+
+    /// Says yes to whatever is asked.
+    pub fn agreeing(mut self) -> Self {
+        self.keyboard.write_all("y\n".repeat(50).as_bytes()).unwrap();
         self
     }
 

@@ -35,7 +35,7 @@ impl Dialect {
             Self::Copilot => env.var("COPILOT_PROJECT_DIR").or(payload["cwd"].as_str()),
             Self::Cursor => payload["workspace_roots"][0].as_str().or(env.var("CURSOR_PROJECT_DIR")),
         };
-        named.map_or_else(|| env.cwd.clone(), PathBuf::from)
+        named.map_or_else(|| env.cwd.clone(), |folder| env.cwd.join(folder))
     }
 
     pub fn read(self, moment: Moment, payload: &Value, env: &Env, servers: &[&str]) -> Occasion {

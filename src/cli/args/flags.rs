@@ -463,3 +463,15 @@ impl Homes {
         env
     }
 }
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum SchemaOf {
+    /// pack.json
+    Pack,
+    /// packs.toml
+    Packs,
+    /// config.toml
+    Config,
+    /// A pack's roster
+    Roster,
+}

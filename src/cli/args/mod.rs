@@ -127,10 +127,13 @@ pub enum Command {
         #[arg(long, global = true)]
         dry_run: bool,
     },
-    /// Show the agents that pack knows, and which are on this machine
-    #[command(after_help = "Example:\n  pack agents")]
+    /// Show the agents on this machine, and what each can be given
+    #[command(after_help = "Examples:\n  pack agents\n  pack agents --all")]
     Agents {
-        /// Print the table as a Markdown page
+        /// Also show those that are not on this machine
+        #[arg(long)]
+        all: bool,
+        /// Print all of them as a Markdown page
         #[arg(long)]
         markdown: bool,
     },
@@ -218,9 +221,19 @@ pub enum Command {
     /// Write a pack as a plugin, or this project's packs as files to commit
     #[command(after_help = "Examples:\n  pack export my-pack --format claude --out plugin\n  pack export --into .")]
     Export(Export),
-    /// Print the JSON Schema of pack.json
-    #[command(after_help = "Example:\n  pack schema > pack.schema.json")]
-    Schema,
+    /// Print the JSON Schema of a file that people write
+    #[command(after_help = "Example:\n  pack schema config > config.schema.json")]
+    Schema {
+        /// Which file
+        #[arg(value_enum, default_value_t = SchemaOf::Pack)]
+        file: SchemaOf,
+    },
+    /// Write the man pages
+    #[command(after_help = "Example:\n  pack man ~/.cargo/share/man/man1")]
+    Man {
+        /// The folder to put them in. `man` looks in share/man/man1 beside each bin folder on the PATH
+        dir: PathBuf,
+    },
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(pack completion bash)")]
     Completion(completion::Request),
@@ -235,4 +248,30 @@ pub enum Command {
         /// The agent's own name for the event
         event: String,
     },
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    fn check_examples(command: &clap::Command, path: &str) {
+        for inner in command.get_subcommands().filter(|inner| inner.get_name() != "help") {
+            let path = format!("{path} {}", inner.get_name());
+            let help = inner.get_after_help().unwrap_or_else(|| panic!("`{path}` has no example")).to_string();
+            assert!(help.starts_with("Example") && (inner.is_hide_set() || help.contains(&path)), "{path}: {help}");
+            for line in help.lines().skip(1) {
+                let example = &line[line.find("pack ").unwrap()..];
+                let words = shlex::split(example.split(['<', '>', ')']).next().unwrap()).unwrap();
+                Cli::try_parse_from(words).map(drop).unwrap_or_else(|error| panic!("{example}: {error}"));
+            }
+            check_examples(inner, &path);
+        }
+    }
+
+    #[test]
+    fn every_command_has_an_example_that_parses() {
+        check_examples(&Cli::command(), "pack");
+    }
 }

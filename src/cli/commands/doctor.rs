@@ -26,14 +26,15 @@ pub fn run(args: &Doctor, session: &Session<'_>, ui: &Ui) -> Result<u8> {
         };
         rows.push(vec![plain(format!("{pack}/{server}")), (style, probe.verdict.to_string()), plain(&probe.detail)]);
         rows.extend(probe.warnings.iter().map(|warning| vec![plain(""), (CAUTION, format!("warning: {warning}"))]));
-        rows.extend(fix.iter().map(|fix| vec![plain(""), (DIM, format!("fix: {fix}"))]));
+        let label = if *healthy { "to use it" } else { "fix" };
+        rows.extend(fix.iter().map(|fix| vec![plain(""), (DIM, format!("{label}: {fix}"))]));
     }
     for dispatcher in &diagnosis.dispatchers {
         let verdict = if dispatcher.healthy { (GOOD, "answers".to_owned()) } else { (BAD, "silent".to_owned()) };
         rows.push(vec![plain(format!("hooks in {}", dispatcher.agent)), verdict, plain(&dispatcher.detail)]);
         rows.extend((!dispatcher.healthy).then(|| vec![plain(""), (DIM, "fix: run `pack doctor --fix`".to_owned())]));
     }
-    ui.table(&rows);
+    ui.table(&[], &rows);
     let silent = diagnosis.dispatchers.iter().filter(|dispatcher| !dispatcher.healthy).count();
     for findings in diagnosis.problems.chunk_by(|a, b| a.fix == b.fix) {
         findings.iter().for_each(|finding| ui.out(&[(BAD, "problem: ".to_owned()), plain(&finding.message)]));

@@ -57,7 +57,7 @@ fn list_choices(request: &Request, session: &Session<'_>, ui: &Ui) -> Result<u8>
             plain(text::shorten(choice.description.lines().next().unwrap_or_default(), 90)),
         ]
     };
-    ui.table(&choices.iter().map(row).collect::<Vec<_>>());
+    ui.table(&[], &choices.iter().map(row).collect::<Vec<_>>());
     ui.hint("add `--pick NAME` to look into one of these");
     let packs: Vec<_> =
         choices.iter().map(|choice| json!({ "name": choice.name, "description": choice.description })).collect();
@@ -107,7 +107,7 @@ pub fn run(Inspect { subject: typed, pick, format, .. }: Inspect, session: &Sess
         (BOLD, release.to_string()),
         plain(pack.manifest.description.as_ref().map(|line| format!(": {line}")).unwrap_or_default()),
     ]);
-    ui.table(&facts);
+    ui.table(&[], &facts);
 
     let options = used.map(|used| used.options.clone()).unwrap_or_default();
     let contents = show_contents(&pack, &options, used, ui);

@@ -10,9 +10,12 @@ use crate::state::consent::Kind;
 use crate::state::{Project, ScopeKey, State};
 use crate::sys::{Env, Result, text};
 
-fn titles(titles: &[&str]) -> Vec<Cell> {
-    titles.iter().map(|title| (DIM, (*title).to_owned())).collect()
-}
+const MARKDOWN_OPENING: &str = "# Agents and what each can be given
+
+`pack agents --markdown` writes this page. TESTED means that the real program is run in the tests; the others'
+paths are from their documentation, or from other installers. HOOKS covers instructions, reflexes and checks.
+
+";
 
 pub fn packs(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     let state = State::load(&env.dirs)?;
@@ -34,11 +37,7 @@ pub fn packs(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
         ui.line("No packs are in use here.");
     } else {
         let rows = packs.iter().map(|(is_here, pack)| row(env, &state, pack, *is_here));
-        ui.table(
-            &std::iter::once(titles(&["PACK", "VERSION", "SCOPE", "STATUS", "PUBLISHER", "AGENTS"]))
-                .chain(rows)
-                .collect::<Vec<_>>(),
-        );
+        ui.table(&["PACK", "VERSION", "SCOPE", "STATUS", "PUBLISHER", "AGENTS"], &rows.collect::<Vec<_>>());
     }
     let mut vanished = Vec::new();
     for (key, scope) in state.scopes.iter().filter(|(key, _)| key.has_vanished()) {
@@ -88,34 +87,38 @@ fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> 
     ]
 }
 
-pub fn agents(as_markdown: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+pub fn agents(all: bool, as_markdown: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {
     const KINDS: [Kind; 5] = [Kind::Skill, Kind::Mcp, Kind::Hook, Kind::Subagent, Kind::Command];
-    let heading = ["AGENT", "NAME", "SKILLS", "MCP", "HOOKS", "SUBAGENTS", "COMMANDS", "TESTED", "DETECTED"];
-    let mut all: Vec<_> = session.agents.all().filter(|agent| &*agent.id != FALLBACK).collect();
-    all.sort_by_key(|agent| agent.hooks.is_none());
-    let (mut rows, mut agents) = (vec![titles(&heading)], Vec::new());
-    for agent in all {
+    const TITLES: [&str; 8] = ["AGENT", "NAME", "SKILLS", "MCP", "HOOKS", "SUBAGENTS", "COMMANDS", "TESTED"];
+    let mut known: Vec<_> = session.agents.all().filter(|agent| &*agent.id != FALLBACK).collect();
+    known.sort_by_key(|agent| agent.hooks.is_none());
+    let (mut rows, mut agents) = (Vec::<Vec<Cell>>::new(), Vec::new());
+    for agent in known {
         let (found, kinds) = (agent.detect(session.env), agent.wires());
         let answers = KINDS.iter().map(|kind| kinds.contains(kind)).chain([agent.tested]);
         let marks = answers.map(|yes| if yes { plain("yes") } else { (DIM, "-".to_owned()) });
         let detected = found.as_ref().map_or((DIM, "-".to_owned()), |path| (GOOD, session.env.show(path)));
-        rows.push(
-            [(BOLD, agent.id.to_string()), plain(&agent.name)].into_iter().chain(marks).chain([detected]).collect(),
-        );
+        if all || as_markdown || found.is_some() {
+            let names = [(BOLD, agent.id.to_string()), plain(&agent.name)];
+            rows.push(names.into_iter().chain(marks).chain((!as_markdown).then_some(detected)).collect());
+        }
         agents.push(json!({ "id": agent.id, "name": agent.name, "detected": found.is_some(), "path": found, "capabilities": kinds, "tested": agent.tested }));
     }
     if as_markdown {
-        let line =
-            |row: &[Cell]| format!("| {} |", text::join(row[..heading.len() - 1].iter().map(|(_, text)| text), " | "));
-        ui.line("# Agents and what each can be given");
-        ui.line("");
-        ui.line("`pack agents --markdown` writes this page. TESTED means that the real program is run in the tests; the others'");
-        ui.line("paths are from their documentation, or from other installers. HOOKS covers instructions, reflexes and checks.");
-        ui.line("");
-        rows.insert(1, heading.map(|_| plain("---")).to_vec());
-        rows.iter().for_each(|row| ui.line(line(row)));
+        let cells = rows.iter().map(|row| text::join(row.iter().map(|(_, text)| text), " | "));
+        let table = [TITLES.join(" | "), TITLES.map(|_| "---").join(" | ")].into_iter().chain(cells);
+        let lines = MARKDOWN_OPENING.lines().map(str::to_owned).chain(table.map(|row| format!("| {row} |")));
+        lines.for_each(|line| ui.verbatim(&[plain(line)]));
+    } else if rows.is_empty() {
+        ui.line("No agent was found on this machine.");
     } else {
-        ui.table(&rows);
+        ui.table(&[&TITLES[..], &["DETECTED"]].concat(), &rows);
+    }
+    if rows.len() < agents.len() && !ui.json {
+        ui.hint(&format!(
+            "`--all` also shows the {} that pack knows",
+            text::count(agents.len() - rows.len(), "other agent")
+        ));
     }
     ui.finish(true, &json!({ "agents": agents }))
 }

@@ -41,6 +41,6 @@ pub fn run(args: &Log, env: &Env, ui: &Ui) -> Result<u8> {
     if entries.is_empty() {
         ui.line("Nothing has been logged here.");
     }
-    ui.table(&entries.iter().map(row).collect::<Vec<_>>());
+    ui.table(&[], &entries.iter().map(row).collect::<Vec<_>>());
     ui.finish(true, &json!({ "entries": entries }))
 }

@@ -6,8 +6,10 @@ mod inspect;
 mod links;
 mod list;
 mod log;
+mod man;
 mod publish;
 mod registry;
+mod schema;
 mod secret;
 mod trust;
 mod upkeep;
@@ -19,9 +21,9 @@ use super::work::args::Task;
 use super::work::{self, Work};
 use super::{completion, crew, render};
 use crate::install::{Removal, Report, Restoring, Session, Updating, Wishes};
+use crate::mcp;
 use crate::plan::Front;
 use crate::sys::{Code, Env, Error, Progress, Result};
-use crate::{manifest, mcp};
 
 pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
     if let Command::Mcp(args) = command {
@@ -108,7 +110,7 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         }
         Command::List(args) if args.outdated => upkeep::outdated(args.global, &session()?, ui),
         Command::List(args) => list::packs(&args, env, ui),
-        Command::Agents { markdown } => list::agents(markdown, &session()?, ui),
+        Command::Agents { all, markdown } => list::agents(all, markdown, &session()?, ui),
         Command::Inspect(args) => {
             let session = Session { offline: args.offline, ..session()? };
             inspect::run(args, &session, ui)
@@ -125,10 +127,8 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         Command::Keygen { out, passphrase } => publish::keygen(&out, passphrase, env, ui),
         Command::Sign { signing, label } => publish::sign(&signing, label, env, ui),
         Command::Build { signing, out } => publish::build(&signing, out.as_deref(), env, ui),
-        Command::Schema => {
-            ui.raw(format!("{:#}\n", manifest::schema()).as_bytes());
-            Ok(0)
-        }
+        Command::Schema { file } => schema::print(file, ui),
+        Command::Man { dir } => man::write(&env.resolve(dir), env, ui),
         Command::Completion(request) => completion::run(&request, Front::Pack, env, ui),
         Command::Links { dir, remove } => links::run(dir.as_deref(), remove, env, ui),
         Command::Plan(command) => {

@@ -66,7 +66,8 @@ pub fn keygen(out: &Path, wants_passphrase: bool, env: &Env, ui: &Ui) -> Result<
     let out = env.resolve(out);
     let (key, public_path) = publish::keygen(&out, passphrase.as_ref())?;
     ui.status("Wrote", &format!("{}, to keep private, and {}, to give out", env.show(&out), env.show(&public_path)));
-    ui.table(&[vec![plain("public key"), plain(key)], vec![plain("fingerprint"), plain(key.fingerprint())]]);
+    ui.verbatim(&[plain(format!("public key   {key}"))]);
+    ui.verbatim(&[plain(format!("fingerprint  {}", key.fingerprint()))]);
     ui.finish(true, &json!({ "private_key_file": out, "public_key_file": public_path, "public_key": key, "fingerprint": key.fingerprint() }))
 }
 
@@ -80,9 +81,13 @@ fn ask_passphrase(label: &str, ui: &Ui) -> Result<Secret> {
 
 pub fn load_key(file: Option<&Path>, env: &Env, ui: &Ui) -> Result<Option<SigningKey>> {
     let (name, pem) = match (file, env.secret(SIGNING_KEY)) {
-        (Some(file), _) => {
-            (file.display().to_string(), Secret::new(String::from_utf8_lossy(&fs_err::read(env.resolve(file))?)))
-        }
+        (Some(file), _) => (
+            file.display().to_string(),
+            Secret::new(String::from_utf8_lossy(&crate::sys::files::read_up_to(
+                env.resolve(file),
+                crate::bundle::MAX_KEY_FILE_BYTES,
+            )?)),
+        ),
         (None, Some(pem)) => (SIGNING_KEY.to_owned(), pem.clone()),
         (None, None) => return Ok(None),
     };

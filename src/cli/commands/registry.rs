@@ -37,6 +37,7 @@ pub fn run(command: Registry, session: &Session<'_>, ui: &Ui) -> Result<u8> {
                 vec![(BOLD, registry.name.to_string()), plain(&registry.source), plain(signer(registry))]
             });
             ui.table(
+                &[],
                 &rows.chain([vec![(BOLD, DEFAULT_REGISTRY.to_owned()), plain("built into pack")]]).collect::<Vec<_>>(),
             );
             let default = json!({ "name": DEFAULT_REGISTRY, "source": null, "signer": "built-in", "serial": 0 });
@@ -76,7 +77,7 @@ pub fn search(args: &Search, session: &Session<'_>, ui: &Ui) -> Result<u8> {
             plain(description),
         ]
     };
-    ui.table(&found.iter().map(row).collect::<Vec<_>>());
+    ui.table(&[], &found.iter().map(row).collect::<Vec<_>>());
     if found.is_empty() {
         ui.line("No pack matches.");
     }

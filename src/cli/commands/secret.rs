@@ -48,7 +48,7 @@ pub fn run(command: args::Secret, session: &Session<'_>, ui: &Ui) -> Result<u8> 
             if secrets.is_empty() {
                 ui.line("No secret is stored.");
             }
-            ui.table(&secrets.iter().map(row).collect::<Vec<_>>());
+            ui.table(&[], &secrets.iter().map(row).collect::<Vec<_>>());
             ui.finish(true, &json!({ "secrets": secrets }))
         }
         args::Secret::Remove { pack, name } => {

@@ -65,6 +65,6 @@ fn list(session: &Session<'_>, ui: &Ui) -> Result<u8> {
     if rows.is_empty() {
         ui.line("No publisher is trusted.");
     }
-    ui.table(&rows);
+    ui.table(&[], &rows);
     ui.finish(true, &json!({ "trusted": keys.iter().map(describe).collect::<Vec<_>>(), "revoked": trust.revoked }))
 }

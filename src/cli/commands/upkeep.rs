@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::cli::render;
-use crate::cli::ui::{BAD, BOLD, DIM, Ui, plain};
+use crate::cli::ui::{BAD, BOLD, Ui, plain};
 use crate::doctor;
 use crate::install::{Outdated, Session};
 use crate::sys::Result;
@@ -18,9 +18,8 @@ pub fn outdated(global: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {
         let latest = latest.as_ref().or(wanted.as_ref()).map(ToString::to_string).unwrap_or_default();
         vec![(BOLD, name.clone()), plain(scope), plain(version), plain(shown), plain(latest)]
     };
-    let titles = ["PACK", "SCOPE", "VERSION", "UPDATE", "LATEST"].map(|title| (DIM, title.to_owned())).to_vec();
     if !outdated.is_empty() {
-        ui.table(&[titles].into_iter().chain(outdated.iter().map(row)).collect::<Vec<_>>());
+        ui.table(&["PACK", "SCOPE", "VERSION", "UPDATE", "LATEST"], &outdated.iter().map(row).collect::<Vec<_>>());
     } else if failures.is_empty() {
         ui.line("Every pack is up to date.");
     }

@@ -67,7 +67,7 @@ pub fn run(request: &Request, front: Front, env: &Env, ui: &Ui) -> Result<u8> {
 }
 
 fn instructions(name: &str, shell: &str) -> String {
-    let script = format!("{name} completion script {shell}");
+    let script = format!("{name} completion {}{shell}", if name == "pack" { "" } else { "script " });
     let (now, always) = match shell {
         "fish" => (
             format!("{script} | source"),

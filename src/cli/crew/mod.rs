@@ -13,7 +13,7 @@ use super::ui::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Ui, plain};
 use crate::crew::runs::{self, Standing};
 use crate::crew::{self, Crew, Forecast, Order, State, Watcher, first_word};
 use crate::install::Session;
-use crate::sys::tree::Interruption;
+use crate::sys::signal::Interruption;
 use crate::sys::{Code, Error, Progress, Result, duration, text};
 
 /// How many items of the backlog one `next` builds.
@@ -165,7 +165,7 @@ fn status(standing: &Standing, opening: &str, ui: &Ui) {
     let row = |[id, stage, branch, detail]: [String; 4]| {
         vec![plain(format!("  {id}")), plain(stage), (DIM, branch), plain(detail)]
     };
-    ui.table(&standing.slices().map(row).collect::<Vec<_>>());
+    ui.table(&[], &standing.slices().map(row).collect::<Vec<_>>());
     match standing.ledger.state {
         State::Finished => return card(standing, ui),
         State::Running => {
@@ -179,14 +179,13 @@ fn status(standing: &Standing, opening: &str, ui: &Ui) {
 fn forecast(forecast: &Forecast, ui: &Ui) -> Result<u8> {
     ui.recon(&forecast.recon.line());
     let or_default = |named: Option<String>| named.map_or((DIM, "default".into()), plain);
-    let heading = ["role", "agent", "model", "effort"].map(|word| (DIM, word.to_owned())).to_vec();
     let rows = forecast.crew.iter().map(|posting| {
         let (model, effort) =
             (posting.model.as_ref().map(ToString::to_string), posting.effort.map(|effort| effort.to_string()));
         vec![plain(posting.role), plain(&posting.agent), or_default(model), or_default(effort)]
     });
     ui.line("");
-    ui.table(&[heading].into_iter().chain(rows).collect::<Vec<_>>());
+    ui.table(&["role", "agent", "model", "effort"], &rows.collect::<Vec<_>>());
     let (limits, or_none) = (&forecast.limits, |listed: String| if listed.is_empty() { "none".into() } else { listed });
     let (time, worker_time) = (duration::spell(limits.time), duration::spell(limits.worker_time));
     let facts = [
@@ -198,7 +197,7 @@ fn forecast(forecast: &Forecast, ui: &Ui) -> Result<u8> {
         ("limits", format!("{time}, {worker_time} a worker, ${}, {}", limits.usd, text::count(limits.calls, "call"))),
     ];
     ui.line("");
-    ui.table(&facts.map(|(name, value)| vec![(DIM, name.to_owned()), plain(value)]));
+    ui.table(&[], &facts.map(|(name, value)| vec![(DIM, name.to_owned()), plain(value)]));
     forecast.notices.iter().for_each(|notice| ui.warn(notice));
     ui.finish(true, forecast)
 }

@@ -51,8 +51,7 @@ pub fn main(arguments: &[OsString]) -> u8 {
     ui.settle(outcome).unwrap_or_else(|error| {
         ui.aside(&[plain(format!("error: {error}"))]);
         // Scripts may compare the messages that agentbook has, so only refusals of our own say more.
-        let is_ours =
-            !matches!(error.code, Code::Usage | Code::NotFound) && !error.message.starts_with("multiple plans");
+        let is_ours = !matches!(error.code, Code::Usage | Code::NotFound | Code::Ambiguous);
         error.hints.iter().filter(|_| is_ours).for_each(|hint| ui.hint(hint));
         1
     })

@@ -307,7 +307,9 @@ pub enum Input {
 #[derive(Subcommand)]
 pub enum Addition {
     /// Add it, unless the plan has it already
-    #[command(after_help = "Example:\n  pack plan reference add git+https://example.com/docs.git//api#main")]
+    #[command(
+        after_help = "Examples:\n  pack plan reference add git+https://example.com/docs.git//api#main\n  pack plan skill add ./skills"
+    )]
     Add {
         /// A catalog name, a path, a glob, a URL or git+URL//PATH#REF
         #[arg(id = "target", value_name = "REF")]

@@ -123,8 +123,8 @@ impl Work<'_> {
         if self.ui.json {
             return self.ui.document(&json()).map(|()| 0);
         }
-        let rows = [heading.split(' ').map(str::to_owned).collect()].into_iter().chain(rows);
-        self.ui.table(&rows.map(|row: Vec<String>| row.into_iter().map(plain).collect()).collect::<Vec<_>>());
+        let rows: Vec<_> = rows.map(|row| row.into_iter().map(plain).collect()).collect();
+        self.ui.table(&heading.split(' ').collect::<Vec<_>>(), &rows);
         Ok(0)
     }
 

@@ -14,8 +14,9 @@ use serde_json::Value;
 
 use crate::sys::capture::{Drain, Keep};
 use crate::sys::process::Group;
+use crate::sys::signal::{self, Interruption};
 use crate::sys::stored::Stored;
-use crate::sys::tree::{self, Interruption};
+use crate::sys::tree;
 use crate::sys::{Context, Result, files, text};
 
 pub const COMMAND: &str = "__worker";
@@ -91,7 +92,7 @@ pub fn keep(socket: Option<&Path>, show: fn(&str)) -> Result<()> {
     if has_overrun || status.is_some_and(|status| status.success() || !is_called_off()) {
         let [stdout, stderr] = [stdout, stderr].map(|drain| drain.map(|drain| drain.text()).unwrap_or_default());
         let ending =
-            Ending { code: status.map(tree::exit_code), millis: began.elapsed().as_millis() as u64, stdout, stderr };
+            Ending { code: status.map(signal::exit_code), millis: began.elapsed().as_millis() as u64, stdout, stderr };
         files::replace(&job.record, ending.to_bytes()?)?;
     }
     Ok(())

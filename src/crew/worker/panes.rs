@@ -1,5 +1,7 @@
 //! tmux panes for a heavy run's workers. A pane is ours only if we are the command that it was started with.
 
+#![cfg_attr(not(unix), expect(dead_code, reason = "only Unix has tmux"))]
+
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;

@@ -9,14 +9,12 @@ const TAG_BASE: u32 = 0xe0000;
 
 /// The worst hidden character in `text`.
 pub fn find(text: &str, is_prose: bool) -> Option<Finding> {
-    let is_plain = |byte: &u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
-    // Folding, unlike `all`, compiles to vector code, and most files end here.
-    if text.as_bytes().iter().fold(true, |plain, byte| plain & is_plain(byte)) {
-        return None;
-    }
     let mut warning = None;
-    let (mut run, mut flag_end) = (0, 0);
-    for (at, character) in text.char_indices() {
+    let (mut run, mut flag_end, mut last_end) = (0, 0, 0);
+    for (at, character) in unusual(text) {
+        if at != std::mem::replace(&mut last_end, at + character.len_utf8()) {
+            run = 0;
+        }
         if character == '\u{1f3f4}' {
             flag_end = at + flag_length(&text[at..]);
         }
@@ -34,6 +32,26 @@ pub fn find(text: &str, is_prose: bool) -> Option<Finding> {
         }
     }
     warning
+}
+
+/// The characters that are not printable ASCII, found eight bytes at a time.
+fn unusual(text: &str) -> impl Iterator<Item = (usize, char)> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        while let Some(chunk) = text.as_bytes()[at..].first_chunk() {
+            let word = u64::from_le_bytes(*chunk);
+            // Sets the top bit of the first byte that is under a space or over a tilde.
+            let marks = (word.wrapping_sub(ONES * 0x20) | word.wrapping_add(ONES) | word) & (ONES * 0x80);
+            at += marks.trailing_zeros() as usize / 8;
+            if marks != 0 {
+                break;
+            }
+        }
+        let (offset, character) = text[at..].char_indices().find(|(_, character)| !matches!(character, ' '..='~'))?;
+        at += offset + character.len_utf8();
+        Some((at - character.len_utf8(), character))
+    })
 }
 
 /// The length of the flag of England, Scotland or Wales, which are spelt with tags.
@@ -101,6 +119,17 @@ mod tests {
 
     fn tags(text: &str) -> String {
         text.chars().map(|character| char::from_u32(TAG_BASE + u32::from(character)).unwrap()).collect()
+    }
+
+    #[test]
+    fn the_quick_search_finds_each_unusual_character_at_each_place() {
+        for character in ('\0'..='\u{100}').chain(['\u{200b}', '\u{e0041}']) {
+            for before in 0..20 {
+                let text = format!("{}{character}~ and the rest{character}", " ".repeat(before));
+                let expected: Vec<_> = text.char_indices().filter(|(_, found)| !matches!(found, ' '..='~')).collect();
+                assert_eq!(unusual(&text).collect::<Vec<_>>(), expected);
+            }
+        }
     }
 
     #[test]

@@ -21,11 +21,28 @@ const PHRASES: [&str; 8] = [
 ];
 
 static PATTERN: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(&format!(r"(?i-u)\b({})\b", PHRASES.join("|").replace(' ', r"[\s*_]+"))).ok());
+    LazyLock::new(|| Regex::new(&format!(r"(?-u)\b({})\b", PHRASES.join("|").replace(' ', r"[\s*_]+"))).ok());
+
+/// A pattern that ignored case could not skip ahead to its first words, and would take several times as long.
+fn in_lower_case(bytes: &[u8]) -> Vec<u8> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let mut lower = bytes.to_vec();
+    let (words, rest) = lower.as_chunks_mut();
+    for chunk in words {
+        let word = u64::from_le_bytes(*chunk);
+        // Each sum carries into a byte's top bit from one letter on: from `A`, and from past `Z`.
+        let from = |letter: u8| (word & (ONES * 0x7f)) + ONES * u64::from(0x80 - letter);
+        let capitals = (from(b'A') ^ from(b'Z' + 1)) & !word & (ONES * 0x80);
+        *chunk = (word | capitals >> 2).to_le_bytes();
+    }
+    rest.make_ascii_lowercase();
+    lower
+}
 
 /// A phrase that is used fails `check`. One that is quoted, as a page about injection would, is a warning.
 pub fn find(text: &str) -> Option<Finding> {
-    let findings = PATTERN.as_ref()?.find_iter(text.as_bytes()).map(|found| {
+    let lower = in_lower_case(text.as_bytes());
+    let findings = PATTERN.as_ref()?.find_iter(&lower).map(|found| {
         let is_quoted = text[..found.start()].ends_with(['"', '\'', '`', '“', '‘']);
         let phrase = text::join(text[found.range()].split_whitespace(), " ");
         let advice = if is_quoted { "" } else { "; if it is only an example, put it in quotes" };
@@ -36,4 +53,13 @@ pub fn find(text: &str) -> Option<Finding> {
         )
     });
     findings.min_by_key(|finding| finding.1 == Level::Warning)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_byte_is_lowered_as_the_standard_library_does() {
+        let bytes: Vec<u8> = (0..=255).chain(*b"Tail").collect();
+        assert_eq!(super::in_lower_case(&bytes), bytes.to_ascii_lowercase());
+    }
 }

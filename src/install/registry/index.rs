@@ -75,9 +75,8 @@ impl Index {
 
     /// A Claude marketplace, or agentreflex's registry.
     pub fn foreign(name: &str, text: &str) -> Result<Self> {
-        let whole = json::value(text).map_err(|fault| {
-            Error::new(Code::Source, format!("{name}:{}: invalid JSON: {}", fault.line, fault.message))
-        })?;
+        let whole = json::value(text)
+            .map_err(|fault| Error::at(Code::Source, name, fault.line, &format!("invalid JSON: {}", fault.message)))?;
         let entry = |name: &str, description: &str, offer| {
             Some(Entry { name: Name::slug(name)?, description: description.to_owned(), versions: vec![offer] })
         };

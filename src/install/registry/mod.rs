@@ -10,6 +10,7 @@ use semver::{Version, VersionReq};
 use serde::Serialize;
 
 use self::index::{Entry, Index, NAMESPACE, Offer};
+pub use self::place::MAX_INDEX_BYTES;
 use self::place::Place;
 use super::report::Failure;
 use super::resolve::{fits, no_version};

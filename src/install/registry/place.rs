@@ -13,7 +13,7 @@ use crate::state::Request;
 use crate::state::registries::Registry;
 use crate::sys::{Code, Env, Error, Result, files};
 
-const MAX_INDEX_BYTES: u64 = 64 << 20;
+pub const MAX_INDEX_BYTES: u64 = 64 << 20;
 
 pub enum Place {
     /// The index's own address.
@@ -71,8 +71,8 @@ impl Place {
             }
             Self::File(file) => Ok((
                 file.display().to_string(),
-                fs_err::read(file)?,
-                files::optional(fs_err::read(file.with_added_extension("sig")))?,
+                files::read_up_to(file, MAX_INDEX_BYTES)?,
+                files::optional(files::read_up_to(file.with_added_extension("sig"), MAX_INDEX_BYTES))?,
             )),
             Self::Tree(source) => {
                 let listing = &session.fetch_unchecked(source)?.listing;

@@ -139,7 +139,7 @@ impl Session<'_> {
         let uses = draft.state.uses_in(scope);
         let mut unapproved = Vec::new();
         for used in uses.iter().filter(|used| team.locked.contains_key(used.name())) {
-            let options = used.waiting.as_ref().map_or(&used.options, |waiting| &waiting.options);
+            let options = used.intended_options();
             let items = consent::items(&*self.pack_of(draft, used.intended())?, options);
             let items = items.iter().filter(|item| used.answer_in(item, Some(scope)) != Answer::Approved);
             unapproved

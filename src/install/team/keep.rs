@@ -25,7 +25,7 @@ impl Draft {
         if let Some(used) = self.find_use(target.key(), name) {
             let settings = Settings {
                 agents: if used.agents_chosen { used.agents.clone() } else { Vec::new() },
-                options: used.waiting.as_ref().map_or(&used.options, |waiting| &waiting.options).0.clone(),
+                options: used.intended_options().0.clone(),
                 selection: used.intended().selection.clone(),
             };
             used.listed = Some(Listed { settings, worktree: project.root.clone(), is_own: false });
@@ -139,11 +139,16 @@ impl Session<'_> {
         if !draft.saved.is_empty()
             || team.wanted.keys().any(|name| draft.relock.contains(&**name) || draft.unlisted.contains(&**name))
         {
+            // A list in UTF-16 becomes UTF-8 with its first change, which TOML asks for anyway.
+            let wide = std::str::from_utf8(start).is_err().then(|| crate::sys::text::decode(start).unwrap_or_default());
+            let start = wide.as_ref().map_or(start, |text| text.as_bytes());
             let mut document = Document::parse(Some(start), Syntax::Toml, Marks::default())
                 .map_err(|fault| malformed(&path, &fault))?;
             edits = team.edits(draft, uses, &document);
             document.apply(&edits, &json!({})).map_err(|fault| malformed(&path, &fault))?;
-            list = document.to_bytes().filter(|bytes| bytes.trim_ascii() != HEADER.trim().as_bytes());
+            if !edits.is_empty() {
+                list = document.to_bytes().filter(|bytes| bytes.trim_ascii() != HEADER.trim().as_bytes());
+            }
         }
         for (name, entry) in locked.iter().filter(|(name, entry)| team.locked.get(*name) != Some(entry)) {
             if entry.source.starts_with("..")

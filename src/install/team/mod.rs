@@ -11,6 +11,7 @@ mod sync;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::lock::Locked;
@@ -24,22 +25,29 @@ pub const LIST_FILE: &str = "packs.toml";
 pub const LOCK_FILE: &str = "packs.lock";
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(title = "packs.toml")]
 struct Written {
-    /// `Config::read_toml` checks it.
+    /// The version of this file's format, which is 1.
     #[serde(rename = "format")]
     _format: Option<u32>,
+    #[schemars(with = "BTreeMap<Name, Entry>")]
     packs: BTreeMap<Name, toml::Spanned<Entry>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Entry {
+    /// Any source, a registry's name, or a path from the project's top.
     source: String,
+    /// A range, such as `^1.2`.
     version: Option<String>,
+    /// Which pack, of a source that has several.
     pick: Option<String>,
+    #[schemars(with = "Option<String>")]
     format: Option<Format>,
+    /// Without it, whichever agents each teammate has.
     #[serde(default)]
     agents: Vec<String>,
     #[serde(default)]
@@ -47,6 +55,7 @@ struct Entry {
     #[serde(default)]
     skip: Vec<String>,
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     options: BTreeMap<String, toml::Value>,
 }
 
@@ -103,6 +112,10 @@ impl Entry {
 }
 
 impl Team {
+    pub fn schema() -> schemars::Schema {
+        schemars::schema_for!(Written)
+    }
+
     /// Files that are not there read as empty.
     pub fn read(root: &Path) -> Result<Self> {
         let (list_bytes, lock_bytes) = (read_file(&root.join(LIST_FILE))?, read_file(&root.join(LOCK_FILE))?);

@@ -89,13 +89,9 @@ impl Planner<'_> {
             let plugin = Companion::Plugin(hooks.plugin.clone().unwrap_or_default());
             return Ok(self.want_companion(asker, &plugin)?.map(Option::unwrap_or_default));
         };
-        let path = self.survey.real_path(&location.path)?;
-        let trust_file = hooks
-            .trust_file
-            .as_ref()
-            .and_then(|file| paths.locate(file))
-            .map(|file| self.survey.real_path(&file.path))
-            .transpose()?;
+        let path = self.survey.real_path(&location.path);
+        let trust_file =
+            hooks.trust_file.as_ref().and_then(|file| paths.locate(file)).map(|file| self.survey.real_path(&file.path));
         let trust_file = trust_file.map(|path| TrustFile { path, hooks_file: trust::spelling(paths, &location.path) });
         let config = ConfigFile {
             trust: trust_file.clone(),
@@ -174,10 +170,7 @@ impl Planner<'_> {
         let found = read.document.as_ref().ok().and_then(|document| document.get(&keys));
         let is_trusted = found.is_some_and(|found| found["trusted_hash"] == entry["trusted_hash"]);
         if !is_trusted && self.state.hook_trust.get(&*agent.id) != Some(&true) {
-            return Ok(Some(format!(
-                "{} runs our dispatcher only once it is trusted: accept it in its review of hooks, or run `pack use NAME --review` or with `--yes`",
-                agent.name
-            )));
+            return Ok(Some(untrusted(agent)));
         }
         let is_disabled = found.is_some_and(|found| found["enabled"] == false);
         self.want(None, false, Key { path: file.path.clone(), part: Part::Position(keys) }, None, || {
@@ -242,7 +235,7 @@ impl Planner<'_> {
             let Some(location) = paths.locate(&silencer.file) else { continue };
             let syntax =
                 if ConfigPlace::syntax_of(&silencer.file) == Syntax::Toml { Syntax::Toml } else { Syntax::Jsonc };
-            let read = self.survey.config(&self.survey.real_path(&location.path)?, syntax)?;
+            let read = self.survey.config(&self.survey.real_path(&location.path), syntax)?;
             let found = read.document.as_ref().ok().and_then(|document| document.get(&silencer.keys));
             if found.is_some_and(|found| {
                 *found == silencer.value || found.as_array().is_some_and(|list| list.contains(&silencer.value))
@@ -261,6 +254,10 @@ impl Planner<'_> {
             .find(|name| self.env.var(name).is_some_and(|value| value != "0" && value != "false"));
         Ok(variable.map(|name| format!("the variable {name} silences the hooks of {}", agent.name)))
     }
+}
+
+pub(super) fn untrusted(agent: &Agent) -> String {
+    format!("{} runs our dispatcher only once it is trusted", agent.name)
 }
 
 fn trust_key<'a>(key: &'a Key, file: &TrustFile) -> Option<&'a String> {

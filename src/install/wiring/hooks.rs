@@ -9,6 +9,8 @@ use crate::manifest::Moment;
 use crate::state::consent::{Capability, Kind};
 use crate::sys::Result;
 
+const UNDO: &str = "change that, or this agent runs no hook, guardrail or verification";
+
 impl Planner<'_> {
     pub(super) fn place_in_dispatcher(
         &mut self,
@@ -51,13 +53,20 @@ impl Planner<'_> {
         // A global pack is wired all the same when only the project that we are in silences it.
         if let Some(here) = job.project.is_none().then(|| active::project_at(self.env, &self.env.cwd)).flatten() {
             let cause = self.silencer(agent, Paths { project: Some(&here), ..self.paths(job, agent) })?;
-            self.wiring.silenced.extend(cause);
+            self.wiring.silenced.extend(cause.map(|cause| (cause, UNDO.to_owned())));
         }
         Ok(match silencer.map_or(landed, Err) {
             Ok(path) => Status::Wired { path, note },
+            Err(why) if why == super::dispatchers::untrusted(agent) => {
+                let fix = format!(
+                    "run `pack use {} --review`, in a terminal or with `--yes`, or accept it in the agent's review of hooks",
+                    job.name_and_scope()
+                );
+                self.wiring.silenced.insert(why.clone(), fix.clone());
+                skipped(format!("{why}; {fix}"))
+            }
             Err(why) => {
-                let why = why.replace("use NAME", &format!("use {}", job.name_and_scope()));
-                self.wiring.silenced.insert(why.clone());
+                self.wiring.silenced.insert(why.clone(), UNDO.to_owned());
                 skipped(why)
             }
         })

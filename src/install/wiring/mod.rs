@@ -109,8 +109,8 @@ pub struct Wiring {
     pub steps: Vec<(Option<ScopeKey>, String, String)>,
     pub unreadable: Vec<Unreadable>,
     pub dispatchers: Vec<Dispatcher>,
-    /// Why a dispatcher that is needed here would not run.
-    pub silenced: BTreeSet<String>,
+    /// Why a dispatcher that is needed here would not run, and what to do about it.
+    pub silenced: BTreeMap<String, String>,
     /// Edits to the user's own TOML entries that our changes make necessary.
     pub follow_ups: Vec<(PathBuf, Edit)>,
     /// The packs whose wiring stays as it is, since the store has lost them.
@@ -127,6 +127,8 @@ pub struct Planner<'a> {
     pub scopes: &'a BTreeSet<ScopeKey>,
     /// The project that the command runs in, whose answer counts for a global pack's verification.
     pub here: Option<&'a ScopeKey>,
+    /// Whether this is a dry run, which leaves open the questions that the real one asks.
+    pub dry_run: bool,
     pub wiring: Wiring,
 }
 
@@ -177,6 +179,9 @@ impl<'p> Planner<'p> {
                             "you declined it; to change that, run `pack use {} --review`",
                             job.name_and_scope()
                         )),
+                        (_, Some(Answer::Unanswered)) if self.dry_run => {
+                            skipped("it needs your approval; `--dry-run --yes` shows what that would change")
+                        }
                         (_, Some(Answer::Unanswered)) => skipped(format!(
                             "not approved; review it with `pack use {}`, or add `--yes`",
                             job.name_and_scope()
@@ -236,7 +241,7 @@ impl<'p> Planner<'p> {
     /// The real path behind `location`, or why a project's wiring may not go there.
     /// `name` is the item that would be put in that folder.
     fn usable(&self, job: &Job<'_>, location: &Location, name: Option<&str>) -> Result<Result<PathBuf, String>> {
-        let real = self.survey.real_path(&location.path)?;
+        let real = self.survey.real_path(&location.path);
         let real = name.map_or(real.clone(), |name| real.join(name));
         let Some(project) = job.project else { return Ok(Ok(real)) };
         let shown = self.env.show(&location.path);
@@ -309,7 +314,7 @@ impl<'p> Planner<'p> {
         let escaped = relative
             .chars()
             .flat_map(|character| "\\*?[ ".contains(character).then_some('\\').into_iter().chain([character]));
-        let file = self.survey.real_path(&checkout.exclude_file())?;
+        let file = self.survey.real_path(&checkout.exclude_file());
         for line in [EXCLUDE_HEADING.to_owned(), format!("/{}", escaped.collect::<String>())] {
             let key = Key { path: file.clone(), part: Part::Element(Vec::new(), line.clone()) };
             self.want(Some(job.scope), true, key, None, || Body::Config(ConfigFile::new(Syntax::Lines), line.into()));

@@ -87,7 +87,7 @@ impl Planner<'_> {
         let paths = asker.paths;
         let (Companion::Entry { file, .. } | Companion::Plugin(file)) = companion;
         let Some(location) = paths.locate(file) else { return Ok(Err(format!("`{file}` cannot be located"))) };
-        let path = self.survey.real_path(&location.path)?;
+        let path = self.survey.real_path(&location.path);
         match companion {
             Companion::Entry { keys, value, seed, .. } => {
                 let config = ConfigFile {

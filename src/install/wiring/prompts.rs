@@ -84,7 +84,7 @@ impl Planner<'_> {
     /// The file at `place` that holds the user's own subagent or command of this name.
     fn users_prompt(&self, paths: Paths<'_>, place: &ConfigPlace, name: &str) -> Result<Option<String>> {
         let Some(location) = locate(paths, place, name) else { return Ok(None) };
-        let path = self.survey.real_path(&location.path)?;
+        let path = self.survey.real_path(&location.path);
         let keys = [&place.keys[..], &[name.to_owned()]].concat();
         let is_there = match place.keys.is_empty() {
             true => files::occupied(&location.path),

@@ -40,7 +40,7 @@ impl Planner<'_> {
         for (place, is_own_scope) in own.chain(mcp.user.iter().map(|place| (place, job.project.is_none()))) {
             let Some(location) = paths.locate(&place.file) else { continue };
             let hider = place.hidden_by.as_ref().and_then(|other| paths.locate(other));
-            if hider.map(|hider| self.survey.real_path(&hider.path)).transpose()?.is_some_and(|hider| hider.exists()) {
+            if hider.map(|hider| self.survey.real_path(&hider.path)).is_some_and(|hider| hider.exists()) {
                 continue;
             }
             let path = match self.usable(job, &location, None)? {
@@ -138,7 +138,7 @@ impl Planner<'_> {
         let paths = Paths { project, ..self.paths(job, agent) };
         let Some(location) = paths.locate(&place.file) else { return Ok(None) };
         let keys = [paths.fill_keys(&place.keys), vec![capability.name.clone()]].concat();
-        let key = Key { path: self.survey.real_path(&location.path)?, part: Part::Entry(keys.clone()) };
+        let key = Key { path: self.survey.real_path(&location.path), part: Part::Entry(keys.clone()) };
         let is_own_key = key == entry.key;
         // Only our own file has to be strict.
         let syntax = if place.syntax() == Syntax::Json && mcp.also_reads.iter().any(|read| read.file == place.file) {

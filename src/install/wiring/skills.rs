@@ -41,7 +41,7 @@ impl Planner<'_> {
 
         let is_placed = matches!(self.owner(job, &folder_key(&path), capability), Owner::Itself);
         let mut is_global_too = false;
-        for folder in self.folders_read(job, agent)? {
+        for folder in self.folders_read(job, agent) {
             let key = folder_key(&folder.join(&*skill.name));
             match self.owner(job, &key, capability) {
                 Owner::Pack(other) if !is_placed || key.path == path => {
@@ -89,7 +89,7 @@ impl Planner<'_> {
     }
 
     /// Every folder in which `agent` looks for skills, as seen from the job's scope.
-    fn folders_read(&self, job: &Job<'_>, agent: &Agent) -> Result<Vec<PathBuf>> {
+    fn folders_read(&self, job: &Job<'_>, agent: &Agent) -> Vec<PathBuf> {
         let templates =
             agent.skills.iter().flat_map(|skills| skills.project.iter().chain(&skills.user).chain(&skills.also_reads));
         templates
@@ -99,7 +99,7 @@ impl Planner<'_> {
     }
 
     pub(super) fn users_skill(&self, job: &Job<'_>, agent: &Agent, name: &str) -> Result<Option<PathBuf>> {
-        for folder in self.folders_read(job, agent)? {
+        for folder in self.folders_read(job, agent) {
             if let Some(theirs) =
                 self.survey.other_skills(&folder, |path| self.receipt(&folder_key(path)).is_some())?.get(name)
             {
@@ -115,7 +115,7 @@ impl Planner<'_> {
         for agent in self.agents.first_class().chain(
             job.used.agents.iter().filter_map(|id| self.agents.get(id).ok()).filter(|agent| agent.hooks.is_none()),
         ) {
-            let reads_it = self.folders_read(job, agent)?.iter().any(|folder| Some(&**folder) == path.parent());
+            let reads_it = self.folders_read(job, agent).iter().any(|folder| Some(&**folder) == path.parent());
             count += usize::from(reads_it && self.users_skill(job, agent, name)?.is_some());
         }
         Ok(count)

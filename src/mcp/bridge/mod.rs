@@ -5,7 +5,7 @@
 
 mod modern;
 mod old_sse;
-mod sse;
+pub mod sse;
 mod streamable;
 mod wire;
 

@@ -18,7 +18,7 @@ pub struct Parser {
     after_carriage_return: bool,
     event: Event,
     event_id: Option<String>,
-    ready: VecDeque<Event>,
+    pub ready: VecDeque<Event>,
     /// The id of the last whole event, from which a cut stream is resumed.
     pub last_id: Option<String>,
     pub retry: Option<Duration>,

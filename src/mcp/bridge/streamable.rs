@@ -20,7 +20,6 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// How often in a row a cut stream may be resumed without bringing a new event.
 const IDLE_RESUMPTIONS: u32 = 3;
-const MAX_LIST_PAGES: usize = 100;
 
 impl Bridge {
     pub(super) async fn post(self: &Rc<Self>, outgoing: &Outgoing) -> Result<(), Failure> {
@@ -176,7 +175,7 @@ impl Bridge {
     /// Lists the tools again, to learn which arguments go into headers now.
     async fn relist(self: &Rc<Self>, call: &Value) -> Result<(), Failure> {
         let mut params = json!({ "_meta": call["params"]["_meta"] });
-        for _ in 0..MAX_LIST_PAGES {
+        for _ in 0..message::MAX_LIST_PAGES {
             let reply =
                 self.ask(json!({ "jsonrpc": "2.0", "id": 0, "method": "tools/list", "params": params })).await?;
             match &reply["result"]["nextCursor"] {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{Composer, yaml};
 use crate::plan::catalog::{self, Kind};
 use crate::plan::model::{GitSource, Source};
-use crate::plan::places::tidy;
 use crate::plan::{git, glob};
+use crate::sys::files::tidy;
 use crate::sys::{Code, Error, Result, files};
 
 pub enum Target {
@@ -165,21 +165,12 @@ fn web_address(kind: Kind, written: &str) -> Result<String> {
 
 /// A pipe is read too, as in `--instructions <(…)`.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    use std::io::Read;
     let missing = || Error::new(Code::NotFound, format!("file not found: {}", path.display()));
-    let mut bytes = Vec::new();
-    files::optional(fs_err::File::open(path))?
-        .ok_or_else(missing)?
-        .take(yaml::MAX_BYTES + 1)
-        .read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > yaml::MAX_BYTES {
-        return Err(too_large(path));
-    }
-    Ok(bytes)
+    files::optional(files::read_up_to(path, yaml::MAX_BYTES))?.ok_or_else(missing)
 }
 
 pub fn too_large(path: &Path) -> Error {
-    Error::new(Code::TooLarge, format!("`{}` is over the limit of 16 MiB", path.display()))
+    files::too_large(path, yaml::MAX_BYTES).into()
 }
 
 /// A text file of the user's, with plain line ends.
@@ -188,6 +179,6 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
-    let fault = |line| Error::new(Code::InvalidPlan, format!("{name}:{line}: this is not UTF-8 text"));
+    let fault = |line| Error::at(Code::InvalidPlan, name, line, "this is not UTF-8 text");
     Ok(crate::sys::text::decode(bytes).map_err(fault)?.replace("\r\n", "\n"))
 }

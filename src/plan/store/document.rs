@@ -57,7 +57,7 @@ impl Document {
 
     pub fn read(path: &Path, id: &str, bytes: &[u8]) -> Result<Self> {
         let damaged = |line: usize, why: &str| {
-            Error::new(Code::InvalidPlan, format!("{}:{line}: {why}", path.display()))
+            Error::at(Code::InvalidPlan, path.display(), line, why)
                 .hint("fix that line, or restore the file from git; it has not been changed")
         };
         let text = text::decode(bytes).map_err(|line| damaged(line, "this is not UTF-8 text"))?;

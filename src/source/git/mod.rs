@@ -36,7 +36,7 @@ pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Fetc
         (commit.ok_or_else(super::not_cached)?, refs)
     } else {
         fetcher.progress.status("Fetching", &Source::Git(spec.clone()).to_string());
-        update(fetcher, &cache, &mut spec)?
+        fetcher.persistently(|| update(fetcher, &cache, &mut spec).map_err(transport::trouble))?
     };
     let listing = tree::list(&cache.0.join(&commit), &commit, &spec.folder)?;
     let version_tags = refs.version_tags(&spec.folder);
@@ -47,7 +47,9 @@ pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Fetc
 pub fn version_tags(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Vec<VersionTag>> {
     let refs = match fetcher.offline {
         true => Cache(cache.to_owned()).refs(),
-        false => Remote::new(fetcher, &spec.url, scratch_beside(cache)?.path())?.refs()?,
+        false => fetcher.persistently(|| {
+            Remote::new(fetcher, &spec.url, scratch_beside(cache)?.path())?.refs().map_err(transport::trouble)
+        })?,
     };
     Ok(refs.version_tags(&spec.folder))
 }

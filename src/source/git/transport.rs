@@ -12,6 +12,7 @@ use gix::remote::fetch::{Shallow, Tags};
 
 use super::refs::{Refs, Target};
 use crate::source::Fetcher;
+use crate::source::retry::Trouble;
 use crate::sys::capture::{Drain, Keep};
 use crate::sys::{Code, Error, Result, git, http};
 
@@ -25,6 +26,8 @@ pub struct Remote<'a> {
     url: String,
     has_git: bool,
     may_prompt: bool,
+    /// How long git waits for a silent server, unless its own config says.
+    patience: Option<Duration>,
     /// Set once gix has failed, or when the user's config asks for something that gix ignores.
     needs_git: AtomicBool,
 }
@@ -53,7 +56,9 @@ impl<'a> Remote<'a> {
             .any(|from| *from == *with_suffix.as_bytes());
         let url = if is_rewritten_with_suffix { with_suffix } else { url.to_owned() };
         let needs_git = AtomicBool::new(has_git && tunes_http);
-        Ok(Self { repository, path, url, has_git, may_prompt: fetcher.may_prompt, needs_git })
+        let sets_patience = sections("http").any(|section| section.value("lowSpeedTime").is_some());
+        let patience = Some(fetcher.patience()?).filter(|_| !sets_patience);
+        Ok(Self { repository, path, url, has_git, patience, may_prompt: fetcher.may_prompt, needs_git })
     }
 
     pub fn refs(&self) -> Result<Refs> {
@@ -150,6 +155,9 @@ impl<'a> Remote<'a> {
 
     fn git(&self, arguments: &[&str], stop: &AtomicBool) -> Result<String> {
         let mut command = git::command();
+        if let Some(patience) = self.patience {
+            command.args(["-c", "http.lowSpeedLimit=1", "-c", &format!("http.lowSpeedTime={}", patience.as_secs())]);
+        }
         command.arg("--git-dir").arg(self.path).args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
         if !self.may_prompt {
             command.env("GIT_TERMINAL_PROMPT", "0");
@@ -176,6 +184,26 @@ impl<'a> Remote<'a> {
             errors.lines().map(|line| line.trim_start_matches("fatal: ").trim()).filter(|line| !line.is_empty());
         Err(lines.take(3).fold(Error::failed("git failed"), Error::cause))
     }
+}
+
+/// Neither git nor gix has more than words for it.
+pub fn trouble(error: Error) -> Trouble {
+    const PASSING: [&str; 9] = [
+        "eof",
+        "end of file",
+        "disconnect",
+        "rpc failed",
+        "timed out",
+        "too slow",
+        "connection reset",
+        "index-pack",
+        "fill whole buffer",
+    ];
+    let text = error.to_string().to_lowercase();
+    let is_busy =
+        |status: &u16| ["error: ", "http ", "status "].iter().any(|before| text.contains(&format!("{before}{status}")));
+    let passes = PASSING.iter().any(|words| text.contains(words)) || [408, 429, 500, 502, 503, 504].iter().any(is_busy);
+    if passes && error.code == Code::Source { Trouble::Passing(error, None) } else { Trouble::Lasting(error) }
 }
 
 fn explain(mut error: Error) -> Error {

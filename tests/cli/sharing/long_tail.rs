@@ -48,12 +48,3 @@ fn the_descriptor_in_the_docs_adds_an_agent_with_a_skill_and_a_working_server() 
     server.args(entry["args"].as_array().unwrap().iter().map(text));
     assert!(Client::connect(server).call("tell", json!({})).contains("<two words>"));
 }
-
-#[test]
-fn the_committed_table_is_current() {
-    let generated = World::untrusting().pack("agents --markdown").ok().stdout;
-    assert!(
-        include_str!("../../../docs/agent-table.md") == generated,
-        "run: cargo run -- agents --markdown > docs/agent-table.md"
-    );
-}

@@ -85,7 +85,13 @@ fn several_packs_are_picked_by_flag_or_at_the_terminal() {
     world.pack(&format!("{ADD} --pick thre")).refused("not-found").says("did you mean `three`?");
     world.pack(&format!("{ADD} --pick two")).ok();
     assert_eq!(["one", "two"].map(|name| world.has(&format!(".claude/skills/{name}"))), [false, true]);
-    world.pack(ADD).in_terminal().answer("Which packs?", "9").answer("Which packs?", "1, three").exits(0);
+    world
+        .pack(ADD)
+        .in_terminal()
+        .answer("Which packs?", "2-9")
+        .answer("Which packs?", "3-1")
+        .answer("Which packs?", "1-1, three")
+        .exits(0);
     assert_eq!(world.in_use(), ["one 0.0.0", "three 0.0.0", "two 0.0.0"]);
 }
 

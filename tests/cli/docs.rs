@@ -1,0 +1,235 @@
+//! The manual: its generated files are current, its links lead somewhere, and its examples run.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::repository::root;
+use crate::support::http::Server;
+use crate::support::*;
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let all =
+        root().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path()).chain([root().join("README.md")]);
+    all.filter(|path| path.extension().is_some_and(|ending| ending == "md"))
+        .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
+        .collect()
+}
+
+/// The page's name and the text, of each block in `language`.
+fn blocks(language: &str) -> Vec<(String, String)> {
+    let of_page = |(path, text): (PathBuf, String)| {
+        let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
+        let opening = format!("```{language}\n");
+        text.split(&opening)
+            .skip(1)
+            .map(|rest| (name.clone(), rest.split("```").next().unwrap().to_owned()))
+            .collect::<Vec<_>>()
+    };
+    pages().into_iter().flat_map(of_page).collect()
+}
+
+fn command_reference(world: &World, words: &str) -> String {
+    let help = world.pack(&format!("{words} -h")).ok().stdout;
+    let listed = help.split_once("\nCommands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
+    let inner = listed
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name));
+    let depth = "#".repeat(words.split_whitespace().count().max(1) + 1);
+    let help = help.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+    inner.fold(format!("\n{depth} pack{words}\n\n```text\n{help}\n```\n"), |all, name| {
+        all + &command_reference(world, &format!("{words} {name}"))
+    })
+}
+
+#[test]
+fn generated_files_are_current() {
+    let world = World::untrusting();
+    let heading = "# Commands\n\nThis page is made from `--help`. `pack man DIR` writes the same as man pages.\n";
+    let mut generated = BTreeMap::from([
+        ("commands.md".to_owned(), heading.to_owned() + &command_reference(&world, "")),
+        ("agent-table.md".to_owned(), world.pack("agents --markdown").ok().stdout),
+    ]);
+    for file in ["pack", "packs", "config", "roster"] {
+        generated.insert(format!("{file}.schema.json"), world.pack(&format!("schema {file}")).ok().stdout);
+    }
+    world.pack("man man").ok();
+    let names = |folder: PathBuf| {
+        folder.read_dir().into_iter().flatten().map(|entry| format!("man/{}", entry.unwrap().file_name().display()))
+    };
+    generated.extend(names(world.path("man")).map(|name| (name.clone(), world.read(&name))));
+
+    let docs = root().join("docs");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        let _ = std::fs::remove_dir_all(docs.join("man"));
+        std::fs::create_dir(docs.join("man")).unwrap();
+        generated.iter().for_each(|(name, text)| std::fs::write(docs.join(name), text).unwrap());
+    }
+    let is_stale = |name: &String| std::fs::read_to_string(docs.join(name)).ok().as_ref() != generated.get(name);
+    let stale: Vec<_> = generated.keys().cloned().chain(names(docs.join("man"))).filter(is_stale).collect();
+    assert!(stale.is_empty(), "{stale:?}: run `UPDATE_DOCS=1 cargo test generated_files`");
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let link = regex::Regex::new(r"\]\(([^)#:]*)(?:#([^)]*))?\)").unwrap();
+    let anchor = |heading: &str| {
+        heading.trim_start_matches(['#', ' ']).to_lowercase().replace(['`', '.', ',', '\''], "").replace(' ', "-")
+    };
+    for (page, text) in pages() {
+        for found in link.captures_iter(&text) {
+            let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let has_heading = |wanted: regex::Match<'_>| {
+                std::fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
+            };
+            assert!(target.exists() && found.get(2).is_none_or(has_heading), "{}: {}", page.display(), &found[0]);
+        }
+    }
+}
+
+/// Has all that the examples take for granted: the packs, keys, registry and agents that they name.
+fn reader() -> (World, Server) {
+    let world = World::linked();
+    world.script("@/bin/cargo", "#!/bin/sh\n[ \"$1\" != run ] || { shift 3; exec pack \"$@\"; }\n");
+    let worker = r#"#!/bin/sh
+case ${AGENT_PACK_CREW_ROLE:-} in
+"") exec pack task block t001 ;;
+classifier) said='{"level":"low","reason":"small"}' ;;
+planner) said='{"plan":{"goal":"CSV","acceptance":["x"],"slices":[{"id":"a","title":"A","instructions":"A","files":["a"],"acceptance":[1]}]}}' ;;
+plan-reviewer) said='{"verdict":"approve"}' ;;
+executor) echo a > a; said='{"status":"done","summary":"A","evidence":[{"criterion":1,"met":true,"evidence":"ls"}]}' ;;
+*) said='{"findings":[]}' ;;
+esac
+said=$(echo "$said" | sed 's/"/\\"/g')
+printf '{"type":"result","result":"%s"}\n{"type":"item.completed","item":{"text":"%s"}}\n' "$said" "$said"
+"#;
+    ["@/bin/claude", "@/bin/codex"].iter().for_each(|agent| _ = world.script(agent, worker));
+    world.repository("product");
+    let acme =
+        |folder| world.source_at(folder, "acme").skill("acme").set("options", json!({ "region": { "default": "us" } }));
+    let with_token =
+        acme("@/hub/acme/product/pack").stdio_server("acme").set("secrets", json!({ "token": { "title": "Token" } }));
+    with_token.server("acme", json!({ "command": "bin/demo server", "env": { "TOKEN": "${secrets.token}" } })).signed();
+    acme("@/hub/acme/product").released("1.0.0");
+    world.hosted("kit").released("1.0.0");
+    for (repository, entry) in [
+        ("obra/superpowers", ""),
+        ("anthropics/skills", "document-skills"),
+        ("anthropics/claude-plugins-official", "x"),
+    ] {
+        let folder = format!("@/hub/{repository}");
+        let name = repository.replace('/', "-");
+        world.write(
+            &format!("{folder}/skills/{name}/SKILL.md"),
+            format!("---\nname: {name}\ndescription: A skill.\n---\nBody\n"),
+        );
+        let market = json!({ "name": name, "plugins": [{ "name": entry, "source": "./", "strict": false }] });
+        (!entry.is_empty())
+            .then(|| world.write(&format!("{folder}/.claude-plugin/marketplace.json"), market.to_string()));
+        world.git(&world.path(&folder), "init -q");
+        world.commit(&world.path(&folder));
+    }
+    world.sh("mkdir -p ~/.ssh ../../site; for to in ~/.ssh/id_ed25519 org-key team acme; do cp ../../keys/publisher.pub $to.pub; done").ok();
+    world.sh("cp ../../keys/publisher ~/.ssh/id_ed25519; cp ../../keys/publisher org-key; git add -A; git commit -qm start").ok();
+    world.pack("build @/hub/acme/product --key @/keys/publisher --out @/site/acme.pack").ok();
+    world.pack("registry build @/site --key @/keys/publisher").ok();
+    let site = world.path("@/site");
+    let server = Server::start(move |request, reply| match std::fs::read(site.join(&request.target[1..])) {
+        Ok(bytes) => reply.send(200, &[], bytes),
+        Err(_) => reply.send(404, &[], ""),
+    });
+    (world, server)
+}
+
+/// What a reader would have done before a block that starts with these words.
+const BEFORE: [(&str, &str); 6] = [
+    (
+        "pack list --outdated",
+        "pack add github:acme/product; cd ../../hub/acme/product; sed -i s/1.0.0/1.1.0/ pack.json; pack sign --key ~/.ssh/id_ed25519; git commit -qam 1.1",
+    ),
+    ("pack secret set", "pack add github:acme/product/pack --yes"),
+    ("export AGENT_PACK_KEYRING", "pack add github:acme/product --save"),
+    ("pack sign ./their-pack", "pack new their-pack; pack keygen --out theirs; pack sign their-pack --key theirs"),
+    ("pack export", "pack new acme; pack add starter"),
+    ("pack remove", "pack add starter"),
+];
+
+#[test]
+fn every_shell_example_runs() {
+    let examples = blocks("sh");
+    assert!(examples.len() > 15);
+    // The real suite runs the one that needs OpenSSH.
+    for (page, script) in examples.into_iter().filter(|(_, script)| !script.contains("ssh-keygen")) {
+        let (mut world, registry) = reader();
+        world.env.extend([
+            ("PUBLISHER".into(), world.fingerprint("publisher")),
+            ("AGENT_PACK_SECRET_ACME__TOKEN".into(), "a-token".into()),
+        ]);
+        BEFORE
+            .iter()
+            .filter(|(opening, _)| script.starts_with(opening))
+            .for_each(|(_, before)| _ = world.sh(before).ok());
+        let script = script.replace("https://packs.acme.example", &registry.url).replace("SHA256:…", "$PUBLISHER");
+        println!("{page}:\n{script}");
+        world.sh(&script).in_terminal().agreeing().exits(0);
+    }
+}
+
+#[test]
+fn every_example_of_a_file_is_accepted() {
+    for (page, text) in [blocks("toml"), blocks("json"), blocks("yaml")].concat() {
+        let (world, _) = reader();
+        let key = world.read("@/keys/publisher.pub");
+        let text = text.replace("ssh-ed25519 AAAA…", key.trim()).replace("SHA256:…", &world.fingerprint("other"));
+        let (config, manifest) = ("~/.config/agent-pack/config.toml", "acme/pack.json");
+        world.sh("pack new acme").ok();
+        let (path, text, script) = match (&*page, text.starts_with(['{', '"'])) {
+            ("hooks" | "crew" | "security", false) => (config, text, "pack agents"),
+            ("adding-an-agent", _) => {
+                ("~/.config/agent-pack/adapters/acme-code.toml", text, "pack add starter --agent acme-code")
+            }
+            ("teams", false) => ("packs.toml", text, "pack install --yes"),
+            ("registries", _) => {
+                ["1.2.1", "1.3.0"]
+                    .iter()
+                    .for_each(|version| _ = world.source_at("@/hub/acme/product", "acme").released(version));
+                ("site/registry.toml", text, "pack registry build site --key org-key")
+            }
+            ("policy", _) => ("policy.toml", text, "AGENT_PACK_POLICY=policy.toml pack add starter"),
+            ("manifests", _) => ("m.yaml", text, "pack plan init --manifest ./m.yaml --input version=1"),
+            // `sharing::teams` runs the devcontainer's command.
+            ("teams", true) => continue,
+            ("reflexes", _) => {
+                world.write("acme/rules.toml", text);
+                let reflexes = json!([{ "name": "rules", "source": "rules.toml" }]);
+                let options = json!({ "careful": { "default": "true" } });
+                (
+                    manifest,
+                    json!({ "name": "acme", "version": "1.0.0", "options": options, "reflexes": reflexes }).to_string(),
+                    "pack check acme",
+                )
+            }
+            ("writing" | "hooks", true) => {
+                let mut whole: Value =
+                    serde_json::from_str(&if text.starts_with('{') { text } else { format!("{{{text}}}") }).unwrap();
+                (whole["name"], whole["version"]) = (json!("acme"), json!("1.0.0"));
+                for file in
+                    ["AGENTS.md", "agents/reviewer.md", "commands/triage.md", "skills/acme-usage/SKILL.md", "index.mjs"]
+                {
+                    world.write(
+                        &format!("acme/{file}"),
+                        "---\nname: acme-usage\ndescription: An example.\n---\nText.\n",
+                    );
+                }
+                world.script("acme/hooks/format.sh", "#!/bin/sh\n");
+                (manifest, whole.to_string(), "pack check acme")
+            }
+            _ => panic!("say here what this block of {page} is:\n{text}"),
+        };
+        world.write(path, text);
+        world.sh(script).ok();
+    }
+}

@@ -1,0 +1,132 @@
+//! Each command is stopped at each of its changes to the file system in turn, by SIGKILL and by a full disk.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use crate::support::*;
+
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("faults-{}.so", std::process::id()));
+    let mut rustc = std::process::Command::new(Path::new(env!("CARGO")).with_file_name("rustc"));
+    rustc.args([
+        "--edition=2024",
+        "--crate-type=cdylib",
+        "-Copt-level=1",
+        "-Cstrip=symbols",
+        "-Aunfulfilled_lint_expectations",
+        "-o",
+    ]);
+    Run::new(rustc).args([&library, &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools/faults.rs")]).ok();
+    library
+});
+
+/// `observe` runs the next command, and returns all that must then be as before `words`, or as after them.
+fn sweep<T: PartialEq + std::fmt::Debug>(world: &World, words: &str, fewest_steps: usize, observe: impl Fn() -> T) {
+    let old = observe();
+    world.sh("cd ../..; mkdir pristine; cp -a home 'My Work' pristine").ok();
+    let reset =
+        || Run::new(world.command("sh")).at(&world.root).args(["-ec", "rm -rf home My* mark; cp -a pristine/* ."]).ok();
+    world.pack(words).ok();
+    let new = observe();
+    assert_ne!(old, new);
+    for fault in ["kill", "full"] {
+        let mut outcomes = Vec::new();
+        for step in 1.. {
+            reset();
+            let run = world.pack(words).env("LD_PRELOAD", &*LIBRARY).env("FAULT_MARK", world.path("@/mark"));
+            let ended = run.env("FAULT", fault).env("FAULT_AT", step.to_string()).run();
+            if !world.has("@/mark") {
+                break;
+            }
+            let is_clear = ended.code == Some(0) || (ended.code == Some(1) && ended.stderr.contains("error: "));
+            assert!(if fault == "kill" { ended.code.is_none() } else { is_clear }, "{fault} at step {step}: {ended:?}");
+            // As if the ten seconds had passed after which an agent's lock counts as abandoned.
+            let _ = std::fs::File::open(world.path("~/.claude.json.lock"))
+                .map(|lock| lock.set_modified(std::time::UNIX_EPOCH));
+            let found = observe();
+            assert!(
+                found == new || (found == old && ended.code != Some(0)),
+                "{fault} at step {step}: {ended:?}\n{}",
+                difference(&found, &old, &new)
+            );
+            outcomes.push(found == new);
+        }
+        assert!(outcomes.len() >= fewest_steps && outcomes.contains(&false), "{fault}: {outcomes:?}");
+    }
+}
+
+fn difference<T: std::fmt::Debug>(found: &T, old: &T, new: &T) -> String {
+    let diff = |other: &T| {
+        similar::TextDiff::from_lines(format!("{other:#?}"), format!("{found:#?}")).unified_diff().to_string()
+    };
+    format!("from the old state:\n{}\nfrom the new:\n{}", diff(old), diff(new))
+}
+
+/// A user with configs of their own, and a pack with a skill, a server with a secret, and a hook.
+fn user_and_pack() -> World {
+    let mut world = World::new();
+    world.env.insert("AGENT_PACK_SECRET_DEMO__TOKEN".into(), "a-token".into());
+    world.write("~/.claude.json", "{\r\n  \"mcpServers\": { \"mine\": { \"command\": \"x\" } }\r\n}");
+    world.write(".codex/config.toml", "# mine\nmodel = \"m\"\n");
+    publish(&world, "1.0.0");
+    world
+}
+
+fn publish(world: &World, version: &str) {
+    let _ = std::fs::remove_dir_all(world.path("@/demo"));
+    let source =
+        world.source("demo").version(version).skill("demo").file(&format!("skills/demo/{version}.md"), version);
+    source
+        .server_with_token(&format!("s{}", &version[..1]), "https://demo.example/mcp")
+        .hook(json!({ "event": "Stop" }), "stop", "true")
+        .signed();
+}
+
+const ADD: &str = "add @/demo --yes --agent claude,codex";
+
+/// The user's files whole, the names of ours, and what `pack` makes of them.
+fn installed(world: &World) -> (Snapshot, Vec<PathBuf>, Value, Value) {
+    world.pack("trust add acme @/keys/publisher.pub").ok();
+    let ours = world.whole_snapshot().into_keys().filter(|path| path.iter().any(|part| part == "agent-pack"));
+    (world.snapshot(), ours.collect(), world.pack("list").json(), world.pack("audit --offline --json").run().json())
+}
+
+#[test]
+fn add() {
+    let world = user_and_pack();
+    sweep(&world, ADD, 80, || installed(&world));
+}
+
+#[test]
+fn update() {
+    let world = user_and_pack();
+    world.pack(ADD).ok();
+    publish(&world, "2.0.0");
+    sweep(&world, "update --yes", 60, || installed(&world));
+}
+
+#[test]
+fn remove() {
+    let world = user_and_pack();
+    world.pack(ADD).ok();
+    sweep(&world, "remove demo", 50, || installed(&world));
+}
+
+#[test]
+fn a_task_write_in_each_store() {
+    for store in STORES {
+        let world = World::new();
+        world.plan(store, "p", "tasks: [{ id: a }, { id: b, dependsOn: [a] }]");
+        sweep(&world, "task done t001 --note finished", 5, || {
+            world.pack("task update t002 --title later").ok();
+            let tasks = world.pack("task list").json();
+            let ready = world.refs("task ready");
+            (
+                texts(&tasks, "status"),
+                texts(&tasks, "notes"),
+                ready,
+                world.pack("plan summary p").ok().stdout.contains("1/2"),
+            )
+        });
+    }
+}

@@ -1,0 +1,82 @@
+//! What earlier releases stored still opens whole. `tests/fixtures/record` makes a fixture; none is ever made again.
+
+use super::repository::root;
+use crate::support::*;
+
+/// Stored files name their project by its path, so a fixture is unpacked where it was made.
+const PLACE: &str = "/tmp/agent-pack-fixture";
+
+#[test]
+fn every_format_of_every_fixture_is_read() {
+    let lock = std::fs::File::open("/tmp").unwrap();
+    lock.lock().unwrap();
+    let mut fixtures: Vec<_> =
+        root().join("tests/fixtures").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    fixtures.retain(|path| path.to_str().unwrap().ends_with(".tar.gz"));
+    assert!(!fixtures.is_empty());
+    for fixture in fixtures {
+        let mut world = World::untrusting();
+        world
+            .sh(&format!(
+                "rm -rf {PLACE}; mkdir {PLACE}; tar -xpzf '{}' -C {PLACE}; ln -s '{PACK}' {PLACE}/bin/pack",
+                fixture.display()
+            ))
+            .ok();
+        (world.root, world.home, world.project) =
+            (PLACE.into(), format!("{PLACE}/home").into(), format!("{PLACE}/app").into());
+        world.env.insert("HOME".into(), format!("{PLACE}/home"));
+        world.env.insert("PATH".into(), format!("{PLACE}/bin:{}", world.env["PATH"]));
+        world.env.insert("AGENT_PACK_POLICY".into(), format!("{PLACE}/policy.toml"));
+        read_packs(&world);
+        read_work(&world);
+        world.pack("remove --all").ok();
+        assert_eq!(world.read("~/.claude.json"), "{\"mcpServers\": {\"mine\": {\"command\": \"x\"}}}\n");
+        assert!(!world.has(".codex") && !world.has(".claude/skills/demo"));
+        std::fs::remove_dir_all(PLACE).unwrap();
+    }
+}
+
+fn read_packs(world: &World) {
+    // The dispatcher and the launcher read what is there, with no command having rewritten it.
+    let hook = |event: &str, more: Value| {
+        let payload = json!({ "session_id": "s", "cwd": world.project, "tool_name": "Bash", "tool_input": more });
+        world.pack(&format!("hook claude {event}")).input(payload.to_string()).ok()
+    };
+    hook("PreToolUse", json!({ "command": "forbidden" })).says("It is forbidden");
+    hook("SessionStart", json!({})).says("The house rules").says("from the hook");
+    world.write("changed", "");
+    hook("Stop", json!({})).never_says("could not");
+    world.pack("mcp demo/demo").ok().says("token=fixture-token region=eu");
+    world.pack("log").ok().says("forbid").says("verification");
+
+    // A journal was left committed.
+    world.pack("trust add other").args([format!("{PLACE}/key.pub")]).ok().says("Recovered");
+    assert_eq!(world.in_use(), ["demo 2.0.0", "late 1.0.0"]);
+    assert!(world.read("~/.claude.json").contains("late/late"));
+    world.pack("trust list").ok().says("acme");
+    world.pack("audit").ok();
+    assert_eq!(world.pack("install --locked --offline").json()["changes"], json!([]));
+    world.pack("search demo").ok().says("team");
+    world.pack("inspect @/site/demo.pack").ok().says("signed by");
+    world.pack("export --into @/exported").ok();
+    assert!(!world.has("@/exported/.agents/skills/gone"), "the last export's record says what is its own");
+    world.pack("rollback demo").ok();
+    assert!(world.has(".claude/skills/gone"));
+}
+
+fn read_work(world: &World) {
+    for plan in ["in-files", "in-shared"] {
+        let tasks = world.pack(&format!("task list --plan {plan}")).json();
+        assert_eq!(
+            (texts(&tasks, "status"), text(&tasks[0]["notes"])),
+            (vec!["completed".into(), "pending".into()], "Café".into())
+        );
+        world.pack(&format!("plan log {plan}")).ok().says("t001");
+        // Its profile was approved when the plan was made.
+        world.pack(&format!("run --plan {plan}")).ok();
+        assert_eq!(world.refs(&format!("task list --plan {plan} --status completed")).len(), 2);
+    }
+    world.pack("crew status").ok().says("halted");
+    world.pack("crew resume --max-calls 9").ok().says("merged into main");
+    assert_eq!(world.read("@/calls"), "planner\nplan-reviewer\nexecutor\ncode-reviewer\n");
+}

@@ -1,0 +1,88 @@
+//! What a person meets at a terminal: slips at a prompt, a narrow window, and hints.
+
+use crate::support::*;
+
+const LEFT_ARROW: &str = "\u{1b}[D";
+
+fn with_inputs(world: &World) {
+    let server =
+        json!({ "command": "bin/demo server", "env": { "TOKEN": "${secrets.token}", "R": "${options.region}" } });
+    let source = world.demo().set("secrets", json!({ "token": {} })).set("options", json!({ "region": {} }));
+    source.server("demo", server).signed();
+}
+
+#[test]
+fn a_slip_at_a_prompt_is_asked_again_and_never_stored() {
+    let world = World::new();
+    with_inputs(&world);
+    let terminal = world.pack("add @/demo --agent claude").in_terminal();
+    let terminal =
+        terminal.answer("region: ", "").answer("region: ", &format!("e{LEFT_ARROW}u")).answer("region: ", "eu");
+    let terminal = terminal.answer("Allow it?", "y").answer("gives it to", "");
+    terminal.answer("gives it to", &format!("ab{LEFT_ARROW}c")).answer("gives it to", "canary").exits(0);
+    assert!(world.read("~/.local/share/agent-pack/secrets.json").contains("\"canary\""));
+    world.pack("inspect demo").ok().says("R=eu");
+}
+
+#[test]
+fn a_secret_stays_hidden_after_the_prompt_was_suspended() {
+    let world = World::new();
+    with_inputs(&world);
+    let terminal = world.pack("add @/demo --agent claude --yes --option region=eu").in_terminal();
+    let screen = terminal.wait_for("gives it to").suspended_and_resumed().answer("gives it to", "canary").exits(0);
+    assert!(!screen.contains("canary"), "{screen}");
+    assert_eq!(world.files_holding("canary").len(), 1);
+}
+
+#[test]
+fn output_fits_a_narrow_window_and_loses_no_word() {
+    let world = World::new();
+    world.pack("plan create --title oauth").ok();
+    world.pack("task add").args(["Write the callback handler, and keep the state in a signed cookie"]).ok();
+    world.pack(&format!("add starter guardrails --agent {ALL_AGENTS} --yes")).ok();
+    for command in ["use starter", "list", "search", "inspect guardrails", "doctor", "plan show", "agents --all"] {
+        let piped = world.pack(command).ok();
+        assert!(piped.stdout.lines().any(|line| line.chars().count() > 44), "{command} is short anyway");
+        for columns in [44, 60, 80] {
+            let screen = world.pack(command).in_window(columns).exits(0);
+            let is_breakable = |line: &str| line.trim().contains(' ') && !line.trim().starts_with('`');
+            let too_wide =
+                screen.lines().find(|line| line.trim_end().chars().count() > columns.into() && is_breakable(line));
+            assert_eq!(too_wide, None, "{command} in {columns} columns:\n{screen}");
+            let screen = screen.to_lowercase();
+            // A stacked table needs no title for its first column.
+            let words = piped.stdout.split_whitespace().skip(1).map(str::to_lowercase);
+            assert_eq!(
+                words.filter(|word| !screen.contains(word)).collect::<Vec<_>>(),
+                [""; 0],
+                "{command}:\n{screen}"
+            );
+        }
+    }
+}
+
+#[test]
+fn hints_lead_to_something_that_works() {
+    let world = World::new();
+    with_inputs(&world);
+    world.pack("version").exits(2).says("pack --version");
+    world.pack("trust add me keys/me.pub").fails().says("there is no file `keys/me.pub`");
+    let rehearse =
+        |more: &str| world.pack(&format!("add @/demo --agent claude --option region=eu --dry-run {more}")).ok();
+    rehearse("").says("`--dry-run --yes` shows").never_says("`pack use demo`").never_says(".claude.json");
+    rehearse("--yes").says(".claude.json");
+
+    world.pack("add guardrails --agent codex").ok();
+    world.pack("doctor").fails().says("fix: run `pack use guardrails --review`");
+    world.pack("use guardrails --review").in_terminal().answer("Codex runs no pack's guardrails", "y").exits(0);
+    world.pack("doctor").ok();
+}
+
+#[test]
+fn agents_shows_those_that_are_here_first() {
+    let world = World::new();
+    world.pack("agents").ok().says("No agent was found").says("`--all`");
+    world.write("~/.codex/config.toml", "");
+    world.pack("agents").ok().says("codex").never_says("gemini");
+    world.pack("agents --all").ok().says("codex").says("gemini");
+}

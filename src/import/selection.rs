@@ -32,8 +32,7 @@ fn kind_of(word: &str) -> Option<&'static str> {
 
 fn matches(pattern: &str, kind: &str, name: &str) -> bool {
     let (word, wanted) = pattern.split_once(':').unwrap_or((pattern, "*"));
-    let is_like = || globset::Glob::new(wanted).is_ok_and(|glob| glob.compile_matcher().is_match(name));
-    pattern == "all" || (kind_of(word) == Some(kind) && (wanted == "*" || wanted == name || is_like()))
+    pattern == "all" || (kind_of(word) == Some(kind) && (wanted == "*" || text::is_like(name, wanted)))
 }
 
 impl Selection {

@@ -112,7 +112,7 @@ impl<'a> Workspace<'a> {
     ) -> Result<Vec<T>> {
         let mut found = Vec::new();
         for &store in self.front.stores() {
-            found.extend(self.with(store, Access::Read, |records| look(store, records))?.into_iter().flatten());
+            append(&mut found, self.with(store, Access::Read, |records| look(store, records))?.unwrap_or_default());
         }
         Ok(found)
     }
@@ -298,7 +298,7 @@ impl<'a> Workspace<'a> {
         let mut all = self.gather(|store, records| {
             let mut entries = Vec::new();
             for plan in records.plans()?.into_iter().filter(&is_wanted) {
-                entries.extend(Entry::all(store, Document { tasks: records.tasks(&plan.id)?, plan }));
+                append(&mut entries, Entry::all(store, Document { tasks: records.tasks(&plan.id)?, plan }));
             }
             Ok(entries)
         })?;
@@ -310,6 +310,11 @@ impl<'a> Workspace<'a> {
     pub fn worktree_name(&self) -> String {
         self.places.root.file_name().map_or("anonymous".into(), |name| name.to_string_lossy().into_owned())
     }
+}
+
+/// Most lists have one part, which need not be copied.
+fn append<T>(list: &mut Vec<T>, part: Vec<T>) {
+    if list.is_empty() { *list = part } else { list.extend(part) }
 }
 
 fn with_store(store: StoreKind, plans: impl IntoIterator<Item = Plan>) -> Vec<(StoreKind, Plan)> {

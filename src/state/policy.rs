@@ -8,7 +8,7 @@ use super::{Config, Identity, Release};
 use crate::bundle::PublicKey;
 use crate::manifest::MAX_BYTES;
 use crate::source::{GitSpec, Source};
-use crate::sys::{Code, Dirs, Error, Result, files};
+use crate::sys::{Code, Dirs, Error, Result, files, text};
 
 /// The machine's file, then the one that AGENT_PACK_POLICY adds. Every file's limits hold, but only the first grants.
 #[derive(Clone, Debug, Default)]
@@ -99,11 +99,10 @@ impl Policy {
             other => vec![other.to_string()],
         };
         let matches = |pattern: &String| {
-            let Ok(glob) = globset::Glob::new(pattern).map(|glob| glob.compile_matcher()) else { return false };
             // A server may read these as a way out of the folder that the pattern names.
-            spellings
-                .iter()
-                .any(|spelling| glob.is_match(spelling) && !spelling.contains("..") && !spelling.contains(['%', '?']))
+            spellings.iter().any(|spelling| {
+                text::is_like(spelling, pattern) && !spelling.contains("..") && !spelling.contains(['%', '?'])
+            })
         };
         let forbids = |(_, rules): &&(PathBuf, Rules)| {
             rules.allowed_sources.as_ref().is_some_and(|allowed| !allowed.iter().any(matches))

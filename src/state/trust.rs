@@ -8,7 +8,7 @@ use super::policy::Policy;
 use super::registries::Revocations;
 use super::{Config, Identity, Release};
 use crate::bundle::PublicKey;
-use crate::sys::{Code, Digest, Error, Result};
+use crate::sys::{Code, Digest, Error, Result, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -71,7 +71,7 @@ impl Trust {
 
     pub fn allows(&self, config: &Config, key: &PublicKey, pack: &str) -> bool {
         let covers = |trusted: &TrustedKey| {
-            trusted.packs.is_empty() || trusted.packs.iter().any(|pattern| matches(pattern, pack))
+            trusted.packs.is_empty() || trusted.packs.iter().any(|pattern| text::is_like(pack, pattern))
         };
         !self.is_revoked(key)
             && (config.trusted_publishers.contains(key)
@@ -94,8 +94,4 @@ impl Trust {
             None => key.fingerprint(),
         }
     }
-}
-
-fn matches(pattern: &str, pack: &str) -> bool {
-    pattern == pack || globset::Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(pack))
 }

@@ -109,13 +109,25 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
 }
 
+/// Whether `name` matches a pattern such as `acme-*`. One that cannot be read matches only itself.
+pub fn is_like(name: &str, pattern: &str) -> bool {
+    // Most patterns are plain names, and compiling one takes far longer than all else that is done with it.
+    let is_plain = !pattern.contains(['*', '?', '[', '{', '\\']);
+    name == pattern
+        || (!is_plain && globset::Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name)))
+}
+
 /// `1 file`, `2 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 pub fn join(items: impl IntoIterator<Item = impl std::fmt::Display>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    let mut joined = String::new();
+    for (position, item) in items.into_iter().enumerate() {
+        _ = write!(joined, "{}{item}", if position == 0 { "" } else { separator });
+    }
+    joined
 }
 
 #[cfg(test)]

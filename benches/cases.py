@@ -50,9 +50,9 @@ def hook(bench: Bench) -> list[Row]:
     site, rows = bench.site(), []
     payload = site.folder / "payload.json"
     command = "pack hook claude PreToolUse"
-    others = [work.skills(site.folder / f"p{number}", 1, 1, 0) for number in range(49)]
+    others = [str(work.skills(site.folder / f"p{number}", 1, 1, 0)) for number in range(49)]
     for label, sources in [("", ["guardrails"]), (", among 50 packs", others)]:
-        site.sh(f"pack add {' '.join(map(str, sources))} --allow-unsigned --agent claude")
+        site.sh(f"pack add {' '.join(sources)} --allow-unsigned --agent claude")
         for line, denials in [("git push --force", 1), ("cd src && cargo test --lib 2>&1 | tail -n 20", 0)]:
             call = {"session_id": "s", "cwd": str(site.project), "tool_name": "Bash", "tool_input": {"command": line}}
             payload.write_text(json.dumps(call))
@@ -85,7 +85,8 @@ def tasks(bench: Bench) -> list[Row]:
         make(site, 1000)
         expect(site, f"{listing} | grep Step", 1000)
         listed[name], done[name] = site.time(listing, 15), site.time(closing, 15, reopening)
-    return [versus("`task list`, 1,000 tasks", own[0], listed, 50), versus("`task done`, 1,000 tasks", own[1], done, 50)]
+    return [versus("`task list`, 1,000 tasks", own[0], listed, 50),
+            versus("`task done`, 1,000 tasks", own[1], done, 50)]
 
 
 def tenfold(label: str, measure: Callable[[int], list[float]], sizes: tuple[int, int], names: list[str]) -> list[Row]:

@@ -18,7 +18,8 @@ pub type Outcome<T> = Result<T, String>;
 
 const MAX_DEPTH: usize = 32;
 const MAX_COMMANDS: usize = 20_000;
-const MAX_LOOP_VALUES: usize = 8;
+/// Of all the loops in a line.
+const MAX_TURNS: usize = 1000;
 
 pub struct Walker {
     pub found: Vec<(Invocation, Vec<Touch>)>,
@@ -29,6 +30,7 @@ pub struct Walker {
     project: PathBuf,
     reads_environment: bool,
     depth: usize,
+    turns: usize,
 }
 
 /// Where a command's input comes from and its output goes.
@@ -50,6 +52,7 @@ impl Walker {
             project,
             reads_environment: places.env.is_some(),
             depth: 0,
+            turns: 0,
         }
     }
 
@@ -207,8 +210,12 @@ impl Walker {
         for word in clause.values.iter().flatten() {
             values.extend(self.words(word)?);
         }
-        if values.is_empty() || values.len() > MAX_LOOP_VALUES {
+        if values.is_empty() {
             values = vec![Value::unknown(Vec::new())];
+        }
+        self.turns += values.len();
+        if self.turns > MAX_TURNS {
+            return Err("the line's loops have too many turns to read".to_owned());
         }
         for value in values {
             self.variables.insert(clause.variable_name.clone(), value);

@@ -6,7 +6,7 @@ use brush_parser::{ParserOptions, ast};
 use super::UNKNOWN;
 use super::walk::{Outcome, Walker};
 
-const MAX_BRACE_WORDS: usize = 256;
+const MAX_BRACE_WORDS: usize = 1000;
 const MAX_VALUE_BYTES: usize = 4 << 20;
 
 /// A word, or a command's output.
@@ -45,7 +45,7 @@ impl Walker {
             return Ok(vec![Value::of(written)]);
         }
         let mut words = Vec::new();
-        for written in expand_braces(written) {
+        for written in expand_braces(written)? {
             let pieces = parse(&written)?;
             let value = self.join(&pieces, &written, false)?;
             let is_quoted = |piece: &WordPieceWithSource| {
@@ -159,7 +159,7 @@ pub fn unescape(text: &str) -> String {
 }
 
 /// `a{b,c}` to `ab` and `ac`, where the braces are outside any quotes.
-fn expand_braces(written: &str) -> Vec<String> {
+fn expand_braces(written: &str) -> Outcome<Vec<String>> {
     let group = written.match_indices('{').find_map(|(open, _)| {
         let (before, (inside, after)) = (&written[..open], written[open + 1..].split_once('}')?);
         let is_bare = ['"', '\''].iter().all(|quote| before.matches(*quote).count() % 2 == 0)
@@ -167,11 +167,11 @@ fn expand_braces(written: &str) -> Vec<String> {
             && !before.contains("$(");
         (is_bare && inside.contains(',') && !inside.contains(['{', '"', '\''])).then_some((before, inside, after))
     });
-    let Some((before, inside, after)) = group else { return vec![written.to_owned()] };
-    let endings = expand_braces(after);
-    inside
-        .split(',')
-        .flat_map(|choice| endings.iter().map(move |ending| format!("{before}{choice}{ending}")))
-        .take(MAX_BRACE_WORDS)
-        .collect()
+    let Some((before, inside, after)) = group else { return Ok(vec![written.to_owned()]) };
+    let endings = expand_braces(after)?;
+    if inside.split(',').count() * endings.len() > MAX_BRACE_WORDS {
+        return Err("the braces in the command make too many words to read".to_owned());
+    }
+    let choices = inside.split(',');
+    Ok(choices.flat_map(|choice| endings.iter().map(move |ending| format!("{before}{choice}{ending}"))).collect())
 }

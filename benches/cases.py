@@ -61,7 +61,7 @@ def hook(bench: Bench) -> list[Row]:
         turns = [[site.time(timed, 200, stdin=payload) for timed in (command, "/bin/true")] for _ in range(10)]
         own, floor = (statistics.median(times) for times in zip(*turns, strict=True))
         rows.append(Row(f"Pre-tool hook with `guardrails`{label}", spell(own), f"`/bin/true` {spell(floor)}",
-                        f"{own / floor:.1f}× that", "3×", own <= 3 * floor))
+                        f"{own / floor:.2f}× that", "3×", own <= 3 * floor))
     return rows
 
 

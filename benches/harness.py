@@ -40,7 +40,7 @@ def versus(work: str, own: float, others: dict[str, float], factor: int) -> Row:
     if not peers:
         return Row(work, spell(own), beside)
     is_met = peers[0] / own >= factor and min(peers) > own
-    return Row(work, spell(own), beside, f"{peers[0] / own:.0f}× as fast", f"{factor}×", is_met)
+    return Row(work, spell(own), beside, f"{peers[0] / own:.{1 if peers[0] < 20 * own else 0}f}× as fast", f"{factor}×", is_met)
 
 
 class Site:

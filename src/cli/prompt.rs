@@ -2,10 +2,10 @@
 
 use std::io::{IsTerminal, Write};
 
-use super::ui::{BOLD, DIM, PLAIN, Ui, plain};
+use super::ui::{self, BOLD, DIM, PLAIN, Ui, plain};
 use crate::install::{Dialog, Difference};
 use crate::state::consent::Item;
-use crate::sys::text::escape;
+use crate::sys::text::{escape, show_blanks};
 use crate::sys::{Error, Progress, Result, Secret};
 
 impl Dialog for Ui {
@@ -16,7 +16,11 @@ impl Dialog for Ui {
     fn confirm(&self, heading: &str, details: &[String], question: &str) -> Result<bool> {
         self.aside(&[(PLAIN, "")]);
         self.aside(&[(BOLD, heading)]);
-        details.iter().for_each(|detail| self.aside(&[(PLAIN, "  "), (PLAIN, &**detail)]));
+        let details: Vec<_> = details.iter().map(|detail| format!("  {}", show_blanks(detail))).collect();
+        details.iter().for_each(|detail| self.aside(&[(PLAIN, detail)]));
+        if self.overflows(details.iter().map(String::as_str).chain([heading, question])) {
+            self.warn("that is longer than the window; scroll up, and read it from its start");
+        }
         loop {
             match read_line(&format!("{question} [y/N] "))?.trim().to_lowercase().as_str() {
                 "y" | "yes" => return Ok(true),
@@ -70,8 +74,12 @@ impl Ui {
     }
 }
 
+fn show_prompt(prompt: &str) -> std::io::Result<()> {
+    write!(std::io::stderr(), "{} ", ui::fit(&escape(prompt), &console::Term::stderr(), None).trim_end())
+}
+
 fn read_line(prompt: &str) -> Result<String> {
-    write!(std::io::stderr(), "{}", escape(prompt))?;
+    show_prompt(prompt)?;
     let mut line = String::new();
     if std::io::stdin().read_line(&mut line)? == 0 {
         writeln!(std::io::stderr())?;
@@ -96,10 +104,7 @@ fn read_hidden(prompt: &str) -> Result<String> {
     hide()?;
     let line = std::thread::scope(|threads| {
         threads.spawn(|| {
-            resumptions
-                .forever()
-                .filter(|_| hide().is_ok())
-                .for_each(|_| _ = write!(std::io::stderr(), "{}", escape(prompt)));
+            resumptions.forever().filter(|_| hide().is_ok()).for_each(|_| _ = show_prompt(prompt));
         });
         let line = read_line(prompt);
         watch.close();
@@ -111,6 +116,6 @@ fn read_hidden(prompt: &str) -> Result<String> {
 
 #[cfg(not(unix))]
 fn read_hidden(prompt: &str) -> Result<String> {
-    write!(std::io::stderr(), "{}", escape(prompt))?;
+    show_prompt(prompt)?;
     Ok(console::Term::stderr().read_secure_line()?)
 }

@@ -73,12 +73,12 @@ pub fn difference(ui: &Ui, Difference { name, from, to, notable, files }: &Diffe
             .before
             .iter()
             .filter(|line| !change.after.contains(line))
-            .for_each(|line| ui.out(&[(BAD, format!("    - {line}"))]));
+            .for_each(|line| ui.out(&[(BAD, format!("    - {}", text::show_blanks(line)))]));
         for line in &change.after {
             ui.out(&[if change.before.contains(line) {
-                plain(format!("      {line}"))
+                plain(format!("      {}", text::show_blanks(line)))
             } else {
-                (GOOD, format!("    + {line}"))
+                (GOOD, format!("    + {}", text::show_blanks(line)))
             }]);
         }
     }
@@ -202,7 +202,10 @@ fn unanswered(ui: &Ui, pack: &PackReport) {
     }
     for item in &items {
         ui.out(&[(CAUTION, "not approved: ".to_owned()), plain(&item.capability)]);
-        item.details.iter().chain(&item.warnings).for_each(|detail| ui.line(format!("  {detail}")));
+        item.details
+            .iter()
+            .chain(&item.warnings)
+            .for_each(|detail| ui.line(format!("  {}", text::show_blanks(detail))));
     }
     if !items.is_empty() {
         ui.line("");

@@ -53,7 +53,7 @@ fn window(stream: &Term) -> Option<usize> {
 }
 
 /// `column` is where the line goes on if `stream` is too narrow for it.
-fn fit(line: &str, stream: &Term, column: Option<usize>) -> String {
+pub(super) fn fit(line: &str, stream: &Term, column: Option<usize>) -> String {
     window(stream).map_or_else(|| line.to_owned(), |window| layout::wrap(line, window, column)) + "\n"
 }
 
@@ -104,7 +104,7 @@ impl Ui {
 
     /// Puts on record what `--yes` has approved.
     pub fn approval(&self, item: &str) {
-        let line = [(PLAIN, format!("approved: {item}"))];
+        let line = [(PLAIN, format!("approved: {}", text::show_blanks(item)))];
         if self.json { self.aside(&line) } else { self.out(&line) }
     }
 
@@ -117,6 +117,15 @@ impl Ui {
     pub fn aside_cut(&self, cells: &[Cell]) {
         let room = window(&Term::stderr()).unwrap_or(WIDEST_ROW).min(WIDEST_ROW);
         self.tell(&format!("{}\n", console::truncate_str(&paint(cells, escape), room, "…")));
+    }
+
+    /// Whether these asides would take more rows than the window has.
+    pub fn overflows<'a>(&self, lines: impl Iterator<Item = &'a str>) -> bool {
+        let screen = Term::stderr();
+        let Some((height, width)) = screen.size_checked() else { return false };
+        let wrapped: String = lines.map(|line| fit(&escape(line), &screen, None)).collect();
+        wrapped.lines().map(|row| console::measure_text_width(row).div_ceil(width.into())).sum::<usize>()
+            > height.into()
     }
 
     fn tell(&self, painted: &str) {

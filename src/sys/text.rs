@@ -51,7 +51,25 @@ pub fn escape(text: &str) -> Cow<'_, str> {
     spell_out(text, is_hidden)
 }
 
-/// The same for a person's own writing, in which joiners and variation selectors make emoji and scripts.
+/// Makes the blanks of a command visible, but for single spaces. So padding cannot push part of it out of sight, and
+/// where it is wrapped, a break stands for one space. The line's own indent stays.
+pub fn show_blanks(line: &str) -> String {
+    const LONGEST_RUN: usize = 8;
+    let line = spell_out(line, |character| character != ' ' && (character.is_whitespace() || character == '\u{2800}'));
+    let mut rest = line.trim_start_matches(' ');
+    let mut shown = " ".repeat((line.len() - rest.len()).min(LONGEST_RUN));
+    while let Some((word, after)) = rest.find(' ').map(|at| rest.split_at(at)) {
+        rest = after.trim_start_matches(' ');
+        _ = match after.len() - rest.len() {
+            1 if !rest.is_empty() => write!(shown, "{word} "),
+            run @ ..=LONGEST_RUN => write!(shown, "{word}{}", "␣".repeat(run)),
+            run => write!(shown, "{word}␣[{run} spaces]␣"),
+        };
+    }
+    shown + rest
+}
+
+/// The same as `escape` for a person's own writing, in which joiners and variation selectors make emoji and scripts.
 pub fn one_line(text: &str) -> Cow<'_, str> {
     spell_out(text, is_unprintable)
 }
@@ -137,6 +155,12 @@ mod tests {
     #[test]
     fn escapes_what_could_drive_a_terminal() {
         assert_eq!(escape("a\u{1b}[2K\r\u{202e}é\n"), "a\\u{1b}[2K\\r\\u{202e}é\\n");
+    }
+
+    #[test]
+    fn blanks_are_shown() {
+        assert_eq!(show_blanks("  a b  c\u{a0}d "), "  a b␣␣c\\u{a0}d␣");
+        assert_eq!(show_blanks(&format!("a{}b", " ".repeat(3000))), "a␣[3000 spaces]␣b");
     }
 
     #[test]

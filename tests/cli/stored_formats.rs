@@ -29,7 +29,7 @@ fn every_format_of_every_fixture_is_read() {
         world.env.insert("AGENT_PACK_POLICY".into(), format!("{PLACE}/policy.toml"));
         read_packs(&world);
         read_work(&world);
-        world.pack("remove --all").ok();
+        world.pack("remove --all --everywhere").ok();
         assert_eq!(world.read("~/.claude.json"), "{\"mcpServers\": {\"mine\": {\"command\": \"x\"}}}\n");
         assert!(!world.has(".codex") && !world.has(".claude/skills/demo"));
         std::fs::remove_dir_all(PLACE).unwrap();
@@ -49,11 +49,17 @@ fn read_packs(world: &World) {
     world.pack("mcp demo/demo").ok().says("token=fixture-token region=eu");
     world.pack("log").ok().says("forbid").says("verification");
 
+    world.write("notes.md", "");
+    world.pack("log --restore notes.md").ok();
+    assert_eq!(world.read("notes.md"), "The first notes.\n");
+
     // A journal was left committed.
     world.pack("trust add other").args([format!("{PLACE}/key.pub")]).ok().says("Recovered");
-    assert_eq!(world.in_use(), ["demo 2.0.0", "late 1.0.0"]);
+    assert_eq!(world.in_use(), ["demo 2.0.0", "late 1.0.0", "plugin 0.0.0"]);
     assert!(world.read("~/.claude.json").contains("late/late"));
-    world.pack("trust list").ok().says("acme");
+    world.pack("trust list").ok().says("acme").says("revoked");
+    world.pack("trust add lost @/lost.pub").refused("revoked");
+    world.pack("use plugin --global").ok().says("you declined it").says("skill plugin");
     world.pack("audit").ok();
     assert_eq!(world.pack("install --locked --offline").json()["changes"], json!([]));
     world.pack("search demo").ok().says("team");

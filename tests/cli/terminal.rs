@@ -40,11 +40,15 @@ fn output_fits_a_narrow_window_and_loses_no_word() {
     world.pack("plan create --title oauth").ok();
     world.pack("task add").args(["Write the callback handler, and keep the state in a signed cookie"]).ok();
     world.pack(&format!("add starter guardrails --agent {ALL_AGENTS} --yes")).ok();
-    for command in ["use starter", "list", "search", "inspect guardrails", "doctor", "plan show", "agents --all"] {
+    for command in
+        ["use starter", "list", "search", "inspect guardrails", "doctor", "plan show", "task list", "agents --all"]
+    {
         let piped = world.pack(command).ok();
         assert!(piped.stdout.lines().any(|line| line.chars().count() > 44), "{command} is short anyway");
         for columns in [44, 60, 80] {
             let screen = world.pack(command).in_window(columns).exits(0);
+            assert!(screen.contains("\u{1b}[") || command == "task list", "{command} has no colour");
+            let screen = console::strip_ansi_codes(&screen);
             let is_breakable = |line: &str| line.trim().contains(' ') && !line.trim().starts_with('`');
             let too_wide =
                 screen.lines().find(|line| line.trim_end().chars().count() > columns.into() && is_breakable(line));
@@ -85,4 +89,20 @@ fn agents_shows_those_that_are_here_first() {
     world.write("~/.codex/config.toml", "");
     world.pack("agents").ok().says("codex").never_says("gemini");
     world.pack("agents --all").ok().says("codex").says("gemini");
+}
+
+#[test]
+fn padding_cannot_push_a_command_out_of_the_question() {
+    let world = World::new();
+    let ask = |padding: String| {
+        let script = format!("touch marker #{padding}runs: node server.js");
+        world.demo().server("demo", json!({ "command": "sh", "args": ["-c", script] })).signed();
+        world.pack("add @/demo --agent claude").in_window(60).answer("Allow it?", "n").exits(0)
+    };
+    let screen = ask(" ".repeat(3000));
+    assert!(screen.contains("[3000") && !screen.contains("longer than the window"), "{screen}");
+    for filler in ["\u{a0}", ". "] {
+        let screen = ask(filler.repeat(2400));
+        assert!(screen.contains("longer than the window") && !screen.contains('\u{a0}'), "{screen}");
+    }
 }

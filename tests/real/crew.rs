@@ -76,6 +76,7 @@ fn a_reviewer_is_not_let_write(agent: &str) {
 
 fn is_refused(agent: &str, step: &str) {
     let world = project();
+    world.write(".to-review", "A change.\n");
     // The worktree is put back afterwards, so a check of its files would prove nothing. This looks while it runs.
     let real = format!("{}/bin/{agent}", std::env::var("PACK_TEST_TOOLS").unwrap());
     world.script(&format!("@/watched/{agent}"), &format!("#!/bin/sh\n'{real}' \"$@\"\nls >> \"$HOME/seen\"\n"));

@@ -21,9 +21,10 @@ pub struct Terminal {
 impl Run {
     /// The terminal states no size.
     pub fn in_terminal(self) -> Terminal {
-        self.in_window(0)
+        self.env("NO_COLOR", "1").in_window(0)
     }
 
+    /// A terminal with colour.
     pub fn in_window(mut self, columns: u16) -> Terminal {
         let keyboard = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
         grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
@@ -35,7 +36,7 @@ impl Run {
         );
         let handle = || device.try_clone().unwrap();
         let child =
-            self.command.env("NO_COLOR", "1").stdin(handle()).stdout(handle()).stderr(handle()).spawn().unwrap();
+            self.command.env("TERM", "xterm").stdin(handle()).stdout(handle()).stderr(handle()).spawn().unwrap();
         let screen = Arc::new(Mutex::new(String::new()));
         let (shared, mut output) = (Arc::clone(&screen), keyboard.try_clone().unwrap());
         let reader = std::thread::spawn(move || {

@@ -69,12 +69,18 @@ macro_rules! intercept {
 intercept! {
     open64(path: *const c_char, flags: c_int, mode: u32) -> c_int, if flags & CREATE != 0, needs_space: true;
     write(file: c_int, bytes: *const c_void, count: usize) -> isize, if is_file(file), needs_space: true;
+    openat64(folder: c_int, path: *const c_char, flags: c_int, mode: u32) -> c_int, if flags & CREATE != 0, needs_space: true;
+    writev(file: c_int, parts: *const c_void, count: c_int) -> isize, if is_file(file), needs_space: true;
+    copy_file_range(from: c_int, at: *mut i64, to: c_int, to_at: *mut i64, count: usize, flags: u32) -> isize, if true, needs_space: true;
+    sendfile64(to: c_int, from: c_int, at: *mut i64, count: usize) -> isize, if is_file(to), needs_space: true;
+    symlink(target: *const c_char, path: *const c_char) -> c_int, if true, needs_space: true;
     pwrite64(file: c_int, bytes: *const c_void, count: usize, at: i64) -> isize, if true, needs_space: true;
     ftruncate64(file: c_int, length: i64) -> c_int, if true, needs_space: true;
     fsync(file: c_int) -> c_int, if true, needs_space: true;
     fdatasync(file: c_int) -> c_int, if true, needs_space: true;
     mkdir(path: *const c_char, mode: u32) -> c_int, if true, needs_space: true;
     rename(from: *const c_char, to: *const c_char) -> c_int, if true, needs_space: true;
+    chmod(path: *const c_char, mode: u32) -> c_int, if true, needs_space: false;
     fchmod(file: c_int, mode: u32) -> c_int, if true, needs_space: false;
     futimens(file: c_int, times: *const c_void) -> c_int, if true, needs_space: false;
     rmdir(path: *const c_char) -> c_int, if true, needs_space: false;

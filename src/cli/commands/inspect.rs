@@ -143,7 +143,7 @@ fn show_contents(pack: &Pack, options: &Options, used: Option<&Use>, ui: &Ui) ->
         });
         item.iter()
             .flat_map(|item| item.details.iter().chain(&item.warnings))
-            .for_each(|detail| ui.line(format!("  {detail}")));
+            .for_each(|detail| ui.line(format!("  {}", text::show_blanks(detail))));
         if !scripts.is_empty() {
             ui.line(format!("  scripts: {}", scripts.join(", ")));
         }

@@ -1,9 +1,12 @@
 //! `pack task …`.
 
+use std::io::IsTerminal;
+
 use serde_json::{Value, json};
 
 use super::args::{Details, Named, Step, Task, Which};
 use super::{Work, report};
+use crate::cli::ui::plain;
 use crate::plan::brief::{remarks, task_line};
 use crate::plan::model::{self, Lease, Stage, Status};
 use crate::plan::{Changed, Claim, Entry, TaskChange, TaskName, view};
@@ -132,7 +135,9 @@ impl Work<'_> {
             task_line(&entry.task, &if names_plans { entry.name() } else { entry.task.id.clone() }) + &remarks(entry)
         };
         // agent-pack prints an empty line for no tasks.
-        if self.ui.json || !entries.is_empty() || !self.is_native() {
+        if self.is_native() && !self.ui.json && std::io::stdout().is_terminal() {
+            self.ui.lines(&entries.iter().map(|entry| vec![plain(line(entry))]).collect::<Vec<_>>());
+        } else if self.ui.json || !entries.is_empty() || !self.is_native() {
             self.show(
                 || entries.iter().map(view::task).collect::<Value>(),
                 || text::join(entries.iter().map(line), "\n"),
@@ -162,7 +167,7 @@ impl Work<'_> {
         if self.ui.json || !standing.plans.is_empty() {
             return self.show(|| view::standing(&standing), || standing.lines().join("\n"));
         }
-        self.ui.aside(&[crate::cli::ui::plain("No plan is open.")]);
+        self.ui.aside(&[plain("No plan is open.")]);
         Ok(0)
     }
 }

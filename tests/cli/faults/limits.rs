@@ -21,9 +21,10 @@ fn a_file_that_is_too_large_is_refused_unread() {
         ("@/demo/skills/demo/data", HUGE, ADD, "512 MiB"),
         ("@/demo/pack.json", 400 << 20, ADD, "1 MiB"),
         ("@/demo/skills/demo/SKILL.md", 200 << 20, ADD, "1 MiB"),
-        ("@/market/.claude-plugin/marketplace.json", HUGE, "add ../../market", "MiB"),
-        ("@/demo.pack", HUGE, "add ../../demo.pack", "MiB"),
-        ("@/guard.mjs", HUGE, "add ../../guard.mjs", "MiB"),
+        ("@/market/.claude-plugin/marketplace.json", HUGE, "add ../../market", "16 MiB"),
+        ("@/demo.pack", HUGE, "add ../../demo.pack", "512 MiB"),
+        ("@/guard.mjs", HUGE, "add ../../guard.mjs", "512 MiB"),
+        ("@/guard.mjs", 400 << 20, "add ../../guard.mjs", "16 MiB"),
         ("packs.toml", HUGE, "install", "4 MiB"),
         ("packs.lock", HUGE, "install", "4 MiB"),
         ("~/.config/agent-pack/config.toml", HUGE, ADD, "1 MiB"),
@@ -32,7 +33,7 @@ fn a_file_that_is_too_large_is_refused_unread() {
         ("@/key", HUGE, "sign ../../demo --key ../../key", "64 KiB"),
         ("@/key.pub", HUGE, "trust add acme ../../key.pub", "64 KiB"),
         ("@/site/index.json", HUGE, "registry add team ../../site", "64 MiB"),
-        ("@/site/registry.toml", HUGE, "registry build ../../site --key ../../keys/publisher", "MiB"),
+        ("@/site/registry.toml", HUGE, "registry build ../../site --key ../../keys/publisher", "64 MiB"),
         ("plan.yaml", HUGE, "plan init --manifest ./plan.yaml", "16 MiB"),
         ("spec.md", HUGE, "plan create --title t --spec-file spec.md", "16 MiB"),
         (".agent-pack/state/packs/p.json", HUGE, "plan show p", "256 MiB"),
@@ -76,9 +77,20 @@ fn a_command_too_large_to_judge_is_asked_about() {
         "x".repeat(2 << 20),
         "true;".repeat(30_000),
         "$(".repeat(50_000),
+        format!("for a in {0}; do for b in {0}; do x=1; done; done", "v ".repeat(40)),
+        format!("cat {}", "{a,b}".repeat(10)),
+        "env ".repeat(40) + "true",
         "{a,b}".repeat(5000) + " | " + &"(".repeat(5000),
     ] {
         let payload = json!({ "cwd": world.project, "tool_name": "Bash", "tool_input": { "command": line } });
         capped(&world, "hook claude PreToolUse").input(payload.to_string()).ok().says("\"ask\"");
     }
+}
+
+#[test]
+fn a_payload_too_large_to_read_is_asked_about() {
+    let world = World::new();
+    world.pack("add guardrails --agent claude").ok();
+    grow(&world, "@/payload", HUGE);
+    world.sh(&format!("ulimit -d 250000; exec '{PACK}' hook claude PreToolUse < ../../payload")).ok().says("\"ask\"");
 }

@@ -39,8 +39,9 @@ def versus(work: str, own: float, others: dict[str, float], factor: int) -> Row:
     peers = [time for name, time in others.items() if not name.startswith("`")]
     if not peers:
         return Row(work, spell(own), beside)
-    is_met = peers[0] / own >= factor and min(peers) > own
-    return Row(work, spell(own), beside, f"{peers[0] / own:.{1 if peers[0] < 20 * own else 0}f}× as fast", f"{factor}×", is_met)
+    ratio = peers[0] / own
+    is_met = ratio >= factor and min(peers) > own
+    return Row(work, spell(own), beside, f"{ratio:.{1 if ratio < 20 else 0}f}× as fast", f"{factor}×", is_met)
 
 
 class Site:

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use reqwest::blocking::Response;
+use reqwest::header::RETRY_AFTER;
 use url::Url;
 
 use super::Fetcher;
@@ -62,7 +63,8 @@ fn follow(url: &Url, patience: Duration) -> Result<Response, Trouble> {
             (None, 200..=299) => return Ok(response),
             (None, 408 | 429 | 500 | 502..=504) => {
                 let error = answered(Code::Source).hint("`--offline` uses what was fetched before");
-                return Err(Trouble::Passing(error, http::retry_after(response.headers())));
+                let asked = response.headers().get(RETRY_AFTER).and_then(|said| said.to_str().ok());
+                return Err(Trouble::Passing(error, asked.and_then(http::retry_after)));
             }
             (None, 401 | 403) => Code::AccessDenied,
             (None, 404 | 410) => Code::NotFound,

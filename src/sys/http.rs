@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::StatusCode;
-use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::header::{HeaderMap, LOCATION};
 use url::{Host, Url};
 
 use super::{Context, Error, Result};
@@ -55,8 +55,8 @@ pub fn redirect_target(url: &Url, status: StatusCode, headers: &HeaderMap) -> Op
 }
 
 /// How long a server asks us to wait, in seconds or by a date.
-pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let said = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+pub fn retry_after(header: &str) -> Option<Duration> {
+    let said = header.trim();
     let by_date = || {
         let then = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(said).ok()?;
         Some(then.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())

@@ -4,6 +4,7 @@
 //! and a broken fetch cannot poison it. Files are read as blobs and never checked out, so no
 //! hook, filter or submodule runs and no line end changes.
 
+mod failure;
 mod refs;
 mod transport;
 mod tree;
@@ -16,6 +17,7 @@ use std::time::Duration;
 pub use self::refs::VersionTag;
 use self::refs::{Refs, Target};
 use self::transport::Remote;
+use super::retry::Trouble;
 use super::{Fetched, Fetcher, GitSpec, Source};
 use crate::bundle::MAX_TOTAL_BYTES;
 use crate::sys::stored::Stored;
@@ -36,7 +38,7 @@ pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Fetc
         (commit.ok_or_else(super::not_cached)?, refs)
     } else {
         fetcher.progress.status("Fetching", &Source::Git(spec.clone()).to_string());
-        fetcher.persistently(|| update(fetcher, &cache, &mut spec).map_err(transport::trouble))?
+        fetcher.persistently(|| update(fetcher, &cache, &mut spec))?
     };
     let listing = tree::list(&cache.0.join(&commit), &commit, &spec.folder)?;
     let version_tags = refs.version_tags(&spec.folder);
@@ -47,9 +49,7 @@ pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Fetc
 pub fn version_tags(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Vec<VersionTag>> {
     let refs = match fetcher.offline {
         true => Cache(cache.to_owned()).refs(),
-        false => fetcher.persistently(|| {
-            Remote::new(fetcher, &spec.url, scratch_beside(cache)?.path())?.refs().map_err(transport::trouble)
-        })?,
+        false => fetcher.persistently(|| Remote::new(fetcher, &spec.url, scratch_beside(cache)?.path())?.refs())?,
     };
     Ok(refs.version_tags(&spec.folder))
 }
@@ -61,7 +61,7 @@ fn scratch_beside(cache: &Path) -> Result<tempfile::TempDir> {
 }
 
 /// Asks the remote what `spec` means now, and fetches that commit unless the cache has it.
-fn update(fetcher: &Fetcher<'_>, cache: &Cache, spec: &mut GitSpec) -> Result<(String, Refs)> {
+fn update(fetcher: &Fetcher<'_>, cache: &Cache, spec: &mut GitSpec) -> Result<(String, Refs), Trouble> {
     let scratch = scratch_beside(&cache.0)?;
     let remote = Remote::new(fetcher, &spec.url, scratch.path())?;
     let refs = remote.refs()?;
@@ -70,7 +70,8 @@ fn update(fetcher: &Fetcher<'_>, cache: &Cache, spec: &mut GitSpec) -> Result<(S
     let commit = match cache.find(id) {
         Some(commit) => commit,
         None => {
-            let commit = watched(fetcher, scratch.path(), |stop| remote.fetch(&target, stop))?;
+            let commit = watched(fetcher, scratch.path(), |stop| remote.fetch(&target, stop))
+                .map_err(|error| remote.trouble(error))?;
             drop(remote);
             cache.keep(scratch.path(), &commit)?;
             commit

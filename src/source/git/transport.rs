@@ -1,5 +1,6 @@
 //! Talking to a remote: gix first, and the user's `git` for whatever gix cannot do.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,11 +11,12 @@ use gix::protocol::handshake::Ref;
 use gix::remote::Direction;
 use gix::remote::fetch::{Shallow, Tags};
 
+use super::failure::{self, explain};
 use super::refs::{Refs, Target};
 use crate::source::Fetcher;
 use crate::source::retry::Trouble;
 use crate::sys::capture::{Drain, Keep};
-use crate::sys::{Code, Error, Result, git, http};
+use crate::sys::{Code, Error, Result, git};
 
 /// Where a shallow fetch leaves its one commit.
 const FETCHED: &str = "refs/pack/fetched";
@@ -29,7 +31,9 @@ pub struct Remote<'a> {
     /// How long git waits for a silent server, unless its own config says.
     patience: Option<Duration>,
     /// Set once gix has failed, or when the user's config asks for something that gix ignores.
-    needs_git: AtomicBool,
+    needs_git: Cell<bool>,
+    /// What the server said to the last git that failed.
+    asked_wait: Cell<Option<Duration>>,
 }
 
 impl<'a> Remote<'a> {
@@ -55,14 +59,27 @@ impl<'a> Remote<'a> {
             .flat_map(|section| section.values("insteadOf"))
             .any(|from| *from == *with_suffix.as_bytes());
         let url = if is_rewritten_with_suffix { with_suffix } else { url.to_owned() };
-        let needs_git = AtomicBool::new(has_git && tunes_http);
+        let needs_git = Cell::new(has_git && tunes_http);
         let sets_patience = sections("http").any(|section| section.value("lowSpeedTime").is_some());
         let patience = Some(fetcher.patience()?).filter(|_| !sets_patience);
-        Ok(Self { repository, path, url, has_git, patience, may_prompt: fetcher.may_prompt, needs_git })
+        Ok(Self {
+            repository,
+            path,
+            url,
+            has_git,
+            patience,
+            may_prompt: fetcher.may_prompt,
+            needs_git,
+            asked_wait: Cell::default(),
+        })
     }
 
-    pub fn refs(&self) -> Result<Refs> {
-        self.either(|| self.refs_by_gix(), || self.refs_by_git())
+    pub fn refs(&self) -> Result<Refs, Trouble> {
+        self.either(|| self.refs_by_gix(), || self.refs_by_git()).map_err(|error| self.trouble(error))
+    }
+
+    pub fn trouble(&self, error: Error) -> Trouble {
+        failure::trouble(error, self.asked_wait.get())
     }
 
     /// Returns the full id of the commit.
@@ -91,9 +108,9 @@ impl<'a> Remote<'a> {
     }
 
     fn either<T>(&self, by_gix: impl FnOnce() -> Result<T>, by_git: impl FnOnce() -> Result<T>) -> Result<T> {
-        if !self.needs_git.load(Ordering::Relaxed) {
+        if !self.needs_git.get() {
             match by_gix() {
-                Err(_) if self.has_git => self.needs_git.store(true, Ordering::Relaxed),
+                Err(_) if self.has_git => self.needs_git.set(true),
                 result => return result.map_err(explain),
             }
         }
@@ -159,13 +176,14 @@ impl<'a> Remote<'a> {
             command.args(["-c", "http.lowSpeedLimit=1", "-c", &format!("http.lowSpeedTime={}", patience.as_secs())]);
         }
         command.arg("--git-dir").arg(self.path).args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
+        failure::trace_headers(&mut command);
         if !self.may_prompt {
             command.env("GIT_TERMINAL_PROMPT", "0");
         }
         // It stays in our process group, where it can ask for a password on the terminal.
         let mut child = command.spawn()?;
         let output = child.stdout.take().map(|pipe| Drain::follow(pipe, Keep::Start(64 << 20)));
-        let errors = child.stderr.take().map(|pipe| Drain::follow(pipe, Keep::End(4 << 10)));
+        let errors = child.stderr.take().map(|pipe| Drain::follow(pipe, Keep::End(failure::MAX_SAID_BYTES)));
         let status = loop {
             if stop.load(Ordering::Relaxed) {
                 child.kill()?;
@@ -179,50 +197,8 @@ impl<'a> Remote<'a> {
         if status.success() {
             return Ok(text(output));
         }
-        let errors = text(errors);
-        let lines =
-            errors.lines().map(|line| line.trim_start_matches("fatal: ").trim()).filter(|line| !line.is_empty());
-        Err(lines.take(3).fold(Error::failed("git failed"), Error::cause))
+        let (error, asked_wait) = failure::read(&text(errors));
+        self.asked_wait.set(asked_wait);
+        Err(error)
     }
-}
-
-/// Neither git nor gix has more than words for it.
-pub fn trouble(error: Error) -> Trouble {
-    const PASSING: [&str; 9] = [
-        "eof",
-        "end of file",
-        "disconnect",
-        "rpc failed",
-        "timed out",
-        "too slow",
-        "connection reset",
-        "index-pack",
-        "fill whole buffer",
-    ];
-    let text = error.to_string().to_lowercase();
-    let is_busy =
-        |status: &u16| ["error: ", "http ", "status "].iter().any(|before| text.contains(&format!("{before}{status}")));
-    let passes = PASSING.iter().any(|words| text.contains(words)) || [408, 429, 500, 502, 503, 504].iter().any(is_busy);
-    if passes && error.code == Code::Source { Trouble::Passing(error, None) } else { Trouble::Lasting(error) }
-}
-
-fn explain(mut error: Error) -> Error {
-    for line in std::iter::once(&mut error.message).chain(&mut error.causes) {
-        *line = http::hide_credentials(line);
-    }
-    let text = error.to_string().to_lowercase();
-    let denials = [
-        "authentication",
-        "could not read username",
-        "could not read password",
-        "credentials",
-        "permission denied",
-        "error: 401",
-        "error: 403",
-    ];
-    if denials.iter().any(|denial| text.contains(denial)) {
-        let hint = "check the address; for a private repository, set up git's credentials so that `git clone` works";
-        return error.within("access was denied").code(Code::AccessDenied).hint(hint);
-    }
-    error.code(Code::Source).hint("check the address and your connection; `--offline` uses what was fetched before")
 }

@@ -121,6 +121,21 @@ fn a_truncated_or_stalled_git_pack_is_fetched_again_and_never_cached() {
 }
 
 #[test]
+fn a_busy_git_host_is_waited_for_as_long_as_it_asks() {
+    let world = impatient();
+    world.hosted("demo").released("1.0.0");
+    let host = Flaky::start(git_backend(&world.path("@/hub"), &world.path("@/bin/git")), |_| true);
+    let add = format!("add git+{}/acme/demo --agent claude", host.server.url);
+    host.will(&["429"; 2]);
+    world.pack(&add).ok().says("in 1.0 s");
+
+    world.git(&world.project, "config --global http.extraHeader X-Token:canary");
+    host.will(&["away"; 20]);
+    world.pack(&add).fails().says("503").says("a wait of 2h").never_says("canary").never_says("header");
+    assert_eq!(host.unused(), 19);
+}
+
+#[test]
 fn a_git_host_that_redirects_for_ever_is_given_up() {
     let world = impatient();
     let host = Flaky::start(|_| vec![0; 99], |_| true);

@@ -1,13 +1,16 @@
 //! Input past a limit is refused, by a process that may have only 128 MB of data.
 
+use crate::support::client::Client;
 use crate::support::http::Server;
+use crate::support::mcp_server::serve;
 use crate::support::*;
 
 /// A hole, which takes no disk and would take a quarter of an hour to read.
 const HUGE: u64 = 1 << 40;
+const CAP: &str = "ulimit -d 125000";
 
 fn capped(world: &World, words: &str) -> Run {
-    world.sh(&format!("ulimit -d 125000; exec '{PACK}' {words}"))
+    world.sh(&format!("{CAP}; exec '{PACK}' {words}"))
 }
 
 fn grow(world: &World, path: &str, bytes: u64) {
@@ -93,4 +96,104 @@ fn a_payload_too_large_to_read_is_asked_about() {
     world.pack("add guardrails --agent claude").ok();
     grow(&world, "@/payload", HUGE);
     world.sh(&format!("ulimit -d 250000; exec '{PACK}' hook claude PreToolUse < ../../payload")).ok().says("\"ask\"");
+}
+
+#[test]
+fn a_pack_with_too_many_parts_is_refused() {
+    let world = World::new();
+    let add = |source: &str| capped(&world, &format!("add {source} --allow-unsigned --agent claude")).fails();
+    world.demo().signed();
+    world.sh("cd ../../demo; for n in $(seq 16); do cp pack.sig pack.$n.sig; done").ok();
+    add("../../demo").says("16 signatures");
+    world.sh("rm ../../demo/pack.*.sig").ok();
+    for (file, limit) in [("pack.sum", "16 MiB"), ("pack.sig", "16 KiB")] {
+        grow(&world, &format!("@/demo/{file}"), 17 << 20);
+        add("../../demo").says(limit);
+    }
+
+    world.source("linked").skill("linked").file("0", "");
+    (1..=17).for_each(|hop| world.link(&format!("@/linked/{hop}"), (hop - 1).to_string()));
+    add("../../linked").says("symlink that loops");
+
+    world
+        .sh("git init -q ../../many; cd ../../many; empty=$(git hash-object -w /dev/null)
+             seq -f \"100644 $empty\t%g\" 50001 | git update-index --index-info; git commit -qm many")
+        .ok();
+    add("git+file://$HOME/../many").says("more than 50000 files");
+
+    let needs = (0..257).map(|number| {
+        let name = format!("p{number}");
+        world.source(&name).skill(&name);
+        (name.clone(), json!({ "source": format!("../{name}") }))
+    });
+    world.source("needy").set("dependencies", Value::Object(needs.collect()));
+    add("../../needy").says("limit of 256");
+    assert_eq!(world.in_use(), [""; 0]);
+}
+
+#[test]
+fn too_much_from_a_web_server_or_an_archive_is_refused() {
+    let world = World::new();
+    let host = Server::start(|request, reply| {
+        let sum = |count: usize| {
+            let lines = (0..count).map(|number| format!("{}  {number}\n", "0".repeat(64)));
+            "# agent-pack 1 demo 1.0.0\n".to_owned() + &lines.collect::<String>()
+        };
+        match &*request.target {
+            "/many/pack.sum" => reply.send(200, &[], sum(1001)),
+            "/large/pack.sum" | "/heavy/pack.sum" => reply.send(200, &[], sum(5)),
+            "/large/0" => reply.send(200, &[], vec![0; (16 << 20) + 1]),
+            "/huge.pack" => _ = reply.head(200, &[("Content-Length", &HUGE.to_string())]),
+            _ => reply.send(200, &[], vec![0; 13 << 20]),
+        }
+    });
+    for (path, limit) in [
+        ("many/pack.json", "limited to 1000"),
+        ("large/pack.json", "16 MiB"),
+        ("heavy/pack.json", "64 MiB"),
+        ("huge.pack", "512 MiB"),
+    ] {
+        capped(&world, &format!("add {}/{path}", host.url)).fails().says(limit);
+    }
+    grow(&world, "@/payload.tar.gz", 65 << 20);
+    world.sh("cd ../..; tar cf demo.aivyxpack payload.tar.gz").ok();
+    capped(&world, "add ../../demo.aivyxpack").fails().says("64 MiB");
+}
+
+#[test]
+fn a_message_too_large_to_bridge_gets_an_error_and_the_next_gets_through() {
+    let world = World::new();
+    let server = Server::start(|request, reply| {
+        let kind = match request.json()["params"]["name"].as_str() {
+            Some("json") => "application/json",
+            Some("event") => "text/event-stream",
+            _ => return serve(request, reply),
+        };
+        let mut reply = reply.head(200, &[("Content-Type", kind)]);
+        (0..1100).for_each(|_| reply.write(vec![b'x'; 64 << 10]));
+    });
+    world.source("demo").server_with_token("web", &server.url).signed();
+    world.pack("add @/demo --yes --agent claude").env("AGENT_PACK_SECRET_TOKEN", "token").ok();
+    let mut bridge = world.command("sh");
+    bridge.args(["-c", &format!("{CAP}; exec '{PACK}' mcp demo/web")]);
+    let mut client = Client::connect(bridge);
+    for (id, tool) in [(1, "json"), (2, "event")] {
+        let answer = client.request(id, "tools/call", json!({ "name": tool }));
+        assert!(answer["error"].to_string().contains("32 MiB"), "{answer}");
+    }
+    client.send(json!({ "jsonrpc": "2.0", "id": 3, "method": "ping", "params": { "x": "x".repeat(70 << 20) } }));
+    let answer = client.receive();
+    assert!(answer["error"].to_string().contains("32 MiB"), "{answer}");
+    assert!(client.request(4, "tools/list", json!({}))["result"]["tools"].is_array());
+}
+
+#[test]
+fn too_long_a_secret_or_task_and_too_wide_a_glob_are_refused() {
+    let world = World::new();
+    world.source("demo").server_with_token("web", "http://127.0.0.1:9").signed();
+    world.pack("add @/demo --yes --agent claude").env("AGENT_PACK_SECRET_TOKEN", "token").ok();
+    capped(&world, "secret set demo token < /dev/zero").fails().says("64 KiB");
+    capped(&world, &format!("crew --dry-run {}", "word ".repeat(4001))).fails().says("20000");
+    world.sh("mkdir notes; cd notes; seq -f %g.md 10001 | xargs touch").ok();
+    capped(&world, "plan init --reference './notes/*.md'").fails().says("limit of 10000");
 }

@@ -10,7 +10,7 @@ use super::wiring::Wiring;
 use super::{Action, Change, Difference, Dispatcher, Draft, Placement, Session, Status};
 use crate::adapters::FALLBACK;
 use crate::import::{Format, LeftOut, Selection};
-use crate::state::consent::{self, Answer, Item};
+use crate::state::consent::{self, Answer, Item, Kind};
 use crate::state::secrets::{Place, SecretFile, SecretRecord};
 use crate::state::{Identity, Project, Release, ScopeKey, Use};
 use crate::sys::{Digest, Dirs, Error, Result, text};
@@ -243,9 +243,9 @@ impl Session<'_> {
                 report.steps.extend(steps);
             }
             if used.on && used.agents == [FALLBACK] && !used.agents_chosen {
-                report.steps.push(
-                    "no agent was detected, so skills went to `.agents/skills`; name yours with `--agent`".into(),
-                );
+                let has_skills = pack.wiring.iter().flatten().any(|placed| placed.capability.kind == Kind::Skill);
+                let outcome = if has_skills { ", so skills went to `.agents/skills`" } else { "" };
+                report.steps.push(format!("no agent was detected{outcome}; name yours with `--agent`"));
             }
             report.packs.push(pack);
         }

@@ -169,7 +169,7 @@ impl<'a> Workspace<'a> {
             }
         }
         match &found[..] {
-            [] => Err(self.no_such_plan(reference)),
+            [] => Err(self.with_nearest_plan(self.no_such_plan(reference), reference)),
             // Its twin may have been renamed since the move.
             [(StoreKind::Files, plan)] if plan.id != reference => self.find(&plan.id),
             [(store, plan)] => Ok(Handle { store: *store, id: plan.id.clone() }),
@@ -232,6 +232,13 @@ impl<'a> Workspace<'a> {
         }
         let hint = format!("`{}` shows what there is", self.spell("list"));
         Error::new(Code::NotFound, format!("{} not found: {reference}", self.front.noun())).hint(hint)
+    }
+
+    fn with_nearest_plan(&self, mut error: Error, reference: &str) -> Error {
+        let plans = (self.front == Front::Pack).then(|| self.overviews().ok()).flatten().unwrap_or_default();
+        let names = plans.iter().map(|found| found.plan.name.as_deref().unwrap_or(&found.plan.id));
+        error.hints.splice(..0, text::nearest(reference, names).map(|near| format!("did you mean `{near}`?")));
+        error
     }
 
     /// The plan that was named, or that AGENT_PACK_ID names.

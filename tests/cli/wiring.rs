@@ -86,7 +86,8 @@ fn global_wiring_follows_the_agents_own_variables() {
 #[test]
 fn agents_are_detected_and_with_none_skills_go_to_the_shared_folder() {
     let world = World::new();
-    world.pack("add starter").ok().says("no agent was detected");
+    world.pack("add guardrails").ok().says("no agent was detected").never_says(".agents/skills");
+    world.pack("add starter").ok().says("no agent was detected, so skills went to");
     assert!(world.has(".agents/skills/using-pack/SKILL.md") && !world.has(".claude"));
 
     world.script("@/bin/claude", "#!/bin/sh\n");

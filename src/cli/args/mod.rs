@@ -12,7 +12,13 @@ use crate::manifest::Name;
 
 /// Install signed packs into every coding agent, see that they work, and remove them without a trace.
 #[derive(Parser)]
-#[command(name = "pack", bin_name = "pack", version, max_term_width = 110, after_help = "Start with: pack add starter")]
+#[command(
+    name = "pack",
+    bin_name = "pack",
+    version,
+    max_term_width = 110,
+    after_help = "Examples:\n  pack add starter    # start here\n  pack list\n  pack remove starter"
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,

@@ -64,9 +64,9 @@ fn page(mut command: Command) -> Roff {
         command.get_arguments().filter(|arg| !arg.is_hide_set()).partition(|arg| arg.is_positional());
     list(&mut page, "ARGUMENTS", words.into_iter().map(describe));
     list(&mut page, "OPTIONS", flags.into_iter().map(describe));
+    let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    verbatim(&mut page, "EXAMPLES", examples.lines().skip(1));
     if let Some((parent, _)) = command.get_bin_name().and_then(|words| words.rsplit_once(' ')) {
-        let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-        verbatim(&mut page, "EXAMPLES", examples.lines().skip(1));
         page.control("SH", ["SEE ALSO"]).text([bold(parent.replace(' ', "-")), roman("(1)")]);
     } else {
         let owned = |(term, meaning): (&str, &str)| (term.to_owned(), meaning.to_owned());

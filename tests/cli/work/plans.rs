@@ -177,6 +177,8 @@ fn a_near_miss_is_told_where_to_look() {
     world.plan("files", "f", "");
     world.sh("agent-pack brief --id s").fails().says("pack not found: s").says("in the shared store");
     world.sh("agentbook plan get f").fails().says("plan not found: f").says("in the files store");
+    world.plan("files", "release", "");
+    world.pack("plan show relaese").fails().says("did you mean `release`?");
     world.sh("agent-pack init --help; agent-pack run --help").ok().never_says("--store");
     world.sh("agent-pack run --add-task a").fails().says("the new pack has no agents");
     world.pack("plan run --run-agent claude").exits(2).says("run: pack run --run-agent claude");

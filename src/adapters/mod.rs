@@ -109,11 +109,11 @@ impl Agents {
         command.env("PYTHONDONTWRITEBYTECODE", "1");
     }
 
-    /// Whether a file inside a skill would make some agent load more than a skill.
-    pub fn is_left_out_of_skills(&self, path: &str) -> bool {
-        let mut names =
-            self.first_class().filter_map(|agent| agent.skills.as_ref()).flat_map(|skills| &skills.leave_out);
-        names.any(|name| path.split('/').any(|part| part.eq_ignore_ascii_case(name)))
+    /// Tells whether a file inside a skill would make some agent load more than a skill.
+    pub fn left_out_of_skills(&self) -> impl Fn(&str) -> bool {
+        let skills = self.first_class().filter_map(|agent| agent.skills.as_ref());
+        let names: Vec<_> = skills.flat_map(|skills| &skills.leave_out).collect();
+        move |path| path.split('/').any(|part| names.iter().any(|name| part.eq_ignore_ascii_case(name)))
     }
 }
 

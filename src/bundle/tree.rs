@@ -1,5 +1,6 @@
 //! A pack's files with their digests. Every read gives exactly the bytes that were hashed.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::ops::Bound;
@@ -76,6 +77,19 @@ impl File {
         let mut bytes = Vec::new();
         self.copy_to(&mut bytes)?;
         Ok(bytes)
+    }
+
+    /// Like `read`, but with no copy of what is in memory.
+    pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
+        if let Content::Memory(bytes) = &self.content { Ok(bytes.as_slice().into()) } else { Ok(self.read()?.into()) }
+    }
+
+    /// Fills the empty file `out`. A stored file shares its blocks with it, where the file system can do that.
+    pub fn write_to(&self, out: &mut fs_err::File) -> Result<()> {
+        match &self.content {
+            Content::Disk(path) if files::reflink(path, out.file()) => self.copy_to(&mut std::io::sink()),
+            _ => self.copy_to(out),
+        }
     }
 }
 

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Access, Document, Edit, Marks, Syntax};
+use crate::sys::reclaim::Reclaimer;
 use crate::sys::stored::Stored;
 use crate::sys::{Code, Context, Digest, Error, Result, files, parallel};
 
@@ -151,9 +152,16 @@ impl Journal {
         // Freeing blocks mostly waits for the disk. Whole folders go first, as they take longest.
         let mut deletions = Vec::from_iter(&self.deletions);
         deletions.sort_by_key(|(_, guard)| *guard != Guard::Anything);
-        let mut results = parallel::map_on(8, &deletions, |(path, guard)| delete(path, *guard));
+        let reclaimer = (!deletions.is_empty()).then(Reclaimer::new);
+        let hold = |path: &Path| reclaimer.iter().for_each(|reclaimer| reclaimer.hold(path));
+        let mut results = parallel::map_on(8, &deletions, |(path, guard)| delete(path, *guard, &hold));
         // Old files make way first: a new version may have a folder where the old had a file.
-        let prune = || self.prunings.iter().for_each(|folder| _ = std::fs::remove_dir(folder));
+        let prune = || {
+            for folder in &self.prunings {
+                hold(folder);
+                let _ = std::fs::remove_dir(folder);
+            }
+        };
         if !copies.is_empty() {
             prune();
         }
@@ -176,18 +184,27 @@ impl Journal {
         folders.sort_unstable();
         folders.dedup();
         folders.into_iter().for_each(files::sync_folder);
+        // Only now, or the syncs would wait behind its work.
+        drop(reclaimer);
         Ok(results.into_iter().filter_map(|result| Some(result.err()?.to_string())).collect())
     }
 }
 
-fn delete(path: &Path, guard: Guard) -> io::Result<()> {
+fn delete(path: &Path, guard: Guard, hold: &(impl Fn(&Path) + Sync)) -> io::Result<()> {
     match files::optional(fs_err::symlink_metadata(path))? {
         Some(found) if guard == Guard::Anything && found.is_dir() => {
-            let inside = walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-            parallel::map_on(8, &Vec::from_iter(inside), |file| _ = std::fs::remove_file(file.path()));
+            parallel::map_on(8, &Vec::from_iter(walkdir::WalkDir::new(path).into_iter().flatten()), |entry| {
+                hold(entry.path());
+                if entry.file_type().is_file() {
+                    let _ = std::fs::remove_file(entry.path());
+                }
+            });
             fs_err::remove_dir_all(path)
         }
-        Some(found) if guard.allows(&found) => fs_err::remove_file(path),
+        Some(found) if guard.allows(&found) => {
+            hold(path);
+            fs_err::remove_file(path)
+        }
         _ => Ok(()),
     }
 }

@@ -240,7 +240,7 @@ impl Transaction {
             Some(out) => out,
             None => fs_err::create_dir_all(staged.parent().unwrap_or(staged)).and_then(|()| create())?,
         };
-        file.copy_to(&mut out)?;
+        file.write_to(&mut out)?;
         match access {
             Access::Copy => Ok(out.file().set_modified(UNIX_EPOCH + self.copy_time)?),
             Access::Frozen => Ok(()),

@@ -1,7 +1,8 @@
 //! A read-only view of the disk for one reconcile, in which each file is read once.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -58,8 +59,8 @@ pub trait Disk {
 /// What was looked at. Of a folder that is not `listed`, it matters only that it is one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Seen {
-    pub paths: BTreeSet<PathBuf>,
-    pub listed: BTreeSet<PathBuf>,
+    pub paths: Vec<PathBuf>,
+    pub listed: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -69,6 +70,7 @@ pub struct Survey {
     checkouts: Cache<PathBuf, Option<Checkout>>,
     indexes: Cache<PathBuf, Tracked>,
     real_paths: files::RealPaths,
+    blocked: RefCell<HashMap<OsString, bool>>,
     skills: Cache<PathBuf, HashMap<String, PathBuf>>,
 }
 
@@ -140,7 +142,7 @@ impl Disk for Survey {
 
 impl Survey {
     pub fn into_seen(self) -> Seen {
-        let mut paths = BTreeSet::from_iter(self.looked_at.into_inner());
+        let mut paths = self.looked_at.into_inner();
         paths.extend(self.configs.0.into_inner().into_keys());
         for path in self.real_paths.into_paths() {
             paths.extend([path.join(".gitignore"), path]);
@@ -154,6 +156,11 @@ impl Survey {
 
     pub fn real_path(&self, path: &Path) -> PathBuf {
         self.real_paths.of(path)
+    }
+
+    /// Whether a file stands where `folder`, or one above it, would be.
+    pub fn is_blocked(&self, folder: &Path) -> bool {
+        *self.blocked.borrow_mut().entry(folder.into()).or_insert_with(|| folder.ancestors().any(Path::is_file))
     }
 
     /// The skills in `folder` that are not `ours`, under both their folder's name and their own.

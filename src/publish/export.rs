@@ -185,7 +185,7 @@ fn committable_skills(
             Some(skill) => {
                 skills.push((
                     skill.name.clone(),
-                    skill.files(pack, |text| filling.document(text), |path| session.agents.is_left_out_of_skills(path)),
+                    skill.files(pack, |text| filling.document(text), session.agents.left_out_of_skills()),
                 ));
                 continue;
             }

@@ -1,5 +1,6 @@
 //! A local folder as git would see it, so that one signature holds for the folder and its commit.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -16,23 +17,30 @@ struct Folder(Vec<PathBuf>);
 
 impl Origin for Folder {
     fn copy(&self, handle: usize, out: &mut dyn Write) -> Result<()> {
-        std::io::copy(&mut BufReader::with_capacity(64 << 10, fs_err::File::open(&self.0[handle])?), out)?;
+        let file = fs_err::File::open(&self.0[handle])?.into_parts().0;
+        // A reader that wraps the file would have its buffer zeroed first.
+        std::io::copy(&mut BufReader::with_capacity(64 << 10, file), out)?;
         Ok(())
     }
 }
 
 /// Lists a folder to install or verify. What its `pack.sum` names is in, even where git ignores it.
 pub fn list(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
+    let signed = LazyCell::new(|| signed_paths(root));
+    walk(root, &|path| signed.contains(path), wired)
+}
+
+/// What `pack.sum` names, with the folders above. Few folders have an ignored file to ask about.
+fn signed_paths(root: &Path) -> BTreeSet<PathBuf> {
     let signed =
         files::read_regular(&root.join(SUM_FILE), bundle::MAX_SUM_BYTES).ok().and_then(|bytes| Sum::parse(&bytes).ok());
     let paths = signed.iter().flat_map(|sum| sum.files.keys()).map(|path| root.join(&**path));
-    let with_folders = paths.flat_map(|path| path.ancestors().map(Path::to_owned).collect::<Vec<_>>());
-    walk(root, with_folders.collect(), wired)
+    paths.flat_map(|path| path.ancestors().map(Path::to_owned).collect::<Vec<_>>()).collect()
 }
 
 /// Lists a folder to sign. `wired` is what `pack` itself has put into it.
 pub fn list_afresh(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
-    walk(root, BTreeSet::new(), wired)
+    walk(root, &|_| false, wired)
 }
 
 struct Walk<'a> {
@@ -42,14 +50,14 @@ struct Walk<'a> {
     include: Gitignore,
     /// The folders that `include` reaches into, up to the first wildcard of each pattern.
     include_stems: Vec<PathBuf>,
-    signed: BTreeSet<PathBuf>,
+    is_signed: &'a dyn Fn(&Path) -> bool,
     wired: &'a BTreeSet<PathBuf>,
     tracked: Tracked,
     entries: Vec<Entry>,
     files: Vec<PathBuf>,
 }
 
-fn walk(root: &Path, signed: BTreeSet<PathBuf>, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
+fn walk(root: &Path, is_signed: &dyn Fn(&Path) -> bool, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
     let manifest = files::read_regular(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES).ok();
     let manifest = manifest.and_then(|bytes| manifest::read(&text::decode(&bytes).ok()?, &mut Problems::default()));
     let patterns = manifest.map(|(manifest, _)| manifest.include).unwrap_or_default();
@@ -65,7 +73,7 @@ fn walk(root: &Path, signed: BTreeSet<PathBuf>, wired: &BTreeSet<PathBuf>) -> Re
         rules: inherited_rules(root, checkout.as_ref()),
         include: rules_from(root, patterns.iter().map(|pattern| format!("/{pattern}"))),
         include_stems: patterns.iter().map(stem).collect(),
-        signed,
+        is_signed,
         wired,
         tracked: checkout.map(|checkout| checkout.tracked()).transpose()?.unwrap_or_default(),
         entries: Vec::new(),
@@ -149,7 +157,7 @@ impl Walk<'_> {
     }
 
     fn is_brought_back(&self, path: &Path, is_folder: bool) -> bool {
-        self.signed.contains(path)
+        (self.is_signed)(path)
             || self.tracked.holds(path)
             || self.include.matched_path_or_any_parents(path, is_folder).is_ignore()
             || is_folder && self.include_stems.iter().any(|stem| stem.starts_with(path) || path.starts_with(stem))

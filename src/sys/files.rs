@@ -174,6 +174,17 @@ pub fn create_new(path: &Path, mode: u32) -> io::Result<fs_err::File> {
     options.write(true).create_new(true).open(path)
 }
 
+/// Gives the empty file `to` the content of `from` without copying it. Returns whether that could be done.
+pub fn reflink(from: &Path, to: &std::fs::File) -> bool {
+    #[cfg(target_os = "linux")]
+    return std::fs::File::open(from).is_ok_and(|from| rustix::fs::ioctl_ficlone(to, from).is_ok());
+    #[cfg(not(target_os = "linux"))]
+    return {
+        let _ = (from, to);
+        false
+    };
+}
+
 /// Gives `file` the mode and owner of the file that it will replace.
 pub fn inherit_access(file: &fs_err::File, old: &Metadata) -> io::Result<()> {
     #[cfg(unix)]

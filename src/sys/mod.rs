@@ -13,6 +13,7 @@ pub mod lock;
 pub mod parallel;
 pub mod process;
 pub mod progress;
+pub mod reclaim;
 pub mod secret;
 pub mod signal;
 pub mod stored;

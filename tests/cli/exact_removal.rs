@@ -238,3 +238,21 @@ proptest! {
         world.assert_unchanged(&before);
     }
 }
+
+#[test]
+fn many_files_are_gone_when_remove_returns_however_few_handles_it_may_open() {
+    let world = World::new();
+    (0..150)
+        .fold(world.demo(), |source, number| source.file(&format!("skills/demo/{}/{number}", number % 7), "x"))
+        .signed();
+    let before = world.snapshot();
+    for limit in ["-Sn 64", "-n 300", "-n 64"] {
+        world.pack("add @/demo --yes --agent claude,codex").ok();
+        world.sh(&format!("ulimit {limit}; exec '{PACK}' remove demo")).ok().never_says("warning");
+        assert!(world.snapshot() == before && !world.has(&format!("{DATA}/store")), "{limit}");
+    }
+    // The shell that frees their blocks must not stay.
+    let home = world.root.display();
+    let held = format!("ls -l /proc/[0-9]*/fd 2>/dev/null | grep -F '{home}/' | grep -q deleted");
+    world.sh(&format!("for _ in $(seq 200); do {held} || exit 0; sleep 0.05; done; exit 1")).ok();
+}

@@ -2,6 +2,7 @@
 
 mod agents;
 mod crew;
+mod file_systems;
 mod hooks;
 mod keyring;
 mod plugins;

@@ -1,5 +1,7 @@
 //! Characters that draw nothing. Emoji and many scripts need some of them, so context decides.
 
+use wide::u8x16;
+
 use super::Finding;
 use crate::manifest::Level;
 use crate::sys::text;
@@ -18,7 +20,7 @@ pub fn find(text: &str, is_prose: bool) -> Option<Finding> {
         if character == '\u{1f3f4}' {
             flag_end = at + flag_length(&text[at..]);
         }
-        if at < flag_end || !text::is_hidden(character) || matches!(character, '\t' | '\n' | '\r' | '\x0c') {
+        if at < flag_end || !text::is_hidden(character) || matches!(character, '\t' | '\r' | '\x0c') {
             run = 0;
             continue;
         }
@@ -34,21 +36,21 @@ pub fn find(text: &str, is_prose: bool) -> Option<Finding> {
     warning
 }
 
-/// The characters that are not printable ASCII, found eight bytes at a time.
+/// The characters that are neither printable ASCII nor a line feed, found sixteen bytes at a time.
 fn unusual(text: &str) -> impl Iterator<Item = (usize, char)> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
     let mut at = 0;
     std::iter::from_fn(move || {
-        while let Some(chunk) = text.as_bytes()[at..].first_chunk() {
-            let word = u64::from_le_bytes(*chunk);
-            // Sets the top bit of the first byte that is under a space or over a tilde.
-            let marks = (word.wrapping_sub(ONES * 0x20) | word.wrapping_add(ONES) | word) & (ONES * 0x80);
-            at += marks.trailing_zeros() as usize / 8;
-            if marks != 0 {
+        for chunk in text.as_bytes()[at..].as_chunks::<16>().0 {
+            let bytes = u8x16::from_array(*chunk);
+            let is_printable = bytes.max(u8x16::splat(b' ')).min(u8x16::splat(b'~')).simd_eq(bytes);
+            let usual = (is_printable | bytes.simd_eq(u8x16::splat(b'\n'))).to_bitmask();
+            if usual != 0xffff {
+                at += usual.trailing_ones() as usize;
                 break;
             }
+            at += chunk.len();
         }
-        let (offset, character) = text[at..].char_indices().find(|(_, character)| !matches!(character, ' '..='~'))?;
+        let (offset, character) = text[at..].char_indices().find(|(_, found)| !matches!(found, '\n' | ' '..='~'))?;
         at += offset + character.len_utf8();
         Some((at - character.len_utf8(), character))
     })
@@ -124,9 +126,10 @@ mod tests {
     #[test]
     fn the_quick_search_finds_each_unusual_character_at_each_place() {
         for character in ('\0'..='\u{100}').chain(['\u{200b}', '\u{e0041}']) {
-            for before in 0..20 {
-                let text = format!("{}{character}~ and the rest{character}", " ".repeat(before));
-                let expected: Vec<_> = text.char_indices().filter(|(_, found)| !matches!(found, ' '..='~')).collect();
+            for before in 0..40 {
+                let text = format!("{}{character}~ and all of the rest{character}", " ".repeat(before));
+                let expected: Vec<_> =
+                    text.char_indices().filter(|(_, found)| !matches!(found, '\n' | ' '..='~')).collect();
                 assert_eq!(unusual(&text).collect::<Vec<_>>(), expected);
             }
         }

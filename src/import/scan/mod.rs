@@ -32,8 +32,8 @@ pub fn scan(pack: &Pack, problems: &mut Problems) -> Result<()> {
         let mut found = Problems::default();
         let file = pack.tree.get(path).filter(|file| file.size <= MAX_SCANNED_BYTES);
         let bytes = match (pack.derived.get(path), file) {
-            (Some(text), _) => text.clone().into_bytes(),
-            (None, Some(file)) => file.read()?,
+            (Some(text), _) => text.as_bytes().into(),
+            (None, Some(file)) => file.bytes()?,
             (None, None) => return Ok(found),
         };
         let text = match text::decode(&bytes) {

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use wide::u8x16;
 
 use super::Finding;
 use crate::manifest::Level;
@@ -25,15 +26,12 @@ static PATTERN: LazyLock<Option<Regex>> =
 
 /// A pattern that ignored case could not skip ahead to its first words, and would take several times as long.
 fn in_lower_case(bytes: &[u8]) -> Vec<u8> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
     let mut lower = bytes.to_vec();
-    let (words, rest) = lower.as_chunks_mut();
-    for chunk in words {
-        let word = u64::from_le_bytes(*chunk);
-        // Each sum carries into a byte's top bit from one letter on: from `A`, and from past `Z`.
-        let from = |letter: u8| (word & (ONES * 0x7f)) + ONES * u64::from(0x80 - letter);
-        let capitals = (from(b'A') ^ from(b'Z' + 1)) & !word & (ONES * 0x80);
-        *chunk = (word | capitals >> 2).to_le_bytes();
+    let (chunks, rest) = lower.as_chunks_mut();
+    for chunk in chunks {
+        let bytes = u8x16::from_array(*chunk);
+        let is_capital = bytes.max(u8x16::splat(b'A')).min(u8x16::splat(b'Z')).simd_eq(bytes);
+        *chunk = (bytes | (is_capital & u8x16::splat(b'a' - b'A'))).to_array();
     }
     rest.make_ascii_lowercase();
     lower

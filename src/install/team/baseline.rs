@@ -110,6 +110,8 @@ impl Session<'_> {
         seen.paths.extend(state.scopes.values().map(|scope| scope.binary.clone()));
         seen.listed.extend(state.releases.iter().map(|release| Store::new(dirs).entry(release.digest)));
         seen.listed.extend(own_folders);
+        seen.paths.sort();
+        seen.paths.dedup();
         let mut variables: Vec<_> =
             self.agents.all().flat_map(|agent| agent.variables()).chain(["PATH"]).map(str::to_owned).collect();
         variables.sort();

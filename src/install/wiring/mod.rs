@@ -7,8 +7,10 @@ mod prompts;
 mod servers;
 mod skills;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -141,6 +143,8 @@ struct Job<'a> {
     pack: &'a Pack,
     /// The scope's packs, this one among them.
     neighbours: &'a [(&'a Use, Arc<Pack>)],
+    /// What `folders_read` has found, by agent.
+    skill_folders: RefCell<BTreeMap<String, Rc<[PathBuf]>>>,
 }
 
 /// Who has a name.
@@ -161,7 +165,7 @@ impl<'p> Planner<'p> {
         packs: &[(&Use, Arc<Pack>)],
     ) -> Result<()> {
         for (used, pack) in packs {
-            let job = Job { scope, project, pointer, used, pack, neighbours: packs };
+            let job = Job { scope, project, pointer, used, pack, neighbours: packs, skill_folders: RefCell::default() };
             let items = consent::items(pack, &used.options);
             for capability in consent::capabilities(pack) {
                 let answer = items
@@ -250,7 +254,7 @@ impl<'p> Planner<'p> {
             Err(format!("`{shown}` is a symlink that leads out of the project"))
         } else if inside && self.survey.is_tracked(&real)? {
             Err(format!("git tracks `{}`", self.env.show(&real)))
-        } else if real.ancestors().skip(1).any(Path::is_file) {
+        } else if real.parent().is_some_and(|folder| self.survey.is_blocked(folder)) {
             Err(format!("a file is in the way of `{shown}`"))
         } else {
             Ok(real)

@@ -1,6 +1,7 @@
 //! Where a skill's folder goes.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::{Body, Job, Owner, Planner, Status, skipped};
 use crate::adapters::Agent;
@@ -41,7 +42,7 @@ impl Planner<'_> {
 
         let is_placed = matches!(self.owner(job, &folder_key(&path), capability), Owner::Itself);
         let mut is_global_too = false;
-        for folder in self.folders_read(job, agent) {
+        for folder in self.folders_read(job, agent).iter() {
             let key = folder_key(&folder.join(&*skill.name));
             match self.owner(job, &key, capability) {
                 Owner::Pack(other) if !is_placed || key.path == path => {
@@ -72,7 +73,7 @@ impl Planner<'_> {
             let mut files = skill.files(
                 job.pack,
                 |text| Filling::new(dirs, job.used, job.pack).document(text),
-                |path| agents.is_left_out_of_skills(path),
+                agents.left_out_of_skills(),
             );
             // Where the project's own rules outrank `info/exclude`, only a deeper rule outranks them.
             if in_project && job.is_unignored(&path, true) {
@@ -89,19 +90,21 @@ impl Planner<'_> {
     }
 
     /// Every folder in which `agent` looks for skills, as seen from the job's scope.
-    fn folders_read(&self, job: &Job<'_>, agent: &Agent) -> Vec<PathBuf> {
-        let templates =
-            agent.skills.iter().flat_map(|skills| skills.project.iter().chain(&skills.user).chain(&skills.also_reads));
-        templates
-            .filter_map(|template| self.paths(job, agent).locate(template))
-            .map(|location| self.survey.real_path(&location.path))
-            .collect()
+    fn folders_read(&self, job: &Job<'_>, agent: &Agent) -> Rc<[PathBuf]> {
+        let find = || {
+            let skills = agent.skills.iter();
+            let templates =
+                skills.flat_map(|skills| skills.project.iter().chain(&skills.user).chain(&skills.also_reads));
+            let locations = templates.filter_map(|template| self.paths(job, agent).locate(template));
+            locations.map(|location| self.survey.real_path(&location.path)).collect()
+        };
+        Rc::clone(job.skill_folders.borrow_mut().entry(agent.id.to_string()).or_insert_with(find))
     }
 
     pub(super) fn users_skill(&self, job: &Job<'_>, agent: &Agent, name: &str) -> Result<Option<PathBuf>> {
-        for folder in self.folders_read(job, agent) {
+        for folder in self.folders_read(job, agent).iter() {
             if let Some(theirs) =
-                self.survey.other_skills(&folder, |path| self.receipt(&folder_key(path)).is_some())?.get(name)
+                self.survey.other_skills(folder, |path| self.receipt(&folder_key(path)).is_some())?.get(name)
             {
                 return Ok(Some(theirs.clone()));
             }

@@ -1,6 +1,7 @@
 //! Reconciling a folder or file of ours.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::{Action, Case, Drift, Reconciler};
@@ -149,9 +150,7 @@ impl Reconciler<'_> {
     }
 
     fn delete(&mut self, root: &Path, path: PathBuf, guard: Guard) {
-        self.transaction
-            .prunings
-            .extend(path.ancestors().skip(1).take_while(|folder| folder.starts_with(root)).map(Path::to_owned));
+        self.transaction.prunings.extend(folders_between(root, &path).map(Path::to_owned));
         for cache in self.disk.caches_of(&path) {
             self.transaction.prunings.extend(cache.parent().map(Path::to_owned));
             self.transaction.deletions.push((cache, Guard::Anything));
@@ -164,8 +163,8 @@ impl Reconciler<'_> {
     /// Whether the way from our folder to `path` is clear of symlinks and of the user's files.
     fn is_reachable(&self, visit: &mut Visit<'_>, path: &Path) -> Result<bool> {
         let root = &visit.case.key.path;
-        for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(root) && folder != root) {
-            if !visit.real_folders.contains_key(folder) {
+        for folder in folders_between(root, path).filter(|folder| folder.as_os_str() != root) {
+            if !visit.real_folders.contains_key(folder.as_os_str()) {
                 // A file's name sorts before the names below it, so its fate is known by now.
                 let is_deleted = || self.transaction.deletions.iter().any(|(deleted, _)| deleted == folder);
                 let is_clear = match self.disk.find(folder)? {
@@ -173,9 +172,9 @@ impl Reconciler<'_> {
                     Found::File { .. } => is_deleted(),
                     Found::Other => false,
                 };
-                visit.real_folders.insert(folder.to_owned(), is_clear);
+                visit.real_folders.insert(folder.into(), is_clear);
             }
-            if visit.real_folders.get(folder) == Some(&false) {
+            if visit.real_folders.get(folder.as_os_str()) == Some(&false) {
                 return Ok(false);
             }
         }
@@ -183,10 +182,16 @@ impl Reconciler<'_> {
     }
 }
 
+/// The folders that hold `path`, innermost first, as far out as `root`. `path` was made by joining onto `root`.
+fn folders_between<'a>(root: &Path, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+    let length = root.as_os_str().len();
+    path.ancestors().skip(1).take_while(move |folder| folder.as_os_str().len() >= length)
+}
+
 struct Visit<'a> {
     case: &'a Case<'a>,
     had: &'a BTreeMap<String, FileReceipt>,
     /// Whether git tracks anything in the folder.
     is_tracked: bool,
-    real_folders: BTreeMap<PathBuf, bool>,
+    real_folders: BTreeMap<OsString, bool>,
 }

@@ -88,18 +88,18 @@ impl RelPath {
 }
 
 fn fault_in_part(part: &str) -> Option<&'static str> {
-    let lower = part.to_ascii_lowercase();
-    let stem = lower.split('.').next().unwrap_or_default();
+    let stem = part.split('.').next().unwrap_or_default();
+    let is_printable = part.bytes().all(|byte| matches!(byte, b' '..=b'~'));
     let is_short_alias = stem.len() <= 8 && matches!(stem.as_bytes(), [.., b'~', b'0'..=b'9']);
     if matches!(part, "" | ".") {
         Some("has an empty part")
     } else if part.len() > MAX_PART_BYTES {
         Some("has a part longer than 255 bytes")
-    } else if part.contains(|character| text::is_hidden(character) || character == char::REPLACEMENT_CHARACTER) {
+    } else if !is_printable && part.contains(|found| text::is_hidden(found) || found == char::REPLACEMENT_CHARACTER) {
         Some("holds a character that is invisible or is not UTF-8")
-    } else if lower == ".git" {
+    } else if part.eq_ignore_ascii_case(".git") {
         Some("is inside a `.git` folder")
-    } else if part.contains(['\\', ':', '*', '?', '"', '<', '>', '|'])
+    } else if part.bytes().any(|byte| matches!(byte, b'\\' | b':' | b'*' | b'?' | b'"' | b'<' | b'>' | b'|'))
         || part.ends_with(['.', ' '])
         || Name::is_windows_device(part)
         || is_short_alias

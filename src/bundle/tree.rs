@@ -74,7 +74,7 @@ impl File {
     }
 
     pub fn read(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(self.size.min(MEMORY_BUDGET) as usize);
         self.copy_to(&mut bytes)?;
         Ok(bytes)
     }

@@ -20,7 +20,7 @@ pub fn find(tree: &Tree, problems: &mut Problems) -> Result<()> {
         {
             problems.add(Level::Strict, path, 1, format!("a `.env` file holds secrets; {ADVICE}"));
         } else if file.size <= MAX_SCANNED_BYTES {
-            let bytes = file.read()?;
+            let bytes = file.bytes()?;
             if let Some(found) = key.find(&bytes) {
                 problems.add(
                     Level::Strict,

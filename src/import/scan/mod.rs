@@ -11,6 +11,8 @@ use crate::manifest::{Level, Problems};
 use crate::sys::{Result, parallel, text};
 
 const MAX_SCANNED_BYTES: u64 = 16 << 20;
+/// Larger files are read one at a time, so that memory does not grow with the number of cores.
+const LARGE_BYTES: u64 = 1 << 20;
 const PROSE_ENDINGS: [&str; 6] = [".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst"];
 
 /// The first thing of its kind in a text: its offset, how bad it is, and what to say.
@@ -28,29 +30,11 @@ pub fn scan(pack: &Pack, problems: &mut Problems) -> Result<()> {
     let whole_files = pack.instructions.iter().chain(&pack.manifest.roster).chain(prompts().map(|prompt| &prompt.path));
     paths.extend(whole_files.map(|path| (path.as_str(), true)));
 
-    let found = parallel::map(&Vec::from_iter(paths), |&(path, is_prose)| {
-        let mut found = Problems::default();
-        let file = pack.tree.get(path).filter(|file| file.size <= MAX_SCANNED_BYTES);
-        let bytes = match (pack.derived.get(path), file) {
-            (Some(text), _) => text.as_bytes().into(),
-            (None, Some(file)) => file.bytes()?,
-            (None, None) => return Ok(found),
-        };
-        let text = match text::decode(&bytes) {
-            Ok(text) if is_prose || !text.contains('\0') => text,
-            // One stray byte must not hide the rest of a page from the scan.
-            Err(_) if is_prose => String::from_utf8_lossy(&bytes),
-            _ => return Ok(found),
-        };
-        let phrase = is_prose.then(|| phrases::find(&text)).flatten();
-        for (offset, level, message) in hidden::find(&text, is_prose).into_iter().chain(phrase) {
-            let column = 1 + text[..offset].rsplit('\n').next().unwrap_or_default().chars().count();
-            found.add(level, path, text::line_at(&*text, offset), format!("column {column}: {message}"));
-        }
-        Ok(found)
-    });
-    for found in found.into_iter().collect::<Result<Vec<Problems>>>()? {
-        problems.0.extend(found.0);
+    let is_large = |(path, _): &(&str, bool)| pack.tree.get(path).is_some_and(|file| file.size > LARGE_BYTES);
+    let (large, small): (Vec<_>, Vec<_>) = paths.into_iter().partition(is_large);
+    let scan_one = |&(path, is_prose): &(&str, bool)| scan_file(pack, path, is_prose);
+    for found in parallel::map(&small, scan_one).into_iter().chain(large.iter().map(scan_one)) {
+        problems.0.extend(found?.0);
     }
 
     // An escape in YAML hides a character from the scan of the file.
@@ -62,4 +46,26 @@ pub fn scan(pack: &Pack, problems: &mut Problems) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn scan_file(pack: &Pack, path: &str, is_prose: bool) -> Result<Problems> {
+    let mut found = Problems::default();
+    let file = pack.tree.get(path).filter(|file| file.size <= MAX_SCANNED_BYTES);
+    let bytes = match (pack.derived.get(path), file) {
+        (Some(text), _) => text.as_bytes().into(),
+        (None, Some(file)) => file.bytes()?,
+        (None, None) => return Ok(found),
+    };
+    let text = match text::decode(&bytes) {
+        Ok(text) if is_prose || !text.contains('\0') => text,
+        // One stray byte must not hide the rest of a page from the scan.
+        Err(_) if is_prose => String::from_utf8_lossy(&bytes),
+        _ => return Ok(found),
+    };
+    let phrase = is_prose.then(|| phrases::find(&text)).flatten();
+    for (offset, level, message) in hidden::find(&text, is_prose).into_iter().chain(phrase) {
+        let column = 1 + text[..offset].rsplit('\n').next().unwrap_or_default().chars().count();
+        found.add(level, path, text::line_at(&*text, offset), format!("column {column}: {message}"));
+    }
+    Ok(found)
 }

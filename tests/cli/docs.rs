@@ -179,6 +179,22 @@ fn every_shell_example_runs() {
 }
 
 #[test]
+fn the_readme_shows_what_is_printed() {
+    let world = World::linked();
+    let (_, shown) = blocks("text").into_iter().find(|(page, _)| page == "README").unwrap();
+    let (command, output) = shown.strip_prefix("$ ").unwrap().split_once('\n').unwrap();
+    let hello = root().join("examples/hello");
+    world
+        .sh(&format!(
+            "pack keygen --out ~/key; pack trust add me ~/key.pub; pack build '{}' --key ~/key --out hello.pack",
+            hello.display()
+        ))
+        .ok();
+    let any_key = |text: &str| regex::Regex::new(r"SHA256:[\w+/]+").unwrap().replace(text, "KEY").into_owned();
+    assert_eq!(any_key(&world.sh(&format!("{command} 2>&1")).ok().stdout), any_key(output));
+}
+
+#[test]
 fn every_example_of_a_file_is_accepted() {
     for (page, text) in [blocks("toml"), blocks("json"), blocks("yaml")].concat() {
         let (world, _) = reader();

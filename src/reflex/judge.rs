@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use super::abide;
 use super::paths::{self, Places, fits};
@@ -17,6 +18,7 @@ pub struct Case<'a> {
     pub(super) call: &'a Call,
     pub(super) places: &'a Places<'a>,
     acts: OnceCell<Result<Vec<Act>, String>>,
+    began: Instant,
 }
 
 /// One command of a line, or the whole of any other call.
@@ -37,22 +39,31 @@ pub struct Match {
 
 impl<'a> Case<'a> {
     pub fn new(call: &'a Call, places: &'a Places<'a>) -> Self {
-        Self { call, places, acts: OnceCell::new() }
+        Self { call, places, acts: OnceCell::new(), began: Instant::now() }
+    }
+
+    /// An agent that tires of waiting for us runs the call.
+    fn check_time(&self) -> Result<(), String> {
+        if self.began.elapsed() < shell::PATIENCE {
+            Ok(())
+        } else {
+            Err("the command takes too long to judge".to_owned())
+        }
     }
 
     pub(super) fn acts(&self) -> Result<&[Act], String> {
         let act = |invocation, touches: Vec<Touch>| {
             let resolved = |touch: Touch| {
                 let real = self.places.real(&touch.path, touch.follows_link);
-                (touch, real)
+                self.check_time().map(|()| (touch, real))
             };
-            Act { invocation, files: touches.into_iter().map(resolved).collect() }
+            Ok(Act { invocation, files: touches.into_iter().map(resolved).collect::<Result<_, _>>()? })
         };
         let acts = self.acts.get_or_init(|| match (self.call.kind(), self.call.command(), self.call.path()) {
-            (_, Some(line), _) => Ok(shell::analyse(line, self.places)?
+            (_, Some(line), _) => shell::analyse(line, self.places)?
                 .into_iter()
                 .map(|(invocation, touches)| act(Some(invocation), touches))
-                .collect()),
+                .collect(),
             (ToolKind::Shell, None, _) => Err("the call holds no command".to_owned()),
             (ToolKind::Write, _, None) => Err("the call names no file".to_owned()),
             (kind, _, path) => {
@@ -67,7 +78,7 @@ impl<'a> Case<'a> {
                 let filter = self.call.input["glob"].as_str().filter(|_| kind == ToolKind::Read);
                 let filtered = filter.map(|glob| paths::absolute(&located(path.unwrap_or(".")), glob));
                 let touch = |path| Touch { path, access, follows_link: true };
-                Ok(vec![act(None, path.map(located).into_iter().chain(filtered).map(touch).collect())])
+                Ok(vec![act(None, path.map(located).into_iter().chain(filtered).map(touch).collect())?])
             }
         });
         acts.as_deref().map_err(Clone::clone)
@@ -86,6 +97,7 @@ impl<'a> Case<'a> {
         let mut found: Option<Match> = None;
         for condition in rule.when.iter().filter(|condition| self.is_concerned(condition)) {
             for act in self.acts()? {
+                self.check_time()?;
                 if let Some(files) = self.holds(condition, act)? {
                     let new = || Match {
                         action: rule.decision,

@@ -1,6 +1,7 @@
 //! What a shell line would run, from a real parse: every command, with its words as the program
 //! would get them and the files that it touches. Text that only mentions a command runs nothing.
 
+mod braces;
 mod files;
 mod invocation;
 mod runners;
@@ -20,7 +21,7 @@ pub const UNKNOWN: char = '\u{fffc}';
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_NESTING: usize = 400;
-const PATIENCE: Duration = Duration::from_secs(5);
+pub const PATIENCE: Duration = Duration::from_secs(5);
 
 /// The error says why the line cannot be judged.
 pub fn analyse(line: &str, places: &Places<'_>) -> Result<Vec<(Invocation, Vec<Touch>)>, String> {

@@ -92,6 +92,8 @@ impl Walker {
         let (mut words, mut streams) = (words.to_vec(), streams);
         for _ in 0..MAX_WRAPPERS {
             let index = self.record(&words, &streams);
+            // Each path is as long as the folder that the line has gone into.
+            self.spend(self.found[index].1.iter().map(|touch| touch.path.as_os_str().len()).sum())?;
             let (invocation, arguments) = (self.found[index].0.clone(), words.get(1..).unwrap_or_default());
             let Some(inner) = wrapped(&invocation, arguments) else { return self.finish(index, &words, streams.input) };
             // The inner command's files are its own.
@@ -191,6 +193,7 @@ impl Walker {
             ("find", _) => return self.find(arguments),
             ("curl" | "wget" | "tee" | "cp" | "mv", _) => {
                 let touches = self.found[index].1.clone();
+                self.spend(touches.len() * input.as_ref().map_or(0, Value::weight))?;
                 self.note_output(
                     &touches,
                     &input.filter(|_| program == "tee").unwrap_or_else(|| Value::unknown(origins.clone())),

@@ -20,6 +20,7 @@ const MAX_DEPTH: usize = 32;
 const MAX_COMMANDS: usize = 20_000;
 /// Of all the loops in a line.
 const MAX_TURNS: usize = 1000;
+const MAX_WEIGHT: usize = 16 << 20;
 
 pub struct Walker {
     pub found: Vec<(Invocation, Vec<Touch>)>,
@@ -31,6 +32,7 @@ pub struct Walker {
     reads_environment: bool,
     depth: usize,
     turns: usize,
+    spent: usize,
 }
 
 /// Where a command's input comes from and its output goes.
@@ -53,6 +55,7 @@ impl Walker {
             reads_environment: places.env.is_some(),
             depth: 0,
             turns: 0,
+            spent: 0,
         }
     }
 
@@ -70,23 +73,33 @@ impl Walker {
         }
     }
 
+    /// Loops and variables let a short line stand for any amount of work, so all of it is counted.
+    pub(super) fn spend(&mut self, weight: usize) -> Outcome<()> {
+        self.spent = self.spent.saturating_add(weight);
+        if self.spent > MAX_WEIGHT { Err("the command grows too large to read".to_owned()) } else { Ok(()) }
+    }
+
     /// Returns what the line prints.
     pub fn line(&mut self, line: &str) -> Outcome<Value> {
+        self.deeper(|walker| {
+            let program = parse(&walker.lift_messages(line)?)?;
+            walker.program(&program)
+        })
+    }
+
+    fn deeper(&mut self, walk: impl FnOnce(&mut Self) -> Outcome<Value>) -> Outcome<Value> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err("the command is too deeply nested to read".to_owned());
         }
-        let line = self.lift_messages(line)?;
-        let unreadable = |why: &dyn std::fmt::Display| format!("the command cannot be read as a shell line: {why}");
-        let options = ParserOptions::default();
-        let tokens =
-            brush_parser::uncached_tokenize_str(&line, &options.tokenizer_options()).map_err(|why| unreadable(&why))?;
-        let program = brush_parser::parse_tokens(&tokens, &options).map_err(|why| unreadable(&why))?;
+        walk(self).inspect(|_| self.depth -= 1)
+    }
+
+    fn program(&mut self, program: &ast::Program) -> Outcome<Value> {
         let mut output = Value::default();
         for list in &program.complete_commands {
             output.push(self.list(list, None)?);
         }
-        self.depth -= 1;
         Ok(output)
     }
 
@@ -134,7 +147,9 @@ impl Walker {
         for (_, pipeline) in list.0.iter().flat_map(|item| item.0.iter()) {
             let mut flowing = input.cloned();
             for command in &pipeline.seq {
-                flowing = Some(self.command(command, flowing)?);
+                let printed = self.command(command, flowing)?;
+                self.spend(printed.weight())?;
+                flowing = Some(printed);
             }
             output.push(flowing.unwrap_or_default());
         }
@@ -171,10 +186,7 @@ impl Walker {
                 return self.in_subshell(|walker| walker.list(&subshell.list, input));
             }
             CompoundCommand::Coprocess(coprocess) => return self.command(&coprocess.body, None),
-            // The parser also takes `( (command) )` for arithmetic.
-            CompoundCommand::Arithmetic(arithmetic) => {
-                return Ok(self.in_subshell(|walker| walker.guess(&arithmetic.expr.value)).unwrap_or_default());
-            }
+            CompoundCommand::Arithmetic(arithmetic) => return self.arithmetic(&arithmetic.expr.value),
             CompoundCommand::ForClause(clause) => return self.for_loop(clause, input),
             CompoundCommand::ArithmeticForClause(clause) => vec![&clause.body.list],
             CompoundCommand::BraceGroup(group) => vec![&group.list],
@@ -197,12 +209,13 @@ impl Walker {
         })
     }
 
-    /// Walks text that may not be a line at all.
-    fn guess(&mut self, text: &str) -> Outcome<Value> {
-        let depth = self.depth;
-        let output = self.line(text);
-        self.depth = depth;
-        output
+    /// The parser takes `( (command) )` for arithmetic too. What is no line can still hold a substitution.
+    fn arithmetic(&mut self, text: &str) -> Outcome<Value> {
+        let text = self.lift_messages(text)?;
+        match parse(&text) {
+            Ok(program) => self.deeper(|walker| walker.in_subshell(|walker| walker.program(&program))),
+            Err(_) => self.here_document(&text, true).map(|_| Value::default()),
+        }
     }
 
     fn for_loop(&mut self, clause: &ast::ForClauseCommand, input: Option<&Value>) -> Outcome<Value> {
@@ -217,11 +230,13 @@ impl Walker {
         if self.turns > MAX_TURNS {
             return Err("the line's loops have too many turns to read".to_owned());
         }
+        let mut output = Value::default();
         for value in values {
             self.variables.insert(clause.variable_name.clone(), value);
-            self.list(&clause.body.list, input)?;
+            output.push(self.list(&clause.body.list, input)?);
+            output.text.push('\n');
         }
-        Ok(Value::unknown(Vec::new()))
+        Ok(output)
     }
 
     fn test(&mut self, test: &ast::ExtendedTestExpr) -> Outcome<()> {
@@ -267,7 +282,9 @@ impl Walker {
             }
         }
         let redirected = streams.touches.clone();
+        self.spend(streams.input.as_ref().map_or(0, Value::weight))?;
         let output = self.run(&words, streams)?;
+        self.spend(output.weight() * redirected.len())?;
         self.note_output(&redirected, &output);
         Ok(output)
     }
@@ -316,4 +333,12 @@ impl Walker {
         streams.touches.push(Touch { path, access, follows_link: true });
         Ok(())
     }
+}
+
+fn parse(line: &str) -> Outcome<ast::Program> {
+    let unreadable = |why: &dyn std::fmt::Display| format!("the command cannot be read as a shell line: {why}");
+    let options = ParserOptions::default();
+    let tokens =
+        brush_parser::uncached_tokenize_str(line, &options.tokenizer_options()).map_err(|why| unreadable(&why))?;
+    brush_parser::parse_tokens(&tokens, &options).map_err(|why| unreadable(&why))
 }

@@ -3,10 +3,11 @@
 use brush_parser::word::{self, Parameter, ParameterExpr, TildeExpr, WordPiece, WordPieceWithSource};
 use brush_parser::{ParserOptions, ast};
 
-use super::UNKNOWN;
 use super::walk::{Outcome, Walker};
+use super::{UNKNOWN, braces};
 
-const MAX_BRACE_WORDS: usize = 1000;
+/// Each word may be a path to look up and match.
+const WORD_WEIGHT: usize = 300;
 const MAX_VALUE_BYTES: usize = 4 << 20;
 
 /// A word, or a command's output.
@@ -30,6 +31,11 @@ impl Value {
         !self.text.contains(UNKNOWN)
     }
 
+    /// About what it costs to keep and to judge, in bytes.
+    pub fn weight(&self) -> usize {
+        self.text.len() + 32 * self.origins.len()
+    }
+
     pub fn push(&mut self, other: Self) {
         self.text.push_str(&other.text);
         self.origins
@@ -42,10 +48,10 @@ impl Walker {
     pub(super) fn words(&mut self, word: &ast::Word) -> Outcome<Vec<Value>> {
         let written = word.value.as_str();
         if !written.contains(['\'', '"', '\\', '$', '`', '~', '{']) {
-            return Ok(vec![Value::of(written)]);
+            return self.spend(WORD_WEIGHT + written.len()).map(|()| vec![Value::of(written)]);
         }
         let mut words = Vec::new();
-        for written in expand_braces(written)? {
+        for written in braces::expand(written)? {
             let pieces = parse(&written)?;
             let value = self.join(&pieces, &written, false)?;
             let is_quoted = |piece: &WordPieceWithSource| {
@@ -58,8 +64,10 @@ impl Walker {
                 )
             };
             if pieces.iter().any(is_quoted) {
+                self.spend(WORD_WEIGHT)?;
                 words.push(value);
             } else {
+                self.spend(value.text.split_whitespace().count() * (WORD_WEIGHT + 32 * value.origins.len()))?;
                 words.extend(
                     value
                         .text
@@ -120,7 +128,7 @@ impl Walker {
                 return Err("a word of the command grows too long to read".to_owned());
             }
         }
-        Ok(value)
+        self.spend(value.weight()).map(|()| value)
     }
 
     /// A variable that nothing sets is empty, as it would be in the shell. That is how `rm -r $DIR/*` goes wrong.
@@ -156,22 +164,4 @@ fn parse(written: &str) -> Outcome<Vec<WordPieceWithSource>> {
 
 pub fn unescape(text: &str) -> String {
     text.replace("\\n", "\n").replace("\\t", "\t").replace("\\'", "'")
-}
-
-/// `a{b,c}` to `ab` and `ac`, where the braces are outside any quotes.
-fn expand_braces(written: &str) -> Outcome<Vec<String>> {
-    let group = written.match_indices('{').find_map(|(open, _)| {
-        let (before, (inside, after)) = (&written[..open], written[open + 1..].split_once('}')?);
-        let is_bare = ['"', '\''].iter().all(|quote| before.matches(*quote).count() % 2 == 0)
-            && !before.ends_with(['$', '\\'])
-            && !before.contains("$(");
-        (is_bare && inside.contains(',') && !inside.contains(['{', '"', '\''])).then_some((before, inside, after))
-    });
-    let Some((before, inside, after)) = group else { return Ok(vec![written.to_owned()]) };
-    let endings = expand_braces(after)?;
-    if inside.split(',').count() * endings.len() > MAX_BRACE_WORDS {
-        return Err("the braces in the command make too many words to read".to_owned());
-    }
-    let choices = inside.split(',');
-    Ok(choices.flat_map(|choice| endings.iter().map(move |ending| format!("{before}{choice}{ending}"))).collect())
 }

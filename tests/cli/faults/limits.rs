@@ -82,6 +82,10 @@ fn a_command_too_large_to_judge_is_asked_about() {
         "$(".repeat(50_000),
         format!("for a in {0}; do for b in {0}; do x=1; done; done", "v ".repeat(40)),
         format!("cat {}", "{a,b}".repeat(10)),
+        format!("( (rm -rf ~ {}) )", "{a,b}".repeat(10)),
+        format!("for i in {0}; do cat {0} {0} {0}; done", "{a,b}".repeat(9)),
+        format!("x='a a'; {} for i in {}; do cat $x; done", "x=\"$x $x\"; ".repeat(15), "{a,b}".repeat(9)),
+        format!("x=$(a); {}", "x=$(b $x $x); ".repeat(60)),
         "env ".repeat(40) + "true",
         "{a,b}".repeat(5000) + " | " + &"(".repeat(5000),
     ] {

@@ -18,10 +18,14 @@ pub fn trace_headers(git: &mut Command) {
 pub fn read(said: &str) -> (Error, Option<Duration>) {
     // No part of the trace is shown, as a header may hold a secret. That goes for a line that has lost its start too.
     let lines = said.lines().skip(usize::from(said.len() >= MAX_SAID_BYTES));
-    let has_time = |line: &&str| matches!(line.as_bytes(), [b'0'..=b'2', _, b':', _, _, b':', _, _, b'.', ..]);
-    let (trace, messages): (Vec<_>, Vec<_>) = lines.partition(has_time);
-    let asked_wait = trace.iter().rev().find_map(|line| {
-        let (name, value) = line.split_once("<= Recv header: ")?.1.split_once(':')?;
+    // The trace can start in the middle of a line that another program has left open.
+    let time = regex::Regex::new(r"(?-u)\d\d:\d\d:\d\d\.\d{6} ").ok();
+    let (messages, trace): (Vec<_>, Vec<_>) = lines
+        .map(|line| line.split_at(time.as_ref().and_then(|time| time.find(line)).map_or(line.len(), |at| at.start())))
+        .unzip();
+    let headers = trace.iter().rev().filter_map(|line| Some(line.split_once("<= Recv header: ")?.1));
+    let asked_wait = headers.take_while(|header| !header.starts_with("HTTP/")).find_map(|header| {
+        let (name, value) = header.split_once(':')?;
         http::retry_after(value).filter(|_| name.eq_ignore_ascii_case("retry-after"))
     });
     let messages =
@@ -68,4 +72,21 @@ pub fn explain(mut error: Error) -> Error {
         return error.within("access was denied").code(Code::AccessDenied).hint(hint);
     }
     error.code(Code::Source).hint("check the address and your connection; `--offline` uses what was fetched before")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_trace_is_never_shown_and_only_the_last_answer_asks_for_a_wait() {
+        let traced = |text: &str| format!("18:51:50.964634 http.c:913 {text}\n");
+        let answer = traced("<= Recv header: HTTP/1.1 503");
+        let said = format!(
+            "Signing in... {}{answer}{}",
+            traced("=> Send header: X: y"),
+            traced("<= Recv header: retry-after: 9")
+        );
+        assert_eq!(super::read(&said).1.unwrap().as_secs(), 9);
+        let (error, asked_wait) = super::read(&format!("{said}{answer}fatal: busy\n"));
+        assert_eq!((error.causes, asked_wait), (vec!["Signing in...".to_owned(), "busy".to_owned()], None));
+    }
 }

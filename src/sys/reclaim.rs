@@ -21,7 +21,7 @@ impl Reclaimer {
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::os::fd::OwnedFd;
+    use std::os::fd::{AsRawFd, OwnedFd};
     use std::path::Path;
     use std::process::{Command, Stdio};
     use std::sync::Mutex;
@@ -42,7 +42,8 @@ mod linux {
 
     pub struct Reclaimer {
         held: Mutex<Vec<OwnedFd>>,
-        room: usize,
+        /// Handles are numbered from the lowest free one, so those above this stay free.
+        highest: i32,
         old_limit: Rlimit,
     }
 
@@ -53,19 +54,16 @@ mod linux {
             let is_set = setrlimit(Resource::Nofile, Rlimit { current: Some(limit), ..old_limit }).is_ok();
             // Once there are threads, each growth of the table of handles stalls them for milliseconds.
             let _ = rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), limit as i32 - 1);
-            let room = if is_set { limit.saturating_sub(SPARE_HANDLES) as usize } else { 0 };
-            Self { held: Mutex::default(), room, old_limit }
+            let highest = if is_set { limit.saturating_sub(SPARE_HANDLES) as i32 } else { 0 };
+            Self { held: Mutex::default(), highest, old_limit }
         }
 
         /// Call it before deleting `path`. What cannot be held is freed as it is deleted.
         pub fn hold(&self, path: &Path) {
             let opened = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
             let is_on_ext4 = |handle: &OwnedFd| rustix::fs::fstatfs(handle).is_ok_and(|found| found.f_type == EXT4);
-            let handle = opened.ok().filter(is_on_ext4);
-            let mut held = locked(&self.held);
-            if held.len() < self.room {
-                held.extend(handle);
-            }
+            let handle = opened.ok().filter(|handle| handle.as_raw_fd() < self.highest).filter(is_on_ext4);
+            locked(&self.held).extend(handle);
         }
     }
 

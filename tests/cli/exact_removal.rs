@@ -246,7 +246,7 @@ fn many_files_are_gone_when_remove_returns_however_few_handles_it_may_open() {
         .fold(world.demo(), |source, number| source.file(&format!("skills/demo/{}/{number}", number % 7), "x"))
         .signed();
     let before = world.snapshot();
-    for limit in ["-Sn 64", "-n 300", "-n 64"] {
+    for limit in ["-Sn 64", "-n 300", "-n 64", "-n 512; for n in $(seq 10 300); do eval \"exec $n</dev/null\"; done"] {
         world.pack("add @/demo --yes --agent claude,codex").ok();
         world.sh(&format!("ulimit {limit}; exec '{PACK}' remove demo")).ok().never_says("warning");
         assert!(world.snapshot() == before && !world.has(&format!("{DATA}/store")), "{limit}");

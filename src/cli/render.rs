@@ -19,7 +19,7 @@ pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
         headline(ui, env, pack, report);
         pack.wiring.iter().filter(|wiring| !wiring.is_empty()).for_each(|wiring| table(ui, env, wiring));
         left_out(ui, &pack.left_out);
-        unanswered(ui, pack);
+        unanswered(ui, pack, report.dry_run);
     }
     secrets(ui, env, &report.secrets);
     for change in &report.changes {
@@ -179,7 +179,7 @@ fn table(ui: &Ui, env: &Env, wiring: &[Placement]) {
 }
 
 /// Shows what would run, so that someone without a terminal knows what `--yes` would approve.
-fn unanswered(ui: &Ui, pack: &PackReport) {
+fn unanswered(ui: &Ui, pack: &PackReport, dry_run: bool) {
     let items: Vec<_> = pack
         .consent
         .iter()
@@ -194,10 +194,14 @@ fn unanswered(ui: &Ui, pack: &PackReport) {
         } else {
             format!("{} {waiting}", pack.name)
         };
-        let notice = format!(
-            "{subject} waits for your review. What you approved keeps running until `pack use {}{global}`, in a terminal or with `--yes`",
-            pack.name
-        );
+        let notice = if dry_run {
+            format!("{subject} would wait until you approve it; `--dry-run --yes` shows what that would change")
+        } else {
+            format!(
+                "{subject} waits for your review. What you approved keeps running until `pack use {}{global}`, in a terminal or with `--yes`",
+                pack.name
+            )
+        };
         ui.out(&[(CAUTION, notice)]);
     }
     for item in &items {

@@ -14,7 +14,7 @@ pub use self::hooks::DispatcherHealth;
 pub use self::servers::ServerHealth;
 use crate::adapters::Pointer;
 use crate::edit;
-use crate::install::{Action, Change, Dispatcher, Draft, Drift, EXCLUDE_HEADING, Session, Target};
+use crate::install::{Action, Change, Dispatcher, Draft, Drift, EXCLUDE_HEADING, Session, Target, Team};
 use crate::state::{Project, Release, State, Store};
 use crate::sys::{Result, text};
 
@@ -127,6 +127,10 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
                 key.advice_if_moved(),
             );
         }
+    }
+    let missing = |project: &Project| Team::read(&project.root).ok()?.describe_missing(state.uses_in(&project.key));
+    if let Some(message) = project.as_ref().and_then(missing) {
+        diagnosis.add(Kind::Missing, None, message, "run `pack install`");
     }
     check_binary(session, &state, &mut diagnosis)?;
     for (used, waiting) in in_effect.iter().filter_map(|(_, used)| Some((used, used.waiting.as_ref()?))) {

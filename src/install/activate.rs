@@ -1,6 +1,7 @@
 //! Preparing what the dispatcher reads, and which events each agent must send it.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::{Draft, Session};
 use crate::edit::{Guard, Transaction};
@@ -14,7 +15,7 @@ impl Session<'_> {
     /// Returns whether a file for the dispatcher was missing or out of date.
     pub(super) fn activate(&self, draft: &mut Draft, transaction: &mut Transaction) -> Result<bool> {
         let dirs = &self.env.dirs;
-        let records = transaction.puts.len();
+        let mut was_inactive = false;
         for key in draft.scopes.clone() {
             let [whole, tool_calls] = [View::Whole, View::ToolCalls].map(|view| Active::path(dirs, &key, view));
             let Some(scope) = draft.state.scopes.get(&key) else {
@@ -37,8 +38,8 @@ impl Session<'_> {
             }
             let listening = self.listening(&packs);
             let active = Active { packs, worktrees: scope.worktrees.values().cloned().collect(), left_out: Vec::new() };
-            transaction.keep_record(whole, Some(active.to_bytes()?))?;
-            transaction.keep_record(tool_calls, Some(active.for_tool_calls().to_bytes()?))?;
+            was_inactive |= keep(transaction, whole, &active)?;
+            was_inactive |= keep(transaction, tool_calls, &active.for_tool_calls())?;
             draft.state.scopes.entry(key).and_modify(|scope| scope.listening = listening);
         }
         let state = &mut draft.state;
@@ -51,7 +52,7 @@ impl Session<'_> {
                 leftovers.into_iter().filter(|folder| files::occupied(folder)).map(|folder| (folder, Guard::Anything)),
             );
         }
-        Ok(transaction.puts.len() > records)
+        Ok(was_inactive)
     }
 
     fn active_pack(&self, draft: &Draft, scope: &ScopeKey, used: &Use) -> Result<ActivePack> {
@@ -75,4 +76,13 @@ impl Session<'_> {
         }
         all.into_values().filter(|listening| !listening.moments.is_empty()).collect()
     }
+}
+
+/// Returns whether the dispatcher would have acted otherwise. It covers a new worktree without being told of it.
+fn keep(transaction: &mut Transaction, path: PathBuf, active: &Active) -> Result<bool> {
+    let (records, bytes) = (transaction.puts.len(), active.to_bytes()?);
+    transaction.keep_record(path.clone(), Some(bytes.clone()))?;
+    let has_same_packs =
+        |old: Active| Active { worktrees: active.worktrees.clone(), ..old }.to_bytes().is_ok_and(|old| old == bytes);
+    Ok(transaction.puts.len() > records && !Active::read(&path).ok().flatten().is_some_and(has_same_packs))
 }

@@ -19,7 +19,7 @@ pub(super) struct GivenSecret {
     pub value: Secret,
 }
 
-fn options_in_use(manifest: &Manifest) -> BTreeSet<&str> {
+pub(super) fn options_in_use(manifest: &Manifest) -> BTreeSet<&str> {
     let references = manifest.mcp.values().flat_map(consent::references);
     references.filter_map(|reference| if let Reference::Option(name) = reference { Some(name) } else { None }).collect()
 }

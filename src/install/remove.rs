@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::switch::not_in_scope;
+use super::team::LIST_FILE;
 use super::{Report, Session, Target, Team};
-use crate::state::{ScopeKey, State};
+use crate::state::{Project, ScopeKey, State};
 use crate::sys::{Code, Error, Result};
 
 pub struct Removal<'a> {
@@ -32,6 +33,9 @@ impl Session<'_> {
         self.change(|draft| {
             let names = self.names_to_remove(&draft.state, removal);
             let here = self.project(&draft.state).filter(|_| !removal.global);
+            // Taking everything off this machine says nothing of what the team wants.
+            let is_uninstall = removal.names.is_empty() && removal.everywhere;
+            let here = here.filter(|here| !(is_uninstall && is_committed_list(here)));
             // A list that cannot be read holds up only the removal of a pack that is known to be on it.
             let listed = here
                 .iter()
@@ -98,4 +102,9 @@ impl Session<'_> {
         let here = |key: &ScopeKey| key == scope.key();
         state.uses().filter(|(key, _)| here(key)).map(|(_, used)| used.name().to_owned()).collect()
     }
+}
+
+fn is_committed_list(project: &Project) -> bool {
+    let tracked = project.checkout.as_ref().and_then(|checkout| checkout.tracked().ok());
+    tracked.is_some_and(|tracked| tracked.holds(&project.root.join(LIST_FILE)))
 }

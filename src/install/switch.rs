@@ -7,7 +7,7 @@ use semver::Version;
 use super::inputs::check_options;
 use super::land::Arrival;
 use super::settle::{Proposal, Settled};
-use super::{Allowances, Report, Session, Target, Wishes, not_installed};
+use super::{Allowances, Report, Session, Target, Team, Wishes, not_installed};
 use crate::state::{Release, ScopeKey, State, Use};
 use crate::sys::{Code, Error, Result, files, text};
 
@@ -52,7 +52,21 @@ impl Session<'_> {
                 |candidate| Arrival { is_dependency: true, ..Arrival::new(candidate, &own, &Allowances::default()) };
             let mut arrivals: Vec<_> = needed.into_iter().map(arrive).collect();
             self.admit_all(state, target.key(), &mut arrivals)?;
-            self.land(&target, &arrivals, |draft| draft.switch_on(&target, &settled))
+            // A lock that has moved on meanwhile is a teammate's, and stays.
+            let is_locked = |used: &Use| {
+                let team = target.project().and_then(|project| Team::read(&project.root).ok());
+                team.is_some_and(|team| team.locks(&used.release))
+            };
+            let ends_review = current.is_some_and(|used| {
+                used.waiting.as_ref().is_some_and(|waiting| waiting.release.is_same(&settled.used.release))
+                    && is_locked(used)
+            });
+            self.land(&target, &arrivals, |draft| {
+                if ends_review {
+                    draft.relock.extend(release.needs.keys().map(ToString::to_string).chain([name.to_owned()]));
+                }
+                draft.switch_on(&target, &settled)
+            })
         })
     }
 

@@ -38,6 +38,12 @@ impl Session<'_> {
     pub fn update(&self, updating: &Updating<'_>) -> Result<Report> {
         let mut report = Report { dry_run: self.dry_run, ..Report::default() };
         let subjects = self.to_update(&self.state()?, updating)?;
+        if updating.names.is_empty()
+            && subjects.iter().any(|(target, _)| target.project().is_some())
+            && !self.state()?.uses_in(Target::Global.key()).is_empty()
+        {
+            self.dialog.status("Note", "the global packs are left as they are; `--global` updates those");
+        }
         self.refresh_registries().iter().for_each(|failure| self.dialog.warn(&failure.error.to_string()));
         for (target, name) in subjects {
             // An earlier update may have taken a dependency away.
@@ -139,7 +145,10 @@ impl Session<'_> {
         self.admit_all(state, target.key(), &mut arrivals)?;
         self.land(target, &arrivals, |draft| {
             draft.find_use(target.key(), &name).into_iter().for_each(|used| used.on &= !stays_off);
-            draft.relock.extend(arrivals.iter().map(|arrival| arrival.candidate.name.to_string()));
+            // The team gets a version only once someone has approved it, which `use` then locks.
+            if draft.find_use(target.key(), &name).is_some_and(|used| used.waiting.is_none()) {
+                draft.relock.extend(arrivals.iter().map(|arrival| arrival.candidate.name.to_string()));
+            }
             Ok(())
         })
     }

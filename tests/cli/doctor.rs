@@ -136,3 +136,14 @@ fn a_moved_binary_and_a_namesake_on_path_are_found() {
     world.script("@/bin/pack", "#!/bin/sh\n");
     assert_eq!(kinds(&world.pack("doctor --json").fails().json()), ["shadowed"]);
 }
+
+#[test]
+fn a_new_worktree_that_the_dispatcher_covers_is_healthy() {
+    let world = World::new();
+    world.pack("add guardrails --agent claude").ok();
+    world.commit(&world.project);
+    world.git(&world.project, "worktree add -q ../second");
+    world.pack("doctor").at(world.path("../second")).ok();
+    world.sh("sed -i s/no-rm-rf/renamed/ ~/.local/share/agent-pack/active/*.tools.json").ok();
+    world.pack("doctor").at(world.path("../second")).fails().says("out of date");
+}

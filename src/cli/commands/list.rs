@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::adapters::FALLBACK;
 use crate::cli::args::List;
 use crate::cli::ui::{BOLD, CAUTION, Cell, DIM, GOOD, Ui, plain};
-use crate::install::{PackReport, Session, Standing};
+use crate::install::{PackReport, Session, Standing, Team};
 use crate::state::consent::Kind;
 use crate::state::{Project, ScopeKey, State};
 use crate::sys::{Env, Result, text};
@@ -19,9 +19,9 @@ paths are from their documentation, or from other installers. HOOKS covers instr
 
 pub fn packs(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     let state = State::load(&env.dirs)?;
-    let here = Project::containing(&env.cwd, &env.home, |key| state.scopes.contains_key(key))
-        .map(|project| project.key)
-        .filter(|_| !args.global);
+    let project =
+        Project::containing(&env.cwd, &env.home, |key| state.scopes.contains_key(key)).filter(|_| !args.global);
+    let here = project.as_ref().map(|project| project.key.clone());
     let is_shown =
         |key: &ScopeKey| *key == ScopeKey::Global || Some(key) == here.as_ref() || (args.all && !key.has_vanished());
     let mut uses: Vec<_> = state.uses().filter(|(key, _)| is_shown(key)).collect();
@@ -49,6 +49,10 @@ pub fn packs(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     let elsewhere = state.scopes.keys().filter(|key| !is_shown(key) && !key.has_vanished() && !args.global).count();
     if elsewhere > 0 && !ui.json {
         ui.hint(&format!("`--all` also shows the packs of {}", text::count(elsewhere, "other project")));
+    }
+    let missing = |project: Project| Team::read(&project.root).ok()?.describe_missing(state.uses_in(&project.key));
+    if let Some(message) = project.filter(|_| !ui.json).and_then(missing) {
+        ui.hint(&format!("{message}; run `pack install`"));
     }
     ui.finish(true, &json!({ "packs": packs.iter().map(|(_, pack)| pack).collect::<Vec<_>>(), "vanished": vanished }))
 }

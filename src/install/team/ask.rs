@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::sync::Errand;
 use super::{LIST_FILE, Restoring, Team};
+use crate::install::inputs::options_in_use;
 use crate::install::land::Arrival;
 use crate::install::{Draft, Session};
 use crate::state::consent::{self, Answer, Item};
@@ -30,7 +31,12 @@ impl Session<'_> {
                     arrival.candidate.name,
                     changes.join("; ")
                 );
-                if restoring.locked {
+                let manifest = &arrival.candidate.pack.manifest;
+                let has_no_other_value = |name: &String| {
+                    options_in_use(manifest).contains(name.as_str())
+                        && used.map_or(&Options::default(), |used| &used.options).value(manifest, name).is_none()
+                };
+                if restoring.locked || listed.settings.options.keys().any(has_no_other_value) {
                     return Err(
                         Error::new(Code::NotApproved, refusal).hint("run `pack install` in a terminal, or add `--yes`")
                     );

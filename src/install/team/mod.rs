@@ -18,8 +18,8 @@ use self::lock::Locked;
 pub use self::sync::Restoring;
 use crate::import::{Format, Selection};
 use crate::manifest::Name;
-use crate::state::{Config, Request, Settings, Use, parse_range};
-use crate::sys::{Code, Error, Result, files};
+use crate::state::{Config, Release, Request, Settings, Use, parse_range};
+use crate::sys::{Code, Error, Result, files, text};
 
 pub const LIST_FILE: &str = "packs.toml";
 pub const LOCK_FILE: &str = "packs.lock";
@@ -146,6 +146,17 @@ impl Team {
             next += 1;
         }
         names
+    }
+
+    pub fn locks(&self, release: &Release) -> bool {
+        self.locked.get(&release.name).is_some_and(|locked| locked.is_of(release))
+    }
+
+    /// What is listed and is not among `uses`, as a sentence.
+    pub fn describe_missing(&self, uses: &[Use]) -> Option<String> {
+        let missing = self.wanted.keys().filter(|name| uses.iter().all(|used| used.release.name != **name));
+        let missing = text::join(missing, ", ");
+        (!missing.is_empty()).then(|| format!("{LIST_FILE} lists what is not installed here: {missing}"))
     }
 
     /// How the lock fails to answer the list.

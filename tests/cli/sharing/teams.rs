@@ -151,6 +151,41 @@ fn a_teammates_update_and_removal_take_effect_at_the_next_install() {
 }
 
 #[test]
+fn an_update_is_locked_only_once_it_is_approved() {
+    let lead = lead();
+    let lock = lead.read("packs.lock");
+    lead.hosted("demo").stdio_server("other").released("1.1.0");
+    lead.pack("update --dry-run").ok().says("would wait");
+    lead.pack("update").ok().says("waits for your review");
+    assert_eq!(lead.read("packs.lock"), lock);
+    lead.pack("use demo --yes").ok().says("Updated packs.lock");
+    assert_eq!(joined(&lead).in_use(), ["demo 1.1.0"]);
+
+    lead.pack("add starter --global").ok();
+    lead.pack("update").ok().says("`--global` updates those");
+}
+
+#[test]
+fn a_clone_is_told_to_install_and_uninstalling_leaves_the_teams_files() {
+    let world = World::new();
+    world
+        .hosted("demo")
+        .set("options", json!({ "region": {} }))
+        .server("demo", json!({ "command": "cat", "args": ["${options.region}"] }))
+        .released("1.0.0");
+    world.pack(&format!("add github:acme/demo --option region=south {SAVE}")).ok();
+    world.commit(&world.project);
+    world.pack("remove --all --everywhere").ok();
+    assert_eq!(world.git(&world.project, "status --porcelain"), "");
+
+    world.pack("list").ok().says("not installed here: demo; run `pack install`");
+    world.pack("doctor").fails().says("not installed here: demo");
+    world.pack("install").fails().says("add `--yes`").never_says("--option");
+    world.pack("install --yes").ok();
+    world.pack("list").ok().never_says("pack install");
+}
+
+#[test]
 fn eight_saves_at_once_are_all_listed_and_a_merge_conflict_is_resolved() {
     let world = World::new();
     let names: Vec<_> = (0..8).map(|number| format!("p{number}")).collect();

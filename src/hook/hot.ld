@@ -14,7 +14,10 @@ SECTIONS { .text.hot : { *(
 .text.*_RNCNvNtNtNt*3std3sys3env4unix6getenv0*
 .text.*_RNv*7___rustc12___rust_alloc*
 .text.*_RNv*7___rustc14___rust_realloc*
+.text.*_RNvMNt*3std4timeNt*7Instant7elapsed*
 .text.*_RNvMNt*5alloc6stringNt*6String15from_utf8_lossy*
+.text.*_RNvMNtNtNtNt*3std3sys3pal4unix4timeNt*8Timespec12sub_timespec*
+.text.*_RNvMNtNtNtNt*3std3sys3pal4unix4timeNt*8Timespec3now*
 .text.*_RNvMs0_NtNtNtNt*3std3sys4sync4once5futexNt*4Once4call*
 .text.*_RNvMs16_Nt*3std4pathNt*4Path10__ends_with*
 .text.*_RNvMs16_Nt*3std4pathNt*4Path11to_path_buf*
@@ -37,7 +40,6 @@ SECTIONS { .text.hot : { *(
 .text.*_RNvMs5_NtNt*3std2io5errorNt*5Error4kind*
 .text.*_RNvMs8_Nt*3std4pathNt*10Components25parse_next_component_back*
 .text.*_RNvMs8_Nt*3std4pathNt*10Components7as_path*
-.text.*_RNvMs_NtNt*3std6thread6threadNt*6Thread3new*
 .text.*_RNvMsa_Nt*4core3fmtNt*9Formatter3pad*
 .text.*_RNvMsi_NtNtNt*3std3sys2fs4unixNt*4File6open_c*
 .text.*_RNvMsl_Nt*3std2fsNt*11OpenOptions5__open*
@@ -53,8 +55,6 @@ SECTIONS { .text.hot : { *(
 .text.*_RNvNtNt*3std3sys2fs16symlink_metadata*
 .text.*_RNvNtNt*3std3sys2fs8metadata*
 .text.*_RNvNtNt*3std3sys2fs9read_link*
-.text.*_RNvNtNt*3std6thread7current12init_current*
-.text.*_RNvNtNt*3std6thread7current18current_or_unnamed*
 .text.*_RNvNtNt*4core3str8converts9from_utf8*
 .text.*_RNvNtNt*4core5slice6memchr14memchr_aligned*
 .text.*_RNvNtNt*4core5slice6memchr7memrchr*
@@ -62,7 +62,6 @@ SECTIONS { .text.hot : { *(
 .text.*_RNvNtNtNt*3std3sys2fs4unix8readlink*
 .text.*_RNvNtNtNt*3std3sys2fs4unix9try_statx*
 .text.*_RNvNtNtNt*3std3sys6random5linux19hashmap_random_keys*
-.text.*_RNvNtNtNtNt*3std3sys12thread_local5guard3key6enable*
 .text.*_RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow11thread_info16set_current_info*
 .text.*_RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow3imp12drop_handler*
 .text.*_RNvNtNtNtNtNt*3std3sys3pal4unix14stack_overflow3imp12make_handler*
@@ -110,7 +109,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN10agent_pack3sys6digest6Digest5parse17h*
 .text.*_ZN10agent_pack3sys6digest6Digest5short17h*
 .text.*_ZN10agent_pack3sys6secret6Secret3new17h*
-.text.*_ZN10agent_pack3sys8parallel6map_on28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text.*_ZN10agent_pack3sys6stored6Stored4read17h*
 .text.*_ZN10agent_pack4hook12instructions6length17h*
 .text.*_ZN10agent_pack4hook6active10ActivePack6is_for17h*
 .text.*_ZN10agent_pack4hook6active6Active4load17h*
@@ -127,6 +126,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN10agent_pack6import6format1_92_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$agent_pack..import..format..Format$GT$11deserialize17h*
 .text.*_ZN10agent_pack6reflex4rule11one_or_many17h*
 .text.*_ZN10agent_pack6reflex4rule1_90_$LT$impl$u20$serde_core..de..Deserialize$u20$for$u20$agent_pack..reflex..rule..Action$GT$11deserialize17h*
+.text.*_ZN10agent_pack6reflex5judge4Case10check_time17h*
 .text.*_ZN10agent_pack6reflex5judge4Case4acts17h*
 .text.*_ZN10agent_pack6reflex5judge4Case7applies17h*
 .text.*_ZN10agent_pack6reflex5paths4fits17h*
@@ -136,12 +136,15 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN10agent_pack6reflex5shell10invocation10Invocation14has_subcommand17h*
 .text.*_ZN10agent_pack6reflex5shell10invocation10Invocation8has_flag17h*
 .text.*_ZN10agent_pack6reflex5shell10invocation9letter_of17h*
+.text.*_ZN10agent_pack6reflex5shell4walk5parse17h*
+.text.*_ZN10agent_pack6reflex5shell4walk6Walker13lift_messages17h*
 .text.*_ZN10agent_pack6reflex5shell4walk6Walker4line17h*
 .text.*_ZN10agent_pack6reflex5shell4walk6Walker4list17h*
+.text.*_ZN10agent_pack6reflex5shell4walk6Walker5spend17h*
 .text.*_ZN10agent_pack6reflex5shell4walk6Walker7command17h*
+.text.*_ZN10agent_pack6reflex5shell4walk6Walker7program17h*
 .text.*_ZN10agent_pack6reflex5shell4walk6Walker8redirect17h*
 .text.*_ZN10agent_pack6reflex5shell4walk6Walker8variable17h*
-.text.*_ZN10agent_pack6reflex5shell5words13expand_braces17h*
 .text.*_ZN10agent_pack6reflex5shell5words57_$LT$impl$u20$agent_pack..reflex..shell..walk..Walker$GT$4join17h*
 .text.*_ZN10agent_pack6reflex5shell5words57_$LT$impl$u20$agent_pack..reflex..shell..walk..Walker$GT$4word17h*
 .text.*_ZN10agent_pack6reflex5shell5words57_$LT$impl$u20$agent_pack..reflex..shell..walk..Walker$GT$5words17h*
@@ -283,7 +286,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr126drop_in_place$LT$brush_parser..tokenizer..Tokenizer$LT$std..io..buffered..bufreader..BufReader$LT$$RF$$u5b$u8$u5d$$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr126drop_in_place$LT$core..result..Result$LT$alloc..vec..Vec$LT$agent_pack..reflex..judge..Act$GT$$C$alloc..string..String$GT$$GT$17h*
 .text.*_ZN4core3ptr131drop_in_place$LT$alloc..vec..Vec$LT$core..result..Result$LT$agent_pack..hook..scripts..Launcher$C$alloc..string..String$GT$$GT$$GT$17h*
-.text.*_ZN4core3ptr149drop_in_place$LT$$u5b$std..thread..scoped..ScopedJoinHandle$LT$alloc..vec..Vec$LT$$LP$usize$C$agent_pack..adapters..event..Reply$RP$$GT$$GT$$u5d$$GT$17h*
 .text.*_ZN4core3ptr153drop_in_place$LT$$u5b$$LP$agent_pack..reflex..shell..invocation..Invocation$C$alloc..vec..Vec$LT$agent_pack..reflex..shell..files..Touch$GT$$RP$$u5d$$GT$17h*
 .text.*_ZN4core3ptr154drop_in_place$LT$std..sync..once_lock..OnceLock$LT$core..result..Result$LT$agent_pack..state..config..Checking$C$agent_pack..sys..error..Error$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr196drop_in_place$LT$hashbrown..scopeguard..ScopeGuard$LT$hashbrown..raw..RawTableInner$C$hashbrown..raw..RawTableInner..prepare_resize$LT$alloc..alloc..Global$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
@@ -357,7 +359,9 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$brush_parser..ast..Command$GT$$GT$17h*
 .text.*_ZN4core3ptr70drop_in_place$LT$alloc..vec..Vec$LT$std..ffi..os_str..OsString$GT$$GT$17h*
 .text.*_ZN4core3ptr72drop_in_place$LT$alloc..vec..Vec$LT$agent_pack..mcp..message..Id$GT$$GT$17h*
+.text.*_ZN4core3ptr72drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$usize$GT$$GT$$GT$17h*
 .text.*_ZN4core3ptr73drop_in_place$LT$alloc..vec..Vec$LT$alloc..borrow..Cow$LT$str$GT$$GT$$GT$17h*
+.text.*_ZN4core3ptr74drop_in_place$LT$alloc..vec..Vec$LT$agent_pack..reflex..judge..Act$GT$$GT$17h*
 .text.*_ZN4core3ptr74drop_in_place$LT$alloc..vec..Vec$LT$agent_pack..reflex..rule..Rule$GT$$GT$17h*
 .text.*_ZN4core3ptr74drop_in_place$LT$alloc..vec..Vec$LT$brush_parser..tokenizer..Token$GT$$GT$17h*
 .text.*_ZN4core3ptr76drop_in_place$LT$alloc..vec..Vec$LT$brush_parser..tokenizer..HereTag$GT$$GT$17h*
@@ -367,7 +371,6 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$agent_pack..reflex..rule..Condition$GT$$GT$17h*
 .text.*_ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$brush_parser..ast..CompoundListItem$GT$$GT$17h*
 .text.*_ZN4core3ptr80drop_in_place$LT$alloc..vec..Vec$LT$agent_pack..hook..active..ActivePack$GT$$GT$17h*
-.text.*_ZN4core3ptr81drop_in_place$LT$$u5b$$LP$usize$C$agent_pack..adapters..event..Reply$RP$$u5d$$GT$17h*
 .text.*_ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$agent_pack..reflex..shell..files..Touch$GT$$GT$17h*
 .text.*_ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$agent_pack..reflex..shell..words..Value$GT$$GT$17h*
 .text.*_ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$brush_parser..tokenizer..TokenizeResult$GT$$GT$17h*
@@ -394,6 +397,7 @@ SECTIONS { .text.hot : { *(
 .text.*_ZN4core4hash5impls60_$LT$impl$u20$core..hash..Hash$u20$for$u20$$LP$T$C$B$RP$$GT$4hash17h*
 .text.*_ZN4core4iter6traits8iterator8Iterator3any5check28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text.*_ZN4core4iter6traits8iterator8Iterator5eq_by17h*
+.text.*_ZN4core4iter8adapters11try_process17h*
 .text.*_ZN4core6option19Option$LT$$RF$T$GT$6cloned17h*
 .text.*_ZN4pack4main17h*
 .text.*_ZN4sha26sha25611compress25617h*

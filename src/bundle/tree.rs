@@ -3,15 +3,17 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::ops::Bound;
+use std::ops::{Bound, Range};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use memmap2::MmapMut;
 use serde::{Deserialize, Serialize};
 
 use super::RelPath;
 use super::listing::{Entry, Kind, MAX_TOTAL_BYTES, Origin, unsafe_path};
 use crate::sys::digest::Hashing;
+use crate::sys::process::locked;
 use crate::sys::{Code, Context, Digest, Error, Result, files, parallel};
 
 /// How much of a pack stays in memory after hashing. The rest is read, and hashed, again.
@@ -31,7 +33,7 @@ pub struct File {
 enum Content {
     #[default]
     Unknown,
-    Memory(Arc<Vec<u8>>),
+    Memory(Arc<dyn AsRef<[u8]> + Send + Sync>, Range<usize>),
     Origin(Arc<dyn Origin>, usize),
     Disk(PathBuf),
 }
@@ -39,18 +41,14 @@ enum Content {
 impl File {
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Self {
         let bytes = bytes.into();
-        Self {
-            digest: Digest::of(&bytes),
-            size: bytes.len() as u64,
-            executable: false,
-            content: Content::Memory(bytes.into()),
-        }
+        let (digest, size) = (Digest::of(&bytes), bytes.len());
+        Self { digest, size: size as u64, executable: false, content: Content::Memory(Arc::new(bytes), 0..size) }
     }
 
     pub fn copy_to(&self, out: &mut dyn Write) -> Result<()> {
         let mut hashing = Hashing::up_to(self.size, &mut *out);
         let changed = match &self.content {
-            Content::Memory(bytes) => return Ok(out.write_all(bytes)?),
+            Content::Memory(..) => return Ok(out.write_all(&self.bytes()?)?),
             Content::Unknown => return Err(Error::failed("the file's content was never located")),
             Content::Origin(origin, handle) => {
                 origin.copy(*handle, &mut hashing)?;
@@ -81,7 +79,10 @@ impl File {
 
     /// Like `read`, but with no copy of what is in memory.
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
-        if let Content::Memory(bytes) = &self.content { Ok(bytes.as_slice().into()) } else { Ok(self.read()?.into()) }
+        Ok(match &self.content {
+            Content::Memory(memory, range) => (**memory).as_ref()[range.clone()].into(),
+            _ => self.read()?.into(),
+        })
     }
 
     /// Fills the empty file `out`. A stored file shares its blocks with it, where the file system can do that.
@@ -111,9 +112,9 @@ impl Tree {
                 return Err(unsafe_path(&path, "is not a regular file"));
             };
             total = total.saturating_add(size);
-            let keep = size <= MEMORY_BUDGET - kept;
-            kept += if keep { size } else { 0 };
-            files.push((path, handle, size, executable, keep));
+            let place = (size <= MEMORY_BUDGET - kept).then_some(kept as usize);
+            kept += place.map_or(0, |_| size);
+            files.push((path, handle, size, executable, place));
         }
         if total > MAX_TOTAL_BYTES {
             let message = format!(
@@ -129,17 +130,31 @@ impl Tree {
                 &format!("collides with `{first}`: they are one name on macOS and Windows"),
             ));
         }
-        let loaded = parallel::map(&files, |&(ref path, handle, size, executable, keep)| {
-            let mut bytes = Vec::with_capacity(if keep { size as usize } else { 0 });
-            let mut sink = std::io::sink();
-            let mut hashing = Hashing::up_to(size, if keep { &mut bytes as &mut dyn Write } else { &mut sink });
-            origin.copy(handle, &mut hashing).context(|| format!("cannot read `{path}`"))?;
-            let (size, digest) = (hashing.written, hashing.finish());
-            let content =
-                if keep { Content::Memory(bytes.into()) } else { Content::Origin(Arc::clone(origin), handle) };
-            Ok((path.clone(), File { digest, size, executable, content }))
+        let mut memory = block_of(kept as usize)?;
+        let mut rest = &mut memory[..];
+        let jobs: Vec<_> = files
+            .iter()
+            .map(|(path, handle, size, _, place)| {
+                let room = place.and_then(|_| rest.split_off_mut(..*size as usize));
+                (path, *handle, *size, Mutex::new(room))
+            })
+            .collect();
+        let hashed = parallel::map(&jobs, |(path, handle, size, room)| {
+            let (mut room, mut sink) = (locked(room), std::io::sink());
+            let mut hashing = Hashing::up_to(*size, room.as_mut().map_or(&mut sink as &mut dyn Write, |room| room));
+            origin.copy(*handle, &mut hashing).context(|| format!("cannot read `{path}`"))?;
+            Ok::<_, Error>((hashing.written, hashing.finish()))
         });
-        Ok(Self { files: loaded.into_iter().collect::<Result<_>>()? })
+        let memory = Arc::new(memory);
+        let loaded = files.into_iter().zip(hashed).map(|((path, handle, _, executable, place), hashed)| {
+            let (size, digest) = hashed?;
+            let content = match place {
+                Some(start) => Content::Memory(memory.clone(), start..start + size as usize),
+                None => Content::Origin(Arc::clone(origin), handle),
+            };
+            Ok((path, File { digest, size, executable, content }))
+        });
+        Ok(Self { files: loaded.collect::<Result<_>>()? })
     }
 
     /// Tells a tree that was read from an index where its files are.
@@ -171,4 +186,12 @@ impl Tree {
     pub fn total_bytes(&self) -> u64 {
         self.files.values().map(|file| file.size).sum()
     }
+}
+
+/// One block for all of a pack's files can have huge pages, which are quicker to get and to give back.
+fn block_of(bytes: usize) -> Result<MmapMut> {
+    let block = MmapMut::map_anon(bytes)?;
+    #[cfg(target_os = "linux")]
+    let _ = block.advise(memmap2::Advice::HugePage);
+    Ok(block)
 }

@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::deleter::Deleter;
 use super::{Access, Document, Edit, Marks, Syntax};
-use crate::sys::reclaim::Reclaimer;
 use crate::sys::stored::Stored;
-use crate::sys::{Code, Context, Digest, Error, Result, files, parallel};
+use crate::sys::{Code, Context, Digest, Error, Result, files};
 
 const STAGING: &str = "journal.staging";
 const COMMITTED: &str = "journal.committed";
@@ -47,7 +47,7 @@ pub enum Guard {
 }
 
 impl Guard {
-    fn allows(self, found: &Metadata) -> bool {
+    pub(super) fn allows(self, found: &Metadata) -> bool {
         self == Self::Anything || self == Self::Unchanged(Stamp::of(found))
     }
 }
@@ -149,21 +149,11 @@ impl Journal {
         for config in &self.configs {
             config.publish().context(|| format!("cannot edit `{}`", config.target.display()))?;
         }
-        // Freeing blocks mostly waits for the disk. Whole folders go first, as they take longest.
-        let mut deletions = Vec::from_iter(&self.deletions);
-        deletions.sort_by_key(|(_, guard)| *guard != Guard::Anything);
-        let reclaimer = (!deletions.is_empty()).then(Reclaimer::new);
-        let hold = |path: &Path| reclaimer.iter().for_each(|reclaimer| reclaimer.hold(path));
-        let mut results = parallel::map_on(8, &deletions, |(path, guard)| delete(path, *guard, &hold));
+        let deleter = Deleter::new(!self.deletions.is_empty());
+        let mut results = deleter.delete(&self.deletions);
         // Old files make way first: a new version may have a folder where the old had a file.
-        let prune = || {
-            for folder in &self.prunings {
-                hold(folder);
-                let _ = std::fs::remove_dir(folder);
-            }
-        };
         if !copies.is_empty() {
-            prune();
+            deleter.prune(&self.prunings);
         }
         results.extend(copies.into_iter().map(Move::publish));
         // Space can be freed, so these copies wait in the journal. Other failures may never pass.
@@ -175,7 +165,7 @@ impl Journal {
         for folder in &self.staging_folders {
             files::optional(fs_err::remove_dir_all(folder))?;
         }
-        prune();
+        deleter.prune(&self.prunings);
 
         // The journal may go only once a power cut cannot take these renames back.
         let durable = self.moves.iter().filter(|step| step.access == Access::Record).map(|step| &step.target);
@@ -185,27 +175,8 @@ impl Journal {
         folders.dedup();
         folders.into_iter().for_each(files::sync_folder);
         // Only now, or the syncs would wait behind its work.
-        drop(reclaimer);
+        drop(deleter);
         Ok(results.into_iter().filter_map(|result| Some(result.err()?.to_string())).collect())
-    }
-}
-
-fn delete(path: &Path, guard: Guard, hold: &(impl Fn(&Path) + Sync)) -> io::Result<()> {
-    match files::optional(fs_err::symlink_metadata(path))? {
-        Some(found) if guard == Guard::Anything && found.is_dir() => {
-            parallel::map_on(8, &Vec::from_iter(walkdir::WalkDir::new(path).into_iter().flatten()), |entry| {
-                hold(entry.path());
-                if entry.file_type().is_file() {
-                    let _ = std::fs::remove_file(entry.path());
-                }
-            });
-            fs_err::remove_dir_all(path)
-        }
-        Some(found) if guard.allows(&found) => {
-            hold(path);
-            fs_err::remove_file(path)
-        }
-        _ => Ok(()),
     }
 }
 

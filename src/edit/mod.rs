@@ -1,5 +1,6 @@
 //! Changing files: lossless edits to other people's configs, and the transaction that writes them.
 
+mod deleter;
 mod document;
 mod journal;
 mod json;

@@ -27,7 +27,6 @@ mod linux {
     use std::sync::Mutex;
 
     use rustix::fs::{Mode, OFlags};
-    use rustix::io::FdFlags;
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
     use crate::sys::process::locked;
@@ -40,6 +39,7 @@ mod linux {
     /// Others free blocks in the background already, or like NFS keep a name for as long as there is a handle.
     const EXT4: rustix::fs::FsWord = 0xef53;
 
+    /// Any program that is started while it lives inherits the handles.
     pub struct Reclaimer {
         held: Mutex<Vec<OwnedFd>>,
         /// Handles are numbered from the lowest free one, so those above this stay free.
@@ -60,7 +60,7 @@ mod linux {
 
         /// Call it before deleting `path`. What cannot be held is freed as it is deleted.
         pub fn hold(&self, path: &Path) {
-            let opened = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty());
+            let opened = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW, Mode::empty());
             let is_on_ext4 = |handle: &OwnedFd| rustix::fs::fstatfs(handle).is_ok_and(|found| found.f_type == EXT4);
             let handle = opened.ok().filter(|handle| handle.as_raw_fd() < self.highest).filter(is_on_ext4);
             locked(&self.held).extend(handle);
@@ -71,7 +71,6 @@ mod linux {
         fn drop(&mut self) {
             let held = std::mem::take(&mut *locked(&self.held));
             let heir = (held.len() >= FEWEST_TO_HAND_OVER).then(|| {
-                held.iter().for_each(|handle| _ = rustix::io::fcntl_setfd(handle, FdFlags::empty()));
                 let mut shell = Command::new("/bin/sh");
                 shell.args(["-c", "read line"]).env_clear().current_dir("/");
                 shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()

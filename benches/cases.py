@@ -20,6 +20,11 @@ def expect(site: Site, script: str, count: int) -> None:
         raise RuntimeError(f"`{script}` gave {found} lines, not {count}")
 
 
+def before_remove(site: Site, add: str, files: int) -> str:
+    """The pause lets the disk finish freeing what the run before has deleted."""
+    return f"sleep {0.1 + files / 1000}; {site.afresh}; {add}; sync"
+
+
 def installing(bench: Bench) -> list[Row]:
     site = bench.site()
     source = work.skills(site.folder / "kit", count=17, files=400, file_bytes=31_300)
@@ -36,7 +41,7 @@ def installing(bench: Bench) -> list[Row]:
         expect(site, wired, 800)
         if tool in removes:
             listed[tool] = site.time(f"{tool} list", runs * 5)
-            removed[tool] = site.time(removes[tool], runs, f"{site.afresh}; {command}; sync")
+            removed[tool] = site.time(removes[tool], runs, before_remove(site, command, 400))
             expect(site, wired, 0)
     added["`cp -r`"] = site.time(f"cp -r {source} copy", 30, f"{site.afresh}; sync")
     return [
@@ -101,7 +106,7 @@ def scale(bench: Bench) -> list[Row]:
         sources = [work.skills(site.folder / f"p{n}", skills, files, 3000) for n in range(count)]
         add = f"pack add {' '.join(map(str, sources))} {work.signed(site, sources)} --agent {AGENTS}"
         return [site.time(add, 7, f"{site.afresh}; sync"),
-                site.time("pack remove --all", 7, f"{site.afresh}; {add}; sync")]
+                site.time("pack remove --all", 7, before_remove(site, add, count * files))]
 
     def of_tasks(count: int) -> list[float]:
         site = bench.site()

@@ -149,6 +149,7 @@ impl Journal {
         for config in &self.configs {
             config.publish().context(|| format!("cannot edit `{}`", config.target.display()))?;
         }
+        // It lives to the end, or the syncs would wait behind the work that it leaves to the disk.
         let deleter = Deleter::new(!self.deletions.is_empty());
         let mut results = deleter.delete(&self.deletions);
         // Old files make way first: a new version may have a folder where the old had a file.
@@ -174,8 +175,6 @@ impl Journal {
         folders.sort_unstable();
         folders.dedup();
         folders.into_iter().for_each(files::sync_folder);
-        // Only now, or the syncs would wait behind its work.
-        drop(deleter);
         Ok(results.into_iter().filter_map(|result| Some(result.err()?.to_string())).collect())
     }
 }

@@ -128,8 +128,7 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
             );
         }
     }
-    let missing = |project: &Project| Team::read(&project.root).ok()?.describe_missing(state.uses_in(&project.key));
-    if let Some(message) = project.as_ref().and_then(missing) {
+    if let Some(message) = project.as_ref().and_then(|project| Team::describe_missing(project, &state)) {
         diagnosis.add(Kind::Missing, None, message, "run `pack install`");
     }
     check_binary(session, &state, &mut diagnosis)?;

@@ -70,7 +70,7 @@ pub struct Survey {
     checkouts: Cache<PathBuf, Option<Checkout>>,
     indexes: Cache<PathBuf, Tracked>,
     real_paths: files::RealPaths,
-    blocked: RefCell<HashMap<OsString, bool>>,
+    blocked: Cache<OsString, bool>,
     skills: Cache<PathBuf, HashMap<String, PathBuf>>,
 }
 
@@ -159,8 +159,8 @@ impl Survey {
     }
 
     /// Whether a file stands where `folder`, or one above it, would be.
-    pub fn is_blocked(&self, folder: &Path) -> bool {
-        *self.blocked.borrow_mut().entry(folder.into()).or_insert_with(|| folder.ancestors().any(Path::is_file))
+    pub fn is_blocked(&self, folder: &Path) -> Result<bool> {
+        self.blocked.get(folder.into(), || Ok(folder.ancestors().any(Path::is_file))).map(|is_blocked| *is_blocked)
     }
 
     /// The skills in `folder` that are not `ours`, under both their folder's name and their own.

@@ -37,10 +37,11 @@ impl Session<'_> {
     /// Each pack is updated by itself, so one that cannot be does not hold up the rest.
     pub fn update(&self, updating: &Updating<'_>) -> Result<Report> {
         let mut report = Report { dry_run: self.dry_run, ..Report::default() };
-        let subjects = self.to_update(&self.state()?, updating)?;
+        let before = self.state()?;
+        let subjects = self.to_update(&before, updating)?;
         if updating.names.is_empty()
             && subjects.iter().any(|(target, _)| target.project().is_some())
-            && !self.state()?.uses_in(Target::Global.key()).is_empty()
+            && !before.uses_in(Target::Global.key()).is_empty()
         {
             self.dialog.status("Note", "the global packs are left as they are; `--global` updates those");
         }

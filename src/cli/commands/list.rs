@@ -50,8 +50,7 @@ pub fn packs(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     if elsewhere > 0 && !ui.json {
         ui.hint(&format!("`--all` also shows the packs of {}", text::count(elsewhere, "other project")));
     }
-    let missing = |project: Project| Team::read(&project.root).ok()?.describe_missing(state.uses_in(&project.key));
-    if let Some(message) = project.filter(|_| !ui.json).and_then(missing) {
+    if let Some(message) = project.filter(|_| !ui.json).and_then(|project| Team::describe_missing(&project, &state)) {
         ui.hint(&format!("{message}; run `pack install`"));
     }
     ui.finish(true, &json!({ "packs": packs.iter().map(|(_, pack)| pack).collect::<Vec<_>>(), "vanished": vanished }))

@@ -18,7 +18,7 @@ use self::lock::Locked;
 pub use self::sync::Restoring;
 use crate::import::{Format, Selection};
 use crate::manifest::Name;
-use crate::state::{Config, Release, Request, Settings, Use, parse_range};
+use crate::state::{Config, Project, Release, Request, Settings, State, Use, parse_range};
 use crate::sys::{Code, Error, Result, files, text};
 
 pub const LIST_FILE: &str = "packs.toml";
@@ -152,9 +152,10 @@ impl Team {
         self.locked.get(&release.name).is_some_and(|locked| locked.is_of(release))
     }
 
-    /// What is listed and is not among `uses`, as a sentence.
-    pub fn describe_missing(&self, uses: &[Use]) -> Option<String> {
-        let missing = self.wanted.keys().filter(|name| uses.iter().all(|used| used.release.name != **name));
+    /// What the project lists and does not use, as a sentence. A list that cannot be read gives none.
+    pub fn describe_missing(project: &Project, state: &State) -> Option<String> {
+        let (team, uses) = (Self::read(&project.root).ok()?, state.uses_in(&project.key));
+        let missing = team.wanted.keys().filter(|name| uses.iter().all(|used| used.release.name != **name));
         let missing = text::join(missing, ", ");
         (!missing.is_empty()).then(|| format!("{LIST_FILE} lists what is not installed here: {missing}"))
     }

@@ -254,7 +254,9 @@ impl<'p> Planner<'p> {
             Err(format!("`{shown}` is a symlink that leads out of the project"))
         } else if inside && self.survey.is_tracked(&real)? {
             Err(format!("git tracks `{}`", self.env.show(&real)))
-        } else if real.parent().is_some_and(|folder| self.survey.is_blocked(folder)) {
+        } else if let Some(folder) = real.parent()
+            && self.survey.is_blocked(folder)?
+        {
             Err(format!("a file is in the way of `{shown}`"))
         } else {
             Ok(real)

@@ -40,7 +40,7 @@ pub fn run() -> ExitCode {
     let front = Front::LINKS.iter().find(|(_, link)| *link == name).map_or(Front::Pack, |(front, _)| *front);
     let first = arguments.get(1).and_then(|word| word.to_str()).unwrap_or_default();
     ExitCode::from(match front {
-        Front::Pack if first == "hook" && !arguments.iter().any(|word| word == "--help") => {
+        Front::Pack if first == "hook" && !arguments.iter().any(|word| word == "--help" || word == "-h") => {
             hook::run(&arguments[2..]);
             0
         }

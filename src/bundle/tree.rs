@@ -3,17 +3,15 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::ops::{Bound, Range};
+use std::ops::Bound;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use memmap2::MmapMut;
 use serde::{Deserialize, Serialize};
 
 use super::RelPath;
 use super::listing::{Entry, Kind, MAX_TOTAL_BYTES, Origin, unsafe_path};
 use crate::sys::digest::Hashing;
-use crate::sys::process::locked;
 use crate::sys::{Code, Context, Digest, Error, Result, files, parallel};
 
 /// How much of a pack stays in memory after hashing. The rest is read, and hashed, again.
@@ -33,7 +31,7 @@ pub struct File {
 enum Content {
     #[default]
     Unknown,
-    Memory(Arc<dyn AsRef<[u8]> + Send + Sync>, Range<usize>),
+    Memory(Arc<Vec<u8>>),
     Origin(Arc<dyn Origin>, usize),
     Disk(PathBuf),
 }
@@ -42,13 +40,13 @@ impl File {
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Self {
         let bytes = bytes.into();
         let (digest, size) = (Digest::of(&bytes), bytes.len());
-        Self { digest, size: size as u64, executable: false, content: Content::Memory(Arc::new(bytes), 0..size) }
+        Self { digest, size: size as u64, executable: false, content: Content::Memory(Arc::new(bytes)) }
     }
 
     pub fn copy_to(&self, out: &mut dyn Write) -> Result<()> {
         let mut hashing = Hashing::up_to(self.size, &mut *out);
         let changed = match &self.content {
-            Content::Memory(..) => return Ok(out.write_all(&self.bytes()?)?),
+            Content::Memory(bytes) => return Ok(out.write_all(bytes)?),
             Content::Unknown => return Err(Error::failed("the file's content was never located")),
             Content::Origin(origin, handle) => {
                 origin.copy(*handle, &mut hashing)?;
@@ -80,7 +78,7 @@ impl File {
     /// Like `read`, but with no copy of what is in memory.
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
         Ok(match &self.content {
-            Content::Memory(memory, range) => (**memory).as_ref()[range.clone()].into(),
+            Content::Memory(bytes) => bytes.as_slice().into(),
             _ => self.read()?.into(),
         })
     }
@@ -112,9 +110,9 @@ impl Tree {
                 return Err(unsafe_path(&path, "is not a regular file"));
             };
             total = total.saturating_add(size);
-            let place = (size <= MEMORY_BUDGET - kept).then_some(kept as usize);
-            kept += place.map_or(0, |_| size);
-            files.push((path, handle, size, executable, place));
+            let is_kept = size <= MEMORY_BUDGET - kept;
+            kept += if is_kept { size } else { 0 };
+            files.push((path, handle, size, executable, is_kept));
         }
         if total > MAX_TOTAL_BYTES {
             let message = format!(
@@ -130,31 +128,17 @@ impl Tree {
                 &format!("collides with `{first}`: they are one name on macOS and Windows"),
             ));
         }
-        let mut memory = block_of(kept as usize)?;
-        let mut rest = &mut memory[..];
-        let jobs: Vec<_> = files
-            .iter()
-            .map(|(path, handle, size, _, place)| {
-                let room = place.and_then(|_| rest.split_off_mut(..*size as usize));
-                (path, *handle, *size, Mutex::new(room))
-            })
-            .collect();
-        let hashed = parallel::map(&jobs, |(path, handle, size, room)| {
-            let (mut room, mut sink) = (locked(room), std::io::sink());
-            let mut hashing = Hashing::up_to(*size, room.as_mut().map_or(&mut sink as &mut dyn Write, |room| room));
+        let loaded = parallel::map(&files, |(path, handle, size, executable, is_kept)| {
+            let (mut bytes, mut sink) =
+                (Vec::with_capacity(if *is_kept { *size as usize } else { 0 }), std::io::sink());
+            let mut hashing = Hashing::up_to(*size, if *is_kept { &mut bytes as &mut dyn Write } else { &mut sink });
             origin.copy(*handle, &mut hashing).context(|| format!("cannot read `{path}`"))?;
-            Ok::<_, Error>((hashing.written, hashing.finish()))
+            let (size, digest) = (hashing.written, hashing.finish());
+            let content =
+                if *is_kept { Content::Memory(Arc::new(bytes)) } else { Content::Origin(Arc::clone(origin), *handle) };
+            Ok((path.clone(), File { digest, size, executable: *executable, content }))
         });
-        let memory = Arc::new(memory);
-        let loaded = files.into_iter().zip(hashed).map(|((path, handle, _, executable, place), hashed)| {
-            let (size, digest) = hashed?;
-            let content = match place {
-                Some(start) => Content::Memory(memory.clone(), start..start + size as usize),
-                None => Content::Origin(Arc::clone(origin), handle),
-            };
-            Ok((path, File { digest, size, executable, content }))
-        });
-        Ok(Self { files: loaded.collect::<Result<_>>()? })
+        Ok(Self { files: loaded.into_iter().collect::<Result<_>>()? })
     }
 
     /// Tells a tree that was read from an index where its files are.
@@ -186,12 +170,4 @@ impl Tree {
     pub fn total_bytes(&self) -> u64 {
         self.files.values().map(|file| file.size).sum()
     }
-}
-
-/// One block for all of a pack's files can have huge pages, which are quicker to get and to give back.
-fn block_of(bytes: usize) -> Result<MmapMut> {
-    let block = MmapMut::map_anon(bytes)?;
-    #[cfg(target_os = "linux")]
-    let _ = block.advise(memmap2::Advice::HugePage);
-    Ok(block)
 }

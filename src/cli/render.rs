@@ -48,6 +48,24 @@ pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
     ui.finish(report.failures.is_empty(), report)
 }
 
+/// The report of `pack install`. It is one line if there was nothing to do and nothing is open.
+pub fn restored(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
+    let is_settled = |pack: &PackReport| {
+        let mut consent = pack.consent.iter().flatten();
+        pack.listed
+            && pack.waiting.is_none()
+            && pack.wiring.is_some()
+            && consent.all(|asked| asked.answer != Answer::Unanswered)
+    };
+    let is_idle =
+        report.changes.is_empty() && report.team_files.is_empty() && report.secrets.is_empty() && !report.was_inactive;
+    if !is_idle || report.dry_run || report.packs.is_empty() || !report.packs.iter().all(is_settled) {
+        return self::report(ui, env, report);
+    }
+    ui.line(format!("No wiring had to change: {} in use.", text::count(report.packs.len(), "pack")));
+    ui.finish(true, report)
+}
+
 pub fn failures(ui: &Ui, failures: &[Failure]) {
     for Failure { name, error } in failures {
         ui.aside(&[(BAD.bold(), "error: ".to_owned()), plain(format!("{name}: {error}"))]);

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::deleter::Deleter;
+use super::deleter;
 use super::{Access, Document, Edit, Marks, Syntax};
 use crate::sys::stored::Stored;
 use crate::sys::{Code, Context, Digest, Error, Result, files};
@@ -149,12 +149,10 @@ impl Journal {
         for config in &self.configs {
             config.publish().context(|| format!("cannot edit `{}`", config.target.display()))?;
         }
-        // It lives to the end, or the syncs would wait behind the work that it leaves to the disk.
-        let deleter = Deleter::new(!self.deletions.is_empty());
-        let mut results = deleter.delete(&self.deletions);
+        let mut results = deleter::delete(&self.deletions);
         // Old files make way first: a new version may have a folder where the old had a file.
         if !copies.is_empty() {
-            deleter.prune(&self.prunings);
+            deleter::prune(&self.prunings);
         }
         results.extend(copies.into_iter().map(Move::publish));
         // Space can be freed, so these copies wait in the journal. Other failures may never pass.
@@ -166,7 +164,7 @@ impl Journal {
         for folder in &self.staging_folders {
             files::optional(fs_err::remove_dir_all(folder))?;
         }
-        deleter.prune(&self.prunings);
+        deleter::prune(&self.prunings);
 
         // The journal may go only once a power cut cannot take these renames back.
         let durable = self.moves.iter().filter(|step| step.access == Access::Record).map(|step| &step.target);

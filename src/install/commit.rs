@@ -145,7 +145,7 @@ impl Session<'_> {
                 (next != Ledger::default()).then(|| next.to_bytes()).transpose()?,
             )?;
         }
-        Ok(Report { was_inactive, team_files, seen: survey.into_seen(), ..self.report(draft, wiring, changes)? })
+        Ok(Report { was_inactive, team_files, ..self.report(draft, wiring, changes)? })
     }
 
     fn load_ledgers(&self, draft: &Draft) -> Result<BTreeMap<Site, Ledger>> {

@@ -95,7 +95,8 @@ impl Session<'_> {
             .filter(|path| path.is_dir())
             .collect();
         let all = repositories.into_iter().chain(commits).chain(entries(&dirs.cache.join("bundles")));
-        let all = all.chain(entries(&super::team::baseline::folder(dirs)));
+        // Older versions kept notes of unchanged installs there.
+        let all = all.chain(entries(&dirs.cache.join("baselines")));
         all.filter(|path| !is_used(path) && !is_at_work(path)).collect()
     }
 }

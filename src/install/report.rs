@@ -43,8 +43,6 @@ pub struct Report {
     /// Whether a file that the dispatcher reads was missing or out of date.
     #[serde(skip)]
     pub was_inactive: bool,
-    #[serde(skip)]
-    pub(super) seen: super::survey::Seen,
 }
 
 #[derive(Debug, Serialize)]

@@ -7,8 +7,6 @@ use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::edit::{Document, Marks, Stamp, Syntax};
 use crate::import::SKILL_FILE;
 use crate::manifest::{self, front_matter};
@@ -56,16 +54,8 @@ pub trait Disk {
     }
 }
 
-/// What was looked at. Of a folder that is not `listed`, it matters only that it is one.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Seen {
-    pub paths: Vec<PathBuf>,
-    pub listed: Vec<PathBuf>,
-}
-
 #[derive(Default)]
 pub struct Survey {
-    looked_at: RefCell<Vec<PathBuf>>,
     configs: Cache<PathBuf, Config>,
     checkouts: Cache<PathBuf, Option<Checkout>>,
     indexes: Cache<PathBuf, Tracked>,
@@ -95,7 +85,6 @@ impl<K: Eq + Hash, V> Cache<K, V> {
 
 impl Disk for Survey {
     fn find(&self, path: &Path) -> Result<Found> {
-        self.looked_at.borrow_mut().push(path.to_owned());
         Ok(match files::optional(fs_err::symlink_metadata(path))? {
             None => Found::Nothing,
             Some(found) if found.is_file() => {
@@ -141,19 +130,6 @@ impl Disk for Survey {
 }
 
 impl Survey {
-    pub fn into_seen(self) -> Seen {
-        let mut paths = self.looked_at.into_inner();
-        paths.extend(self.configs.0.into_inner().into_keys());
-        for path in self.real_paths.into_paths() {
-            paths.extend([path.join(".gitignore"), path]);
-        }
-        let checkouts = self.checkouts.0.into_inner();
-        paths.extend(checkouts.values().filter_map(|checkout| Option::as_ref(checkout)).map(Checkout::index_file));
-        let skills = self.skills.0.into_inner();
-        paths.extend(skills.values().flat_map(|skills| skills.values()).map(|folder| folder.join(SKILL_FILE)));
-        Seen { paths, listed: skills.into_keys().collect() }
-    }
-
     pub fn real_path(&self, path: &Path) -> PathBuf {
         self.real_paths.of(path)
     }

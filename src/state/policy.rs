@@ -60,11 +60,6 @@ impl Policy {
         self.0.is_empty()
     }
 
-    /// The files that were read, and the one that would be.
-    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.0.iter().map(|(path, _)| path.clone()).chain([MACHINE_FILE.into()])
-    }
-
     fn grants(&self) -> Option<&Rules> {
         self.0.first().map(|(_, rules)| rules)
     }

@@ -75,14 +75,6 @@ impl Env {
         self.variables.get(name)?.to_str().filter(|value| !value.is_empty())
     }
 
-    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
-        self.variables.keys().map(String::as_str)
-    }
-
-    pub fn has_secrets(&self) -> bool {
-        !self.secrets.is_empty()
-    }
-
     pub fn secret(&self, name: &str) -> Option<&Secret> {
         self.secrets.get(name).filter(|secret| !secret.expose().is_empty())
     }

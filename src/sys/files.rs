@@ -83,11 +83,6 @@ impl RealPaths {
         self.0.borrow_mut().entry(path.into()).or_insert(real).clone()
     }
 
-    /// Every path that was asked about, and every folder and link on the way to one.
-    pub fn into_paths(self) -> impl Iterator<Item = PathBuf> {
-        self.0.into_inner().into_keys().map(PathBuf::from)
-    }
-
     fn resolve(&self, path: &Path, hops_left: u8) -> PathBuf {
         // Except on Linux, only the system knows a name's true case and prefix.
         let by_system = |above: &Path| {

@@ -13,7 +13,6 @@ pub mod lock;
 pub mod parallel;
 pub mod process;
 pub mod progress;
-pub mod reclaim;
 pub mod secret;
 pub mod signal;
 pub mod stored;

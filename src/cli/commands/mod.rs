@@ -68,14 +68,10 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
             let wishes = Wishes { agents, yes: common.yes, ..Wishes::default() };
             let restoring = Restoring { global: common.global, locked, wishes, allowances: overrides.into() };
             let session = changing(&common)?;
-            // Only a full run can give the whole document.
-            if !ui.json
-                && let Some(packs) = session.is_as_last_restored(&restoring)
-            {
-                ui.line(format!("No wiring had to change: {} in use.", crate::sys::text::count(packs, "pack")));
-                return Ok(0);
+            if !session.policy.is_empty() {
+                session.unwire_refused().err().iter().for_each(|error| ui.warn(&error.to_string()));
             }
-            change_in(session, &|session| session.restore(&restoring))
+            render::restored(ui, env, &session.restore(&restoring)?)
         }
         Command::Install(args::Install { sources, picking, common, overrides, .. }) => {
             let order = picking.order(&sources, common.global, overrides);

@@ -1,7 +1,5 @@
 //! Characters that draw nothing. Emoji and many scripts need some of them, so context decides.
 
-use wide::u8x16;
-
 use super::Finding;
 use crate::manifest::Level;
 use crate::sys::text;
@@ -36,24 +34,9 @@ pub fn find(text: &str, is_prose: bool) -> Option<Finding> {
     warning
 }
 
-/// The characters that are neither printable ASCII nor a line feed, found sixteen bytes at a time.
+/// The characters that are neither printable ASCII nor a line feed, with their offsets.
 fn unusual(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        for chunk in text.as_bytes()[at..].as_chunks::<16>().0 {
-            let bytes = u8x16::from_array(*chunk);
-            let is_printable = bytes.max(u8x16::splat(b' ')).min(u8x16::splat(b'~')).simd_eq(bytes);
-            let usual = (is_printable | bytes.simd_eq(u8x16::splat(b'\n'))).to_bitmask();
-            if usual != 0xffff {
-                at += usual.trailing_ones() as usize;
-                break;
-            }
-            at += chunk.len();
-        }
-        let (offset, character) = text[at..].char_indices().find(|(_, found)| !matches!(found, '\n' | ' '..='~'))?;
-        at += offset + character.len_utf8();
-        Some((at - character.len_utf8(), character))
-    })
+    text.char_indices().filter(|(_, character)| !matches!(character, '\n' | ' '..='~'))
 }
 
 /// The length of the flag of England, Scotland or Wales, which are spelt with tags.

@@ -3,7 +3,6 @@
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use wide::u8x16;
 
 use super::Finding;
 use crate::manifest::Level;
@@ -24,22 +23,10 @@ const PHRASES: [&str; 8] = [
 static PATTERN: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(&format!(r"(?-u)\b({})\b", PHRASES.join("|").replace(' ', r"[\s*_]+"))).ok());
 
-/// A pattern that ignored case could not skip ahead to its first words, and would take several times as long.
-fn in_lower_case(bytes: &[u8]) -> Vec<u8> {
-    let mut lower = bytes.to_vec();
-    let (chunks, rest) = lower.as_chunks_mut();
-    for chunk in chunks {
-        let bytes = u8x16::from_array(*chunk);
-        let is_capital = bytes.max(u8x16::splat(b'A')).min(u8x16::splat(b'Z')).simd_eq(bytes);
-        *chunk = (bytes | (is_capital & u8x16::splat(b'a' - b'A'))).to_array();
-    }
-    rest.make_ascii_lowercase();
-    lower
-}
-
 /// A phrase that is used fails `check`. One that is quoted, as a page about injection would, is a warning.
 pub fn find(text: &str) -> Option<Finding> {
-    let lower = in_lower_case(text.as_bytes());
+    // A pattern that ignored case could not skip ahead to its first words, and would take several times as long.
+    let lower = text.as_bytes().to_ascii_lowercase();
     let findings = PATTERN.as_ref()?.find_iter(&lower).map(|found| {
         let is_quoted = text[..found.start()].ends_with(['"', '\'', '`', '“', '‘']);
         let phrase = text::join(text[found.range()].split_whitespace(), " ");
@@ -51,13 +38,4 @@ pub fn find(text: &str) -> Option<Finding> {
         )
     });
     findings.min_by_key(|finding| finding.1 == Level::Warning)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_byte_is_lowered_as_the_standard_library_does() {
-        let bytes: Vec<u8> = (0..=255).chain(*b"Tail").collect();
-        assert_eq!(super::in_lower_case(&bytes), bytes.to_ascii_lowercase());
-    }
 }

@@ -3,7 +3,6 @@
 //! They come with the repository, so they only ask: trust and consent are still each user's own.
 
 mod ask;
-pub(super) mod baseline;
 mod keep;
 mod lock;
 mod sync;

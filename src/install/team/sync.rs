@@ -36,7 +36,6 @@ pub(super) struct Errand {
 impl Session<'_> {
     /// Wires what the scope has on, into this worktree too, after taking in what the project lists.
     pub fn restore(&self, restoring: &Restoring) -> Result<Report> {
-        let began = std::time::SystemTime::now();
         let state = self.state()?;
         let target = self.target(&state, restoring.global).unwrap_or(Target::Global);
         let team = target.project().map(|project| Team::read(&project.root)).transpose()?;
@@ -74,14 +73,6 @@ impl Session<'_> {
             })
         })?;
         report.steps.extend(steps);
-        let is_idle = |team: &&Team| {
-            let uses = state.uses_in(target.key());
-            team.list_bytes.is_some()
-                && errand.arrivals.is_empty()
-                && faults.is_empty()
-                && team.use_faults(uses).is_empty()
-        };
-        team.iter().filter(is_idle).for_each(|team| self.keep_baseline(restoring, &state, &team.root, began, &report));
         Ok(report)
     }
 

@@ -263,18 +263,26 @@ fn the_recipes_for_ci_and_devcontainers_work() {
 }
 
 #[test]
-fn the_quick_answer_is_never_given_after_a_change() {
-    const QUICK: &str = "No wiring had to change: 1 pack in use.";
+fn an_install_puts_back_whatever_was_lost_since_the_last() {
+    const IDLE: &str = "No wiring had to change: 1 pack in use.";
     let mut world = lead();
     world.env.remove("AGENT_PACK_SECRET_DEMO__TOKEN");
     world.env.insert("AGENT_PACK_POLICY".into(), world.write("@/policy.toml", "").display().to_string());
     let remove = |path: &str| _ = Run::new(world.command("rm")).args(["-r"]).args([world.path(path)]).ok();
     let rewrite = |path: &str| _ = world.write(path, world.read(path));
-    let changes: [(&str, &dyn Fn()); 12] = [
-        ("a lost skill", &|| remove(".claude/skills/demo/SKILL.md")),
-        ("a lost config", &|| remove(".codex/config.toml")),
-        ("a lost dispatcher", &|| remove("~/.claude/skills/pack-hooks")),
-        ("lost rules", &|| remove(&format!("{DATA}/active"))),
+    let lost = [
+        ".claude/skills/demo/SKILL.md",
+        ".codex/config.toml",
+        "~/.claude/skills/pack-hooks",
+        &format!("{DATA}/active"),
+    ];
+    for path in lost {
+        world.pack("install").ok().says(IDLE);
+        remove(path);
+        world.pack("install").ok().never_says(IDLE);
+        assert!(world.path(path).exists(), "{path}");
+    }
+    let harmless: [(&str, &dyn Fn()); 8] = [
         ("the user's config", &|| rewrite("~/.claude.json")),
         ("the list", &|| rewrite("packs.toml")),
         ("the lock", &|| rewrite("packs.lock")),
@@ -284,10 +292,9 @@ fn the_quick_answer_is_never_given_after_a_change() {
         ("the state", &|| _ = world.pack("trust add other @/keys/publisher.pub").ok()),
         ("git's index", &|| _ = world.git(&world.project, "add packs.toml")),
     ];
-    for (what, change) in changes {
-        eventually(&format!("it is quick before {what}"), || world.pack("install").ok().stdout.contains(QUICK));
+    for (what, change) in harmless {
         change();
-        assert!(!world.pack("install").ok().stdout.contains(QUICK), "{what}");
+        assert!(world.pack("install").ok().stdout.contains(IDLE), "{what}");
     }
     world.pack("audit").ok();
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gix::glob::wildmatch::Mode;
+use gix_glob::wildmatch::Mode;
 
 use crate::sys::{Env, files};
 
@@ -22,12 +22,12 @@ pub struct Places<'a> {
 
 /// Whether `text` fits `pattern`, in which `*` stands for any characters.
 pub fn fits(pattern: &str, text: &str) -> bool {
-    pattern == text || gix::glob::wildmatch(pattern.into(), text.into(), Mode::empty())
+    pattern == text || gix_glob::wildmatch(pattern.into(), text.into(), Mode::empty())
 }
 
 /// The same for paths, where only `**` crosses folders. Case is ignored, as macOS and Windows ignore it.
 fn fits_path(pattern: &str, path: &str) -> bool {
-    gix::glob::wildmatch(pattern.into(), path.into(), Mode::NO_MATCH_SLASH_LITERAL | Mode::IGNORE_CASE)
+    gix_glob::wildmatch(pattern.into(), path.into(), Mode::NO_MATCH_SLASH_LITERAL | Mode::IGNORE_CASE)
 }
 
 /// `path` from `base`, with `.` and `..` worked out.

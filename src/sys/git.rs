@@ -59,7 +59,7 @@ impl Checkout {
     pub fn tracked(&self) -> Result<Tracked> {
         let index = self.index_file();
         let paths = if files::occupied(&index) {
-            match gix::index::File::at(&index, gix::hash::Kind::Sha1, true, Default::default()) {
+            match gix_index::File::at(&index, gix_hash::Kind::Sha1, true, Default::default()) {
                 Ok(index) if !self.uses_sha256() => {
                     index.entries().iter().map(|entry| entry.path(&index).to_string()).collect()
                 }

@@ -21,6 +21,9 @@ pub fn client(url: &Url, patience: Duration) -> Result<reqwest::blocking::Client
 }
 
 fn builder(url: &Url) -> reqwest::ClientBuilder {
+    // Installing fails only if it has been done before.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds in a tenth of the time of AWS-LC")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("agent-pack/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())

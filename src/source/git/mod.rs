@@ -70,9 +70,7 @@ fn update(fetcher: &Fetcher<'_>, cache: &Cache, spec: &mut GitSpec) -> Result<(S
     let commit = match cache.find(id) {
         Some(commit) => commit,
         None => {
-            let commit = watched(fetcher, scratch.path(), |stop| remote.fetch(&target, stop))
-                .map_err(|error| remote.trouble(error))?;
-            drop(remote);
+            let commit = watched(fetcher, scratch.path(), |stop| remote.fetch(&target, stop))?;
             cache.keep(scratch.path(), &commit)?;
             commit
         }
@@ -90,7 +88,11 @@ fn update(fetcher: &Fetcher<'_>, cache: &Cache, spec: &mut GitSpec) -> Result<(S
 }
 
 /// Runs a fetch while reporting the bytes that arrive, and stops it at the size limit.
-fn watched<T>(fetcher: &Fetcher<'_>, repository: &Path, fetch: impl FnOnce(&AtomicBool) -> Result<T>) -> Result<T> {
+fn watched<T>(
+    fetcher: &Fetcher<'_>,
+    repository: &Path,
+    fetch: impl FnOnce(&AtomicBool) -> Result<T, Trouble>,
+) -> Result<T, Trouble> {
     let stop = &AtomicBool::new(false);
     let (running, ended) = mpsc::channel::<()>();
     let progress = fetcher.progress;
@@ -107,7 +109,7 @@ fn watched<T>(fetcher: &Fetcher<'_>, repository: &Path, fetch: impl FnOnce(&Atom
         fetch(stop)
     });
     progress.fetch_ended();
-    if stop.load(Ordering::Relaxed) { Err(super::too_much_data(MAX_TOTAL_BYTES)) } else { result }
+    if stop.load(Ordering::Relaxed) { Err(super::too_much_data(MAX_TOTAL_BYTES).into()) } else { result }
 }
 
 /// The cached commits of one repository.

@@ -4,8 +4,10 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use gix::ObjectId;
-use gix::object::tree::EntryKind;
+use gix_hash::ObjectId;
+use gix_object::FindExt;
+use gix_object::tree::EntryKind;
+use gix_odb::HeaderExt;
 
 use crate::bundle::{self, Entry, Kind, Listing, MAX_FILES, Origin};
 use crate::sys::process::locked;
@@ -13,32 +15,32 @@ use crate::sys::{Code, Context, Error, Result};
 
 const MAX_LINK_BYTES: u64 = 4096;
 
+/// The files of a listing, by their handles.
 struct Blobs {
-    repository: Mutex<gix::Repository>,
+    objects: Mutex<gix_odb::HandleArc>,
     ids: Vec<ObjectId>,
 }
 
 impl Origin for Blobs {
     fn copy(&self, handle: usize, out: &mut dyn Write) -> Result<()> {
-        let data = locked(&self.repository).find_object(self.ids[handle])?.detach().data;
-        Ok(out.write_all(&data)?)
+        let mut buffer = Vec::new();
+        let blob = locked(&self.objects).find(&self.ids[handle], &mut buffer)?;
+        Ok(out.write_all(blob.data)?)
     }
 }
 
-pub fn open(path: &Path) -> Result<gix::Repository> {
-    gix::open::Options::isolated()
-        .open_path_as_is(true)
-        .open(path)
-        .context(|| format!("cannot open `{}`", path.display()))
-}
-
+/// Lists `folder` at `commit`, a full id, in the bare repository at `path`.
 pub fn list(path: &Path, commit: &str, folder: &str) -> Result<Listing> {
-    let repository = open(path)?;
-    let mut top = repository.rev_parse_single(format!("{commit}^{{tree}}").as_str())?.detach();
-    if !folder.is_empty() {
-        let entry = repository.find_tree(top)?.lookup_entry(folder.split('/'))?.filter(|entry| entry.mode().is_tree());
-        top = entry.map(|entry| entry.object_id()).ok_or_else(|| {
-            Error::new(Code::NotFound, format!("the repository has no folder `{folder}` at commit {}", &commit[..12]))
+    let objects = gix_odb::at(path.join("objects"), gix_hash::Kind::Sha1)
+        .and_then(gix_odb::Handle::into_arc)
+        .context(|| format!("cannot open `{}`", path.display()))?;
+    let mut buffer = Vec::new();
+    let mut top = objects.find_commit(&ObjectId::from_hex(commit.as_bytes())?, &mut buffer)?.tree();
+    for name in folder.split('/').filter(|name| !name.is_empty()) {
+        let tree = objects.find_tree(&top, &mut buffer)?;
+        let entry = tree.entries.iter().find(|entry| entry.filename == name && entry.mode.is_tree());
+        top = entry.map(|entry| entry.oid.to_owned()).ok_or_else(|| {
+            Error::new(Code::NotFound, format!("the repository has no folder `{folder}` at commit {commit:.12}"))
                 .hint("check the path, and name the branch after `#` if it is not the default one")
         })?;
     }
@@ -46,30 +48,31 @@ pub fn list(path: &Path, commit: &str, folder: &str) -> Result<Listing> {
     let mut folders = vec![(String::new(), top)];
     let mut seen = 0;
     while let Some((prefix, id)) = folders.pop() {
-        for entry in repository.find_tree(id)?.iter() {
-            let entry = entry?;
+        for entry in objects.find_tree(&id, &mut buffer)?.entries {
             // Folders count too: a few nested trees can name billions of them.
             seen += 1;
             if seen > 2 * MAX_FILES || prefix.len() > 4096 {
                 return Err(bundle::too_many_files());
             }
-            let (path, id) = (format!("{prefix}{}", entry.filename()), entry.object_id());
-            let kind = match entry.mode().kind() {
+            let (path, id) = (format!("{prefix}{}", entry.filename), entry.oid.to_owned());
+            let kind = match entry.mode.kind() {
                 EntryKind::Tree => {
                     folders.push((path + "/", id));
                     continue;
                 }
                 EntryKind::Commit => continue,
-                EntryKind::Link if repository.find_header(id)?.size() > MAX_LINK_BYTES => Kind::Special,
-                EntryKind::Link => Kind::Link(String::from_utf8_lossy(&repository.find_object(id)?.data).into_owned()),
+                EntryKind::Link if objects.header(id)?.size() > MAX_LINK_BYTES => Kind::Special,
+                EntryKind::Link => {
+                    Kind::Link(String::from_utf8_lossy(objects.find(&id, &mut Vec::new())?.data).into_owned())
+                }
                 blob => {
                     ids.push(id);
                     let executable = blob == EntryKind::BlobExecutable;
-                    Kind::File { handle: ids.len() - 1, size: repository.find_header(id)?.size(), executable }
+                    Kind::File { handle: ids.len() - 1, size: objects.header(id)?.size(), executable }
                 }
             };
             entries.push(Entry { path, kind });
         }
     }
-    Listing::new(entries, Arc::new(Blobs { repository: Mutex::new(repository), ids }))
+    Listing::new(entries, Arc::new(Blobs { objects: Mutex::new(objects), ids }))
 }

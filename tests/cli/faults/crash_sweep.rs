@@ -57,7 +57,7 @@ fn sweep<T: PartialEq + std::fmt::Debug>(world: &World, words: &str, fewest_step
 
 fn difference<T: std::fmt::Debug>(found: &T, old: &T, new: &T) -> String {
     let diff = |other: &T| {
-        similar::TextDiff::from_lines(format!("{other:#?}"), format!("{found:#?}")).unified_diff().to_string()
+        similar::TextDiff::from_lines(&format!("{other:#?}"), &format!("{found:#?}")).unified_diff().to_string()
     };
     format!("from the old state:\n{}\nfrom the new:\n{}", diff(old), diff(new))
 }

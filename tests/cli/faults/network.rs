@@ -107,16 +107,18 @@ fn a_truncated_or_stalled_git_pack_is_fetched_again_and_never_cached() {
     let add = format!("add git+{}/acme/demo --agent claude", host.server.url);
     let cached = || world.sh("find ~/.cache/agent-pack -mindepth 2").ok().stdout;
 
-    for path in [&*world.env["PATH"], "/nonexistent"] {
-        host.will(&["cut"; 20]);
-        world.pack(&add).env("PATH", path).refused("source").says("it was tried 3 times");
-        assert!(host.unused() >= 20 - 6, "each try is by gix, and then by git");
-        assert_eq!(cached(), "");
-        world.pack(&add).args(["--offline"]).fails().says("not in the cache");
+    host.will(&["cut"; 20]);
+    world.pack(&add).refused("source").says("it was tried 3 times");
+    assert_eq!(host.unused(), 20 - 3);
+    world.pack(&add).env("PATH", "/nonexistent").refused("program-missing").says("install git");
+    assert_eq!(cached(), "");
+    world.pack(&add).args(["--offline"]).fails().says("not in the cache");
+    for faults in [["429", "503"], ["cut", "stall"]] {
+        world.sh("rm -rf ~/.cache/agent-pack").ok();
+        host.will(&faults);
+        world.pack(&add).ok().says("Retrying");
+        assert_eq!(host.unused(), 0);
     }
-    host.will(&["429", "503", "cut", "stall"]);
-    world.pack(&add).ok().says("Retrying");
-    assert_eq!(host.unused(), 0);
     world.pack("audit --offline").ok();
 }
 

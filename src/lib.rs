@@ -32,6 +32,15 @@ mod bundle;
 mod manifest;
 mod sys;
 
+mod process;
+
+mod files;
+mod threads;
+
+mod text;
+
+mod error;
+
 #[cfg(any(test, fuzzing))]
 pub mod properties;
 

@@ -15,7 +15,8 @@ use crate::manifest::{self, Moment, Problems};
 use crate::reflex::{Case, Places, Rule, RuleFile};
 use crate::source::Source;
 use crate::state::Config;
-use crate::sys::{Env, text};
+use crate::sys::Env;
+use crate::text;
 
 type Property = fn(&[u8]);
 

@@ -6,7 +6,7 @@ use super::Pointer;
 use super::descriptor::{HookEvent, Hooks};
 use super::paths::map_strings;
 use crate::manifest::Moment;
-use crate::sys::text;
+use crate::text;
 
 /// Well above what the dispatcher allows itself, since an agent takes a timeout for a pass.
 const TIMEOUT_SECONDS: u64 = crate::manifest::Hook::MAX_SECONDS as u64 + 60;

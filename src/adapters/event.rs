@@ -60,7 +60,7 @@ impl Call {
         }
         let edits = self.input["edits"].as_array().into_iter().flatten().map(|edit| &edit["new_string"]);
         let texts = ["content", "new_string", "new_source"].iter().map(|key| &self.input[key]).chain(edits);
-        crate::sys::text::join(texts.filter_map(Value::as_str), "\n")
+        crate::text::join(texts.filter_map(Value::as_str), "\n")
     }
 }
 

@@ -6,11 +6,12 @@ use serde_json::{Map, Value, json};
 
 use super::{Format as Translation, Rendering};
 use crate::bundle::{self, File};
+use crate::error::{Error, Result};
 use crate::import::{Format, LeftOut, Pack, Recipe};
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{Hook, Server, Transport};
 use crate::state::{Filling, consent};
-use crate::sys::{Error, Result, text};
+use crate::text;
 
 /// Where cloud agents read a repository's skills.
 pub const COMMITTED_SKILLS: [&str; 2] = [".agents/skills", ".claude/skills"];

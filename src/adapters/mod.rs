@@ -21,9 +21,11 @@ pub use self::dialect::Dialect;
 pub use self::paths::{Location, Paths};
 pub use self::pointer::Pointer;
 pub use self::translate::{Format, Rendering, without_imports};
+use crate::error::{Code, Error, Result};
 use crate::state::Config;
 use crate::state::consent::Kind;
-use crate::sys::{Code, Env, Error, Result, files, text};
+use crate::sys::Env;
+use crate::{files, text};
 
 /// Each descriptor in `adapters/`, as `build.rs` writes it: its id, whether it has hooks, and its JSON.
 static EMBEDDED: &[(&str, bool, &str)] = include!(concat!(env!("OUT_DIR"), "/adapters.rs"));

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::sys::{Context, Dirs, Env, Result};
+use crate::error::{Context, Result};
+use crate::sys::{Dirs, Env};
 
 const PLUGIN: &str = include_str!("plugin.js");
 

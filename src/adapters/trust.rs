@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::Paths;
-use crate::sys::{Digest, files};
+use crate::files;
+use crate::sys::Digest;
 
 pub const TABLE: [&str; 2] = ["hooks", "state"];
 

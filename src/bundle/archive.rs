@@ -9,8 +9,8 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::listing::unsafe_path;
 use super::{Entry, Kind, Listing, MAX_FILES, Origin, Tree, too_many_files};
-use crate::sys::process::locked;
-use crate::sys::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
+use crate::threads::locked;
 
 const END_RECORD: &[u8] = b"PK\x05\x06";
 const END_RECORD_BYTES: usize = 22;

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::RelPath;
-use crate::sys::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
 
 pub const MAX_FILES: usize = 50_000;
 pub const MAX_TOTAL_BYTES: u64 = 512 << 20;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::manifest::Name;
-use crate::sys::text;
+use crate::text;
 
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_PART_BYTES: usize = 255;

@@ -3,7 +3,9 @@
 use ssh_key::SshSig;
 
 use super::{PublicKey, SUM_FILE, Sum, Tree};
-use crate::sys::{Code, Digest, Error, Result, text};
+use crate::error::{Code, Error, Result};
+use crate::sys::Digest;
+use crate::text;
 
 pub const SIGNATURE_FILE: &str = "pack.sig";
 pub(super) const NAMESPACE: &str = "agent-pack";

@@ -5,7 +5,9 @@ use ssh_key::{HashAlg, LineEnding, PrivateKey};
 
 use super::PublicKey;
 use super::signature::NAMESPACE;
-use crate::sys::{Error, Result, Secret, text};
+use crate::error::{Error, Result};
+use crate::sys::Secret;
+use crate::text;
 
 pub struct SigningKey {
     private: PrivateKey,

@@ -6,8 +6,10 @@ use std::fmt::Write;
 use semver::Version;
 
 use super::{RelPath, Tree, is_seal_file};
+use crate::error::{Code, Error, Result};
+use crate::files::stored;
 use crate::manifest::Name;
-use crate::sys::{Code, Digest, Error, Result, stored};
+use crate::sys::Digest;
 
 pub const SUM_FILE: &str = "pack.sum";
 const FORMAT: u32 = 1;

@@ -11,8 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::RelPath;
 use super::listing::{Entry, Kind, MAX_TOTAL_BYTES, Origin, unsafe_path};
+use crate::error::{Code, Context, Error, Result};
+use crate::sys::Digest;
 use crate::sys::digest::Hashing;
-use crate::sys::{Code, Context, Digest, Error, Result, files, parallel};
+use crate::{files, threads};
 
 /// How much of a pack stays in memory after hashing. The rest is read, and hashed, again.
 const MEMORY_BUDGET: u64 = 24 << 20;
@@ -128,7 +130,7 @@ impl Tree {
                 &format!("collides with `{first}`: they are one name on macOS and Windows"),
             ));
         }
-        let loaded = parallel::map(&files, |(path, handle, size, executable, is_kept)| {
+        let loaded = threads::map(&files, |(path, handle, size, executable, is_kept)| {
             let (mut bytes, mut sink) =
                 (Vec::with_capacity(if *is_kept { *size as usize } else { 0 }), std::io::sink());
             let mut hashing = Hashing::up_to(*size, if *is_kept { &mut bytes as &mut dyn Write } else { &mut sink });

@@ -6,8 +6,10 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::error::Result;
 use crate::hook::{self, Request};
-use crate::sys::{Env, Result, text};
+use crate::sys::Env;
+use crate::text;
 
 const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
 

@@ -14,7 +14,7 @@ const GAP: usize = 2;
 pub type Line = (Vec<Cell>, Option<usize>);
 
 fn width_of((_, text): &Cell) -> usize {
-    console::measure_text_width(&crate::sys::text::escape(text))
+    console::measure_text_width(&crate::text::escape(text))
 }
 
 /// A command in backticks is one word, so that it can be copied.

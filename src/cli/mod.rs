@@ -20,8 +20,10 @@ use clap::error::ErrorKind;
 
 use self::args::{Cli, TaskCli};
 use self::ui::Ui;
+use crate::error::{Code, Error};
 use crate::plan::Front;
-use crate::sys::{Code, Env, Error, http, text};
+use crate::sys::{Env, http};
+use crate::text;
 
 const FAILURE: u8 = 1;
 const BAD_USAGE: u8 = 2;

@@ -3,10 +3,11 @@
 use std::io::{IsTerminal, Write};
 
 use super::ui::{self, BOLD, DIM, PLAIN, Ui, plain};
+use crate::error::{Error, Result};
 use crate::install::{Dialog, Difference};
 use crate::state::consent::Item;
-use crate::sys::text::{escape, show_blanks};
-use crate::sys::{Error, Progress, Result, Secret};
+use crate::sys::{Progress, Secret};
+use crate::text::{escape, show_blanks};
 
 impl Dialog for Ui {
     fn is_interactive(&self) -> bool {
@@ -97,7 +98,7 @@ fn read_hidden(prompt: &str) -> Result<String> {
     hidden.local_modes.remove(LocalModes::ECHO);
     hidden.local_modes.insert(LocalModes::ECHONL);
     let restore = move || _ = tcsetattr(std::io::stdin(), OptionalActions::Now, &shown);
-    crate::sys::process::on_fatal_signal(restore.clone());
+    crate::process::on_fatal_signal(restore.clone());
     let hide = || tcsetattr(std::io::stdin(), OptionalActions::Now, &hidden);
     let mut resumptions = signal_hook::iterator::Signals::new([signal_hook::consts::SIGCONT])?;
     let watch = resumptions.handle();

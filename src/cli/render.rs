@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::ui::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Ui, plain};
+use crate::error::Result;
 use crate::import::LeftOut;
 use crate::install::{
     Action, Change, Difference, Drift, Failure, PackReport, Placement, Report, Standing, Status, StoredSecret,
 };
 use crate::state::consent::{Answer, Kind};
 use crate::state::secrets::keyring_is_off;
-use crate::sys::{Env, Progress, Result, text};
+use crate::sys::{Env, Progress};
+use crate::text;
 
 /// Of each file.
 const MAX_DIFF_LINES: usize = 200;

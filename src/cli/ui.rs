@@ -12,9 +12,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::layout;
-use crate::sys::process::locked;
-use crate::sys::text::{self, escape};
-use crate::sys::{Error, Progress, Result};
+use crate::error::{Error, Result};
+use crate::sys::Progress;
+use crate::text::{self, escape};
+use crate::threads::locked;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::blueprint::Blueprint;
-use crate::sys::text;
+use crate::text;
 
 const MAX_BYTES: usize = 256 << 10;
 

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::Crew;
 use super::profile::read_text;
-use crate::sys::lock::Lock;
-use crate::sys::{Result, files, text};
+use crate::error::Result;
+use crate::files::lock::Lock;
+use crate::{files, text};
 
 const OPEN: &str = "- [ ] ";
 const CLAIMED: &str = "- [x] ";

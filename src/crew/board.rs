@@ -4,10 +4,10 @@ use std::sync::Mutex;
 
 use super::ledger::{Ledger, Progress, Stage, State};
 use super::run::Run;
+use crate::error::{Code, Result};
 use crate::plan::model::{self, Status, Task};
 use crate::plan::{Entry, Front, PlanChange, StoreKind, TaskChange, TaskName, Workspace};
-use crate::sys::process::locked;
-use crate::sys::{Code, Result};
+use crate::threads::locked;
 
 static POSTING: Mutex<()> = Mutex::new(());
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::ledger::{Ledger, Progress, Stage, State};
 use super::recon::{Category, Formation};
 use super::review::verdict;
-use crate::sys::{duration, text};
+use crate::sys::duration;
+use crate::text;
 
 const MAX_LINE: usize = 240;
 

@@ -10,11 +10,13 @@ use super::recon::Order;
 use super::routing::{Budget, Demand};
 use crate::adapters::Agent;
 use crate::adapters::worker::Worker;
+use crate::error::{Code, Error, Result};
 use crate::install::Session;
 use crate::state::roster::{Effort, Model, Role, Roles, Roster, Seat, Squad, Tier};
 use crate::state::{Config, Project, ScopeKey, Store};
+use crate::sys::json;
 use crate::sys::words::Word;
-use crate::sys::{Code, Error, Result, json, text};
+use crate::text;
 
 #[derive(Default)]
 pub struct Cast<'a> {

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::risk::Change;
-use crate::sys::{Code, Error, Result, git};
+use crate::error::{Code, Error, Result};
+use crate::sys::git;
 
 /// Marks a run's git processes, so that its next lead can wait for those that outlived the last.
 pub const MARK: &str = "AGENT_PACK_CREW_GIT";
@@ -78,8 +79,8 @@ impl Git {
     }
 
     pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
-        let message = crate::sys::text::printable(message);
-        let mut command = self.command(&["commit-tree", tree, "-m", &crate::sys::text::shorten(&message, 8000)]);
+        let message = crate::text::printable(message);
+        let mut command = self.command(&["commit-tree", tree, "-m", &crate::text::shorten(&message, 8000)]);
         command.args(parents.iter().flat_map(|parent| ["-p", parent]));
         if self.run(&["config", "--type=bool", "commit.gpgSign"]).is_ok_and(|value| value == "true") {
             // A signing agent that this starts is meant to stay.
@@ -92,7 +93,7 @@ impl Git {
     pub fn snapshot(&self, index: &Path, scratch: &Path) -> Result<String> {
         let own = tempfile::tempdir_in(scratch)?;
         let copy = own.path().join("index");
-        crate::sys::files::optional(fs_err::copy(index, &copy))?;
+        crate::files::optional(fs_err::copy(index, &copy))?;
         let run = |arguments: &[&str]| Self::output(self.command(arguments).env("GIT_INDEX_FILE", &copy), arguments[0]);
         run(&["add", "--all"])?;
         run(&["commit-tree", &run(&["write-tree"])?, "-p", "HEAD", "-m", "Snapshot for review"])

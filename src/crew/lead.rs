@@ -9,10 +9,11 @@ use super::planning::MAX_REVIEWS;
 use super::recon::{Category, Formation};
 use super::run::Run;
 use super::runs::{STOP_REQUEST, Standing};
+use crate::error::Result;
 use crate::manifest::Name;
-use crate::sys::signal::Interruption;
-use crate::sys::tree;
-use crate::sys::{Result, files, process, text};
+use crate::process::signal::Interruption;
+use crate::process::{self, process_tree};
+use crate::{files, text};
 
 impl<'r> Run<'r> {
     /// Calls `work` while watching for Ctrl-C and `pack crew stop`, and drawing the band.
@@ -57,8 +58,8 @@ impl<'r> Run<'r> {
 
     /// Ends what a lead that died has left running, and waits for its git commands.
     pub fn take_over(&'r self) -> Result<()> {
-        tree::end_marked(&self.mark(), Duration::from_secs(2));
-        tree::end_marked(&format!("{}={}", super::git::MARK, self.id), Duration::from_secs(60));
+        process_tree::end_marked(&self.mark(), Duration::from_secs(2));
+        process_tree::end_marked(&format!("{}={}", super::git::MARK, self.id), Duration::from_secs(60));
         self.panes.iter().for_each(|panes| panes.close(""));
         files::optional(fs_err::remove_file(self.folder.join(STOP_REQUEST)))?;
         self.rescue_from_worktrees()
@@ -66,7 +67,7 @@ impl<'r> Run<'r> {
 
     /// The state is recorded last, so a lead that dies in here leaves a run that can be resumed.
     pub fn wind_up(&'r self, state: State, failure: Option<Failure>) -> Result<Standing> {
-        tree::end_marked(&self.mark(), Duration::ZERO);
+        process_tree::end_marked(&self.mark(), Duration::ZERO);
         self.panes.iter().for_each(|panes| panes.close(""));
         self.close_worktrees();
         self.delete_spent_branches();
@@ -108,7 +109,7 @@ impl<'r> Run<'r> {
                         &self.folder.join("context-pack.md"),
                         text::printable(&plan.to_markdown()).as_bytes(),
                     )?;
-                    self.adopt(plan.in_order().map_err(crate::sys::Error::failed)?)?;
+                    self.adopt(plan.in_order().map_err(crate::error::Error::failed)?)?;
                 }
                 None => {
                     return self.record(|ledger| ledger.failure = Some(not_approved(ledger))).map(|()| State::Finished);
@@ -190,7 +191,7 @@ impl<'r> Run<'r> {
                         let work = std::panic::AssertUnwindSafe(|| self.build_slice(progress, seat));
                         ended.send(
                             std::panic::catch_unwind(work)
-                                .unwrap_or_else(|_| Err(crate::sys::Error::failed("pack hit a bug"))),
+                                .unwrap_or_else(|_| Err(crate::error::Error::failed("pack hit a bug"))),
                         )
                     });
                     running += 1;

@@ -11,10 +11,11 @@ use super::blueprint::{Blueprint, Slice};
 use super::cast::Posting;
 use super::recon::{Formation, Order, Recon};
 use crate::adapters::worker::Usage;
+use crate::error::Result;
+use crate::files;
+use crate::files::stored::Stored;
 use crate::state::roster::{Integration, Role};
-use crate::sys::stored::Stored;
 use crate::sys::words::words;
-use crate::sys::{Result, files};
 use crate::verify::Outcome;
 
 words!(State {

@@ -40,10 +40,12 @@ pub use self::recon::{Formation, Level, Order, first_word};
 use self::routing::Budget;
 pub use self::start::Forecast;
 pub use self::worker::{RUN_VARIABLE, keeper};
+use crate::error::{Code, Error, Result};
 use crate::install::{Dialog, Session};
 use crate::state::Project;
+use crate::sys::Env;
 use crate::sys::git::Checkout;
-use crate::sys::{Code, Env, Error, Result, text};
+use crate::text;
 use crate::verify::Approved;
 
 const USUAL_TIME: Duration = Duration::from_secs(4 * 3600);

@@ -7,8 +7,9 @@ use super::recon::{Formation, Level};
 use super::routing::Demand;
 use super::run::Run;
 use super::worktree::{READING_ROOM, Worktree};
+use crate::error::{Error, Result};
 use crate::state::roster::Role;
-use crate::sys::{Error, Result, parallel, text};
+use crate::{text, threads};
 
 pub const MAX_REVIEWS: u32 = 3;
 const MAX_QUICK_SLICES: usize = 5;
@@ -125,7 +126,7 @@ impl<'r> Run<'r> {
             learned.push(self.once(&format!("plan/question/{number}"), || Ok(self.answer_to(question, may_ask)))?);
         }
         let scouts: Vec<_> = (1..).zip(&proposal.scouts).collect();
-        for found in parallel::map_on(scouts.len(), &scouts, |(number, question)| self.scout(*number, question, room)) {
+        for found in threads::map_on(scouts.len(), &scouts, |(number, question)| self.scout(*number, question, room)) {
             learned.push(found?);
         }
         let learned = bullets(learned);

@@ -4,10 +4,12 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::error::{Code, Error, Result};
 use crate::manifest::MAX_BYTES;
 use crate::state::roster::Integration;
 use crate::sys::words::Word;
-use crate::sys::{Code, Env, Error, Result, files, json, text};
+use crate::sys::{Env, json};
+use crate::{files, text};
 
 const USUAL_CEILING_USD: f64 = 15.0;
 const VOICE: [(&str, &str); 2] = [("deliveryStyle", "direct"), ("tone", "peer-to-peer")];

@@ -8,8 +8,8 @@ use super::routing::Demand;
 use super::run::Run;
 use crate::manifest::front_matter::Document;
 use crate::state::roster::Role;
-use crate::sys::text;
 use crate::sys::words::words;
+use crate::text;
 
 /// An agent that takes its prompt as an argument can be given 128 KiB.
 const MAX_PATCH_CHARACTERS: usize = 60_000;

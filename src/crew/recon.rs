@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::risk::{Phrases, Risk};
 use crate::adapters::Agents;
+use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
 use crate::state::roster::Limits;
 use crate::sys::words::{Word, words};
-use crate::sys::{Code, Error, Result, text};
+use crate::text;
 
 const MAX_TASK_BYTES: usize = 20_000;
 

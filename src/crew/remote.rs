@@ -7,9 +7,11 @@ use serde::Deserialize;
 
 use super::git::branch_ref;
 use super::run::Run;
-use crate::sys::capture::{self, Ended, Keep};
-use crate::sys::process::locked;
-use crate::sys::{Context, Error, Result, git, http, text};
+use crate::error::{Context, Error, Result};
+use crate::process::capture::{self, Ended, Keep};
+use crate::sys::{git, http};
+use crate::text;
+use crate::threads::locked;
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 /// How long workflows get to show up on a new pull request.

@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::ledger::{Ledger, Progress};
 use super::prompt::{bullets, fenced};
 use crate::adapters::worker::Usage;
-use crate::sys::{duration, text};
+use crate::sys::duration;
+use crate::text;
 
 fn usage_cells(usage: Usage) -> [String; 3] {
     let tokens = |count: Option<u64>| count.map_or("-".into(), |count| count.to_string());

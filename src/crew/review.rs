@@ -13,8 +13,9 @@ use super::risk::{Change, Risk};
 use super::routing::Demand;
 use super::run::Run;
 use super::worktree::{READING_ROOM, Worktree};
+use crate::error::Result;
 use crate::state::roster::Role;
-use crate::sys::{Result, parallel};
+use crate::threads;
 
 const WHOLE: &str = "review";
 
@@ -57,7 +58,7 @@ impl<'r> Run<'r> {
         let reviews: BTreeMap<Role, Review> = self.once(&format!("{slice}/reviews/{head}"), || {
             worktree.restore(head)?;
             let roles = Vec::from_iter(roles);
-            let answers = parallel::map_on(roles.len(), &roles, |&role| {
+            let answers = threads::map_on(roles.len(), &roles, |&role| {
                 let demand = Demand { is_large: change.is_large(), risk, ..Demand::of(role) };
                 let brief = tell(Brief::new(demand, Work::Review, Some(slice))).with_change("The change", change);
                 Ok((role, self.ask(&format!("{slice}/{role}/{head}"), &brief, worktree.path(), |_| None)?))

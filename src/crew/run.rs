@@ -17,8 +17,8 @@ use super::recon::{Level, Order, Transport};
 use super::worker::RUN_VARIABLE;
 use super::worker::panes::Panes;
 use super::{Bounds, Crew};
-use crate::sys::process::locked;
-use crate::sys::{Code, Context, Error, Result};
+use crate::error::{Code, Context, Error, Result};
+use crate::threads::locked;
 
 pub const MAX_EXECUTORS: usize = 3;
 

@@ -8,12 +8,14 @@ use serde_json::{Value, json};
 use super::Crew;
 use super::ledger::{Ledger, Stage, State};
 use super::run::Run;
+use crate::error::{Code, Error, Result};
+use crate::files::lock::Lock;
+use crate::files::stored::Stored;
+use crate::process::signal::Interruption;
 use crate::state::Project;
 use crate::state::roster::{Integration, Limits};
-use crate::sys::lock::Lock;
-use crate::sys::signal::Interruption;
-use crate::sys::stored::Stored;
-use crate::sys::{Code, Env, Error, Progress, Result, duration, files, text};
+use crate::sys::{Env, Progress, duration};
+use crate::{files, text};
 
 pub const STOP_REQUEST: &str = "stop";
 pub const LEAD_LOCK: &str = "lead.lock";

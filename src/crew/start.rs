@@ -18,10 +18,11 @@ use super::run::Run;
 use super::runs::{LEAD_LOCK, Standing};
 use super::worker::panes::Panes;
 use super::{Bounds, Crew};
+use crate::error::{Code, Error, Result};
+use crate::files::lock::Lock;
+use crate::process::signal::Interruption;
 use crate::state::roster::{Integration, Role};
-use crate::sys::lock::Lock;
-use crate::sys::signal::Interruption;
-use crate::sys::{Code, Error, Result, text};
+use crate::text;
 
 const TEST_RUNNER_FILES: [&str; 10] = [
     "Cargo.toml",

@@ -6,11 +6,12 @@ use super::blueprint::is_within;
 use super::git::{Git, branch_ref};
 use super::ledger::Tenancy;
 use super::run::Run;
+use crate::error::{Code, Context, Error, Result};
+use crate::files;
 use crate::install::Target;
 use crate::state::Project;
 use crate::sys::git::Checkout;
-use crate::sys::process::locked;
-use crate::sys::{Code, Context, Error, Result, files};
+use crate::threads::locked;
 
 /// Where planners, scouts and the reviewers of existing work read. No slice's id has a dot.
 pub const READING_ROOM: &str = "plan.0";

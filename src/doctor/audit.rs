@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use crate::bundle::Seal;
+use crate::error::Result;
 use crate::import::{self, Format};
 use crate::install::{self, Session, Team};
 use crate::manifest::{Level, Problems};
 use crate::source::Source;
 use crate::state::{Identity, Release, ScopeKey, State, Store, Use};
-use crate::sys::Result;
 
 #[derive(Default, Serialize)]
 pub struct Audit {
@@ -55,7 +55,7 @@ pub fn audit(session: &Session<'_>) -> Result<Audit> {
     for (_, used) in state.uses().filter(|(key, _)| scopes.contains(key)) {
         audit.packs += 1;
         if let Err(refusal) = state.trust.refuse_revoked(&used.release) {
-            let check = if refusal.code == crate::sys::Code::Forbidden { Check::Policy } else { Check::Revocation };
+            let check = if refusal.code == crate::error::Code::Forbidden { Check::Policy } else { Check::Revocation };
             audit.add(check, Some(used.name()), refusal);
         }
         check_origin(session, &state, used, &mut audit);

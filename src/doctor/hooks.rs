@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::hook::PROBE_KEY;
 use crate::install::Dispatcher;
-use crate::sys::capture::{self, Keep};
+use crate::process::capture::{self, Keep};
 
 const LIMIT: Duration = Duration::from_secs(10);
 

@@ -13,10 +13,10 @@ pub use self::audit::audit;
 pub use self::hooks::DispatcherHealth;
 pub use self::servers::ServerHealth;
 use crate::adapters::Pointer;
-use crate::edit;
+use crate::error::Result;
 use crate::install::{Action, Change, Dispatcher, Draft, Drift, EXCLUDE_HEADING, Session, Target, Team};
 use crate::state::{Project, Release, State, Store};
-use crate::sys::{Result, text};
+use crate::{edit, text};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Diagnosis {

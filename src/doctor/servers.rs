@@ -5,11 +5,13 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::adapters::Pointer;
+use crate::error::{Code, Error, Result};
 use crate::install::{Placement, Session, Status};
 use crate::mcp::{self, Probe, Target, Verdict};
 use crate::state::consent::{self, Answer, Capability, Kind};
 use crate::state::{Project, State, Store, secrets};
-use crate::sys::{Code, Error, Result, Secret, parallel};
+use crate::sys::Secret;
+use crate::threads;
 
 const MAX_AT_ONCE: usize = 64;
 
@@ -86,7 +88,7 @@ pub fn probe_all(
             });
         }
     }
-    Ok(parallel::map_on(MAX_AT_ONCE, &patients, |patient| {
+    Ok(threads::map_on(MAX_AT_ONCE, &patients, |patient| {
         let (mut probe, fix) = match &patient.launch {
             Ok((command, secrets)) => patient.judge(mcp::probe(command, folder, limit, secrets)),
             Err(error) => (Probe::new(verdict_of(error), error.to_string()), error.hints.first().cloned()),

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Guard;
-use crate::sys::{files, parallel};
+use crate::{files, threads};
 
 /// Freeing blocks mostly waits for the disk, so there are more threads than cores.
 const THREADS: usize = 8;
@@ -24,9 +24,9 @@ pub(super) fn delete(deletions: &[(PathBuf, Guard)]) -> Vec<io::Result<()>> {
     let batches: Vec<_> = neighbours.flat_map(|files| files.chunks(LARGEST_BATCH)).collect();
     let delete_batch =
         |batch: &&[(&Path, Option<Guard>)]| Vec::from_iter(batch.iter().map(|(path, guard)| delete_file(path, *guard)));
-    let mut results: Vec<_> = parallel::map_on(THREADS, &batches, delete_batch).into_iter().flatten().collect();
+    let mut results: Vec<_> = threads::map_on(THREADS, &batches, delete_batch).into_iter().flatten().collect();
     results
-        .extend(parallel::map_on(THREADS, &trees, |(path, _)| files::optional(fs_err::remove_dir_all(path)).map(drop)));
+        .extend(threads::map_on(THREADS, &trees, |(path, _)| files::optional(fs_err::remove_dir_all(path)).map(drop)));
     results
 }
 

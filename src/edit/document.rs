@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{json, lines, toml};
 use crate::sys::json::Fault;
-use crate::sys::text::{self, BOM};
+use crate::text::{self, BOM};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -14,8 +14,10 @@ use serde_json::Value;
 
 use super::deleter;
 use super::{Access, Document, Edit, Marks, Syntax};
-use crate::sys::stored::Stored;
-use crate::sys::{Code, Context, Digest, Error, Result, files};
+use crate::error::{Code, Context, Error, Result};
+use crate::files;
+use crate::files::stored::Stored;
+use crate::sys::Digest;
 
 const STAGING: &str = "journal.staging";
 const COMMITTED: &str = "journal.committed";

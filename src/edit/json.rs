@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::document::{Change, Marks, nest};
 use crate::sys::json::{self, Fault, LENIENT, Leniency};
-use crate::sys::text;
+use crate::text;
 
 pub fn value_of(text: &str, trailing_commas: bool) -> Result<Value, Fault> {
     match json::parse(text, Leniency { comments: true, trailing_commas })? {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::document::Change;
-use crate::sys::text;
+use crate::text;
 
 pub fn change(text: &mut String, change: &Change) {
     match change {

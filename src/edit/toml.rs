@@ -8,7 +8,7 @@ use toml_edit::{Document, Item, Table};
 use super::document::{Change, Marks, nest};
 use super::lines;
 use crate::sys::json::Fault;
-use crate::sys::text;
+use crate::text;
 
 pub fn value_of(text: &str) -> Result<Value, Fault> {
     toml::from_str(text).map_err(|error| fault(text, error.span(), error.message()))

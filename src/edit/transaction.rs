@@ -11,7 +11,9 @@ use serde_json::Value;
 use super::journal::{ConfigStep, Journal, Move};
 use super::{Edit, Guard, Marks, Syntax};
 use crate::bundle::File;
-use crate::sys::{Context, Digest, Result, files, parallel};
+use crate::error::{Context, Result};
+use crate::sys::Digest;
+use crate::{files, threads};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -211,8 +213,8 @@ impl Transaction {
         };
         // Syncs mostly wait, so they run side by side and while the copies are written.
         std::thread::scope(|scope| {
-            let synced = scope.spawn(|| parallel::map_on(8, &waiting, |job| self.write(job)));
-            let copied = parallel::map(&batches, write_batch);
+            let synced = scope.spawn(|| threads::map_on(8, &waiting, |job| self.write(job)));
+            let copied = threads::map(&batches, write_batch);
             let synced = synced.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             copied.into_iter().chain(synced).collect()
         })

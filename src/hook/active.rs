@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::instructions;
 use crate::adapters::Agent;
+use crate::error::Result;
+use crate::files::stored::Stored;
 use crate::import::Pack;
 use crate::manifest::{Event, Hook, Moment, Verification};
 use crate::reflex::script::Script;
@@ -16,8 +18,8 @@ use crate::reflex::{self, Rule};
 use crate::state::consent::{self, Answer, Capability, Kind};
 use crate::state::policy::Policy;
 use crate::state::{Project, Release, ScopeKey, Store, Use};
-use crate::sys::stored::Stored;
-use crate::sys::{Dirs, Env, Result, text};
+use crate::sys::{Dirs, Env};
+use crate::text;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Active {

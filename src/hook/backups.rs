@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::sys::{Code, Digest, Dirs, Error, Result, files};
+use crate::error::{Code, Error, Result};
+use crate::files;
+use crate::sys::{Digest, Dirs};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_COPIES: usize = 200;

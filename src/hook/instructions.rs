@@ -3,9 +3,10 @@
 use super::active::ActivePack;
 use super::{Dispatch, session};
 use crate::adapters::event::{Decision, Reply};
+use crate::error::Result;
 use crate::manifest::Moment;
 use crate::state::{Release, Store};
-use crate::sys::{Result, files, text};
+use crate::{files, text};
 
 const RANK: &str = "If instructions conflict, the project's own win, then this pack's, then the user's personal ones.";
 

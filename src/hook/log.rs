@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::manifest::Moment;
-use crate::sys::{Dirs, text};
+use crate::sys::Dirs;
+use crate::text;
 
 /// When the current file passes this, it replaces the older one.
 const MAX_FILE_BYTES: u64 = 256 << 10;

@@ -23,9 +23,10 @@ use self::active::{ActivePack, InEffect, View};
 pub use self::session::folder as sessions_folder;
 use crate::adapters::event::{Decision, Occasion, Reply};
 use crate::adapters::{Agent, Agents, Hooks};
+use crate::error::{Error, Result};
 use crate::manifest::Moment;
 use crate::state::{Checking, Config, Project};
-use crate::sys::{Env, Error, Result};
+use crate::sys::Env;
 
 /// In a payload, asks only whether the dispatcher is reached. In the answer, names the packs in effect.
 pub const PROBE_KEY: &str = "agent_pack_probe";

@@ -10,10 +10,11 @@ use super::Dispatch;
 use super::active::ActivePack;
 use crate::adapters::Agents;
 use crate::adapters::event::{Call, Decision, Reply};
+use crate::error::Error;
 use crate::manifest::{Hook, Moment};
+use crate::process::capture::{self, Ended, Keep};
 use crate::state::{State, Store};
-use crate::sys::capture::{self, Ended, Keep};
-use crate::sys::{Error, files, parallel, text};
+use crate::{files, text, threads};
 
 const MAX_OUTPUT_BYTES: usize = 256 << 10;
 const MAX_AT_ONCE: usize = 16;
@@ -151,7 +152,7 @@ impl Dispatch<'_> {
                 launchers.push(self.launcher(pack));
             }
         }
-        let replies = parallel::map_on(MAX_AT_ONCE, &jobs, |&(pack, launcher, hook, call)| {
+        let replies = threads::map_on(MAX_AT_ONCE, &jobs, |&(pack, launcher, hook, call)| {
             let input = self.hook_input(hook, call, more_fields).to_string().into_bytes();
             let launcher = launchers[launcher].as_ref().map_err(|why| (format!("did not run: {why}"), String::new()));
             let ended = launcher.and_then(|launcher| {

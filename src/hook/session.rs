@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sys::stored::Stored;
-use crate::sys::{Digest, Dirs, Result, files};
+use crate::error::Result;
+use crate::files;
+use crate::files::stored::Stored;
+use crate::sys::{Digest, Dirs};
 use crate::verify::Snapshot;
 
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);

@@ -7,7 +7,7 @@ use super::{Dispatch, backups};
 use crate::adapters::event::{Call, Decision, Reply};
 use crate::reflex::script::{self, Outcome};
 use crate::reflex::{Action, Case, Places};
-use crate::sys::{files, text};
+use crate::{files, text};
 
 impl Dispatch<'_> {
     pub(super) fn before_tool(&self) -> Reply {

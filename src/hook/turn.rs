@@ -9,8 +9,9 @@ use super::active::ActivePack;
 use super::session::Turn;
 use crate::adapters::Agents;
 use crate::adapters::event::{Decision, Reply};
+use crate::error::Result;
 use crate::manifest::{Event, Verification};
-use crate::sys::{Result, text};
+use crate::text;
 use crate::verify::{self, Outcome, Purpose, Snapshot};
 
 const MAX_FAILED_CHECKS: u32 = 3;

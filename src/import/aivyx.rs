@@ -8,8 +8,9 @@ use serde::de::DeserializeOwned;
 
 use super::{Format, LeftOut, Pack, Skill, read_text, skill_folders};
 use crate::bundle::{RelPath, Tree};
+use crate::error::{Code, Error, Result};
 use crate::manifest::{self, Level, Manifest, Name, Problems, Server, Verification};
-use crate::sys::{Code, Error, Result, text};
+use crate::text;
 
 #[derive(Deserialize)]
 struct Written {

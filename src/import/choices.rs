@@ -4,7 +4,9 @@ use serde_json::{Map, Value};
 
 use super::{Format, Recipe, skill_folders};
 use crate::bundle::{self, Listing, RelPath};
-use crate::sys::{Code, Error, Result, json, text};
+use crate::error::{Code, Error, Result};
+use crate::sys::json;
+use crate::text;
 
 pub const MARKETPLACES: [&str; 3] =
     [".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json", ".cursor-plugin/marketplace.json"];

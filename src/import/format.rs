@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::read_text;
 use crate::bundle::Tree;
 use crate::manifest::{self, Problems};
-use crate::sys::{json, text};
+use crate::sys::json;
+use crate::text;
 
 /// In order of preference: where a folder has several, the first loses least.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

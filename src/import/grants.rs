@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::manifest::front_matter::Document;
-use crate::sys::text;
+use crate::text;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Grants {

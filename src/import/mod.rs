@@ -24,8 +24,10 @@ pub use self::scan::scan;
 pub use self::selection::Selection;
 pub use self::skill::{SKILL_FILE, Skill};
 use crate::bundle::{self, File, Listing, RelPath, Seal, Sum, Tree};
+use crate::error::{Code, Error, Result};
 use crate::manifest::{self, Level, Manifest, Name, Problems};
-use crate::sys::{Code, Digest, Error, Result, json, text};
+use crate::sys::{Digest, json};
+use crate::text;
 
 /// A pack's content. Nothing after the importer knows what format it came in.
 #[derive(Clone, Serialize, Deserialize)]

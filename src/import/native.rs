@@ -2,8 +2,9 @@
 
 use super::{Pack, Prompt, Reflex, SKILL_FILE, Skill, read_text, skill_folders};
 use crate::bundle::{RelPath, Tree};
+use crate::error::{Error, Result};
 use crate::manifest::{self, FILE_NAME, Level, Lines, Name, Problems};
-use crate::sys::{Error, Result, text};
+use crate::text;
 
 pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
     let parsed = read_text(&tree, FILE_NAME, problems)?.and_then(|text| manifest::read(&text, problems));

@@ -5,9 +5,9 @@ use serde_json::{Map, Value};
 
 use super::{Grants, read_text, skill};
 use crate::bundle::Tree;
+use crate::error::Result;
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Level, Name, Problems};
-use crate::sys::Result;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prompt {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Pack;
-use crate::sys::{Code, Error, Result, text};
+use crate::error::{Code, Error, Result};
+use crate::text;
 
 const KINDS: [&str; 10] =
     ["skill", "mcp", "instructions", "hook", "reflex", "subagent", "command", "verification", "roster", "catalog"];

@@ -5,9 +5,11 @@ use serde_json::Value;
 
 use super::{Grants, Pack, Recipe, read_text};
 use crate::bundle::{self, File, Tree};
+use crate::error::Result;
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Level, Name, Problems};
-use crate::sys::{Digest, Result, text};
+use crate::sys::Digest;
+use crate::text;
 
 pub const SKILL_FILE: &str = "SKILL.md";
 const MAX_DESCRIPTION: usize = 1024;

@@ -4,8 +4,8 @@ use semver::Version;
 
 use super::{Pack, SKILL_FILE, Skill};
 use crate::bundle::Tree;
+use crate::error::{Code, Error, Result};
 use crate::manifest::{Level, Manifest, Name, Problems};
-use crate::sys::{Code, Error, Result};
 
 const NEVER_SEARCHED: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
 

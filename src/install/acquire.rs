@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::bundle::{Seal, Sum};
+use crate::error::{Code, Context, Error, Result};
 use crate::import::{self, LeftOut, Pack, Recipe, Selection};
 use crate::manifest::{Name, Problems};
 use crate::reflex;
 use crate::source::{Fetched, Fetcher, GitSpec, Source};
 use crate::state::{Identity, Release, Request, Store};
-use crate::sys::process::locked;
-use crate::sys::{Code, Context, Error, Result};
+use crate::threads::locked;
 
 pub struct Candidate {
     /// With all of its components.

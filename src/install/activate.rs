@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use super::{Draft, Session};
 use crate::edit::{Guard, Transaction};
+use crate::error::Result;
+use crate::files;
+use crate::files::stored::Stored;
 use crate::hook::active::{Active, ActivePack, View};
 use crate::hook::{self, instructions};
 use crate::state::{Listening, ScopeKey, Use};
-use crate::sys::stored::Stored;
-use crate::sys::{Result, files};
 
 impl Session<'_> {
     /// Returns whether a file for the dispatcher was missing or out of date.

@@ -4,9 +4,9 @@ use super::inputs::check_options;
 use super::land::Arrival;
 use super::report::Failure;
 use super::{Allowances, Candidate, Picking, Report, Session, Target, Wishes};
+use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
 use crate::state::{Request, State, Waiting};
-use crate::sys::{Code, Error, Result};
 
 /// What the command line says to install.
 pub struct Order<'a> {

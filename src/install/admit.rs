@@ -2,8 +2,8 @@
 
 use super::{Candidate, Session};
 use crate::bundle::{PublicKey, Seal};
+use crate::error::{Code, Error, Result};
 use crate::state::{Identity, Release, ScopeKey, State};
-use crate::sys::{Code, Error, Result};
 
 /// What the user has said yes to, each by a flag of its own.
 #[derive(Clone, Debug, Default)]

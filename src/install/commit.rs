@@ -12,13 +12,14 @@ use super::wiring::{Placement, Planner, Unreadable, Wiring};
 use super::{Draft, Report, Session};
 use crate::adapters::Pointer;
 use crate::edit::{self, Guard, Transaction};
+use crate::error::{Error, Result};
+use crate::files::lock::Lock;
+use crate::files::stored::Stored;
 use crate::import::Pack;
 use crate::state::consent::Kind;
 use crate::state::secrets::{self, Place, SecretFile, SecretRecord};
 use crate::state::{Project, Release, ScopeKey, State, Store};
-use crate::sys::lock::Lock;
-use crate::sys::stored::Stored;
-use crate::sys::{Error, Result, text};
+use crate::text;
 
 impl Session<'_> {
     /// With `dry_run`, nothing is written and the report says what would be.

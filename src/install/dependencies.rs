@@ -10,10 +10,11 @@ use super::land::Arrival;
 use super::resolve::fits;
 use super::{Allowances, Candidate, Draft, Session, Wishes};
 use crate::bundle::RelPath;
+use crate::error::{Code, Context, Error, Result};
 use crate::manifest::{Dependency, Name};
 use crate::source::{GitSpec, Source};
 use crate::state::{Release, Request, ScopeKey, State};
-use crate::sys::{Code, Context, Error, Result, text};
+use crate::text;
 
 const MAX_DEPENDENCIES: usize = 256;
 

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use super::Target;
 use super::inputs::GivenSecret;
 use super::settle::Settled;
+use crate::error::{Code, Error, Result};
 use crate::import::Pack;
 use crate::state::{Project, Release, ScopeKey, State, Use};
-use crate::sys::{Code, Digest, Error, Result, git};
+use crate::sys::{Digest, git};
 
 #[derive(Default)]
 pub struct Draft {

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::Session;
+use crate::error::Result;
+use crate::files;
 use crate::source::{self, Source};
 use crate::state::{State, Store};
-use crate::sys::{Digest, Result, files};
+use crate::sys::Digest;
 
 /// Younger things may belong to a command that is still at work.
 const GRACE: std::time::Duration = std::time::Duration::from_secs(3600);

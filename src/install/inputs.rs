@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Session;
+use crate::error::{Code, Context, Error, Result};
 use crate::import::Pack;
 use crate::manifest::template::Reference;
 use crate::manifest::{Manifest, Name};
 use crate::state::consent::{self, Answer};
 use crate::state::secrets::{self, Need};
 use crate::state::{Options, Release, State, Use};
+use crate::sys::Secret;
 use crate::sys::env::SECRET_PREFIX;
-use crate::sys::{Code, Context, Error, Result, Secret, text};
+use crate::text;
 
 #[derive(Clone)]
 pub(super) struct GivenSecret {

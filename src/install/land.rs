@@ -3,10 +3,11 @@
 use super::admit::Admission;
 use super::settle::{Proposal, Settled};
 use super::{Allowances, Candidate, Draft, Report, Session, Target, Wishes};
+use crate::error::{Code, Error, Result};
 use crate::import::Format;
 use crate::manifest::Dependency;
 use crate::state::{Identity, Listed, Release, ScopeKey, State};
-use crate::sys::{Code, Error, Result, text};
+use crate::text;
 
 /// A pack on its way in, with the yeses that it has had.
 pub(super) struct Arrival {

@@ -47,12 +47,14 @@ pub use self::team::{Restoring, Team};
 pub use self::update::{Outdated, Updating};
 pub use self::wiring::{Dispatcher, EXCLUDE_HEADING, Placement, Status};
 use crate::adapters::Agents;
+use crate::error::{Code, Error, Result};
 use crate::import::Pack;
 use crate::source::Fetched;
 use crate::state::consent::Item;
 use crate::state::policy::Policy;
 use crate::state::{Config, Project, ScopeKey, State};
-use crate::sys::{Code, Digest, Env, Error, Progress, Result, Secret, text};
+use crate::sys::{Digest, Env, Progress, Secret};
+use crate::text;
 
 /// The person at the terminal. Nothing is asked unless `is_interactive`.
 pub trait Dialog: Progress {

@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::edit::{Marks, Stamp, Syntax};
+use crate::error::Result;
+use crate::files;
+use crate::files::stored::Stored;
 use crate::state::{Project, ScopeKey};
-use crate::sys::stored::Stored;
-use crate::sys::{Digest, Dirs, Env, Result, files};
+use crate::sys::{Digest, Dirs, Env};
 
 /// Where wiring is: at user level, which all scopes share, or inside one project.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::switch::not_in_scope;
 use super::team::LIST_FILE;
 use super::{Report, Session, Target, Team};
+use crate::error::{Code, Error, Result};
 use crate::state::{Project, ScopeKey, State};
-use crate::sys::{Code, Error, Result};
 
 pub struct Removal<'a> {
     /// None means all of them.

@@ -9,11 +9,13 @@ use serde::Serialize;
 use super::wiring::Wiring;
 use super::{Action, Change, Difference, Dispatcher, Draft, Placement, Session, Status};
 use crate::adapters::FALLBACK;
+use crate::error::{Error, Result};
 use crate::import::{Format, LeftOut, Selection};
 use crate::state::consent::{self, Answer, Item, Kind};
 use crate::state::secrets::{Place, SecretFile, SecretRecord};
 use crate::state::{Identity, Project, Release, ScopeKey, Use};
-use crate::sys::{Digest, Dirs, Error, Result, text};
+use crate::sys::{Digest, Dirs};
+use crate::text;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {

@@ -3,12 +3,14 @@
 use semver::{Version, VersionReq};
 
 use super::{Candidate, Session};
+use crate::error::{Code, Context, Error, Result};
 use crate::import::choices::{self, Choice, Whereabouts};
 use crate::import::{Format, Recipe};
 use crate::manifest::{Level, Name};
 use crate::source::{GitSpec, Source};
 use crate::state::Request;
-use crate::sys::{Code, Context, Digest, Error, Result, text};
+use crate::sys::Digest;
+use crate::text;
 
 /// Which packs to take from a source that has several.
 #[derive(Clone, Debug, Default)]

@@ -8,13 +8,15 @@ use super::report::StoredSecret;
 use super::settle::Settled;
 use super::{Session, Target, not_installed};
 use crate::adapters::Pointer;
+use crate::error::{Code, Error, Result};
 use crate::import::Pack;
 use crate::manifest::Transport;
 use crate::mcp::{self, Verdict};
 use crate::state::consent::{self, Answer};
 use crate::state::secrets::{self, Need};
 use crate::state::{Release, Store};
-use crate::sys::{Code, Error, Result, Secret, text};
+use crate::sys::Secret;
+use crate::text;
 
 const RECHECK_LIMIT: Duration = Duration::from_secs(4);
 

@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Session;
 use super::inputs::{GivenSecret, option_names};
 use crate::adapters::{Agent, FALLBACK, Pointer};
+use crate::error::{Code, Error, Result};
 use crate::hook::active::ActivePack;
 use crate::import::{Pack, Selection};
 use crate::state::consent::{self, Item, Kind};
 use crate::state::{Options, Release, ScopeKey, State, Use, Waiting};
-use crate::sys::{Code, Digest, Error, Result, text};
+use crate::sys::Digest;
+use crate::text;
 
 const MAX_ATTEMPTS: usize = 16;
 

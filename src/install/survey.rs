@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::edit::{Document, Marks, Stamp, Syntax};
+use crate::error::Result;
 use crate::import::SKILL_FILE;
 use crate::manifest::{self, front_matter};
+use crate::sys::Digest;
 use crate::sys::git::{Checkout, Tracked};
 use crate::sys::json::Fault;
-use crate::sys::{Digest, Result, files, text};
+use crate::{files, text};
 
 /// Some agents keep their history in their config.
 const MAX_CONFIG_BYTES: u64 = 256 << 20;

@@ -8,8 +8,9 @@ use super::inputs::check_options;
 use super::land::Arrival;
 use super::settle::{Proposal, Settled};
 use super::{Allowances, Report, Session, Target, Team, Wishes, not_installed};
+use crate::error::{Code, Error, Result};
 use crate::state::{Release, ScopeKey, State, Use};
-use crate::sys::{Code, Error, Result, files, text};
+use crate::{files, text};
 
 impl Session<'_> {
     /// `name` may end in `@VERSION`.

@@ -4,9 +4,11 @@ use std::path::Path;
 
 use super::{PackReport, Session};
 use crate::bundle::{MAX_KEY_FILE_BYTES, PublicKey};
+use crate::error::{Code, Context, Error, Result};
 use crate::state::trust::TrustedKey;
 use crate::state::{Config, State};
-use crate::sys::{Code, Context, Error, Result, files, http, text};
+use crate::sys::http;
+use crate::{files, text};
 
 impl Session<'_> {
     /// Reads a public key, given as text or as a file.

@@ -9,8 +9,8 @@ use super::report::Failure;
 use super::switch::not_in_scope;
 use super::team::Team;
 use super::{Allowances, Candidate, Report, Session, Target, Wishes};
+use crate::error::{Code, Error, Result};
 use crate::state::{Request, State, Use};
-use crate::sys::{Code, Error, Result};
 
 pub struct Updating<'a> {
     /// None means all of the scope's.

@@ -5,7 +5,8 @@ use url::Url;
 
 use super::template::{self, Part, Reference};
 use super::{FILE_NAME, Hook, Level, Lines, Manifest, Name, Problems, Server, Transport, Verification};
-use crate::sys::{http, text};
+use crate::sys::http;
+use crate::text;
 
 /// Headers that the transport sets itself.
 const RESERVED_HEADERS: [&str; 5] =

@@ -12,7 +12,7 @@ fn fault(line: &str, is_scoped: bool) -> Option<String> {
         .iter()
         .filter(|word| **word != TOUCHED_PATHS)
         .find_map(|word| word.chars().find(|character| SHELL_SYNTAX.contains(*character)));
-    if line.contains(crate::sys::text::is_hidden) {
+    if line.contains(crate::text::is_hidden) {
         Some("holds a control character".into())
     } else if words.first().is_none_or(|program| *program == TOUCHED_PATHS) {
         Some("names no program".into())

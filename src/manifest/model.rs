@@ -180,7 +180,7 @@ impl Hook {
         let line = self.run.replace("${CLAUDE_PLUGIN_ROOT}/", "").replace('"', "");
         let mark =
             if line.len() > 60 { format!(" {:.4}", crate::sys::Digest::of(&self.run).short()) } else { String::new() };
-        format!("{:?}{matcher}{condition} {}{mark}", self.event, crate::sys::text::shorten(&line, 60))
+        format!("{:?}{matcher}{condition} {}{mark}", self.event, crate::text::shorten(&line, 60))
     }
 
     /// The program that runs its script, by the script's first line or its ending. Empty if it runs by itself.

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::read::Lines;
 use super::{FILE_NAME, Level, Manifest, Problems};
-use crate::sys::text;
+use crate::text;
 
 pub fn schema() -> Value {
     let settings =

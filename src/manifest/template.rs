@@ -66,10 +66,10 @@ pub fn references(template: &str) -> impl Iterator<Item = Reference<'_>> {
 /// Fills in every reference in one pass, so that a value is never read as a template.
 pub fn fill(
     template: &str,
-    mut value: impl FnMut(Reference<'_>) -> crate::sys::Result<String>,
-) -> crate::sys::Result<String> {
+    mut value: impl FnMut(Reference<'_>) -> crate::error::Result<String>,
+) -> crate::error::Result<String> {
     let mut filled = String::new();
-    for part in parse(template).map_err(crate::sys::Error::failed)? {
+    for part in parse(template).map_err(crate::error::Error::failed)? {
         match part {
             Part::Text(text) => filled.push_str(text),
             Part::Reference(reference) => filled.push_str(&value(reference)?),

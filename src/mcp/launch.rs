@@ -7,13 +7,15 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use crate::adapters::Agents;
+use crate::error::{Code, Error, Result};
+use crate::files;
 use crate::import::Pack;
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{Server, Transport};
 use crate::state::consent::{self, Answer};
 use crate::state::secrets::{self, Need};
 use crate::state::{State, Store, Use};
-use crate::sys::{Code, Dirs, Env, Error, Result, Secret, files, http};
+use crate::sys::{Dirs, Env, Secret, http};
 
 pub struct Launch {
     pub target: Target,

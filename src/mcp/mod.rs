@@ -16,8 +16,9 @@ pub use probe::{Probe, probe};
 pub use verdict::Verdict;
 
 use crate::adapters::Agents;
+use crate::error::{Code, Error, Result};
 use crate::state::{Project, ScopeKey, State};
-use crate::sys::{Code, Env, Error, Result};
+use crate::sys::Env;
 
 /// What a pointer in an agent's config says.
 pub struct Request<'a> {

@@ -13,9 +13,10 @@ use serde_json::{Value, json};
 use super::bridge::FELL_BACK;
 use super::message::{self, LEGACY_VERSIONS, MODERN_VERSION, UNKNOWN_METHOD, VERSION_KEY};
 use super::verdict::{Failure, Verdict};
-use crate::sys::capture::{Drain, Keep};
-use crate::sys::process::Group;
-use crate::sys::{Secret, secret, text};
+use crate::process::Group;
+use crate::process::capture::{Drain, Keep};
+use crate::sys::{Secret, secret};
+use crate::text;
 
 const DISCOVER: u64 = 1;
 const INITIALIZE: u64 = 2;

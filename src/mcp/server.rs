@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::message::{self, Envelope, INVALID_PARAMS, LEGACY_VERSIONS, MODERN_VERSION, PARSE_ERROR, UNKNOWN_METHOD};
-use crate::sys::Result;
+use crate::error::Result;
 
 pub trait Tools {
     /// What agents put in the system prompt.
@@ -75,10 +75,7 @@ fn answer(tools: &mut dyn Tools, method: &str, params: &Value) -> Result<Value, 
             let is_error = outcome.is_err();
             let text = outcome.unwrap_or_else(|error| {
                 let hints = error.hints.iter().map(|hint| format!("hint: {hint}"));
-                crate::sys::text::join(
-                    [error.message.clone()].into_iter().chain(error.causes.clone()).chain(hints),
-                    "\n",
-                )
+                crate::text::join([error.message.clone()].into_iter().chain(error.causes.clone()).chain(hints), "\n")
             });
             json!({ "content": [{ "type": "text", "text": text }], "isError": is_error })
         }

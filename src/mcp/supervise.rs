@@ -8,8 +8,8 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::sys::process::Group;
-use crate::sys::{Context, Result};
+use crate::error::{Context, Result};
+use crate::process::Group;
 
 const GRACE: Duration = Duration::from_secs(2);
 const MAX_QUEUED_CHUNKS: usize = 1024;

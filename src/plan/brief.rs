@@ -2,8 +2,8 @@
 
 use super::model::{Input, Plan, Reference, Source, Status, Task};
 use super::{Document, Entry, Front, Handle, StoreKind, Workspace, git, glob};
-use crate::sys::text::{one_line, shell_quote};
-use crate::sys::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
+use crate::text::{one_line, shell_quote};
 
 const MULTI_LINE_NOTE: &str = "\"$(cat <<'EOF'\nmulti-line evidence\nEOF\n)\"";
 
@@ -12,7 +12,7 @@ impl Workspace<'_> {
     ///
     /// With `must_be_cached`, a git source that is not in the cache is an error.
     pub fn localized(&self, store: StoreKind, mut plan: Plan, must_be_cached: bool) -> Result<Plan> {
-        let show = |path: &std::path::Path| crate::sys::files::relative(&self.places.cwd, path);
+        let show = |path: &std::path::Path| crate::files::relative(&self.places.cwd, path);
         let missing = format!("cache material missing; run {}", self.spell(&format!("sync --id {}", plan.id)));
         // `matched` is how many files a glob had when it was added.
         let snapshot = |source: &Source, matched: Option<usize>| {

@@ -8,12 +8,13 @@ use serde::Serialize;
 use super::compose;
 use super::{Front, Places, Workspace};
 use crate::bundle::File;
+use crate::error::{Code, Error, Result};
 use crate::import::{Pack, SKILL_FILE};
 use crate::manifest::{Level, Problems};
 use crate::state::{Project, State, Store};
-use crate::sys::words::Word;
-use crate::sys::words::words;
-use crate::sys::{Code, Digest, Error, Result, files, git, text};
+use crate::sys::words::{Word, words};
+use crate::sys::{Digest, git};
+use crate::{files, text};
 
 /// The path and content of each file of the examples' catalog, written by `build.rs`.
 static EXAMPLES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));

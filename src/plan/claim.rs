@@ -10,7 +10,7 @@ use super::store::{Access, Ready, Records, StoreKind};
 use super::tasks::{FORCE_HINT, not_blank, not_workable};
 use super::workspace::unlocked_task;
 use super::{Changed, Entry, Handle, Places, TaskChange, TaskName, Workspace};
-use crate::sys::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
 
 pub struct Claim {
     pub assignee: String,

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::model::{Plan, Time};
 use super::store::{Event, Records, StoreKind};
 use super::{Overview, view};
-use crate::sys::Result;
+use crate::error::Result;
 
 pub(super) struct Edit<'a> {
     pub records: &'a mut dyn Records,

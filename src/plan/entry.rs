@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Handle;
 use super::model::{Counts, Plan, Status, Task, Time};
 use super::store::{Document, Records, StoreKind};
-use crate::sys::Result;
+use crate::error::Result;
 
 pub struct Overview {
     pub store: StoreKind,

@@ -4,7 +4,8 @@
 
 use super::model::{Status, Task};
 use super::{Changed, Handle, TaskChange, TaskName, Workspace};
-use crate::sys::{Code, Error, Result, text};
+use crate::error::{Code, Error, Result};
+use crate::text;
 use crate::verify::{Approved, Outcome, Part};
 
 /// How much of the end of a check's output goes into its note.

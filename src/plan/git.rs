@@ -11,10 +11,12 @@ use super::model::{GitSource, Source};
 use super::store::FolderLock;
 use super::{Document, Places, StoreKind, Workspace, glob};
 use crate::bundle::{self, Listing, RelPath};
+use crate::error::{Code, Error, Result};
+use crate::files;
+use crate::files::lock::Lock;
 use crate::source::{self, Fetched, Fetcher, GitSpec};
-use crate::sys::lock::Lock;
 use crate::sys::words::words;
-use crate::sys::{Code, Digest, Error, Result, files, http};
+use crate::sys::{Digest, http};
 
 words!(Refresh {
     /// Fetch only what the cache lacks.

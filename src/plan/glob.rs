@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 
-use crate::sys::files::tidy;
-use crate::sys::{Code, Error, Result, git};
+use crate::error::{Code, Error, Result};
+use crate::files::tidy;
+use crate::sys::git;
 
 const MAX_MATCHES: usize = 10_000;
 

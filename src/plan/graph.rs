@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::model::Task;
-use crate::sys::Result;
+use crate::error::Result;
 
 /// The ids in a list such as `t001, t002`.
 pub fn split_list(list: &str) -> impl Iterator<Item = &str> {

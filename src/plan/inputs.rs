@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::model::{Activation, Input, Plan, Provenance, Setter, Task, Time};
 use super::{Handle, Overview, Workspace};
-use crate::sys::{Code, Error, Result, text};
+use crate::error::{Code, Error, Result};
+use crate::text;
 
 impl Plan {
     pub fn input(&self, name: &str) -> Result<&Input> {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{Front, StoreKind};
+use crate::files::{self, relative, tidy};
 use crate::sys::Env;
-use crate::sys::files::{self, relative, tidy};
 use crate::sys::git::Checkout;
 
 const STATE: &str = ".agent-pack/state";

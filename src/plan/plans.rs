@@ -9,7 +9,7 @@ use super::model::{Plan, Stage, Time, new_uuid};
 use super::store::{Access, Document, Records, StoreKind};
 use super::tasks::not_blank;
 use super::{Handle, Overview, Workspace};
-use crate::sys::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
 
 /// `None` leaves a field as it is.
 #[derive(Default)]

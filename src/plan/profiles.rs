@@ -12,8 +12,10 @@ use serde_json::json;
 use super::model::{Mode, Plan, Profile};
 use super::{StoreKind, Workspace};
 use crate::adapters::Agents;
-use crate::sys::stored::Stored;
-use crate::sys::{Code, Digest, Error, Result, files, text};
+use crate::error::{Code, Error, Result};
+use crate::files::stored::Stored;
+use crate::sys::Digest;
+use crate::{files, text};
 
 pub const PROMPT: &str = "{prompt}";
 /// An agent often ends its turn with tasks left, and is then started again.

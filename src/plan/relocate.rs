@@ -10,7 +10,7 @@ use super::model::{Plan, Source, Task, Time};
 use super::plans::refuse_name_clash;
 use super::store::{Access, Document, Files, Records, StoreKind};
 use super::{Handle, Overview, Workspace};
-use crate::sys::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
 
 impl Workspace<'_> {
     pub fn move_plan(&self, handle: &Handle, to: StoreKind, force: bool) -> Result<Overview> {

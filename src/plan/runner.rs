@@ -10,12 +10,12 @@ use super::model::{Mode, Profile, Run, RunStatus, Status, Task, Time, next_id};
 use super::profiles::PROMPT;
 use super::tasks::not_workable;
 use super::{Handle, StoreKind, Workspace};
-use crate::sys::capture::{Drain, Keep};
-use crate::sys::process::Group;
-use crate::sys::signal::{self, Interruption};
-use crate::sys::tree;
+use crate::error::{Code, Error, Result};
+use crate::process::capture::{Drain, Keep};
+use crate::process::signal::{self, Interruption};
+use crate::process::{Group, process_tree};
 use crate::sys::words::words;
-use crate::sys::{Code, Error, Result, text};
+use crate::text;
 
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 /// Between the interrupt at the time limit and the kill.
@@ -131,7 +131,7 @@ impl Runner<'_> {
     }
 
     fn capture(&self, command: &mut Command, interruption: &Interruption) -> std::io::Result<Ending> {
-        tree::adopt_orphans();
+        process_tree::adopt_orphans();
         let mut group = Group::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
         let output = group.child.stdout.take().map(|pipe| Drain::follow(pipe, Keep::Start(MAX_OUTPUT_BYTES + 1)));
         let limit = self.profile.timeout_sec.map(|seconds| Duration::from_secs(seconds.get().into()));
@@ -145,7 +145,7 @@ impl Runner<'_> {
         match status {
             Some(status) if status.success() => group.release(),
             Some(_) => drop(group),
-            None => status = tree::stop(group, GRACE),
+            None => status = process_tree::stop(group, GRACE),
         }
         Ok(Ending { status, timed_out, stdout: output.map(|output| output.text()).unwrap_or_default() })
     }

@@ -6,8 +6,8 @@ use super::brief::remarks;
 use super::model::Time;
 use super::store::Access;
 use super::{Entry, Handle, Overview, Workspace};
-use crate::sys::Result;
-use crate::sys::text::{count, one_line, shorten};
+use crate::error::Result;
+use crate::text::{count, one_line, shorten};
 
 const MAX_PLANS: usize = 3;
 const MAX_TASKS: usize = 3;

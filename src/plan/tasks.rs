@@ -9,7 +9,8 @@ use super::model::{Counts, Lease, Stage, Status, Task, id_after, is_uuid, new_uu
 use super::store::StoreKind;
 use super::workspace::unlocked_task;
 use super::{Entry, Handle, Workspace, graph};
-use crate::sys::{Code, Error, Result, text};
+use crate::error::{Code, Error, Result};
+use crate::text;
 use crate::verify::Outcome;
 
 pub(super) const FORCE_HINT: &str = "`--force` overrides this";

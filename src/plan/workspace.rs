@@ -8,7 +8,9 @@ use super::edit::Edit;
 use super::model::{Plan, Task, is_uuid};
 use super::store::{Access, Document, Event, Files, Records, Shared, StoreKind};
 use super::{Entry, Front, Overview, Places};
-use crate::sys::{Code, Env, Error, Progress, Result, text};
+use crate::error::{Code, Error, Result};
+use crate::sys::{Env, Progress};
+use crate::text;
 
 pub struct Workspace<'a> {
     pub env: &'a Env,

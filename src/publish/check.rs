@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::leaks;
 use crate::bundle::{SIGNATURE_FILE, SUM_FILE, Seal, Tree};
+use crate::error::{Code, Error, Result};
 use crate::import::{self, Pack};
-use crate::install;
 use crate::manifest::{Level, Problems};
 use crate::source::{Source, folder};
 use crate::state::roster::Roster;
-use crate::sys::{Code, Env, Error, Result};
-use crate::{plan, reflex};
+use crate::sys::Env;
+use crate::{install, plan, reflex};
 
 pub struct Checked {
     /// `None` if the manifest is not JSON.

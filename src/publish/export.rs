@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::adapters::export::{self, COMMITTED_INSTRUCTIONS, COMMITTED_SKILLS};
 use crate::bundle::File;
+use crate::error::{Code, Error, Result};
+use crate::files::stored::Stored;
 use crate::hook::instructions;
 use crate::import::{Format, LeftOut, Pack};
 use crate::install::{Session, Target};
@@ -14,8 +16,7 @@ use crate::manifest::Name;
 use crate::manifest::template::Reference;
 use crate::state::consent::{self, Answer, Capability, Kind};
 use crate::state::{Filling, Project, Store, Use};
-use crate::sys::stored::Stored;
-use crate::sys::{Code, Error, Result, files, text};
+use crate::{files, text};
 
 /// Committed with the export, so that the next one, by anyone, replaces these skills and no others.
 const RECORD_FILE: &str = ".agents/packs-export.json";

@@ -1,8 +1,8 @@
 //! Files that must never be published: private keys and `.env`.
 
 use crate::bundle::Tree;
+use crate::error::Result;
 use crate::manifest::{Level, Problems};
-use crate::sys::Result;
 
 const MAX_SCANNED_BYTES: u64 = 16 << 20;
 const HARMLESS_ENDINGS: [&str; 4] = [".example", ".sample", ".template", ".dist"];
@@ -25,7 +25,7 @@ pub fn find(tree: &Tree, problems: &mut Problems) -> Result<()> {
                 problems.add(
                     Level::Strict,
                     path,
-                    crate::sys::text::line_at(&bytes, found.start()),
+                    crate::text::line_at(&bytes, found.start()),
                     format!("this is a private key; {ADVICE}"),
                 );
             }

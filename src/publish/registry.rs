@@ -8,13 +8,15 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::bundle::{PublicKey, SigningKey};
+use crate::error::{Code, Context, Error, Result};
+use crate::files;
 use crate::import::Format;
 use crate::install::index::{self, Entry, INDEX_FILE, Index, Offer, SIGNATURE_FILE};
 use crate::install::{Candidate, Session};
 use crate::manifest::Name;
 use crate::source::{GitSpec, Source};
 use crate::state::{Config, Request};
-use crate::sys::{Code, Context, Digest, Error, Result, files};
+use crate::sys::Digest;
 
 const LIST_FILE: &str = "registry.toml";
 

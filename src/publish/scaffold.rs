@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use crate::error::{Code, Error, Result};
+use crate::files;
 use crate::manifest::{self, Name};
-use crate::sys::{Code, Error, Result, files};
 
 /// Starts a pack in `folder`, named after it. Returns the name and the files made.
 pub fn scaffold(folder: &Path) -> Result<(Name, Vec<PathBuf>)> {

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use super::Checked;
 use super::check::read;
 use crate::bundle::{self, File, PublicKey, RelPath, SIGNATURE_FILE, SUM_FILE, Seal, SigningKey, Sum, archive};
+use crate::error::{Code, Error, Result};
+use crate::files;
 use crate::import::Pack;
 use crate::manifest::{Name, Problems};
-use crate::sys::{Code, Env, Error, Result, Secret, files};
+use crate::sys::{Env, Secret};
 
 const PREVIOUS_SIGNATURE_FILE: &str = "pack.previous.sig";
 

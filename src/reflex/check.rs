@@ -3,11 +3,12 @@
 use super::paths::PLACES;
 use super::rule::{Condition, Example, Rule, RuleFile};
 use super::{Case, Places};
+use crate::error::{Error, Result};
 use crate::import::{Pack, Reflex};
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{self, Level, Problems};
 use crate::state::{Config, Options};
-use crate::sys::{Error, Result, text};
+use crate::text;
 
 /// Each rule with its line.
 fn parse(pack: &Pack, reflex: &Reflex) -> Result<Vec<(usize, Rule)>> {

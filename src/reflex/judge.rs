@@ -9,7 +9,7 @@ use super::paths::{self, Places, fits};
 use super::rule::{Access, Action, Condition, Rule};
 use super::shell::{self, Invocation, Touch};
 use crate::adapters::event::{Call, ToolKind};
-use crate::sys::text;
+use crate::text;
 
 const MAX_CONTENT_FILE_BYTES: u64 = 64 << 10;
 

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use gix_glob::wildmatch::Mode;
 
-use crate::sys::{Env, files};
+use crate::files;
+use crate::sys::Env;
 
 pub const PLACES: [&str; 4] = ["{project}", "{cwd}", "{data}", "{config}"];
 

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::adapters::event::Call;
-use crate::sys::capture::{self, Keep};
-use crate::sys::{Env, text};
+use crate::process::capture::{self, Keep};
+use crate::sys::Env;
+use crate::text;
 
 const SHIM: &str = include_str!("shim.mjs");
 const CORE: &str = include_str!("core.mjs");

@@ -10,7 +10,8 @@ use url::Url;
 
 use super::Fetcher;
 use super::retry::Trouble;
-use crate::sys::{Code, Digest, Dirs, Error, Result, http};
+use crate::error::{Code, Error, Result};
+use crate::sys::{Digest, Dirs, http};
 
 const MAX_REDIRECTS: usize = 10;
 const ADVICE: &str = "check your connection and try again; `--offline` uses what was fetched before";

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use crate::bundle::{Entry, Kind, Listing, Origin};
-use crate::sys::Result;
+use crate::error::Result;
 
 /// The pack, the path and the content of each file, written by `build.rs`.
 static FILES: &[(&str, &str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundles.rs"));

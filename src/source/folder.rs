@@ -9,9 +9,10 @@ use std::sync::Arc;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::bundle::{self, Entry, Kind, Listing, MAX_FILES, Origin, SUM_FILE, Sum};
+use crate::error::Result;
 use crate::manifest::{self, Problems};
 use crate::sys::git::{self, Checkout, Tracked};
-use crate::sys::{Result, files, text};
+use crate::{files, text};
 
 struct Folder(Vec<PathBuf>);
 

@@ -5,8 +5,9 @@ use url::Url;
 
 use super::Fetcher;
 use crate::bundle::{Listing, RelPath, SIGNATURE_FILE, SUM_FILE, Sum};
+use crate::error::{Code, Context, Error, Result};
 use crate::manifest::{self, FILE_NAME, Name, Problems};
-use crate::sys::{Code, Context, Error, Result, text};
+use crate::text;
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_LOOSE_FILES: usize = 1000;

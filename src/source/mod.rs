@@ -21,7 +21,9 @@ use std::path::{Path, PathBuf};
 use url::Url;
 
 use crate::bundle::{Listing, MAX_TOTAL_BYTES, PublicKey, archive};
-use crate::sys::{Code, Digest, Dirs, Env, Error, Progress, Result, files};
+use crate::error::{Code, Error, Result};
+use crate::files;
+use crate::sys::{Digest, Dirs, Env, Progress};
 
 pub struct Fetcher<'a> {
     pub env: &'a Env,

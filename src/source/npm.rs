@@ -7,7 +7,8 @@ use url::Url;
 
 use super::{Fetcher, tarball};
 use crate::bundle::Listing;
-use crate::sys::{Code, Error, Result, json};
+use crate::error::{Code, Error, Result};
+use crate::sys::json;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Package {

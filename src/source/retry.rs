@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::Fetcher;
-use crate::sys::{Code, Error, Result, duration};
+use crate::error::{Code, Error, Result};
+use crate::sys::duration;
 
 const ATTEMPTS: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);

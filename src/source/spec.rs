@@ -8,8 +8,10 @@ use url::Url;
 use super::embedded;
 use super::npm::Package;
 use crate::bundle::RelPath;
+use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
-use crate::sys::{Code, Env, Error, Result, http, text};
+use crate::sys::{Env, http};
+use crate::text;
 
 const SHORTHANDS: [(&str, &str); 2] = [("github:", "https://github.com/"), ("gitlab:", "https://gitlab.com/")];
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use crate::bundle::{self, Entry, Kind, Listing, MAX_FILES, MAX_TOTAL_BYTES, Origin, PublicKey};
-use crate::sys::process::locked;
-use crate::sys::{Code, Context, Error, Result};
+use crate::error::{Code, Context, Error, Result};
+use crate::threads::locked;
 
 /// An aivyx pack may unpack to this many times its size, or to 1 MiB if that is more.
 const MAX_AIVYX_RATIO: u64 = 20;

@@ -12,8 +12,11 @@ use toml::Spanned;
 use super::Project;
 use super::roster::CrewSection;
 use crate::bundle::PublicKey;
+use crate::error::{Code, Error, Result};
+use crate::files::{self, stored};
 use crate::manifest::{MAX_BYTES, Verification};
-use crate::sys::{Code, Dirs, Error, Result, files, stored, text};
+use crate::sys::Dirs;
+use crate::text;
 
 const FORMAT: u32 = 1;
 

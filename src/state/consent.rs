@@ -10,7 +10,8 @@ use super::{Options, ScopeKey, Use};
 use crate::import::{Grants, Pack};
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{Manifest, Server, Transport, Verification};
-use crate::sys::{Digest, text};
+use crate::sys::Digest;
+use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

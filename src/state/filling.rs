@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use super::{Store, Use};
+use crate::error::Result;
 use crate::import::{Pack, Prompt};
 use crate::manifest::front_matter::Document;
 use crate::manifest::template::{self, Reference};
-use crate::sys::{Dirs, Result};
+use crate::sys::Dirs;
 
 pub struct Filling(Vec<(String, String)>);
 

@@ -13,10 +13,11 @@ use super::secrets::SecretRecord;
 use super::trust::Trust;
 use super::{Listed, Request};
 use crate::bundle::PublicKey;
+use crate::error::Result;
+use crate::files::stored::Stored;
 use crate::import::{Format, Recipe, Selection};
 use crate::manifest::{Dependency, Manifest, Moment, Name};
-use crate::sys::stored::Stored;
-use crate::sys::{Digest, Dirs, Result};
+use crate::sys::{Digest, Dirs};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -106,10 +107,7 @@ impl ScopeKey {
     }
 
     pub fn advice_if_moved(&self) -> String {
-        format!(
-            "if this project was moved here, run: pack use --from {}",
-            crate::sys::text::shell_quote(&self.to_string())
-        )
+        format!("if this project was moved here, run: pack use --from {}", crate::text::shell_quote(&self.to_string()))
     }
 
     pub fn has_vanished(&self) -> bool {

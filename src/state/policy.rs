@@ -6,9 +6,11 @@ use serde::Deserialize;
 
 use super::{Config, Identity, Release};
 use crate::bundle::PublicKey;
+use crate::error::{Code, Error, Result};
 use crate::manifest::MAX_BYTES;
 use crate::source::{GitSpec, Source};
-use crate::sys::{Code, Dirs, Error, Result, files, text};
+use crate::sys::Dirs;
+use crate::{files, text};
 
 /// The machine's file, then the one that AGENT_PACK_POLICY adds. Every file's limits hold, but only the first grants.
 #[derive(Clone, Debug, Default)]

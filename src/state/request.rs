@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use semver::{Version, VersionReq};
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Code, Error, Result};
 use crate::import::{Format, Selection};
 use crate::manifest::Name;
 use crate::source::{self, GitSpec, Source};
-use crate::sys::{Code, Env, Error, Result};
+use crate::sys::Env;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -78,7 +79,7 @@ impl Request {
             return Self::of(remote?);
         } else if written.starts_with('.') || Path::new(written).has_root() {
             return Ok(Self {
-                source: crate::sys::files::real_path(&folder.join(written)).display().to_string(),
+                source: crate::files::real_path(&folder.join(written)).display().to_string(),
                 ..Self::default()
             });
         }

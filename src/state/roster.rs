@@ -9,10 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Config;
+use crate::error::{Code, Error, Result};
 use crate::import::{Format, Pack};
 use crate::manifest::{self, Level, Name, Problems};
+use crate::sys::duration;
 use crate::sys::words::{Word, words};
-use crate::sys::{Code, Error, Result, duration, text};
+use crate::text;
 
 words!(Role {
     Classifier = "classifier",

@@ -8,10 +8,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Identity, Options, Release, State, consent};
+use crate::error::{Code, Error, Result};
+use crate::files::stored::Stored;
 use crate::manifest::template::Reference;
 use crate::manifest::{self, Manifest, Name, Server, Transport};
-use crate::sys::stored::Stored;
-use crate::sys::{Code, Digest, Dirs, Env, Error, Result, Secret};
+use crate::sys::{Digest, Dirs, Env, Secret};
 
 const SERVICE: &str = "agent-pack";
 

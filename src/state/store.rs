@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use super::Release;
 use crate::bundle::{self, File};
 use crate::edit::{Access, Content, Guard, Put};
+use crate::error::{Error, Result};
+use crate::files::stored::Stored;
 use crate::import::Pack;
-use crate::sys::stored::Stored;
-use crate::sys::{Digest, Dirs, Error, Result, files, git, parallel};
+use crate::sys::{Digest, Dirs, git};
+use crate::{files, threads};
 
 const INDEX: &str = "index.json";
 const FILES: &str = "files";
@@ -83,7 +85,7 @@ impl Store {
     pub fn changed_files(&self, pack: &Pack) -> Vec<String> {
         let root = self.root(pack.digest);
         let listed: Vec<_> = pack.tree.files.iter().filter(|(path, _)| !bundle::is_seal_file(path)).collect();
-        let changed = parallel::map(&listed, |(path, file)| {
+        let changed = threads::map(&listed, |(path, file)| {
             let stored = root.join(&***path);
             let is_sound = stored.symlink_metadata().is_ok_and(|found| {
                 found.is_file()

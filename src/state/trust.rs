@@ -8,7 +8,9 @@ use super::policy::Policy;
 use super::registries::Revocations;
 use super::{Config, Identity, Release};
 use crate::bundle::PublicKey;
-use crate::sys::{Code, Digest, Error, Result, text};
+use crate::error::{Code, Error, Result};
+use crate::sys::Digest;
+use crate::text;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

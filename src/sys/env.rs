@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{Context, Error, Result, Secret, files};
+use super::Secret;
+use crate::error::{Context, Error, Result};
+use crate::files;
 
 pub const SECRET_PREFIX: &str = "AGENT_PACK_SECRET_";
 pub const SIGNING_KEY: &str = "AGENT_PACK_SIGNING_KEY";

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{Context, Error, Result, files};
+use crate::error::{Context, Error, Result};
+use crate::files;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkout {

@@ -4,7 +4,7 @@ use jsonc_parser::ast::Value;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 use serde::{Deserialize, Serialize};
 
-use super::text;
+use crate::text;
 
 /// A syntax error in a text file.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use super::{Outcome, Purpose, Snapshot};
 use crate::adapters::Agents;
+use crate::error::{Code, Error, Result};
 use crate::manifest::Verification;
 use crate::state::consent::{self, Answer};
 use crate::state::{Checking, Config, Project, ScopeKey, State, Store};
-use crate::sys::{Code, Env, Error, Progress, Result, text};
+use crate::sys::{Env, Progress};
+use crate::text;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {

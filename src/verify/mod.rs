@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 pub use self::approved::{Approved, Part};
 pub use self::snapshot::Snapshot;
 use crate::manifest::{TOUCHED_PATHS, Verification};
+use crate::process::capture::{self, Keep};
 use crate::state::Checking;
-use crate::sys::capture::{self, Keep};
-use crate::sys::text;
+use crate::text;
 
 /// How much of the end of a failed command's output is kept.
 const OUTPUT_BYTES: usize = 6000;

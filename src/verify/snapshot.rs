@@ -8,8 +8,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::bundle::MAX_FILES;
+use crate::files;
+use crate::sys::Digest;
 use crate::sys::git::{self, Checkout};
-use crate::sys::{Digest, files};
 
 const MAX_HASHED_BYTES: u64 = 4 << 20;
 

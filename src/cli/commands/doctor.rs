@@ -6,9 +6,10 @@ use crate::cli::args::Doctor;
 use crate::cli::render;
 use crate::cli::ui::{BAD, CAUTION, DIM, GOOD, Ui, plain};
 use crate::doctor::{self, ServerHealth};
+use crate::error::Result;
 use crate::install::Session;
 use crate::mcp::Verdict;
-use crate::sys::{Result, text};
+use crate::text;
 
 pub fn run(args: &Doctor, session: &Session<'_>, ui: &Ui) -> Result<u8> {
     let diagnosis = doctor::examine(session, args.fix, Duration::from_secs(args.timeout))?;

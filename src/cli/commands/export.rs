@@ -4,10 +4,10 @@ use super::inspect;
 use crate::cli::args::Export;
 use crate::cli::render;
 use crate::cli::ui::Ui;
+use crate::error::Result;
 use crate::install::Session;
 use crate::manifest::Level;
 use crate::publish::export;
-use crate::sys::Result;
 
 pub fn run(args: &Export, session: &Session<'_>, ui: &Ui) -> Result<u8> {
     let env = session.env;

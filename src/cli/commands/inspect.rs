@@ -5,6 +5,7 @@ use serde_json::json;
 use super::publish::show_problems;
 use crate::cli::args::Inspect;
 use crate::cli::ui::{BOLD, CAUTION, DIM, GOOD, Ui, plain};
+use crate::error::{Code, Result};
 use crate::import::choices::Choice;
 use crate::import::{Format, Pack};
 use crate::install::Session;
@@ -12,7 +13,7 @@ use crate::manifest::{Level, Problems};
 use crate::source::Source;
 use crate::state::consent::{self, Kind};
 use crate::state::{Identity, Options, Release, Request, State, Store, Use};
-use crate::sys::{Code, Result, text};
+use crate::text;
 
 pub struct Subject<'a> {
     release: Release,

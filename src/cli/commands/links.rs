@@ -6,8 +6,10 @@ use serde_json::json;
 
 use crate::adapters::Pointer;
 use crate::cli::ui::Ui;
+use crate::error::{Code, Context, Error, Result};
+use crate::files;
 use crate::plan::Front;
-use crate::sys::{Code, Context, Env, Error, Progress, Result, files};
+use crate::sys::{Env, Progress};
 
 pub fn run(folder: Option<&Path>, remove: bool, env: &Env, ui: &Ui) -> Result<u8> {
     let binary = Pointer::new(env, None)?.binary;

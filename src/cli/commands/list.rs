@@ -5,10 +5,12 @@ use serde_json::json;
 use crate::adapters::FALLBACK;
 use crate::cli::args::List;
 use crate::cli::ui::{BOLD, CAUTION, Cell, DIM, GOOD, Ui, plain};
+use crate::error::Result;
 use crate::install::{PackReport, Session, Standing, Team};
 use crate::state::consent::Kind;
 use crate::state::{Project, ScopeKey, State};
-use crate::sys::{Env, Result, text};
+use crate::sys::Env;
+use crate::text;
 
 const MARKDOWN_OPENING: &str = "# Agents and what each can be given
 

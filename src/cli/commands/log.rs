@@ -4,9 +4,11 @@ use serde_json::json;
 
 use crate::cli::args::Log;
 use crate::cli::ui::{BAD, CAUTION, DIM, GOOD, Ui, plain};
-use crate::hook::log::Entry;
-use crate::hook::{active, backups, log};
-use crate::sys::{Env, Result, files};
+use crate::error::Result;
+use crate::files;
+use crate::hook::log::{self, Entry};
+use crate::hook::{active, backups};
+use crate::sys::Env;
 
 pub fn run(args: &Log, env: &Env, ui: &Ui) -> Result<u8> {
     if let Some(path) = args.restore.as_ref().map(|path| files::real_path(&env.resolve(path))) {

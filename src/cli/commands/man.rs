@@ -8,7 +8,9 @@ use serde_json::json;
 
 use crate::cli::args::Cli;
 use crate::cli::ui::Ui;
-use crate::sys::{Env, Result, files, text};
+use crate::error::Result;
+use crate::sys::Env;
+use crate::{files, text};
 
 const EXIT_STATUS: [(&str, &str); 4] = [
     ("0", "Success"),

@@ -20,10 +20,11 @@ use super::ui::Ui;
 use super::work::args::Task;
 use super::work::{self, Work};
 use super::{completion, crew, render};
+use crate::error::{Code, Error, Result};
 use crate::install::{Removal, Report, Restoring, Session, Updating, Wishes};
 use crate::mcp;
 use crate::plan::Front;
-use crate::sys::{Code, Env, Error, Progress, Result};
+use crate::sys::{Env, Progress};
 
 pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
     if let Command::Mcp(args) = command {

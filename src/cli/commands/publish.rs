@@ -7,11 +7,13 @@ use serde_json::json;
 use crate::bundle::SigningKey;
 use crate::cli::args::Signing;
 use crate::cli::ui::{BAD, CAUTION, Ui, plain};
+use crate::error::{Code, Context, Error, Result};
 use crate::install::Dialog;
 use crate::manifest::{Level, Name, Problems};
 use crate::publish::{self, Checked, Signed, Signers};
 use crate::sys::env::{SIGNING_KEY, SIGNING_PASSPHRASE};
-use crate::sys::{Code, Context, Env, Error, Progress, Result, Secret, text};
+use crate::sys::{Env, Progress, Secret};
+use crate::text;
 
 pub fn new(dir: &Path, env: &Env, ui: &Ui) -> Result<u8> {
     let (name, files) = publish::scaffold(&env.resolve(dir))?;
@@ -83,7 +85,7 @@ pub fn load_key(file: Option<&Path>, env: &Env, ui: &Ui) -> Result<Option<Signin
     let (name, pem) = match (file, env.secret(SIGNING_KEY)) {
         (Some(file), _) => (
             file.display().to_string(),
-            Secret::new(String::from_utf8_lossy(&crate::sys::files::read_up_to(
+            Secret::new(String::from_utf8_lossy(&crate::files::read_up_to(
                 env.resolve(file),
                 crate::bundle::MAX_KEY_FILE_BYTES,
             )?)),

@@ -6,10 +6,10 @@ use super::publish::load_key;
 use crate::cli::args::{Registry, Search};
 use crate::cli::render;
 use crate::cli::ui::{BOLD, DIM, Ui, plain};
+use crate::error::{Code, Error, Result};
 use crate::install::{DEFAULT_REGISTRY, Session};
-use crate::publish;
 use crate::state::registries;
-use crate::sys::{Code, Error, Result, text};
+use crate::{publish, text};
 
 fn describe(registry: &registries::Registry) -> serde_json::Value {
     json!({ "name": registry.name, "source": registry.source, "signer": registry.key.map(|key| key.fingerprint()), "serial": registry.serial })

@@ -2,11 +2,11 @@
 
 use crate::cli::args::SchemaOf;
 use crate::cli::ui::Ui;
+use crate::error::Result;
 use crate::install::Team;
 use crate::manifest;
 use crate::state::Config;
 use crate::state::roster::Roster;
-use crate::sys::Result;
 
 pub fn print(file: SchemaOf, ui: &Ui) -> Result<u8> {
     let schema = match file {

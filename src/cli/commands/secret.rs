@@ -4,11 +4,12 @@ use std::io::Read;
 
 use serde_json::json;
 
-use crate::cli::args;
-use crate::cli::render;
 use crate::cli::ui::{BOLD, Ui, plain};
+use crate::cli::{args, render};
+use crate::error::{Code, Error, Result};
 use crate::install::{Session, StoredSecret};
-use crate::sys::{Code, Error, Result, Secret, text};
+use crate::sys::Secret;
+use crate::text;
 
 const MAX_BYTES: u64 = 64 << 10;
 

@@ -4,9 +4,9 @@ use serde_json::json;
 
 use crate::cli::args::Trust;
 use crate::cli::ui::{BAD, BOLD, Ui, plain};
+use crate::error::Result;
 use crate::install::Session;
 use crate::state::trust::TrustedKey;
-use crate::sys::Result;
 
 pub fn run(command: Trust, session: &Session<'_>, ui: &Ui) -> Result<u8> {
     match command {

@@ -5,9 +5,9 @@ use serde_json::json;
 use crate::cli::render;
 use crate::cli::ui::{BAD, BOLD, Ui, plain};
 use crate::doctor;
+use crate::error::Result;
 use crate::install::{Outdated, Session};
-use crate::sys::Result;
-use crate::sys::text::count;
+use crate::text::count;
 
 pub fn outdated(global: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {
     let (outdated, failures) = session.outdated(global)?;

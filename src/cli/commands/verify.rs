@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::cli::ui::{BAD, GOOD, Ui, plain};
+use crate::error::Result;
 use crate::install::Session;
-use crate::sys::Result;
 use crate::verify::{Approved, Outcome, Part};
 
 pub fn run(is_final: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {

@@ -4,13 +4,14 @@ use clap::{Arg, Command};
 
 use crate::adapters::Agents;
 use crate::cli::ui::Ui;
+use crate::error::Result;
 use crate::plan::catalog::{Catalog, Kind};
 use crate::plan::compose::is_local;
 use crate::plan::model::{Mode, Plan};
 use crate::plan::{Front, StoreKind, Workspace};
 use crate::state::State;
+use crate::sys::Env;
 use crate::sys::words::Word;
-use crate::sys::{Env, Result};
 
 /// The line so far.
 struct Line<'a> {

@@ -8,8 +8,9 @@ use clap::{Args, CommandFactory};
 use super::args::Cli;
 use super::ui::Ui;
 use super::work::agent_pack;
+use crate::error::{Code, Error, Result};
 use crate::plan::Front;
-use crate::sys::{Code, Env, Error, Result};
+use crate::sys::Env;
 
 /// What the scripts call: `pack __complete SHELL WORD…`, with the word under the cursor last.
 pub const HIDDEN_COMMAND: &str = "__complete";
@@ -107,6 +108,6 @@ pub fn answer(front: Front, arguments: &[std::ffi::OsString]) {
     let known = typed.rfind('=').filter(|_| is_bash).map_or(0, |at| at + 1);
     let ui = Ui::new(false);
     let mut found = candidates::find(command_of(front), front, &env, &ui, &words, &typed);
-    found.retain(|word| word.starts_with(&typed) && !word.contains(crate::sys::text::is_hidden));
+    found.retain(|word| word.starts_with(&typed) && !word.contains(crate::text::is_hidden));
     ui.raw(found.iter().map(|word| format!("{}\n", &word[known..])).collect::<String>().as_bytes());
 }

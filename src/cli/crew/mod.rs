@@ -12,9 +12,11 @@ use self::args::Reentry;
 use super::ui::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Ui, plain};
 use crate::crew::runs::{self, Standing};
 use crate::crew::{self, Crew, Forecast, Order, State, Watcher, first_word};
+use crate::error::{Code, Error, Result};
 use crate::install::Session;
-use crate::sys::signal::Interruption;
-use crate::sys::{Code, Error, Progress, Result, duration, text};
+use crate::process::signal::Interruption;
+use crate::sys::{Progress, duration};
+use crate::text;
 
 /// How many items of the backlog one `next` builds.
 const MAX_NEXT: usize = 5;

@@ -7,7 +7,8 @@ use std::time::Duration;
 use crate::cli::ui::{BOLD, CAUTION, PLAIN, Ui};
 use crate::crew::{Call, Watcher};
 use crate::state::roster::Role;
-use crate::sys::{Progress, text};
+use crate::sys::Progress;
+use crate::text;
 
 fn has_band() -> bool {
     std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")

@@ -8,8 +8,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use super::{Work, args};
 use crate::cli::ui::{Ui, plain};
 use crate::cli::{completion, usage_error};
+use crate::error::{Error, Result};
 use crate::plan::{Front, Places, catalog};
-use crate::sys::{Env, Error, Result};
+use crate::sys::Env;
 
 /// Prepare work for coding agents, and track it. This is `pack`, under agent-pack's name.
 #[derive(Parser)]

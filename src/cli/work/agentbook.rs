@@ -8,11 +8,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::cli::ui::{Ui, plain};
+use crate::error::{Code, Error, Result};
 use crate::plan::model::{self, Stage, Status, number_of};
 use crate::plan::{Entry, Front, Handle, PlanChange, StoreKind, TaskChange, TaskName, Workspace, view};
-use crate::sys::duration;
 use crate::sys::words::Word;
-use crate::sys::{Code, Env, Error, Result, text};
+use crate::sys::{Env, duration};
+use crate::text;
 
 const USAGE: &str = "\
 Track plans and tasks across sessions and worktrees. This is `pack`, under agentbook's name.

@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 use super::args::{Addition, Catalog, CatalogName, Init, Input, InputName, Manifested};
 use super::{Work, report};
 use crate::cli::ui::plain;
+use crate::error::{Code, Error, Result};
 use crate::plan::catalog::{self, Kind};
 use crate::plan::compose::{self, Added, Draft, Recipe};
 use crate::plan::git::{self, Repositories};
 use crate::plan::model::{self, Stage};
 use crate::plan::{Front, Handle, Overview, StoreKind, view};
-use crate::sys::text::{count, one_line};
-use crate::sys::{Code, Error, Result};
+use crate::text::{count, one_line};
 
 impl Manifested {
     pub fn state_dir(&self) -> Option<std::path::PathBuf> {
@@ -263,7 +263,7 @@ impl Work<'_> {
         let set = || fields.iter().filter_map(|(key, label, value)| Some((*key, *label, value.as_deref()?)));
         self.show(
             || set().map(|(key, _, value)| (key, value)).collect::<Value>(),
-            || crate::sys::text::join(set().map(|(_, label, value)| format!("{label}: {value}")), "\n"),
+            || crate::text::join(set().map(|(_, label, value)| format!("{label}: {value}")), "\n"),
         )
     }
 }

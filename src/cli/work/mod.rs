@@ -20,11 +20,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::ui::Ui;
+use crate::error::{Code, Error, Result};
 use crate::plan::compose::Fetching;
 use crate::plan::git::Refresh;
 use crate::plan::{Front, Workspace};
+use crate::sys::Env;
 use crate::sys::words::Word;
-use crate::sys::{Code, Env, Error, Result};
 
 pub struct Work<'a> {
     workspace: Workspace<'a>,

@@ -8,10 +8,11 @@ use serde_json::json;
 
 use super::args::{Format, Misplaced, Plan, PlanFields};
 use super::{Work, board, report};
+use crate::error::{Code, Error, Result};
 use crate::plan::model::Stage;
 use crate::plan::{Overview, PlanChange, StoreKind, compose, view};
-use crate::sys::text::{self, one_line, shell_quote};
-use crate::sys::{Code, Error, Result, http};
+use crate::sys::http;
+use crate::text::{self, one_line, shell_quote};
 
 impl Work<'_> {
     pub fn plan(&self, command: Plan) -> Result<u8> {

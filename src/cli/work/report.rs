@@ -3,7 +3,7 @@
 use crate::plan::brief::{bullets, detail, reference_details};
 use crate::plan::model::{Counts, Run, Status, Task};
 use crate::plan::{Entry, Front, Overview, view};
-use crate::sys::text::one_line;
+use crate::text::one_line;
 
 /// A line of its own, if there is a value for it.
 fn field(label: &str, value: Option<impl ToString>) -> String {

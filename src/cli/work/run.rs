@@ -4,11 +4,12 @@ use serde_json::json;
 
 use super::Work;
 use super::args::{Init, Run};
+use crate::error::{Code, Error, Result};
 use crate::install::Dialog;
 use crate::plan::model::{Mode, Profile};
 use crate::plan::runner::Runner;
-use crate::sys::text::shell_line;
-use crate::sys::{Code, Error, Progress, Result};
+use crate::sys::Progress;
+use crate::text::shell_line;
 
 impl Init {
     fn makes_a_plan(&self) -> bool {

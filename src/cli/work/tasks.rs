@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::args::{Details, Named, Step, Task, Which};
 use super::{Work, report};
 use crate::cli::ui::plain;
+use crate::error::{Code, Error, Result};
 use crate::plan::brief::{remarks, task_line};
 use crate::plan::model::{self, Lease, Stage, Status};
 use crate::plan::{Changed, Claim, Entry, TaskChange, TaskName, view};
-use crate::sys::text::{self, one_line};
-use crate::sys::{Code, Error, Result};
+use crate::text::{self, one_line};
 
 impl Named {
     fn name(&self) -> TaskName<'_> {

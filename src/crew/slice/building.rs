@@ -7,8 +7,9 @@ use crate::crew::ledger::Stage;
 use crate::crew::prompt::{Brief, Work, bullets};
 use crate::crew::recon::Category;
 use crate::crew::routing::Demand;
+use crate::error::Result;
 use crate::state::roster::Role;
-use crate::sys::{Result, files, text};
+use crate::{files, text};
 
 /// A diagnosis may buy one more.
 const FIX_ATTEMPTS: u32 = 2;

@@ -6,7 +6,7 @@ use crate::crew::ledger::Stage;
 use crate::crew::prompt::{Work, bullets};
 use crate::crew::risk;
 use crate::state::roster::Role;
-use crate::sys::text;
+use crate::text;
 
 const GAUNTLET_ROUNDS: u32 = 2;
 const STRATEGIES: [(Side, &str); 2] = [

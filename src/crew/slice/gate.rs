@@ -6,8 +6,10 @@ use crate::crew::ledger::Stage;
 use crate::crew::prompt::{Brief, bullets, fenced};
 use crate::crew::review::Subject;
 use crate::crew::worker::RUN_VARIABLE;
+use crate::error::Result;
 use crate::state::roster::Role;
-use crate::sys::{Result, git, text};
+use crate::sys::git;
+use crate::text;
 use crate::verify::{self, Outcome};
 
 impl Bench<'_> {

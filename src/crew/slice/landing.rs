@@ -7,9 +7,10 @@ use crate::crew::ledger::{Progress, Stage};
 use crate::crew::prompt::bullets;
 use crate::crew::remote::{Checks, tracking_ref};
 use crate::crew::run::Run;
+use crate::error::{Code, Error, Result};
 use crate::state::roster::Integration;
-use crate::sys::process::locked;
-use crate::sys::{Code, Error, Result, text};
+use crate::text;
+use crate::threads::locked;
 
 pub enum Landing {
     Ended(Stage, String),

@@ -15,8 +15,8 @@ use super::recon::{Formation, Recon, Transport};
 use super::risk::Risk;
 use super::run::{Run, Seat};
 use super::worktree::Worktree;
+use crate::error::{Code, Error, Result};
 use crate::state::roster::Role;
-use crate::sys::{Code, Error, Result};
 
 /// Why a slice goes no further.
 enum Setback {

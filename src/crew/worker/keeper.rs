@@ -12,12 +12,12 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::sys::capture::{Drain, Keep};
-use crate::sys::process::Group;
-use crate::sys::signal::{self, Interruption};
-use crate::sys::stored::Stored;
-use crate::sys::tree;
-use crate::sys::{Context, Result, files, text};
+use crate::error::{Context, Result};
+use crate::files::stored::Stored;
+use crate::process::capture::{Drain, Keep};
+use crate::process::signal::{self, Interruption};
+use crate::process::{Group, process_tree};
+use crate::{files, text};
 
 pub const COMMAND: &str = "__worker";
 const OUTPUT_BYTES: usize = 16 << 20;
@@ -64,7 +64,7 @@ pub fn keep(socket: Option<&Path>, show: fn(&str)) -> Result<()> {
     let lead = std::thread::spawn(move || std::io::copy(&mut line, &mut std::io::sink()).map(|_| line));
 
     let (interruption, began) = (Interruption::watch(false), Instant::now());
-    tree::adopt_orphans();
+    process_tree::adopt_orphans();
     let mut command = Command::new(&job.program);
     command.args(&job.args).env_clear().envs(job.env).current_dir(&job.folder);
     let mut group = match Group::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped())) {
@@ -88,7 +88,7 @@ pub fn keep(socket: Option<&Path>, show: fn(&str)) -> Result<()> {
     let has_overrun = status.is_none() && !is_called_off();
     // One that is about to end well is worth a moment, as its work would otherwise be done again.
     let status = status.or_else(|| group.wait_for(Duration::from_millis(200)));
-    tree::stop(group, GRACE);
+    process_tree::stop(group, GRACE);
     if has_overrun || status.is_some_and(|status| status.success() || !is_called_off()) {
         let [stdout, stderr] = [stdout, stderr].map(|drain| drain.map(|drain| drain.text()).unwrap_or_default());
         let ending =

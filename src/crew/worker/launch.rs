@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::keeper::{self, Job};
 use super::{RUN_VARIABLE, panes::Panes};
 use crate::crew::run::Run;
-use crate::sys::{Context, Result};
+use crate::error::{Context, Result};
 
 const POLL: Duration = Duration::from_millis(10);
 
@@ -56,7 +56,7 @@ impl Run<'_> {
         let connected = (0..500).find_map(|_| listener.accept().inspect_err(|_| std::thread::sleep(POLL)).ok());
         drop((listener, folder));
         let talk = || {
-            let (mut stream, _) = connected.ok_or_else(|| crate::sys::Error::failed("its pane did not start"))?;
+            let (mut stream, _) = connected.ok_or_else(|| crate::error::Error::failed("its pane did not start"))?;
             stream.set_nonblocking(false)?;
             stream.set_read_timeout(Some(POLL * 5))?;
             stream.write_all(line.as_bytes())?;
@@ -77,6 +77,6 @@ impl Run<'_> {
 
     #[cfg(not(unix))]
     fn in_pane(&self, _panes: &Panes, _name: &str, _line: &str) -> Result<()> {
-        Err(crate::sys::Error::failed("this platform has no panes"))
+        Err(crate::error::Error::failed("this platform has no panes"))
     }
 }

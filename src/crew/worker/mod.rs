@@ -15,9 +15,11 @@ use super::prompt::Brief;
 use super::risk::Phrases;
 use super::run::Run;
 use crate::adapters::worker::{Usage, Wish};
+use crate::error::{Code, Error, Result};
+use crate::files::stored::Stored;
 use crate::state::roster::Tier;
-use crate::sys::stored::Stored;
-use crate::sys::{Code, Error, Result, duration, files, git, text};
+use crate::sys::{duration, git};
+use crate::{files, text};
 
 /// Every worker and check has it, which is also how strays are found.
 pub const RUN_VARIABLE: &str = "AGENT_PACK_CREW_RUN";

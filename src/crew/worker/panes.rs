@@ -7,8 +7,9 @@ use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
 use super::keeper;
-use crate::sys::process::locked;
-use crate::sys::{Env, Error, Result};
+use crate::error::{Error, Result};
+use crate::sys::Env;
+use crate::threads::locked;
 
 const MAX_NAME: usize = 32;
 

@@ -5,11 +5,11 @@ use serde_json::{Map, Value};
 use super::hooks::GEMINI_NAMES;
 use super::{Plugin, items};
 use crate::bundle::RelPath;
+use crate::error::Result;
 use crate::import::choices::ONLY_LISTED_SKILLS;
 use crate::import::{Format, Prompt, SKILL_FILE, Skill, read_text, skill_folders};
 use crate::manifest::front_matter::{self, Document};
 use crate::manifest::{Level, Name, Problems};
-use crate::sys::Result;
 
 /// A plugin's subagent may not set these, and a copy of it must not either.
 const WITHHELD_FROM_SUBAGENTS: [&str; 3] = ["hooks", "mcpServers", "permissionMode"];

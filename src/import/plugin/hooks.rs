@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::{Plugin, items};
 use crate::bundle::RelPath;
+use crate::error::Result;
 use crate::import::Format;
 use crate::manifest::{Event, Hook, Imported};
-use crate::sys::Result;
-use crate::sys::text::{join, shell_quote};
+use crate::text::{join, shell_quote};
 
 const ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";
 /// Gemini CLI's names for our events and tools. Their payloads are otherwise alike.

@@ -13,8 +13,10 @@ use serde_json::Value;
 use super::choices::ONLY_LISTED_SKILLS;
 use super::{Format, LeftOut, Pack, read_text};
 use crate::bundle::{RelPath, Tree};
+use crate::error::{Code, Error, Result};
 use crate::manifest::{self, Level, Manifest, Name, Problems};
-use crate::sys::{Code, Error, Result, json, text};
+use crate::sys::json;
+use crate::text;
 
 const OWN_AGENT_ONLY: &str = "only its own agent has these";
 /// A manifest key, the default place, and why it is not carried.

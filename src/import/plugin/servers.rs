@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::values::{literal, sounds_secret};
 use super::{Plugin, items};
 use crate::bundle::RelPath;
+use crate::error::Result;
 use crate::import::Format;
 use crate::manifest::{self, Server, Transport};
-use crate::sys::Result;
 
 /// Keys without which a server would not work as its author meant.
 const UNCARRIED_KEYS: [&str; 5] = ["headersHelper", "includeTools", "excludeTools", "enabled_tools", "disabled_tools"];

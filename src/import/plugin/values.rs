@@ -61,7 +61,7 @@ impl Plugin<'_> {
         }
         let default = match &field["default"] {
             Value::Null | Value::Object(_) => (!is_required).then(|| "".into()),
-            Value::Array(parts) => Some(crate::sys::text::join(parts.iter().filter_map(Value::as_str), ",").into()),
+            Value::Array(parts) => Some(crate::text::join(parts.iter().filter_map(Value::as_str), ",").into()),
             scalar => Some(scalar.clone()),
         };
         manifest.options.entry(name.to_owned()).or_insert(OptionInput { title, description, default });

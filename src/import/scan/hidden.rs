@@ -2,7 +2,7 @@
 
 use super::Finding;
 use crate::manifest::Level;
-use crate::sys::text;
+use crate::text;
 
 const LONGEST_RUN: usize = 8;
 const TAG_BASE: u32 = 0xe0000;

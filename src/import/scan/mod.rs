@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 
 use super::Pack;
 use crate::bundle::RelPath;
+use crate::error::Result;
 use crate::manifest::{Level, Problems};
-use crate::sys::{Result, parallel, text};
+use crate::{text, threads};
 
 const MAX_SCANNED_BYTES: u64 = 16 << 20;
 /// Larger files are read one at a time, so that memory does not grow with the number of cores.
@@ -33,7 +34,7 @@ pub fn scan(pack: &Pack, problems: &mut Problems) -> Result<()> {
     let is_large = |(path, _): &(&str, bool)| pack.tree.get(path).is_some_and(|file| file.size > LARGE_BYTES);
     let (large, small): (Vec<_>, Vec<_>) = paths.into_iter().partition(is_large);
     let scan_one = |&(path, is_prose): &(&str, bool)| scan_file(pack, path, is_prose);
-    for found in parallel::map(&small, scan_one).into_iter().chain(large.iter().map(scan_one)) {
+    for found in threads::map(&small, scan_one).into_iter().chain(large.iter().map(scan_one)) {
         problems.0.extend(found?.0);
     }
 

@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use super::Finding;
 use crate::manifest::Level;
-use crate::sys::text;
+use crate::text;
 
 /// A space stands for any run of white space and emphasis marks.
 const PHRASES: [&str; 8] = [

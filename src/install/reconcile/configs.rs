@@ -6,10 +6,11 @@ use serde_json::Value;
 
 use super::{Action, Case, Drift, Reconciler};
 use crate::edit::{ConfigChange, Document, Edit, Syntax};
+use crate::error::{Code, Error, Result};
 use crate::install::receipts::{ConfigFile, Ledger, Part, Receipt, find_element};
 use crate::install::wiring::Body;
+use crate::sys::Digest;
 use crate::sys::json::Fault;
-use crate::sys::{Code, Digest, Error, Result};
 
 pub fn malformed(path: &Path, fault: &Fault) -> Error {
     let error = Error::new(Code::MalformedConfig, format!("cannot edit `{}`, so nothing was changed", path.display()));

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use super::{Action, Case, Drift, Reconciler};
 use crate::bundle::File;
 use crate::edit::{Access, Content, Guard, Put};
+use crate::error::Result;
 use crate::install::receipts::{FileReceipt, Part, Receipt};
 use crate::install::survey::Found;
 use crate::install::wiring::Body;
-use crate::sys::Result;
 
 impl Reconciler<'_> {
     /// Returns the new receipt; `None` if nothing of it stays ours.

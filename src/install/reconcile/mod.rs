@@ -15,8 +15,9 @@ use super::receipts::{Key, Ledger, Receipt};
 use super::survey::{Disk, Found};
 use super::wiring::Wanted;
 use crate::edit::{Edit, Transaction};
+use crate::error::Result;
 use crate::state::{ScopeKey, State};
-use crate::sys::{Env, Result};
+use crate::sys::Env;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Change {

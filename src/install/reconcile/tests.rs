@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use super::{Action, Drift, Reconciler};
 use crate::bundle::File;
 use crate::edit::{Stamp, Transaction};
+use crate::error::Result;
 use crate::install::receipts::{FileReceipt, Key, Ledger, Part, Receipt};
 use crate::install::survey::{Disk, Found};
 use crate::install::wiring::{Body, Wanted};
 use crate::state::{ScopeKey, State};
-use crate::sys::{Digest, Result};
+use crate::sys::Digest;
 
 struct Memory {
     files: BTreeMap<PathBuf, &'static str>,

@@ -5,11 +5,13 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::error::{Code, Error, Result};
+use crate::files::stored;
 use crate::import::Format;
 use crate::import::choices::{self, Choice};
 use crate::manifest::Name;
 use crate::state::registries::Revocations;
-use crate::sys::{Code, Digest, Error, Result, json, stored};
+use crate::sys::{Digest, json};
 
 pub const INDEX_FILE: &str = "index.json";
 pub const SIGNATURE_FILE: &str = "index.json.sig";

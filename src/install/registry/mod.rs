@@ -16,13 +16,14 @@ use super::report::Failure;
 use super::resolve::{fits, no_version};
 use super::{Candidate, Session};
 use crate::bundle::{self, PublicKey};
+use crate::error::{Code, Context, Error, Result};
 use crate::import::Recipe;
 use crate::manifest::Name;
 use crate::source::{self, Source};
 use crate::state::Request;
 use crate::state::registries::Registry;
-use crate::sys::process::locked;
-use crate::sys::{Code, Context, Error, Result, text};
+use crate::text;
+use crate::threads::locked;
 
 /// The registry in the binary.
 pub const DEFAULT: &str = "default";

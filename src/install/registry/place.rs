@@ -6,12 +6,14 @@ use url::Url;
 
 use super::index::INDEX_FILE;
 use crate::bundle::RelPath;
+use crate::error::{Code, Error, Result};
+use crate::files;
 use crate::import::choices::MARKETPLACES;
 use crate::install::Session;
 use crate::source::{self, GitSpec, Source};
 use crate::state::Request;
 use crate::state::registries::Registry;
-use crate::sys::{Code, Env, Error, Result, files};
+use crate::sys::Env;
 
 pub const MAX_INDEX_BYTES: u64 = 64 << 20;
 

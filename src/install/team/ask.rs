@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use super::sync::Errand;
 use super::{LIST_FILE, Restoring, Team};
+use crate::error::{Code, Error, Result};
 use crate::install::inputs::options_in_use;
 use crate::install::land::Arrival;
 use crate::install::{Draft, Session};
 use crate::state::consent::{self, Answer, Item};
 use crate::state::{Identity, Listed, Options, ScopeKey, Settings, State, Use};
-use crate::sys::{Code, Error, Result, text};
+use crate::text;
 
 impl Session<'_> {
     /// Puts every publisher, command and setting that needs a yes into one question. Returns what is left to the user.

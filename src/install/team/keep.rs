@@ -7,12 +7,13 @@ use serde_json::{Map, Value, json};
 use super::lock::{self, Locked};
 use super::{LIST_FILE, LOCK_FILE, Team, spell};
 use crate::edit::{ConfigChange, Document, Edit, Marks, Syntax, Transaction};
+use crate::error::{Code, Error, Result};
 use crate::install::reconcile::malformed;
 use crate::install::{Draft, Session, Target};
 use crate::manifest::Name;
 use crate::source::Source;
 use crate::state::{Listed, Request, Settings, Use};
-use crate::sys::{Code, Digest, Error, Result};
+use crate::sys::Digest;
 
 const HEADER: &str = "# The packs of this project. `pack install` installs them.\n";
 const REQUEST_KEYS: [&str; 4] = ["source", "version", "pick", "format"];
@@ -140,7 +141,7 @@ impl Session<'_> {
             || team.wanted.keys().any(|name| draft.relock.contains(&**name) || draft.unlisted.contains(&**name))
         {
             // A list in UTF-16 becomes UTF-8 with its first change, which TOML asks for anyway.
-            let wide = std::str::from_utf8(start).is_err().then(|| crate::sys::text::decode(start).unwrap_or_default());
+            let wide = std::str::from_utf8(start).is_err().then(|| crate::text::decode(start).unwrap_or_default());
             let start = wide.as_ref().map_or(start, |text| text.as_bytes());
             let mut document = Document::parse(Some(start), Syntax::Toml, Marks::default())
                 .map_err(|fault| malformed(&path, &fault))?;

@@ -7,10 +7,12 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::spell;
+use crate::error::{Code, Error, Result};
 use crate::import::{Format, Recipe};
 use crate::manifest::Name;
 use crate::state::{Config, Identity, Release, Request};
-use crate::sys::{Code, Digest, Error, Result, text};
+use crate::sys::Digest;
+use crate::text;
 
 const HEADER: &str = "# Written by `pack`. Commit it, and do not edit it.\nformat = 1\n";
 

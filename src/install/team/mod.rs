@@ -15,10 +15,11 @@ use serde::Deserialize;
 
 use self::lock::Locked;
 pub use self::sync::Restoring;
+use crate::error::{Code, Error, Result};
 use crate::import::{Format, Selection};
 use crate::manifest::Name;
 use crate::state::{Config, Project, Release, Request, Settings, State, Use, parse_range};
-use crate::sys::{Code, Error, Result, files, text};
+use crate::{files, text};
 
 pub const LIST_FILE: &str = "packs.toml";
 pub const LOCK_FILE: &str = "packs.lock";
@@ -123,7 +124,7 @@ impl Team {
             let start = entry.span().start;
             let locate = |error: Error| {
                 error
-                    .within(format!("{LIST_FILE}:{}: packs.{name}", crate::sys::text::line_at(&text, start)))
+                    .within(format!("{LIST_FILE}:{}: packs.{name}", crate::text::line_at(&text, start)))
                     .code(Code::MalformedConfig)
             };
             let wanted = entry.into_inner().read(root).map_err(locate)?;

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use super::ask::setting_changes;
 use super::lock::{self, Locked};
 use super::{LIST_FILE, LOCK_FILE, Team, Wanted};
+use crate::error::{Code, Context, Error, Result};
 use crate::install::land::Arrival;
 use crate::install::resolve::fits;
 use crate::install::{Allowances, Candidate, Report, Session, Target, Wishes};
@@ -13,7 +14,6 @@ use crate::manifest::{Level, Name};
 use crate::source::{GitSpec, Source};
 use crate::state::consent::{self, Answer};
 use crate::state::{Identity, Listed, Request, ScopeKey, Settings, State, Use};
-use crate::sys::{Code, Context, Error, Result};
 
 pub struct Restoring {
     pub global: bool,

@@ -9,12 +9,13 @@ use super::places::{Asker, config_file};
 use super::{Body, Planner};
 use crate::adapters::{Agent, Companion, ConfigPlace, HookEvent, Hooks, Paths, Pointer, trust};
 use crate::edit::{Edit, Syntax};
+use crate::error::Result;
 use crate::hook::instructions;
 use crate::install::receipts::{ConfigFile, Key, Part, Site, TrustFile, find_element};
 use crate::install::survey::Disk;
 use crate::manifest::Moment;
 use crate::state::ScopeKey;
-use crate::sys::{Result, text};
+use crate::text;
 
 #[derive(Clone, Debug)]
 pub struct Dispatcher {

@@ -3,11 +3,11 @@
 use super::{Body, Job, Planner, Status, skipped};
 use crate::adapters::{Agent, Paths, without_imports};
 use crate::bundle::File;
+use crate::error::Result;
 use crate::hook::{active, instructions};
 use crate::install::receipts::{Key, Part};
 use crate::manifest::Moment;
 use crate::state::consent::{Capability, Kind};
-use crate::sys::Result;
 
 const UNDO: &str = "change that, or this agent runs no hook, guardrail or verification";
 

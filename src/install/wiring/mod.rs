@@ -23,12 +23,13 @@ use super::survey::{Disk, Survey};
 use crate::adapters::{Agent, Agents, FALLBACK, Location, Paths, Pointer};
 use crate::bundle::File;
 use crate::edit::{Edit, Syntax};
+use crate::error::Result;
 use crate::import::Pack;
 use crate::state::consent::{self, Answer, Capability, Kind};
 use crate::state::roster::Roster;
 use crate::state::{Project, ScopeKey, State, Store, Use};
 use crate::sys::json::Fault;
-use crate::sys::{Env, Result, git};
+use crate::sys::{Env, git};
 
 pub const EXCLUDE_HEADING: &str = "# Wired by pack, and removed with it:";
 

@@ -8,10 +8,11 @@ use super::{Body, Planner, Unreadable};
 use crate::adapters::{Companion, ConfigPlace, Paths, Pointer};
 use crate::bundle::File;
 use crate::edit::Syntax;
+use crate::error::Result;
+use crate::files;
 use crate::install::receipts::{ConfigFile, Key, Part};
 use crate::install::survey::Disk;
 use crate::state::ScopeKey;
-use crate::sys::{Result, files};
 
 /// Who wants something: a scope's pack, or nobody in particular for a dispatcher, which serves all scopes.
 #[derive(Clone, Copy)]

@@ -5,11 +5,12 @@ use super::{Body, Job, Owner, Planner, Status, skipped};
 use crate::adapters::{Agent, ConfigPlace, Location, Paths, Rendering};
 use crate::bundle::File;
 use crate::edit::Syntax;
+use crate::error::Result;
+use crate::files;
 use crate::install::receipts::{Key, Part};
 use crate::install::survey::Disk;
 use crate::state::Filling;
 use crate::state::consent::{Capability, Kind};
-use crate::sys::{Result, files};
 
 fn locate(paths: Paths<'_>, place: &ConfigPlace, name: &str) -> Option<Location> {
     paths.locate(&place.file.replace("{name}", name))

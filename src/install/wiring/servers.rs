@@ -6,11 +6,12 @@ use super::places::config_file;
 use super::{Body, Job, Owner, Planner, Status, skipped};
 use crate::adapters::{Agent, ConfigPlace, Mcp, Paths};
 use crate::edit::Syntax;
+use crate::error::Result;
+use crate::files;
 use crate::install::receipts::{Key, Part};
 use crate::install::survey::Disk;
 use crate::state::consent::Capability;
 use crate::state::{Project, ScopeKey};
-use crate::sys::{Result, files};
 
 /// The entry that is about to be placed.
 struct Entry<'a> {

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use super::{Body, Job, Owner, Planner, Status, skipped};
 use crate::adapters::Agent;
 use crate::bundle::File;
+use crate::error::Result;
 use crate::install::receipts::{Key, Part};
 use crate::state::consent::Capability;
 use crate::state::{Filling, ScopeKey};
-use crate::sys::Result;
 
 fn folder_key(path: &Path) -> Key {
     Key { path: path.to_owned(), part: Part::Folder }

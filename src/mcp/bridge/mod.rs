@@ -22,8 +22,9 @@ use self::wire::Wire;
 use super::launch::Endpoint;
 use super::message::{self, Envelope, INTERNAL_ERROR, Id, PARSE_ERROR, UNKNOWN_METHOD, VERSION_KEY};
 use super::verdict::Failure;
+use crate::error::Result;
 use crate::manifest::Transport;
-use crate::sys::{Result, Secret, secret};
+use crate::sys::{Secret, secret};
 
 /// How long replies may still take once the agent has closed our input.
 const GRACE: Duration = Duration::from_millis(2500);
@@ -245,5 +246,5 @@ fn emit(text: &str) {
 
 fn notice(text: &str) {
     use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "pack: {}", crate::sys::text::escape(text));
+    let _ = writeln!(std::io::stderr(), "pack: {}", crate::text::escape(text));
 }

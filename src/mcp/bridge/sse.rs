@@ -39,7 +39,7 @@ impl Parser {
     fn end_line(&mut self) {
         let line = std::mem::take(&mut self.line);
         let line = String::from_utf8_lossy(&line);
-        let line = crate::sys::text::strip_bom(&line);
+        let line = crate::text::strip_bom(&line);
         if line.is_empty() {
             let mut event = std::mem::take(&mut self.event);
             event.data.pop();

@@ -7,10 +7,12 @@ use reqwest::{Client, Method, Response, StatusCode};
 use serde_json::Value;
 use url::Url;
 
+use crate::error::Result;
 use crate::mcp::launch::Endpoint;
 use crate::mcp::message::MAX_BYTES;
 use crate::mcp::verdict::{Failure, Verdict};
-use crate::sys::{Result, Secret, http, secret, text};
+use crate::sys::{Secret, http, secret};
+use crate::text;
 
 const MAX_REDIRECTS: usize = 5;
 const BRIEF: Duration = Duration::from_secs(3);

@@ -9,11 +9,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::server::{self, Tools};
+use crate::error::{Code, Error, Result};
 use crate::plan::brief::{remarks, task_line};
 use crate::plan::model::{Lease, Stage, Status, Task, Time};
 use crate::plan::{Claim, Entry, Front, PlanChange, StoreKind, TaskChange, TaskName, Workspace, view};
-use crate::sys::duration;
-use crate::sys::{Code, Env, Error, Progress, Result, process, text};
+use crate::sys::{Env, Progress, duration};
+use crate::{process, text};
 
 const DEFAULT_LIMIT: usize = 50;
 

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{Composer, yaml};
+use crate::error::{Code, Error, Result};
+use crate::files::{self, tidy};
 use crate::plan::catalog::{self, Kind};
 use crate::plan::model::{GitSource, Source};
 use crate::plan::{git, glob};
-use crate::sys::files::tidy;
-use crate::sys::{Code, Error, Result, files};
 
 pub enum Target {
     Url(String),
@@ -180,5 +180,5 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
     let fault = |line| Error::at(Code::InvalidPlan, name, line, "this is not UTF-8 text");
-    Ok(crate::sys::text::decode(bytes).map_err(fault)?.replace("\r\n", "\n"))
+    Ok(crate::text::decode(bytes).map_err(fault)?.replace("\r\n", "\n"))
 }

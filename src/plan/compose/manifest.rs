@@ -5,9 +5,10 @@ use std::num::NonZeroU32;
 use serde_json::{Value, json};
 
 use super::yaml::{Field, File, Place};
+use crate::error::Result;
 use crate::plan::model::{Condition, Contract, Input, InputKind, Profile, Task};
 use crate::sys::words::Word;
-use crate::sys::{Result, text};
+use crate::text;
 
 const TASK_FIELDS: [&str; 8] = ["id", "title", "category", "body", "doneWhen", "when", "priority", "dependsOn"];
 /// The first of those that agent-pack does not have.

@@ -5,11 +5,11 @@ use serde_json::json;
 use super::locate::{self, Located, Target, Text};
 use super::manifest::{Pointer, Reader};
 use super::{Composer, Fetching, yaml};
+use crate::error::{Code, Error, Result};
 use crate::manifest::front_matter;
 use crate::plan::catalog::Kind;
 use crate::plan::model::{Plan, Reference, Skill, Source, next_id};
 use crate::plan::{Handle, Overview, Workspace};
-use crate::sys::{Code, Error, Result};
 
 const MAX_DESCRIPTION: usize = 300;
 const MAX_ALIAS_HOPS: usize = 8;

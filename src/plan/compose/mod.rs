@@ -19,7 +19,7 @@ use super::git::{Refresh, Repositories};
 use super::model::{Activation, Condition, Input, Plan, Profile, Setter, Source, Task, Time, id_after};
 use super::tasks::not_blank;
 use super::{Document, Front, Overview, StoreKind, Workspace, graph};
-use crate::sys::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
 
 #[derive(Clone, Debug)]
 pub enum Include {

@@ -6,8 +6,9 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
+use crate::error::{Code, Error, Result};
 use crate::plan::model::Input;
-use crate::sys::{Code, Error, Result, text};
+use crate::text;
 
 pub const MAX_BYTES: u64 = 16 << 20;
 

@@ -18,7 +18,7 @@ pub use self::material::{Contract, GitSource, Mode, Profile, Reference, Run, Run
 pub use self::status::{Counts, Progression, Stage, Status};
 pub use self::task::{Activation, Lease, Task};
 pub use self::time::Time;
-use crate::sys::{Code, Error, Result};
+use crate::error::{Code, Error, Result};
 
 /// All of a plan but its tasks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

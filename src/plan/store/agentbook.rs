@@ -10,10 +10,12 @@ use rusqlite::types::Value as Cell;
 use serde_json::json;
 
 use super::{Access, Document, Event, Files, Records, Shared};
+use crate::error::{Code, Error, Result};
 use crate::plan::model::{Plan, Stage, Status, Task, Time, id_after};
 use crate::plan::{Places, graph};
+use crate::sys::Progress;
 use crate::sys::words::Word;
-use crate::sys::{Code, Error, Progress, Result, files, text};
+use crate::{files, text};
 
 pub fn import_once(shared: &Shared, places: &Places, old: &Path, progress: &dyn Progress) -> Result<()> {
     let path = files::real_path(old).display().to_string();

@@ -10,8 +10,10 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::error::{Code, Error, Result};
+use crate::files::stored;
 use crate::plan::model::{Counts, Plan, Task};
-use crate::sys::{Code, Error, Result, stored, text};
+use crate::text;
 
 const SCHEMA_VERSION: u32 = 1;
 /// Keys that follow from the rest. They are written for agent-pack, and not read: a merge can leave them wrong.

@@ -9,9 +9,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{Access, Document, Event, FolderLock, Ready, Records, StoreKind};
+use crate::error::{Code, Error, Result};
 use crate::plan::Places;
 use crate::plan::model::{Counts, Plan, Status, Task, Time, number_of};
-use crate::sys::{Code, Digest, Error, Result, files, text};
+use crate::sys::Digest;
+use crate::{files, text};
 
 const MAX_PLAN_BYTES: u64 = 256 << 20;
 

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::error::{Code, Error, Result};
 use crate::plan::model::Time;
-use crate::sys::{Code, Error, Result, process, text};
+use crate::{process, text};
 
 const HOLDER: &str = "holder.json";
 /// Marks a lock as one of ours. Found by a process that has the system's lock, it is a dead one's.

@@ -15,8 +15,8 @@ pub use self::files::Files;
 pub use self::folder_lock::FolderLock;
 pub use self::shared::Shared;
 use super::model::{Counts, Plan, Task, Time};
+use crate::error::{Error, Result};
 use crate::sys::words::words;
-use crate::sys::{Error, Result};
 
 words!(StoreKind { Files = "files", Shared = "shared" });
 
@@ -89,6 +89,6 @@ pub trait Records {
 fn unwritable(error: Error, path: &std::path::Path) -> Error {
     error
         .within(format!("cannot write to `{}`", path.display()))
-        .code(crate::sys::Code::AccessDenied)
+        .code(crate::error::Code::AccessDenied)
         .hint("in an agent's sandbox, use the task tools over MCP, which `pack add tasks` gives every agent")
 }

@@ -10,8 +10,10 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
 
 use super::shared_records::Transaction;
 use super::{Access, Files, Records, agentbook};
+use crate::error::{Code, Error, Result};
+use crate::files::{self, stored};
 use crate::plan::Places;
-use crate::sys::{Code, Error, Progress, Result, files, stored};
+use crate::sys::Progress;
 
 const FORMAT: u32 = 1;
 /// "pack", in the database's header.

@@ -4,8 +4,8 @@ use rusqlite::{OptionalExtension, Params, Row};
 use serde::de::DeserializeOwned;
 
 use super::{Access, Event, Ready, Records, Shared};
+use crate::error::{Code, Error, Result};
 use crate::plan::model::{Counts, Plan, Status, Task, Time, number_of};
-use crate::sys::{Code, Error, Result};
 
 pub struct Transaction<'a> {
     shared: &'a Shared,

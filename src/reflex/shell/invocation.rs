@@ -32,7 +32,7 @@ fn letter_of(flag: &str) -> Option<char> {
 
 impl Invocation {
     pub fn line(&self) -> String {
-        crate::sys::text::join(std::iter::once(&self.program).chain(&self.arguments), " ")
+        crate::text::join(std::iter::once(&self.program).chain(&self.arguments), " ")
     }
 
     fn flags(&self) -> impl Iterator<Item = &str> {

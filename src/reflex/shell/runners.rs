@@ -48,7 +48,7 @@ const WRAPPERS: &[(&str, &str, &[&str], usize)] = &[
 
 fn joined(words: &[Value]) -> Value {
     Value {
-        text: crate::sys::text::join(words.iter().map(|word| &word.text), " "),
+        text: crate::text::join(words.iter().map(|word| &word.text), " "),
         origins: words.iter().flat_map(|word| word.origins.clone()).collect(),
     }
 }

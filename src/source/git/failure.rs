@@ -6,8 +6,9 @@
 use std::process::Command;
 use std::time::Duration;
 
+use crate::error::{Code, Error};
 use crate::source::retry::Trouble;
-use crate::sys::{Code, Error, http};
+use crate::sys::http;
 
 /// How much of the end of git's standard error is kept.
 pub const MAX_SAID_BYTES: usize = 256 << 10;

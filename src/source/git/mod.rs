@@ -20,8 +20,9 @@ use self::transport::Remote;
 use super::retry::Trouble;
 use super::{Fetched, Fetcher, GitSpec, Source};
 use crate::bundle::MAX_TOTAL_BYTES;
-use crate::sys::stored::Stored;
-use crate::sys::{Result, files};
+use crate::error::Result;
+use crate::files;
+use crate::files::stored::Stored;
 
 pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Fetched> {
     let cache = Cache(cache.to_owned());

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
+use crate::error::{Code, Error, Result};
+use crate::files::stored::Stored;
 use crate::source::GitSpec;
-use crate::sys::stored::Stored;
-use crate::sys::{Code, Error, Result, text};
+use crate::text;
 
 /// Full ref names, and `HEAD`, to commit ids.
 #[derive(Debug, Default, Serialize, Deserialize)]

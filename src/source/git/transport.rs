@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use super::failure::{self, Failure};
 use super::refs::{Refs, Target};
+use crate::error::{Code, Error, Result};
+use crate::process::capture::{Drain, Keep};
 use crate::source::Fetcher;
 use crate::source::retry::Trouble;
-use crate::sys::capture::{Drain, Keep};
-use crate::sys::{Code, Error, Result, git};
+use crate::sys::git;
 
 /// Where a shallow fetch leaves its one commit.
 const FETCHED: &str = "refs/pack/fetched";

@@ -10,8 +10,8 @@ use gix_object::tree::EntryKind;
 use gix_odb::HeaderExt;
 
 use crate::bundle::{self, Entry, Kind, Listing, MAX_FILES, Origin};
-use crate::sys::process::locked;
-use crate::sys::{Code, Context, Error, Result};
+use crate::error::{Code, Context, Error, Result};
+use crate::threads::locked;
 
 const MAX_LINK_BYTES: u64 = 4096;
 

@@ -5,7 +5,8 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
-use super::process::{Group, locked};
+use super::Group;
+use crate::threads::locked;
 
 /// Which bytes of a long output are kept.
 #[derive(Clone, Copy)]

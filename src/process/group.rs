@@ -2,16 +2,13 @@
 
 use std::io;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
+
+use crate::threads::locked;
 
 /// The groups now running, so that a signal to us can end them too.
 static GROUPS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
-
-/// Locks a mutex whose data stays sound even if a holder panicked.
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A child in a process group of its own. Dropping it kills whatever is left of the group.
 ///

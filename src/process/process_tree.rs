@@ -5,7 +5,7 @@
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use super::process::Group;
+use super::Group;
 
 /// Makes the orphans among our descendants our children, so that they are still found. Only Linux can.
 pub fn adopt_orphans() {

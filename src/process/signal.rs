@@ -21,7 +21,7 @@ impl Interruption {
             }
         } else {
             let (signalled, settled) = (Arc::clone(&watch.signalled), Arc::clone(&watch.settled));
-            super::process::on_fatal_signal(move || {
+            super::on_fatal_signal(move || {
                 signalled.store(true, Ordering::SeqCst);
                 let waits = (0..1500).take_while(|_| !settled.load(Ordering::SeqCst));
                 waits.for_each(|_| std::thread::sleep(std::time::Duration::from_millis(10)));

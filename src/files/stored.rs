@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Error, Result, files};
+use crate::error::{Code, Error, Result};
+use crate::files;
 
 pub trait Stored: Serialize + DeserializeOwned {
     const FORMAT: u32;

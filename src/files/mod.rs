@@ -1,5 +1,8 @@
 //! File operations that differ by platform or need care.
 
+pub mod lock;
+pub mod stored;
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -8,7 +11,7 @@ use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
-use super::{Context, Result};
+use crate::error::{Context, Result};
 
 /// No system opens a path with more parts.
 const MAX_DEPTH: usize = 2048;
@@ -212,7 +215,7 @@ pub fn replace_with(path: &Path, fill: impl FnOnce(&mut std::fs::File) -> Result
         let mut staged = builder.prefix(".pack-").tempfile_in(folder)?;
         fill(staged.as_file_mut())?;
         staged.persist(&path)?;
-        Ok::<_, super::Error>(())
+        Ok::<_, crate::error::Error>(())
     };
     write().context(|| format!("cannot write `{}`", path.display()))
 }
@@ -236,7 +239,7 @@ pub fn relative(base: &Path, path: &Path) -> String {
     }
     let up = base.components().skip(shared).map(|_| "..".into());
     let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
-    match super::text::join(up.chain(down), "/") {
+    match crate::text::join(up.chain(down), "/") {
         here if here.is_empty() => ".".to_owned(),
         dotted if dotted.starts_with('.') => dotted,
         plain => format!("./{plain}"),

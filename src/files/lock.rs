@@ -3,7 +3,8 @@
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use super::{Context, Result, files};
+use crate::error::{Context, Result};
+use crate::files;
 
 #[derive(Debug)]
 pub struct Lock {

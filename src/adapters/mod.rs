@@ -65,6 +65,7 @@ impl Agents {
         {
             let agent =
                 Agent::parse(&path.display().to_string(), &files::read_up_to(&path, crate::manifest::MAX_BYTES)?)?;
+            crate::process::withhold(&agent.credentials);
             agents.insert(agent.id.to_string(), Descriptor { json: "", is_first_class: true, agent: Ok(agent).into() });
         }
         Ok(Self(agents))
@@ -104,11 +105,9 @@ impl Agents {
         })
     }
 
-    /// Keeps every agent's own API keys from a pack's program.
-    pub fn withhold_credentials(&self, command: &mut std::process::Command) {
-        self.first_class().flat_map(|agent| &agent.credentials).for_each(|name| _ = command.env_remove(name));
-        // Python would otherwise write its caches into the store.
-        command.env("PYTHONDONTWRITEBYTECODE", "1");
+    /// Reads the user's own descriptors, so that the credentials that they name are withheld from programs too.
+    pub fn withhold_user_credentials(env: &Env) -> Result<()> {
+        Self::load(env).map(drop)
     }
 
     /// Tells whether a file inside a skill would make some agent load more than a skill.

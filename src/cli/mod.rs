@@ -34,8 +34,6 @@ const UNDER_PLAN: [&str; 11] =
     ["init", "sync", "clean", "input", "reference", "skill", "status", "summary", "report", "catalog", "archive-stale"];
 
 /// Runs `pack` with this process's arguments and environment.
-///
-/// It must be called before any thread is started, since it takes secrets out of the environment.
 pub fn run() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     let name = invoked_as();

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use super::risk::Change;
 use crate::error::{Code, Error, Result};
+use crate::process;
 use crate::sys::git;
 
 /// Marks a run's git processes, so that its next lead can wait for those that outlived the last.
@@ -40,8 +41,8 @@ impl Git {
     }
 
     pub fn output(command: &mut Command, name: &str) -> Result<String> {
-        let output =
-            command.output().map_err(|error| Error::new(Code::ProgramMissing, "cannot run git").cause(error))?;
+        let output = process::output(command)
+            .map_err(|error| Error::new(Code::ProgramMissing, "cannot run git").cause(error))?;
         let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
         if output.status.success() {
             return Ok(text(&output.stdout));

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::git::branch_ref;
 use super::run::Run;
 use crate::error::{Context, Error, Result};
+use crate::process;
 use crate::process::capture::{self, Ended, Keep};
 use crate::sys::{git, http};
 use crate::text;
@@ -64,7 +65,7 @@ impl Run<'_> {
     }
 
     fn gh(&self, arguments: &[&str], input: &str) -> Result<Ended> {
-        self.talk(Command::new("gh").arg("pr").args(arguments), input)
+        self.talk(process::command("gh").arg("pr").args(arguments), input)
     }
 
     /// The number of the branch's pull request, which an earlier lead may have opened.

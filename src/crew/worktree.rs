@@ -9,6 +9,7 @@ use super::run::Run;
 use crate::error::{Code, Context, Error, Result};
 use crate::files;
 use crate::install::Target;
+use crate::process;
 use crate::state::Project;
 use crate::sys::git::Checkout;
 use crate::threads::locked;
@@ -169,7 +170,8 @@ impl Worktree<'_> {
             return Ok(());
         };
         let now = self.git.snapshot(&checkout.index_file(), &self.run.folder)?;
-        let patch = self.git.command(&["diff-tree", "-r", "-p", "--binary", &expected, &now]).output()?.stdout;
+        let patch =
+            process::output(&mut self.git.command(&["diff-tree", "-r", "-p", "--binary", &expected, &now]))?.stdout;
         if !patch.is_empty() {
             let file = self.run.folder.join(format!("found-in-{}-{}.patch", self.name, &now[..8]));
             files::replace_durably(&file, patch)?;

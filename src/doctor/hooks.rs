@@ -1,7 +1,6 @@
 //! Firing each dispatcher as its agent would.
 
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -9,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::hook::PROBE_KEY;
 use crate::install::Dispatcher;
+use crate::process;
 use crate::process::capture::{self, Keep};
 
 const LIMIT: Duration = Duration::from_secs(10);
@@ -26,7 +26,7 @@ pub struct DispatcherHealth {
 pub fn fire(dispatcher: &Dispatcher, folder: &Path) -> DispatcherHealth {
     let payload = json!({ PROBE_KEY: true, "cwd": folder, "workspace_roots": [folder] }).to_string();
     let answers = |command: &String| {
-        let mut shell = Command::new("sh");
+        let mut shell = process::command("sh");
         shell.args(["-c", command]).current_dir(folder);
         let ended = capture::run(&mut shell, payload.clone().into_bytes(), LIMIT, Keep::Start(1 << 20));
         ended.is_ok_and(|ended| {

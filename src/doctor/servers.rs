@@ -68,7 +68,7 @@ pub fn probe_all(
             };
             let on_disk = wired.iter().filter_map(|placed| placed.command.as_ref()).find(is_pointer);
             let command = on_disk.cloned().unwrap_or(Pointer::new(env, None)?.mcp(used.name(), name, scope.folder()));
-            let launch = mcp::resolve(env, state, &session.agents, used, name, folder);
+            let launch = mcp::resolve(env, state, used, name, folder);
             patients.push(Patient {
                 pack: used.name().to_owned(),
                 server: name.clone(),

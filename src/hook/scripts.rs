@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::Dispatch;
 use super::active::ActivePack;
-use crate::adapters::Agents;
 use crate::adapters::event::{Call, Decision, Reply};
 use crate::error::Error;
 use crate::manifest::{Hook, Moment};
+use crate::process;
 use crate::process::capture::{self, Ended, Keep};
 use crate::state::{State, Store};
 use crate::{files, text, threads};
@@ -22,7 +22,6 @@ const BLOCKING_CODE: i32 = 2;
 
 /// Starts the programs of one pack whose files are known to be the approved ones.
 pub(super) struct Launcher {
-    agents: Agents,
     root: PathBuf,
     data: PathBuf,
     shell: PathBuf,
@@ -32,7 +31,6 @@ pub(super) struct Launcher {
 
 impl Launcher {
     pub fn prepare(&self, command: &mut Command) {
-        self.agents.withhold_credentials(command);
         command.current_dir(&self.cwd).envs(self.variables.iter().cloned());
     }
 
@@ -41,7 +39,7 @@ impl Launcher {
         // Its own agent puts the path in as text, which also works between single quotes.
         let root = self.root.to_string_lossy();
         let is_plain = text::shell_quote(&root) == root;
-        let mut command = Command::new(&self.shell);
+        let mut command = process::pack_command(&self.shell);
         self.prepare(command.arg("-c").arg(if is_plain {
             line.replace("${CLAUDE_PLUGIN_ROOT}", &root)
         } else {
@@ -63,7 +61,7 @@ impl Launcher {
         let first_line = String::from_utf8_lossy(&start[..count]).lines().next().unwrap_or_default().to_owned();
         let interpreter = hook.interpreter(&first_line, files::is_program(&script));
         let mut words = interpreter.split_whitespace().map(Path::new).chain([script.as_path()]);
-        let mut command = Command::new(words.next().unwrap_or(&script));
+        let mut command = process::pack_command(words.next().unwrap_or(&script));
         self.prepare(command.args(words));
         command
     }
@@ -100,10 +98,11 @@ impl Dispatch<'_> {
                 Some(changed) => {
                     Err(Error::failed(format!("its stored file `{changed}` has changed; run `pack doctor --fix`")))
                 }
-                None => Agents::load(self.env),
+                None => Ok(()),
             }
         };
-        let (agents, root) = (checked().map_err(|error| error.to_string())?, store.root(pack.release.digest));
+        checked().map_err(|error| error.to_string())?;
+        let root = store.root(pack.release.digest);
         let options = pack.options.iter().flat_map(|(name, value)| {
             ["AGENT_PACK", "CLAUDE_PLUGIN"]
                 .map(|prefix| (format!("{prefix}_OPTION_{name}").to_uppercase().replace('-', "_"), value.into()))
@@ -121,14 +120,7 @@ impl Dispatch<'_> {
         let variables =
             fixed.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(options).collect();
         let cwd = if self.occasion.cwd.is_dir() { self.occasion.cwd.clone() } else { self.root().to_owned() };
-        Ok(Launcher {
-            agents,
-            root,
-            data,
-            shell: self.env.which("bash").unwrap_or_else(|| "sh".into()),
-            cwd,
-            variables,
-        })
+        Ok(Launcher { root, data, shell: self.env.which("bash").unwrap_or_else(|| "sh".into()), cwd, variables })
     }
 
     /// Runs the hooks of this moment side by side, and joins their answers in the packs' order.

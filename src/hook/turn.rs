@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use super::Dispatch;
 use super::active::ActivePack;
 use super::session::Turn;
-use crate::adapters::Agents;
 use crate::adapters::event::{Decision, Reply};
 use crate::error::Result;
 use crate::manifest::{Event, Verification};
@@ -136,13 +135,13 @@ impl Dispatch<'_> {
     }
 
     fn first_failure(&self, checks: &[&Verification], touched: &[String]) -> Result<Option<Outcome>> {
-        let (own, agents) = (self.own_checks()?, Agents::load(self.env)?);
+        let own = self.own_checks()?;
         let deadline = Instant::now() + own.timeout;
         let names = text::join(self.checking_packs().map(ActivePack::name), ",");
         let mut outcomes =
             verify::commands(checks, own, self.root(), Purpose::Turn(touched)).into_iter().map(|words| {
                 let limit = deadline.saturating_duration_since(Instant::now()).max(Duration::from_secs(1));
-                let outcome = verify::run(&words, self.root(), limit, |command| agents.withhold_credentials(command));
+                let outcome = verify::run(&words, self.root(), limit, |_| {});
                 self.log(
                     &names,
                     "verification",

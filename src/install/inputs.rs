@@ -7,11 +7,11 @@ use crate::error::{Code, Context, Error, Result};
 use crate::import::Pack;
 use crate::manifest::template::Reference;
 use crate::manifest::{Manifest, Name};
+use crate::process::SECRET_PREFIX;
 use crate::state::consent::{self, Answer};
 use crate::state::secrets::{self, Need};
 use crate::state::{Options, Release, State, Use};
 use crate::sys::Secret;
-use crate::sys::env::SECRET_PREFIX;
 use crate::text;
 
 #[derive(Clone)]

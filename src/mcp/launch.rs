@@ -6,12 +6,12 @@ use std::process::Command;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
-use crate::adapters::Agents;
 use crate::error::{Code, Error, Result};
 use crate::files;
 use crate::import::Pack;
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{Server, Transport};
+use crate::process;
 use crate::state::consent::{self, Answer};
 use crate::state::secrets::{self, Need};
 use crate::state::{State, Store, Use};
@@ -35,14 +35,7 @@ pub struct Endpoint {
 }
 
 /// Checks that the server may run as it stands now, and fills in what it needs.
-pub fn resolve(
-    env: &Env,
-    state: &State,
-    agents: &Agents,
-    used: &Use,
-    name: &str,
-    project_root: &Path,
-) -> Result<Launch> {
+pub fn resolve(env: &Env, state: &State, used: &Use, name: &str, project_root: &Path) -> Result<Launch> {
     let release = &used.release;
     state.trust.refuse_revoked(release)?;
     let store = Store::new(&env.dirs);
@@ -71,7 +64,7 @@ pub fn resolve(
     let values =
         Values { env, used, pack: &pack, pack_root: &store.root(release.digest), project_root, secrets: &secrets };
     let target = match server.transport() {
-        Transport::Stdio => Target::Program(values.program(server, agents)?.into()),
+        Transport::Stdio => Target::Program(values.program(server)?.into()),
         _ => Target::Remote(values.endpoint(server)?.into()),
     };
     let named = consent::references(server).filter_map(|reference| {
@@ -133,7 +126,7 @@ impl Values<'_> {
         template::fill(written, |reference| self.value(reference))
     }
 
-    fn program(&self, server: &Server, agents: &Agents) -> Result<Command> {
+    fn program(&self, server: &Server) -> Result<Command> {
         let written = self.fill(server.command.as_deref().unwrap_or_default())?;
         let program = match server.bundled_command() {
             Some(path) => Some(self.pack_root.join(self.fill(path)?)),
@@ -147,8 +140,7 @@ impl Values<'_> {
             Error::new(Code::ProgramMissing, format!("the program `{written}` was not found"))
                 .hint("install it, or put it on the PATH that the agent has")
         })?;
-        let mut command = Command::new(program);
-        agents.withhold_credentials(&mut command);
+        let mut command = process::pack_command(program);
         for argument in &server.args {
             command.arg(self.fill(argument)?);
         }

@@ -56,7 +56,8 @@ pub fn serve(env: &Env, request: &Request<'_>) -> Result<u8> {
         return Err(error.hint("`pack list` shows what is; `pack use NAME` switches a pack on"));
     };
     let root = project.as_ref().map_or(&env.cwd, |project| &project.root);
-    match resolve(env, &state, &Agents::load(env)?, used, request.server, root) {
+    Agents::withhold_user_credentials(env)?;
+    match resolve(env, &state, used, request.server, root) {
         Ok(Launch { target: Target::Program(command), .. }) => supervise::run(*command),
         Ok(Launch { target: Target::Remote(endpoint), secrets }) => bridge::run(*endpoint, secrets).map(|()| 0),
         // The entry is the global pack's, and this project's version lacks that server or its approval.

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use super::bridge::FELL_BACK;
 use super::message::{self, LEGACY_VERSIONS, MODERN_VERSION, UNKNOWN_METHOD, VERSION_KEY};
 use super::verdict::{Failure, Verdict};
+use crate::process;
 use crate::process::Group;
 use crate::process::capture::{Drain, Keep};
 use crate::sys::{Secret, secret};
@@ -58,8 +59,11 @@ pub fn probe(words: &[String], folder: &Path, limit: Duration, secrets: &[Secret
     let deadline = Instant::now() + limit;
     let program = words.first().map_or("", String::as_str);
     let attempt = |discover| {
-        let started =
-            Peer::start(Command::new(program).args(words.iter().skip(1)).current_dir(folder), deadline, secrets);
+        let started = Peer::start(
+            process::command_with_agent_keys(program).args(words.iter().skip(1)).current_dir(folder),
+            deadline,
+            secrets,
+        );
         let mut peer = started
             .map_err(|error| Probe::new(Verdict::ProgramMissing, format!("`{program}` cannot be started: {error}")))?;
         let outcome = peer.handshake(discover);

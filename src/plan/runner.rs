@@ -11,6 +11,7 @@ use super::profiles::PROMPT;
 use super::tasks::not_workable;
 use super::{Handle, StoreKind, Workspace};
 use crate::error::{Code, Error, Result};
+use crate::process;
 use crate::process::capture::{Drain, Keep};
 use crate::process::signal::{self, Interruption};
 use crate::process::{Group, process_tree};
@@ -103,7 +104,7 @@ impl Runner<'_> {
 
     fn command(&self, prompt: &str) -> Command {
         let Workspace { env, places, .. } = self.workspace;
-        let mut command = Command::new(&self.profile.command);
+        let mut command = process::command_with_agent_keys(&self.profile.command);
         command.args(self.profile.args.iter().map(|argument| argument.replace(PROMPT, prompt)));
         command.env("AGENT_PACK_ID", &self.handle.id).env("AGENT_PACK_STATE_DIR", &places.state);
         if self.handle.store == StoreKind::Shared {
@@ -121,7 +122,9 @@ impl Runner<'_> {
     fn start(&self, prompt: &str, interruption: &Interruption) -> Ending {
         let mut command = self.command(prompt);
         let ending = match self.mode {
-            Mode::Interactive => command.status().map(|status| Ending { status: Some(status), ..Ending::default() }),
+            Mode::Interactive => {
+                process::status(&mut command).map(|status| Ending { status: Some(status), ..Ending::default() })
+            }
             Mode::Captured => self.capture(&mut command, interruption),
         };
         ending.unwrap_or_else(|error| {

@@ -37,7 +37,7 @@ impl Group {
             });
         }
         let mut groups = locked(&GROUPS);
-        let child = command.spawn()?;
+        let child = super::spawn(command)?;
         groups.push(child.id());
         Ok(Self { child, is_released: false })
     }
@@ -109,7 +109,7 @@ fn signal_group(leader: u32, kill: bool) {
 
 #[cfg(not(unix))]
 fn signal_group(leader: u32, _kill: bool) {
-    let _ = Command::new("taskkill").args(["/F", "/T", "/PID", &leader.to_string()]).output();
+    let _ = super::output(super::command("taskkill").args(["/F", "/T", "/PID", &leader.to_string()]));
 }
 
 /// Where the platform cannot tell, it may be.

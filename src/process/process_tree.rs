@@ -65,7 +65,7 @@ fn processes() -> Vec<(i32, i32)> {
 
 #[cfg(all(unix, not(target_os = "linux")))]
 fn processes() -> Vec<(i32, i32)> {
-    let listed = std::process::Command::new("ps").args(["-A", "-o", "pid=,ppid=,stat=,comm="]).output();
+    let listed = super::output(super::command("ps").args(["-A", "-o", "pid=,ppid=,stat=,comm="]));
     let read = |line: &str| {
         let [pid, parent, state, name, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else { return None };
         (!state.starts_with('Z') && name != "ps").then_some((pid.parse().ok()?, parent.parse().ok()?))

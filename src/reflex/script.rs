@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::adapters::event::Call;
+use crate::process;
 use crate::process::capture::{self, Keep};
 use crate::sys::Env;
 use crate::text;
@@ -60,7 +61,7 @@ pub fn run(
     context: &Context<'_>,
     prepare: impl FnOnce(&mut Command),
 ) -> Result<Vec<Outcome>, String> {
-    let mut node = Command::new(env.which("node").ok_or("node is not on PATH")?);
+    let mut node = process::pack_command(env.which("node").ok_or("node is not on PATH")?);
     node.args(["--no-warnings", "--input-type=module", "--eval", SHIM]);
     prepare(&mut node);
     let Context { agent, call, cwd, raw } = context;

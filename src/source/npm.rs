@@ -8,6 +8,7 @@ use url::Url;
 use super::{Fetcher, tarball};
 use crate::bundle::Listing;
 use crate::error::{Code, Error, Result};
+use crate::process;
 use crate::sys::json;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,10 +89,8 @@ pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<(Listing, Packa
 
 /// From outside any project, whose `.npmrc` is no file of the user's.
 fn ask_npm() -> Option<String> {
-    let said = std::process::Command::new("npm")
-        .args(["config", "get", "registry"])
-        .current_dir(std::path::MAIN_SEPARATOR_STR)
-        .output()
-        .ok()?;
+    let mut npm = process::command("npm");
+    let said =
+        process::output(npm.args(["config", "get", "registry"]).current_dir(std::path::MAIN_SEPARATOR_STR)).ok()?;
     said.status.success().then(|| String::from_utf8_lossy(&said.stdout).trim().to_owned())
 }

@@ -8,10 +8,6 @@ use super::Secret;
 use crate::error::{Context, Error, Result};
 use crate::files;
 
-pub const SECRET_PREFIX: &str = "AGENT_PACK_SECRET_";
-pub const SIGNING_KEY: &str = "AGENT_PACK_SIGNING_KEY";
-pub const SIGNING_PASSPHRASE: &str = "AGENT_PACK_SIGNING_PASSPHRASE";
-
 #[derive(Clone, Debug)]
 pub struct Env {
     pub cwd: PathBuf,
@@ -32,20 +28,13 @@ pub struct Dirs {
 }
 
 impl Env {
-    /// Reads the environment, and takes our secrets out of it so that no child inherits them.
-    ///
-    /// Call it before any thread is started.
+    /// Reads the environment, and sets our own secrets apart from the other variables.
     pub fn capture() -> Result<Self> {
         let mut variables = BTreeMap::new();
         let mut secrets = BTreeMap::new();
         for (name, value) in std::env::vars_os() {
             let Ok(name) = name.into_string() else { continue };
-            if name.starts_with(SECRET_PREFIX) || name == SIGNING_KEY || name == SIGNING_PASSPHRASE {
-                #[expect(unsafe_code, reason = "gix starts ssh and credential helpers with our environment")]
-                // SAFETY: the process has one thread, so nothing reads the environment meanwhile.
-                unsafe {
-                    std::env::remove_var(&name);
-                }
+            if crate::process::is_own_secret(&name) {
                 secrets.insert(name, Secret::new(value.to_string_lossy()));
             } else {
                 variables.insert(name, value);

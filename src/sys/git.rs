@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use crate::error::{Context, Error, Result};
 use crate::files;
+use crate::process;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkout {
@@ -103,7 +104,7 @@ pub fn command() -> Command {
 }
 
 pub fn command_with_hooks() -> Command {
-    let mut git = Command::new("git");
+    let mut git = process::command("git");
     REPOSITORY_VARIABLES.iter().for_each(|name| _ = git.env_remove(name));
     git.env("LC_ALL", "C").stdin(Stdio::null()).args(["-c", "core.fsmonitor=false"]);
     git
@@ -111,7 +112,7 @@ pub fn command_with_hooks() -> Command {
 
 /// What a git command prints, which ends each path with a zero byte.
 pub fn paths(command: &mut Command) -> Result<Vec<String>> {
-    let listed = command.output()?;
+    let listed = process::output(command)?;
     if !listed.status.success() {
         return Err(Error::failed(String::from_utf8_lossy(&listed.stderr).trim()));
     }

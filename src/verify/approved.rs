@@ -116,8 +116,8 @@ impl<'a> Approved<'a> {
     }
 
     pub fn run(&self, words: &[String]) -> Result<Outcome> {
-        let agents = Agents::load(self.env)?;
+        Agents::withhold_user_credentials(self.env)?;
         self.progress.status("Running", &text::shell_line(words));
-        Ok(super::run(words, &self.root, self.own.timeout, |command| agents.withhold_credentials(command)))
+        Ok(super::run(words, &self.root, self.own.timeout, |_| {}))
     }
 }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use self::approved::{Approved, Part};
 pub use self::snapshot::Snapshot;
 use crate::manifest::{TOUCHED_PATHS, Verification};
+use crate::process;
 use crate::process::capture::{self, Keep};
 use crate::state::Checking;
 use crate::text;
@@ -81,7 +82,7 @@ fn as_argument(path: &str) -> String {
 /// Runs one command in `root`, with no shell. `prepare` sets up its environment.
 pub fn run(words: &[String], root: &Path, limit: Duration, prepare: impl FnOnce(&mut Command)) -> Outcome {
     let program = words.first().map_or("", String::as_str);
-    let mut command = Command::new(if program.contains('/') { root.join(program) } else { program.into() });
+    let mut command = process::pack_command(if program.contains('/') { root.join(program) } else { program.into() });
     prepare(command.args(words.iter().skip(1)).current_dir(root));
     let (passed, status, output) = match capture::run(&mut command, Vec::new(), limit, Keep::Merged(OUTPUT_BYTES)) {
         Ok(ended) => {

@@ -10,8 +10,8 @@ use crate::cli::ui::{BAD, CAUTION, Ui, plain};
 use crate::error::{Code, Context, Error, Result};
 use crate::install::Dialog;
 use crate::manifest::{Level, Name, Problems};
+use crate::process::{SIGNING_KEY, SIGNING_PASSPHRASE};
 use crate::publish::{self, Checked, Signed, Signers};
-use crate::sys::env::{SIGNING_KEY, SIGNING_PASSPHRASE};
 use crate::sys::{Env, Progress, Secret};
 use crate::text;
 

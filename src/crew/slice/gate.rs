@@ -76,9 +76,7 @@ impl Bench<'_> {
                         root,
                         crew.checks.timeout().min(self.run.time_left()),
                         |command| {
-                            crew.session
-                                .agents
-                                .withhold_credentials(command.env(RUN_VARIABLE, &self.run.id).env("PWD", root));
+                            command.env(RUN_VARIABLE, &self.run.id).env("PWD", root);
                             git::REPOSITORY_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
                         },
                     ));

@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use crate::error::{Context, Result};
 use crate::files::stored::Stored;
+use crate::process;
 use crate::process::capture::{Drain, Keep};
 use crate::process::signal::{self, Interruption};
 use crate::process::{Group, process_tree};
@@ -65,7 +66,7 @@ pub fn keep(socket: Option<&Path>, show: fn(&str)) -> Result<()> {
 
     let (interruption, began) = (Interruption::watch(false), Instant::now());
     process_tree::adopt_orphans();
-    let mut command = Command::new(&job.program);
+    let mut command = process::command_with_agent_keys(&job.program);
     command.args(&job.args).env_clear().envs(job.env).current_dir(&job.folder);
     let mut group = match Group::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped())) {
         Ok(group) => group,

@@ -1,13 +1,14 @@
 //! The lead's end of the line to a keeper.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use super::keeper::{self, Job};
 use super::{RUN_VARIABLE, panes::Panes};
 use crate::crew::run::Run;
 use crate::error::{Context, Result};
+use crate::process;
 
 const POLL: Duration = Duration::from_millis(10);
 
@@ -21,7 +22,7 @@ impl Run<'_> {
                 Err(error) => self.crew.watcher.warn(&format!("{name} runs without a pane: {error}")),
             }
         }
-        let mut command = Command::new(std::env::current_exe()?);
+        let mut command = process::command(std::env::current_exe()?);
         // Ctrl-C is for the lead, which ends its workers in order.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -31,7 +32,7 @@ impl Run<'_> {
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        let mut keeper = command.spawn().context(|| "cannot start a worker")?;
+        let mut keeper = process::spawn(&mut command).context(|| "cannot start a worker")?;
         // A keeper that has died leaves no record, which the caller reports.
         let mut stdin =
             keeper.stdin.take().and_then(|mut stdin| stdin.write_all(line.as_bytes()).is_ok().then_some(stdin));

@@ -17,6 +17,7 @@ use super::run::Run;
 use crate::adapters::worker::{Usage, Wish};
 use crate::error::{Code, Error, Result};
 use crate::files::stored::Stored;
+use crate::process;
 use crate::state::roster::Tier;
 use crate::sys::{duration, git};
 use crate::{files, text};
@@ -156,7 +157,7 @@ impl Run<'_> {
         let job = Job {
             program: member.program.clone(),
             args: invocation.args,
-            env: std::env::vars_os()
+            env: process::agent_environment()
                 .filter(is_kept)
                 .chain(added.map(|(name, value)| (name.into(), value.into())))
                 .collect(),

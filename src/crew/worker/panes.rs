@@ -3,11 +3,11 @@
 #![cfg_attr(not(unix), expect(dead_code, reason = "only Unix has tmux"))]
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
 use super::keeper;
 use crate::error::{Error, Result};
+use crate::process;
 use crate::sys::Env;
 use crate::threads::locked;
 
@@ -30,7 +30,7 @@ impl Panes {
     }
 
     fn tmux(&self, arguments: &[&str]) -> Result<String> {
-        let output = Command::new(&self.tmux).args(arguments).stdin(Stdio::null()).output()?;
+        let output = process::output(process::command(&self.tmux).args(arguments))?;
         let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
         if output.status.success() { Ok(text(&output.stdout)) } else { Err(Error::failed(text(&output.stderr))) }
     }

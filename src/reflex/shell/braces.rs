@@ -75,7 +75,9 @@ mod tests {
     fn gives_the_words_that_bash_gives() {
         let printed = |words: &str, flags: &[&str]| {
             let script = format!("x=1,2; printf '<%s>' {words}");
-            std::process::Command::new("bash").env_clear().args(flags).args(["-c", &script]).output().unwrap().stdout
+            crate::process::output(crate::process::command("bash").env_clear().args(flags).args(["-c", &script]))
+                .unwrap()
+                .stdout
         };
         let words = r#"a{b,c}d{e,f} {a,{b,c}} {a,"b,c}",'{d,e}'} {x}{a,b} {{a,b}} {a,b {a\,b} \{a,b} "{a,b}" é{,ü}
             ${x,,}{a,b} {"it's",b} {`echo$IFS,`,b} {${x:-a,b},c} {}"#;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::failure::{self, Failure};
 use super::refs::{Refs, Target};
 use crate::error::{Code, Error, Result};
+use crate::process;
 use crate::process::capture::{Drain, Keep};
 use crate::source::Fetcher;
 use crate::source::retry::Trouble;
@@ -114,7 +115,7 @@ impl<'a> Remote<'a> {
             command.env("GIT_TERMINAL_PROMPT", "0");
         }
         // It stays in our process group, where it can ask for a password on the terminal.
-        let mut child = command.spawn()?;
+        let mut child = process::spawn(&mut command)?;
         let output = child.stdout.take().map(|pipe| Drain::follow(pipe, Keep::Start(MAX_OUTPUT_BYTES)));
         let errors = child.stderr.take().map(|pipe| Drain::follow(pipe, Keep::End(failure::MAX_SAID_BYTES)));
         let status = loop {

@@ -1,0 +1,88 @@
+//! The one place that starts a program. Clippy forbids `Command::new`, `spawn`, `output` and `status` elsewhere.
+//!
+//! No program inherits the secrets that were given to `pack`. The agents' API keys are withheld too, unless the
+//! caller asks for them by name or uses `command_with_agent_keys`.
+#![expect(clippy::disallowed_methods, reason = "this is the module that the others must use")]
+
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::Mutex;
+use std::time::Instant;
+
+use crate::threads::locked;
+
+pub const SECRET_PREFIX: &str = "AGENT_PACK_SECRET_";
+pub const SIGNING_KEY: &str = "AGENT_PACK_SIGNING_KEY";
+pub const SIGNING_PASSPHRASE: &str = "AGENT_PACK_SIGNING_PASSPHRASE";
+
+/// The variables that the built-in descriptors list as `credentials`.
+const AGENT_KEYS: &[&str] = include!(concat!(env!("OUT_DIR"), "/credentials.rs"));
+/// The same for the user's own descriptors. Like the environment, it belongs to the whole process.
+static MORE_AGENT_KEYS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+/// Whether the variable `name` gives a secret to `pack` itself.
+pub fn is_own_secret(name: &str) -> bool {
+    name.starts_with(SECRET_PREFIX) || name == SIGNING_KEY || name == SIGNING_PASSPHRASE
+}
+
+/// Adds to the variables that `command` withholds.
+pub fn withhold(names: &[String]) {
+    locked(&MORE_AGENT_KEYS).extend(names.iter().cloned());
+}
+
+/// A command that inherits no credentials.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = command_with_agent_keys(program);
+    for name in AGENT_KEYS.iter().copied().chain(locked(&MORE_AGENT_KEYS).iter().map(String::as_str)) {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// A command for a program that a pack brings or names.
+pub fn pack_command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = command(program);
+    // Python would otherwise write its caches into the store.
+    command.env("PYTHONDONTWRITEBYTECODE", "1");
+    command
+}
+
+/// A command that inherits the agents' API keys. It is for starting an agent, or `pack` itself.
+pub fn command_with_agent_keys(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_own_secret(&name.to_string_lossy())) {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// The environment that `command_with_agent_keys` gives, for a program that another process starts for us.
+pub fn agent_environment() -> impl Iterator<Item = (OsString, OsString)> {
+    std::env::vars_os().filter(|(name, _)| !is_own_secret(&name.to_string_lossy()))
+}
+
+/// Starts the program. Only its name is logged, since an argument may hold a secret.
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    let child = command.spawn();
+    match &child {
+        Ok(child) => tracing::trace!(program = ?command.get_program(), pid = child.id(), "started"),
+        Err(error) => tracing::debug!(program = ?command.get_program(), %error, "cannot start"),
+    }
+    child
+}
+
+/// Runs the program to its end with no input, and collects what it prints.
+pub fn output(command: &mut Command) -> io::Result<Output> {
+    let started = Instant::now();
+    let output =
+        spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?.wait_with_output()?;
+    tracing::trace!(program = ?command.get_program(), code = output.status.code(), took = ?started.elapsed(), "ran");
+    Ok(output)
+}
+
+/// Runs the program to its end on our own terminal.
+pub fn status(command: &mut Command) -> io::Result<ExitStatus> {
+    spawn(command)?.wait()
+}

@@ -57,16 +57,29 @@ pub struct Error {
     pub message: String,
     pub causes: Vec<String>,
     pub hints: Vec<String>,
+    /// Set if the fault is on one line of a file. The message says the same in words.
+    #[serde(skip)]
+    pub location: Option<Box<Location>>,
+}
+
+/// A fault on one line of a file.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub line: usize,
+    /// What is wrong there.
+    pub fault: String,
 }
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), causes: Vec::new(), hints: Vec::new() }
+        Self { code, message: message.into(), causes: Vec::new(), hints: Vec::new(), location: None }
     }
 
-    /// `FILE:LINE: why`, on one line. `Problems::adopt` reads that form.
+    /// A fault on one line of `file`, shown as `FILE:LINE: why`.
     pub fn at(code: Code, file: impl fmt::Display, line: usize, why: &str) -> Self {
-        Self::new(code, format!("{file}:{line}: {}", why.trim().replace('\n', "; ")))
+        let fault = why.trim().replace('\n', "; ");
+        let error = Self::new(code, format!("{file}:{line}: {fault}"));
+        Self { location: Some(Box::new(Location { line, fault })), ..error }
     }
 
     pub fn failed(message: impl Into<String>) -> Self {
@@ -113,6 +126,7 @@ impl Error {
     pub fn within(mut self, message: impl Into<String>) -> Self {
         let inner = std::mem::replace(&mut self.message, message.into());
         self.causes.insert(0, inner);
+        self.location = None;
         self
     }
 }

@@ -107,7 +107,7 @@ pub fn verify_in_namespace(armoured: &[u8], message: &[u8], namespace: &str) -> 
 fn parse(armoured: &[u8]) -> Option<SshSig> {
     const BEGIN: &str = "-----BEGIN SSH SIGNATURE-----";
     const END: &str = "-----END SSH SIGNATURE-----";
-    let text = text::decode(armoured).ok()?;
+    let text = text::decode_lossy(armoured);
     let body: String = text.trim().strip_prefix(BEGIN)?.strip_suffix(END)?.split_whitespace().collect();
     let lines = text::join(body.as_bytes().chunks(70).map(String::from_utf8_lossy), "\n");
     SshSig::from_pem(format!("{BEGIN}\n{lines}\n{END}\n")).ok().filter(|signature| signature.version() == 1)

@@ -23,9 +23,9 @@ pub struct Profile {
 
 /// The text of a small file that a person wrote, if it is there.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    let Some(bytes) = files::optional(files::read_regular(path, MAX_BYTES))? else { return Ok(None) };
-    let fault = |line| Error::at(Code::MalformedConfig, path.display(), line, "this is not UTF-8 text");
-    Ok(Some(text::decode(&bytes).map_err(fault)?.into_owned()))
+    let is_fault = |error: &Error| error.location.is_some();
+    files::read_optional_text(path, MAX_BYTES)
+        .map_err(|error| if is_fault(&error) { error.code(Code::MalformedConfig) } else { error })
 }
 
 fn read_object(path: &Path) -> Result<Value> {

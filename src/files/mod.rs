@@ -54,6 +54,16 @@ pub fn read_regular(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     if fs_err::metadata(path)?.is_file() { read_up_to(path, limit) } else { Err(refusal()) }
 }
 
+/// Reads a text file that a person wrote. Anything but a regular file of at most `limit` bytes is refused.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    Ok(crate::text::decode(path.display(), &read_regular(path, limit)?)?.into_owned())
+}
+
+/// The same for a file that need not be there.
+pub fn read_optional_text(path: &Path, limit: u64) -> Result<Option<String>> {
+    if optional(fs_err::metadata(path))?.is_some() { read_text(path, limit).map(Some) } else { Ok(None) }
+}
+
 /// Folds `.` and `..` away without asking the disk.
 pub fn tidy(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut tidy, part| {

@@ -64,8 +64,7 @@ pub fn components_of(recipe: &Recipe) -> Vec<&'static str> {
 
 fn small_text(listing: &Listing, path: &str) -> Result<Option<String>> {
     let Some(bytes) = listing.read(path, MAX_MARKETPLACE_BYTES)? else { return Ok(None) };
-    let fault = |line| Error::at(Code::InvalidPack, path, line, "this is not UTF-8 text");
-    Ok(Some(text::decode(&bytes).map_err(fault)?.into_owned()))
+    Ok(Some(text::decode(path, &bytes).map_err(|error| error.code(Code::InvalidPack))?.into_owned()))
 }
 
 /// Empty if the source is itself one pack.

@@ -12,6 +12,7 @@ mod selection;
 mod skill;
 mod skill_folders;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use semver::Version;
@@ -221,9 +222,7 @@ fn read_text(tree: &Tree, path: &str, problems: &mut Problems) -> Result<Option<
         return Ok(None);
     }
     let bytes = file.read()?;
-    let text =
-        text::decode(&bytes).map(|text| if text.contains('\n') { text.into() } else { text.replace('\r', "\n") });
-    Ok(text
-        .map_err(|line| problems.add(Level::Error, path, line, "this is not UTF-8 text; save the file as UTF-8"))
-        .ok())
+    // Old Macs ended lines with a carriage return alone.
+    let with_line_feeds = |text: Cow<'_, str>| if text.contains('\n') { text.into() } else { text.replace('\r', "\n") };
+    Ok(text::decode(path, &bytes).map(with_line_feeds).map_err(|error| problems.adopt(Level::Error, path, &error)).ok())
 }

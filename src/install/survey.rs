@@ -153,7 +153,7 @@ impl Survey {
                     continue;
                 }
                 let bytes = files::read_regular(&file, manifest::MAX_BYTES).unwrap_or_default();
-                let document = front_matter::Document::parse(&text::decode(&bytes).unwrap_or_default());
+                let document = front_matter::Document::parse(&text::decode_lossy(&bytes));
                 skills.extend(document.text("name").map(|name| (name.to_lowercase(), path.clone())));
                 skills.insert(entry.file_name().to_string_lossy().to_lowercase(), path);
             }

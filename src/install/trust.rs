@@ -5,10 +5,10 @@ use std::path::Path;
 use super::{PackReport, Session};
 use crate::bundle::{MAX_KEY_FILE_BYTES, PublicKey};
 use crate::error::{Code, Context, Error, Result};
+use crate::files;
 use crate::state::trust::TrustedKey;
 use crate::state::{Config, State};
 use crate::sys::http;
-use crate::{files, text};
 
 impl Session<'_> {
     /// Reads a public key, given as text or as a file.
@@ -16,8 +16,7 @@ impl Session<'_> {
         let path = self.env.resolve(typed);
         let parsed = match path.metadata() {
             Ok(found) if found.is_file() => {
-                let bytes = files::read_up_to(&path, MAX_KEY_FILE_BYTES)?;
-                let text = text::decode(&bytes).unwrap_or_default();
+                let text = files::read_text(&path, MAX_KEY_FILE_BYTES)?;
                 let mut keys = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
                 PublicKey::parse(keys.next().unwrap_or_default()).map_err(|why| format!("{typed}: {why}"))
             }

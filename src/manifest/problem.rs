@@ -39,11 +39,9 @@ impl Problems {
         self.0.push(Problem { level, file: file.to_owned(), line, message: message.into() });
     }
 
-    /// Adds an error about `file`, at the line that its message starts with.
+    /// Adds an error about `file`, at its line if it has one.
     pub fn adopt(&mut self, level: Level, file: &str, error: &Error) {
-        let located = error.message.strip_prefix(file).and_then(|rest| rest.strip_prefix(':')?.split_once(": "));
-        let (line, message) =
-            located.and_then(|(line, rest)| Some((line.parse().ok()?, rest))).unwrap_or((1, &error.message));
+        let (line, message) = error.location.as_ref().map_or((1, &*error.message), |at| (at.line, &*at.fault));
         self.add(
             level,
             file,

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::judge::{Act, Case, Match};
 use super::paths::fits;
 use super::rule::{Access, Action, one_or_many};
-use crate::{manifest, text};
+use crate::manifest;
 
 #[derive(Default, Deserialize)]
 struct File {
@@ -31,8 +31,7 @@ struct Rule {
 /// The first rule that applies. A file that cannot be read is an error, never a pass.
 pub(super) fn judge(path: &Path, case: &Case<'_>) -> Result<Option<Match>, String> {
     let broken = |why: &dyn std::fmt::Display| format!("`{}` cannot be read: {why}", path.display());
-    let bytes = crate::files::read_regular(path, manifest::MAX_BYTES).map_err(|why| broken(&why))?;
-    let yaml = text::decode(&bytes).map_err(|_| broken(&"it is not UTF-8 text"))?;
+    let yaml = crate::files::read_text(path, manifest::MAX_BYTES).map_err(|why| broken(&why))?;
     let file: Option<File> = manifest::front_matter::parse_yaml(&yaml)
         .map_err(|fault| broken(&format!("line {}: {}", fault.line, fault.message)))?;
     for rule in

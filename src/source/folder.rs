@@ -60,7 +60,7 @@ struct Walk<'a> {
 
 fn walk(root: &Path, is_signed: &dyn Fn(&Path) -> bool, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
     let manifest = files::read_regular(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES).ok();
-    let manifest = manifest.and_then(|bytes| manifest::read(&text::decode(&bytes).ok()?, &mut Problems::default()));
+    let manifest = manifest.and_then(|bytes| manifest::read(&text::decode_lossy(&bytes), &mut Problems::default()));
     let patterns = manifest.map(|(manifest, _)| manifest.include).unwrap_or_default();
     let patterns: Vec<_> =
         patterns.iter().map(|pattern| pattern.trim_start_matches("./").trim_start_matches('/')).collect();
@@ -93,7 +93,7 @@ fn rules_from(base: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>) -> 
 
 fn rules_in(base: &Path, file: &Path) -> Option<Gitignore> {
     let bytes = files::read_regular(file, manifest::MAX_BYTES).ok()?;
-    Some(rules_from(base, text::strip_bom(&String::from_utf8_lossy(&bytes)).lines()))
+    Some(rules_from(base, text::decode_lossy(&bytes).lines()))
 }
 
 /// The rules from outside `root`. If they ignore `root` itself, it is no part of that repository.

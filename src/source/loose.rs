@@ -45,7 +45,7 @@ pub fn pack(fetcher: &Fetcher<'_>, url: &Url) -> Result<Listing> {
         }
         Err(error) if error.code == Code::NotFound || fetcher.offline => {
             let bytes = get(FILE_NAME)?;
-            let read = manifest::read(&text::decode(&bytes).unwrap_or_default(), &mut Problems::default());
+            let read = manifest::read(&text::decode_lossy(&bytes), &mut Problems::default());
             let manifest = read.map(|(manifest, _)| manifest).unwrap_or_default();
             let skills = manifest.skills.iter().map(|skill| {
                 if skill.source.ends_with(".md") { skill.source.clone() } else { format!("{}/SKILL.md", skill.source) }

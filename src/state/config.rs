@@ -177,7 +177,7 @@ impl Config {
         struct Header {
             format: u32,
         }
-        let text = text::decode(bytes).map_err(|line| malformed(name, line, "this is not UTF-8 text"))?;
+        let text = text::decode(name, bytes).map_err(|error| error.code(Code::MalformedConfig))?;
         let error = match toml::from_str(&text) {
             Ok(value) if !text.lines().any(|line| line.trim_start().starts_with("format")) => {
                 return Ok((value, text.into_owned()));

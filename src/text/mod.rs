@@ -1,7 +1,9 @@
 //! Text as people save it, and text that is safe to show.
 
 use std::borrow::Cow;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
+
+use crate::error::{Code, Error, Result};
 
 pub const BOM: &str = "\u{feff}";
 
@@ -9,22 +11,22 @@ pub fn strip_bom(text: &str) -> &str {
     text.strip_prefix(BOM).unwrap_or(text)
 }
 
-/// Decodes a file that a person wrote: UTF-8, or UTF-16 with a mark, as Windows tools save it.
+/// The text of a file that a person saved: UTF-8, or UTF-16 with a byte-order mark. The mark is dropped.
 ///
-/// The mark is dropped. The error is the line of the first byte that is not text.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, usize> {
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.chunks_exact(2).map(|pair| unit([pair[0], pair[1]])).collect();
-        String::from_utf16(&units).map(Cow::Owned).map_err(|_| 1)
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        _ => match simdutf8::compat::from_utf8(bytes) {
-            Ok(text) => Ok(Cow::Borrowed(strip_bom(text))),
-            Err(error) => Err(line_at(bytes, error.valid_up_to())),
-        },
+/// This is the one decoder. `name` is how the file is called in the error, which gives the line of the first bad byte.
+pub fn decode(name: impl Display, bytes: &[u8]) -> Result<Cow<'_, str>> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (text, _, true) => {
+            let line = line_at(&*text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default());
+            Err(Error::at(Code::Failed, name, line, "this is not UTF-8 text").hint("save the file as UTF-8"))
+        }
     }
+}
+
+/// Like `decode`, for text that must be read whatever it holds. A bad byte becomes U+FFFD.
+pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// The line, counted from 1, that holds the byte at `offset`.
@@ -140,7 +142,7 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-pub fn join(items: impl IntoIterator<Item = impl std::fmt::Display>, separator: &str) -> String {
+pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     let mut joined = String::new();
     for (position, item) in items.into_iter().enumerate() {
         _ = write!(joined, "{}{item}", if position == 0 { "" } else { separator });
@@ -165,8 +167,8 @@ mod tests {
 
     #[test]
     fn decodes_what_windows_saves() {
-        assert_eq!(decode(b"\xef\xbb\xbfhi").unwrap(), "hi");
-        assert_eq!(decode(b"\xff\xfeh\0i\0").unwrap(), "hi");
-        assert_eq!(decode(b"ok\ncaf\xe9"), Err(2));
+        assert_eq!(decode("a", b"\xef\xbb\xbfhi").unwrap(), "hi");
+        assert_eq!(decode("a", b"\xff\xfeh\0i\0").unwrap(), "hi");
+        assert_eq!(decode("a", b"ok\ncaf\xe9").unwrap_err().message, "a:2: this is not UTF-8 text");
     }
 }

@@ -68,7 +68,7 @@ fn split<'a>(pack: &'a str, name: Option<&'a str>) -> (&'a str, Option<&'a str>)
 fn read_piped() -> Result<Secret> {
     let mut bytes = Vec::new();
     std::io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    let value = text::decode(&bytes).ok().filter(|_| bytes.len() as u64 <= MAX_BYTES);
+    let value = text::decode("the input", &bytes).ok().filter(|_| bytes.len() as u64 <= MAX_BYTES);
     Ok(Secret::new(
         value
             .ok_or_else(|| Error::new(Code::MissingValue, "a secret is text of up to 64 KiB"))?

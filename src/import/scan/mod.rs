@@ -57,7 +57,7 @@ fn scan_file(pack: &Pack, path: &str, is_prose: bool) -> Result<Problems> {
         (None, Some(file)) => file.bytes()?,
         (None, None) => return Ok(found),
     };
-    let text = match text::decode(&bytes) {
+    let text = match text::decode(path, &bytes) {
         Ok(text) if is_prose || !text.contains('\0') => text,
         // One stray byte must not hide the rest of a page from the scan.
         Err(_) if is_prose => String::from_utf8_lossy(&bytes),

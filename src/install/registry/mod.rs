@@ -54,7 +54,7 @@ impl Session<'_> {
                     Error::new(Code::SignatureVanished, "its index has no signature").hint("ask whoever keeps it")
                 );
             }
-            return Ok((Index::foreign(&name, &text::decode(&bytes).unwrap_or_default())?, None));
+            return Ok((Index::foreign(&name, &text::decode(&name, &bytes)?)?, None));
         };
         let bad = |why| {
             Error::new(Code::BadSignature, "the signature of its index is bad")

@@ -141,9 +141,11 @@ impl Session<'_> {
             || team.wanted.keys().any(|name| draft.relock.contains(&**name) || draft.unlisted.contains(&**name))
         {
             // A list in UTF-16 becomes UTF-8 with its first change, which TOML asks for anyway.
-            let wide = std::str::from_utf8(start).is_err().then(|| crate::text::decode(start).unwrap_or_default());
-            let start = wide.as_ref().map_or(start, |text| text.as_bytes());
-            let mut document = Document::parse(Some(start), Syntax::Toml, Marks::default())
+            let start = match std::str::from_utf8(start) {
+                Ok(text) => text.into(),
+                Err(_) => crate::text::decode(LIST_FILE, start)?,
+            };
+            let mut document = Document::parse(Some(start.as_bytes()), Syntax::Toml, Marks::default())
                 .map_err(|fault| malformed(&path, &fault))?;
             edits = team.edits(draft, uses, &document);
             document.apply(&edits, &json!({})).map_err(|fault| malformed(&path, &fault))?;

@@ -117,7 +117,7 @@ pub fn parse(name: &str, bytes: &[u8]) -> Result<(BTreeMap<Name, Locked>, bool)>
             .map(|(written, _)| written.packs)
             .map_err(|error| if error.code == Code::NewerFormat { error } else { with_hint(error) })
     };
-    let whole = text::decode(bytes).unwrap_or_default();
+    let whole = text::decode(name, bytes).map_err(|error| error.code(Code::MalformedConfig))?;
     if !whole.lines().any(|line| line.starts_with("<<<<<<<")) {
         return read(bytes).map(|packs| (packs, false));
     }

@@ -179,6 +179,5 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
-    let fault = |line| Error::at(Code::InvalidPlan, name, line, "this is not UTF-8 text");
-    Ok(crate::text::decode(bytes).map_err(fault)?.replace("\r\n", "\n"))
+    Ok(crate::text::decode(name, bytes).map_err(|error| error.code(Code::InvalidPlan))?.replace("\r\n", "\n"))
 }

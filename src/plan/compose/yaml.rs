@@ -79,7 +79,7 @@ pub struct File<'a> {
 impl<'a> File<'a> {
     pub fn parse(name: &'a str, bytes: &[u8]) -> Result<Self> {
         let place = |line| Place { file: name.to_owned(), line, field: String::new() };
-        let yaml = text::decode(bytes).map_err(|line| place(line).fault("this is not UTF-8 text"))?;
+        let yaml = text::decode(name, bytes).map_err(|error| error.code(Code::InvalidPlan))?;
         // Aliases may make a file somewhat bigger than it is written, and no more.
         let options = serde_saphyr::options! {
             strict_booleans: true,

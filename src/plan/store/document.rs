@@ -62,7 +62,7 @@ impl Document {
             Error::at(Code::InvalidPlan, path.display(), line, why)
                 .hint("fix that line, or restore the file from git; it has not been changed")
         };
-        let text = text::decode(bytes).map_err(|line| damaged(line, "this is not UTF-8 text"))?;
+        let text = text::decode(path.display(), bytes).map_err(|error| error.code(Code::InvalidPlan))?;
         // `part` is the piece of `text` that failed to parse.
         let fault = |part: &str, error: serde_json::Error| {
             let start = text::line_at(&*text, part.as_ptr().addr() - text.as_ptr().addr());

@@ -28,6 +28,8 @@ mod edit;
 mod import;
 mod source;
 
+mod pack;
+
 mod bundle;
 mod manifest;
 mod sys;

@@ -11,7 +11,7 @@ use crate::adapters::Dialect;
 use crate::adapters::event::{Call, Decision, Reply};
 use crate::bundle::{RelPath, Sum};
 use crate::manifest::front_matter::Document;
-use crate::manifest::{self, Moment, Problems};
+use crate::manifest::{self, HookEvent, Problems};
 use crate::reflex::{Case, Places, Rule, RuleFile};
 use crate::source::Source;
 use crate::state::Config;
@@ -106,11 +106,12 @@ fn payload(bytes: &[u8]) {
     use Dialect::{Claude, Codex, Copilot, Cursor, Gemini, OpenCode};
     let (payload, env) = (serde_json::from_slice(bytes).unwrap_or(Value::Null), Env::bare(Path::new("/nowhere")));
     for dialect in [Claude, Codex, Gemini, Copilot, Cursor, OpenCode] {
-        for moment in [Moment::SessionStart, Moment::UserPromptSubmit, Moment::PostToolUse, Moment::Stop] {
+        for moment in [HookEvent::SessionStart, HookEvent::UserPromptSubmit, HookEvent::PostToolUse, HookEvent::Stop] {
             dialect.read(moment, &payload, &env, &["a_server"]);
         }
-        assert!(dialect.read(Moment::PreToolUse, &payload, &env, &["a_server"]).cwd.is_absolute());
-        let answer = dialect.answer(Moment::PreToolUse, &payload, &Reply::decided(Decision::Deny, "the reason".into()));
+        assert!(dialect.read(HookEvent::PreToolUse, &payload, &env, &["a_server"]).cwd.is_absolute());
+        let answer =
+            dialect.answer(HookEvent::PreToolUse, &payload, &Reply::decided(Decision::Deny, "the reason".into()));
         assert!(answer.unwrap().to_string().contains("the reason"));
     }
 }

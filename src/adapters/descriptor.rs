@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::worker::Worker;
 use super::{Dialect, Format};
 use crate::edit::Syntax;
-use crate::manifest::{Moment, Name};
-use crate::state::consent::Kind;
+use crate::manifest::{HookEvent, Name};
+use crate::pack::Kind;
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -67,7 +67,7 @@ pub struct Hooks {
     /// Whether a list's elements are groups, `{"hooks": [handler]}`.
     #[serde(default)]
     pub grouped: bool,
-    pub events: BTreeMap<Moment, HookEvent>,
+    pub events: BTreeMap<HookEvent, NativeEvent>,
     /// How much context one handler can give, in UTF-16 units.
     pub limit: Option<usize>,
     /// Whether a session's first context is held back until its first prompt.
@@ -89,7 +89,7 @@ pub struct Hooks {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct HookEvent {
+pub struct NativeEvent {
     /// The agent's own name for it.
     pub name: String,
     /// Fields added to its handler.

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Pointer;
-use super::descriptor::{HookEvent, Hooks};
+use super::descriptor::{Hooks, NativeEvent};
 use super::paths::map_strings;
-use crate::manifest::Moment;
+use crate::manifest::HookEvent;
 use crate::text;
 
 /// Well above what the dispatcher allows itself, since an agent takes a timeout for a pass.
@@ -13,13 +13,20 @@ const TIMEOUT_SECONDS: u64 = crate::manifest::Hook::MAX_SECONDS as u64 + 60;
 const STOP_TIMEOUT_SECONDS: u64 = 4000;
 
 impl Hooks {
-    pub fn moment_of(&self, event: &str) -> Option<Moment> {
+    pub fn moment_of(&self, event: &str) -> Option<HookEvent> {
         self.events.iter().find(|(_, known)| known.name == event).map(|(moment, _)| *moment)
     }
 
     /// The element for the event's list. `parts` more handlers each carry a piece of long instructions.
-    pub fn element(&self, pointer: &Pointer, agent: &str, moment: Moment, event: &HookEvent, parts: usize) -> Value {
-        let seconds = if moment == Moment::Stop { STOP_TIMEOUT_SECONDS } else { TIMEOUT_SECONDS };
+    pub fn element(
+        &self,
+        pointer: &Pointer,
+        agent: &str,
+        moment: HookEvent,
+        event: &NativeEvent,
+        parts: usize,
+    ) -> Value {
+        let seconds = if moment == HookEvent::Stop { STOP_TIMEOUT_SECONDS } else { TIMEOUT_SECONDS };
         let handler = |part: usize| {
             let mut words = pointer.hook(agent, &event.name);
             words.extend((part > 0).then(|| ["--part".to_owned(), format!("{part}/{parts}")]).into_iter().flatten());
@@ -41,7 +48,7 @@ impl Hooks {
     }
 
     /// Text that is in our element for the event however it was edited, and in nobody else's.
-    pub fn marker(pointer: &Pointer, agent: &str, event: &HookEvent) -> String {
+    pub fn marker(pointer: &Pointer, agent: &str, event: &NativeEvent) -> String {
         text::shell_line(&pointer.hook(agent, &event.name)[1..6])
     }
 

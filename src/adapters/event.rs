@@ -66,7 +66,7 @@ impl Call {
 
 /// What an agent told us.
 #[derive(Clone, Debug, Default)]
-pub struct Occasion {
+pub struct HookInput {
     pub session: String,
     /// Where the session started. The model cannot change it.
     pub start: PathBuf,

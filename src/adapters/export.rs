@@ -7,10 +7,10 @@ use serde_json::{Map, Value, json};
 use super::{Format as Translation, Rendering};
 use crate::bundle::{self, File};
 use crate::error::{Error, Result};
-use crate::import::{Format, LeftOut, Pack, Recipe};
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{Hook, Server, Transport};
-use crate::state::{Filling, consent};
+use crate::pack::{Format, LeftOut, Pack, Recipe};
+use crate::state::Filling;
 use crate::text;
 
 /// Where cloud agents read a repository's skills.
@@ -217,10 +217,14 @@ impl Exporter<'_> {
                 .files
                 .extend(files.into_iter().map(|(path, file)| (format!("skills/{}/{path}", skill.name), file)));
         }
-        let carried =
-            [consent::Kind::Instructions, consent::Kind::Hook, consent::Kind::Command, consent::Kind::Subagent];
-        for capability in consent::capabilities(pack) {
-            let is_carried = [consent::Kind::Skill, consent::Kind::Mcp].contains(&capability.kind)
+        let carried = [
+            crate::pack::Kind::Instructions,
+            crate::pack::Kind::Hook,
+            crate::pack::Kind::Command,
+            crate::pack::Kind::Subagent,
+        ];
+        for capability in pack.capabilities().map(|capability| capability.id()).collect::<Vec<_>>() {
+            let is_carried = [crate::pack::Kind::Skill, crate::pack::Kind::Mcp].contains(&capability.kind)
                 || (self.is_claude && carried.contains(&capability.kind));
             if !is_carried {
                 self.leave_out(capability, "the format has no such thing");

@@ -16,14 +16,14 @@ pub mod worker;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-pub use self::descriptor::{Agent, Companion, ConfigPlace, HookEvent, Hooks, Mcp};
+pub use self::descriptor::{Agent, Companion, ConfigPlace, Hooks, Mcp, NativeEvent};
 pub use self::dialect::Dialect;
 pub use self::paths::{Location, Paths};
 pub use self::pointer::Pointer;
 pub use self::translate::{Format, Rendering, without_imports};
 use crate::error::{Code, Error, Result};
+use crate::pack::Kind;
 use crate::state::Config;
-use crate::state::consent::Kind;
 use crate::sys::Env;
 use crate::{files, text};
 

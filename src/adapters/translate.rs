@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::Dialect;
 use super::event::ToolKind;
-use crate::import::{Prompt, SKILL_FILE, inline_commands};
 use crate::manifest::front_matter;
+use crate::pack::{Prompt, SKILL_FILE, inline_commands};
 
 /// The key of a command that only a person may start.
 const TYPED_ONLY: &str = "disable-model-invocation";

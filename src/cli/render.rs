@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::ui::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Ui, plain};
 use crate::error::Result;
-use crate::import::LeftOut;
 use crate::install::{
     Action, Change, Difference, Drift, Failure, PackReport, Placement, Report, Standing, Status, StoredSecret,
 };
-use crate::state::consent::{Answer, Kind};
+use crate::pack::{Kind, LeftOut};
+use crate::state::consent::Answer;
 use crate::state::secrets::keyring_is_off;
 use crate::sys::{Env, Progress};
 use crate::text;
@@ -150,7 +150,7 @@ fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
     }
 }
 
-/// Capability × agent, then where things landed and why the others did not.
+/// CapabilityId × agent, then where things landed and why the others did not.
 fn table(ui: &Ui, env: &Env, wiring: &[Placement]) {
     let first = &wiring[0].capability;
     let agents: Vec<_> =

@@ -4,9 +4,10 @@ use serde::Serialize;
 
 use crate::bundle::Seal;
 use crate::error::Result;
-use crate::import::{self, Format};
+use crate::import;
 use crate::install::{self, Session, Team};
 use crate::manifest::{Level, Problems};
+use crate::pack::Format;
 use crate::source::Source;
 use crate::state::{Identity, Release, ScopeKey, State, Store, Use};
 

@@ -8,7 +8,8 @@ use crate::adapters::Pointer;
 use crate::error::{Code, Error, Result};
 use crate::install::{Placement, Session, Status};
 use crate::mcp::{self, Probe, Target, Verdict};
-use crate::state::consent::{self, Answer, Capability, Kind};
+use crate::pack::{CapabilityId, Kind};
+use crate::state::consent::{self, Answer};
 use crate::state::{Project, State, Store, secrets};
 use crate::sys::Secret;
 use crate::threads;
@@ -53,7 +54,7 @@ pub fn probe_all(
     for (scope, used) in state.in_effect(project.map(|project| &project.key)) {
         let Ok(pack) = Store::new(&env.dirs).load(&used.release) else { continue };
         for (name, server) in &pack.manifest.mcp {
-            let capability = Capability::new(Kind::Mcp, name);
+            let capability = CapabilityId::new(Kind::Mcp, name);
             let is_this = |placed: &&Placement| {
                 placed.scope == *scope && placed.pack == used.name() && placed.capability == capability
             };

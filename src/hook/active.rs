@@ -11,11 +11,11 @@ use super::instructions;
 use crate::adapters::Agent;
 use crate::error::Result;
 use crate::files::stored::Stored;
-use crate::import::Pack;
-use crate::manifest::{Event, Hook, Moment, Verification};
+use crate::manifest::{Event, Hook, HookEvent, Verification};
+use crate::pack::{CapabilityId, Kind, Pack};
 use crate::reflex::script::Script;
 use crate::reflex::{self, Rule};
-use crate::state::consent::{self, Answer, Capability, Kind};
+use crate::state::consent::{self, Answer};
 use crate::state::policy::Policy;
 use crate::state::{Project, Release, ScopeKey, Store, Use};
 use crate::sys::{Dirs, Env};
@@ -141,11 +141,11 @@ impl ActivePack {
     pub fn new(dirs: &Dirs, scope: &ScopeKey, used: &Use, pack: &Pack) -> Result<Self> {
         let (manifest, root) = (&pack.manifest, Store::new(dirs).root(pack.digest));
         let items = consent::items(pack, &used.options);
-        let is_approved = |capability: Capability| {
+        let is_approved = |capability: CapabilityId| {
             items.iter().any(|item| item.capability == capability && used.answer(item) == Answer::Approved)
         };
         let (scripts, rule_files): (Vec<_>, Vec<_>) = pack.reflexes.iter().partition(|reflex| reflex.is_script());
-        let scripts = scripts.into_iter().filter(|reflex| is_approved(Capability::new(Kind::Reflex, &reflex.name)));
+        let scripts = scripts.into_iter().filter(|reflex| is_approved(CapabilityId::new(Kind::Reflex, &reflex.name)));
         let checks = items
             .iter()
             .find(|item| item.capability.kind == Kind::Verification)
@@ -183,7 +183,7 @@ impl ActivePack {
             hooks: manifest
                 .hooks
                 .iter()
-                .filter(|hook| is_approved(Capability::new(Kind::Hook, hook.label())))
+                .filter(|hook| is_approved(CapabilityId::new(Kind::Hook, hook.label())))
                 .cloned()
                 .collect(),
             rules: rule_files
@@ -243,26 +243,26 @@ impl ActivePack {
     }
 
     /// The moments at which `agent` has to call us for this pack.
-    pub fn moments(&self, agent: &Agent, has_own_checks: bool) -> BTreeSet<Moment> {
+    pub fn moments(&self, agent: &Agent, has_own_checks: bool) -> BTreeSet<HookEvent> {
         let Some(hooks) = &agent.hooks else { return BTreeSet::new() };
         let mut moments = BTreeSet::new();
-        moments.extend((!self.rules.is_empty() || !self.scripts.is_empty()).then_some(Moment::PreToolUse));
+        moments.extend((!self.rules.is_empty() || !self.scripts.is_empty()).then_some(HookEvent::PreToolUse));
         if self.is_for(&agent.id) {
-            moments.extend(self.hooks.iter().map(|hook| Moment::from(hook.event)));
-            moments.extend(self.instructions.iter().flat_map(|_| [Moment::SessionStart, Moment::SubagentStart]));
+            moments.extend(self.hooks.iter().map(|hook| HookEvent::from(hook.event)));
+            moments.extend(self.instructions.iter().flat_map(|_| [HookEvent::SessionStart, HookEvent::SubagentStart]));
             let is_checking = self.checks.as_ref().is_some_and(|checks| checks.answers.values().any(|yes| *yes));
             // A prompt is where a turn starts, for counting its stops and comparing its files.
             if is_checking || has_own_checks || self.hooks.iter().any(|hook| hook.event == Event::Stop) {
-                moments.extend([Moment::UserPromptSubmit, Moment::Stop]);
+                moments.extend([HookEvent::UserPromptSubmit, HookEvent::Stop]);
             }
-            moments.extend((is_checking && hooks.dialect.can_allow()).then_some(Moment::PreToolUse));
+            moments.extend((is_checking && hooks.dialect.can_allow()).then_some(HookEvent::PreToolUse));
             let may_ask_for_checks =
                 self.checks.as_ref().is_some_and(|checks| self.is_global || checks.answers.is_empty());
-            moments.extend((self.awaits_review || may_ask_for_checks).then_some(Moment::SessionStart));
+            moments.extend((self.awaits_review || may_ask_for_checks).then_some(HookEvent::SessionStart));
         }
         // The start-up notice.
-        moments.extend((!moments.is_empty()).then_some(Moment::SessionStart));
-        moments.extend((!moments.is_empty() && hooks.holds_start_context).then_some(Moment::UserPromptSubmit));
+        moments.extend((!moments.is_empty()).then_some(HookEvent::SessionStart));
+        moments.extend((!moments.is_empty() && hooks.holds_start_context).then_some(HookEvent::UserPromptSubmit));
         moments.retain(|moment| hooks.events.contains_key(moment));
         moments
     }

@@ -4,7 +4,7 @@ use super::active::ActivePack;
 use super::{Dispatch, session};
 use crate::adapters::event::{Decision, Reply};
 use crate::error::Result;
-use crate::manifest::Moment;
+use crate::manifest::HookEvent;
 use crate::state::{Release, Store};
 use crate::{files, text};
 
@@ -57,7 +57,7 @@ fn head(text: &str, limit: usize) -> &str {
 impl Dispatch<'_> {
     pub(super) fn start(&self) -> Result<Reply> {
         let mut reply = Reply::default();
-        if self.moment == Moment::SessionStart {
+        if self.moment == HookEvent::SessionStart {
             let not_applied = self.not_applied();
             let in_use =
                 format!("Packs in use: {}.", text::join(self.in_effect.packs.iter().map(|pack| &pack.release), ", "));
@@ -76,7 +76,7 @@ impl Dispatch<'_> {
             };
             reply.context.push(text + &exact);
         }
-        if self.moment == Moment::SessionStart {
+        if self.moment == HookEvent::SessionStart {
             reply.join(self.run_hooks(&[]));
         }
         Ok(reply)
@@ -86,8 +86,8 @@ impl Dispatch<'_> {
     pub(super) fn hold_start_context(&self, reply: &mut Reply) -> Result<()> {
         let path = session::file(&self.env.dirs, &self.session_key(), "txt");
         match self.moment {
-            Moment::SessionStart => files::replace(&path, std::mem::take(&mut reply.context).join("\n\n"))?,
-            Moment::UserPromptSubmit if reply.decision != Decision::Deny => {
+            HookEvent::SessionStart => files::replace(&path, std::mem::take(&mut reply.context).join("\n\n"))?,
+            HookEvent::UserPromptSubmit if reply.decision != Decision::Deny => {
                 if let Some(held) = files::optional(fs_err::read_to_string(&path))? {
                     files::optional(fs_err::remove_file(&path))?;
                     reply.context.insert(0, held);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::manifest::Moment;
+use crate::manifest::HookEvent;
 use crate::sys::Dirs;
 use crate::text;
 
@@ -19,7 +19,7 @@ pub struct Entry {
     pub time: jiff::Timestamp,
     pub project: Option<PathBuf>,
     pub agent: String,
-    pub event: Moment,
+    pub event: HookEvent,
     pub pack: String,
     /// The rule, the script, or `verification`.
     pub source: String,

@@ -21,10 +21,10 @@ use serde_json::{Value, json};
 
 use self::active::{ActivePack, InEffect, View};
 pub use self::session::folder as sessions_folder;
-use crate::adapters::event::{Decision, Occasion, Reply};
+use crate::adapters::event::{Decision, HookInput, Reply};
 use crate::adapters::{Agent, Agents, Hooks};
 use crate::error::{Error, Result};
-use crate::manifest::Moment;
+use crate::manifest::HookEvent;
 use crate::state::{Checking, Config, Project};
 use crate::sys::Env;
 
@@ -45,9 +45,9 @@ struct Dispatch<'a> {
     env: &'a Env,
     agent: &'a Agent,
     hooks: &'a Hooks,
-    moment: Moment,
+    moment: HookEvent,
     payload: &'a Value,
-    occasion: Occasion,
+    occasion: HookInput,
     /// Seen from the worktree that the agent is working in.
     project: Option<Project>,
     in_effect: &'a InEffect,
@@ -69,8 +69,11 @@ pub fn dispatch(env: &Env, request: &Request<'_>) -> Result<Option<Value>> {
     }
     let work = || {
         let project = active::project_at(env, &hooks.dialect.start(payload, env));
-        let view =
-            if matches!(moment, Moment::PreToolUse | Moment::PostToolUse) { View::ToolCalls } else { View::Whole };
+        let view = if matches!(moment, HookEvent::PreToolUse | HookEvent::PostToolUse) {
+            View::ToolCalls
+        } else {
+            View::Whole
+        };
         let in_effect = InEffect::load(&env.dirs, project.as_ref(), view)?.for_agent(&agent.id);
         if payload.get(PROBE_KEY).is_some() {
             return Ok(Err(json!({ PROBE_KEY: in_effect.packs.iter().map(ActivePack::name).collect::<Vec<_>>() })));
@@ -102,7 +105,7 @@ pub fn dispatch(env: &Env, request: &Request<'_>) -> Result<Option<Value>> {
         Ok(Err(probe)) => return Ok(Some(probe)),
         Err(error) => {
             let message = format!("pack could not run its hooks: {error}. `pack doctor` says more.");
-            if moment == Moment::PreToolUse {
+            if moment == HookEvent::PreToolUse {
                 Reply::decided(Decision::Ask, message)
             } else {
                 Reply { notices: vec![message], ..Reply::default() }
@@ -117,11 +120,11 @@ impl Dispatch<'_> {
         let mut reply = match (self.moment, part) {
             (_, Some(part)) => return self.instructions_part(part),
             _ if self.occasion.is_aside => Reply::default(),
-            (Moment::SessionStart | Moment::SubagentStart, _) => self.start()?,
-            (Moment::UserPromptSubmit, _) => self.prompt()?,
-            (Moment::PreToolUse, _) => self.before_tool(),
-            (Moment::Stop, _) => self.stop()?,
-            (Moment::PostToolUse | Moment::SessionEnd, _) => self.run_hooks(&[]),
+            (HookEvent::SessionStart | HookEvent::SubagentStart, _) => self.start()?,
+            (HookEvent::UserPromptSubmit, _) => self.prompt()?,
+            (HookEvent::PreToolUse, _) => self.before_tool(),
+            (HookEvent::Stop, _) => self.stop()?,
+            (HookEvent::PostToolUse | HookEvent::SessionEnd, _) => self.run_hooks(&[]),
         };
         if self.hooks.holds_start_context {
             self.hold_start_context(&mut reply)?;

@@ -10,7 +10,7 @@ use super::Dispatch;
 use super::active::ActivePack;
 use crate::adapters::event::{Call, Decision, Reply};
 use crate::error::Error;
-use crate::manifest::{Hook, Moment};
+use crate::manifest::{Hook, HookEvent};
 use crate::process;
 use crate::process::capture::{self, Ended, Keep};
 use crate::state::{State, Store};
@@ -131,7 +131,7 @@ impl Dispatch<'_> {
         let mut launchers = Vec::new();
         let mut jobs = Vec::new();
         for pack in self.packs() {
-            let hooks = pack.hooks.iter().filter(|hook| Moment::from(hook.event) == self.moment);
+            let hooks = pack.hooks.iter().filter(|hook| HookEvent::from(hook.event) == self.moment);
             let pairs = hooks.flat_map(|hook| calls.iter().map(move |call| (hook, *call)));
             let due: Vec<_> = pairs
                 .filter(|(hook, call)| {
@@ -212,7 +212,7 @@ impl Dispatch<'_> {
 
     /// The error is how the script failed, and its last words.
     fn read_answer(&self, ended: &Ended) -> Result<Reply, (String, String)> {
-        let may_block = !matches!(self.moment, Moment::SessionStart | Moment::SessionEnd);
+        let may_block = !matches!(self.moment, HookEvent::SessionStart | HookEvent::SessionEnd);
         let texts = |values: &[&Value]| {
             values
                 .iter()
@@ -239,7 +239,7 @@ impl Dispatch<'_> {
         }
         let output = text::strip_bom(&ended.stdout).trim();
         let Some(answer) = serde_json::from_str::<Value>(output).ok().filter(Value::is_object) else {
-            let is_context = matches!(self.moment, Moment::SessionStart | Moment::UserPromptSubmit);
+            let is_context = matches!(self.moment, HookEvent::SessionStart | HookEvent::UserPromptSubmit);
             if output.starts_with('{') && !is_context {
                 return Err(("printed JSON that is malformed, or over 256 KiB".into(), String::new()));
             }
@@ -249,12 +249,12 @@ impl Dispatch<'_> {
             });
         };
         let specific = &answer["hookSpecificOutput"];
-        let is_tool = self.moment == Moment::PreToolUse;
+        let is_tool = self.moment == HookEvent::PreToolUse;
         let decision = match (specific["permissionDecision"].as_str().filter(|_| is_tool), answer["decision"].as_str())
         {
             _ if !may_block => Decision::Pass,
             _ if answer["continue"] == false => {
-                if self.moment == Moment::Stop {
+                if self.moment == HookEvent::Stop {
                     Decision::Pass
                 } else {
                     Decision::Deny

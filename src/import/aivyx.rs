@@ -6,10 +6,11 @@ use semver::Version;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Format, LeftOut, Pack, Skill, read_text, skill_folders};
+use super::skill_folders;
 use crate::bundle::{RelPath, Tree};
 use crate::error::{Code, Error, Result};
 use crate::manifest::{self, Level, Manifest, Name, Problems, Server, Verification};
+use crate::pack::{Format, LeftOut, Pack, Skill, read_text};
 use crate::text;
 
 #[derive(Deserialize)]
@@ -83,7 +84,7 @@ pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
     pack.left_out.extend(
         written.pa.map(|_| LeftOut { name: "the product `pa`".into(), reason: "it is no coding agent".into() }),
     );
-    let Some(coder) = written.coder else { return pack.refuse_empty() };
+    let Some(coder) = written.coder else { return super::refuse_empty(pack) };
     let tree = &pack.tree;
     let path = |written: &String| {
         let path = RelPath::tidy(written).map_err(|why| invalid(file, 1, &format!("`{written}` {why}")))?;

@@ -2,9 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use super::{Format, Recipe, skill_folders};
+use super::skill_folders;
 use crate::bundle::{self, Listing, RelPath};
 use crate::error::{Code, Error, Result};
+use crate::pack::{Format, Recipe};
 use crate::sys::json;
 use crate::text;
 

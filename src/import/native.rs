@@ -1,9 +1,10 @@
 //! A pack with a `pack.json`: the manifest, and the files that it names.
 
-use super::{Pack, Prompt, Reflex, SKILL_FILE, Skill, read_text, skill_folders};
+use super::skill_folders;
 use crate::bundle::{RelPath, Tree};
 use crate::error::{Error, Result};
 use crate::manifest::{self, FILE_NAME, Level, Lines, Name, Problems};
+use crate::pack::{Pack, Prompt, Reflex, SKILL_FILE, Skill, read_text};
 use crate::text;
 
 pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
@@ -33,7 +34,7 @@ pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
         reflexes,
         subagents,
         commands,
-        ..Pack::new(super::Format::Pack, name, version, manifest, tree)
+        ..Pack::new(crate::pack::Format::Pack, name, version, manifest, tree)
     })
 }
 

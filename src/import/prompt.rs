@@ -1,24 +1,11 @@
-//! A subagent or slash command: Markdown in Claude Code's form, which adapters translate.
+//! Reading a subagent or slash command.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
-
-use super::{Grants, read_text, skill};
+use super::skill;
 use crate::bundle::Tree;
 use crate::error::Result;
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Level, Name, Problems};
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Prompt {
-    pub name: Name,
-    pub description: String,
-    pub path: String,
-    /// The rest of the front matter.
-    pub fields: Map<String, Value>,
-    pub body: String,
-    pub grants: Grants,
-}
+use crate::pack::{Grants, Prompt, read_text};
 
 impl Prompt {
     pub(super) fn read(
@@ -57,14 +44,5 @@ impl Prompt {
             body: document.body.trim_start_matches('\n').to_owned(),
             grants,
         }
-    }
-
-    /// The tools that it is limited to, if it is.
-    pub fn tools(&self) -> Option<Vec<&str>> {
-        let names: Vec<_> = match self.fields.get("tools")? {
-            Value::Array(names) => names.iter().filter_map(Value::as_str).collect(),
-            other => other.as_str()?.split(',').collect(),
-        };
-        Some(names.into_iter().map(str::trim).filter(|name| !name.is_empty()).collect())
     }
 }

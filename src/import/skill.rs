@@ -1,35 +1,18 @@
 //! One skill: its `SKILL.md`, put into a form that every agent loads.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Grants, Pack, Recipe, read_text};
-use crate::bundle::{self, File, Tree};
+use crate::bundle::Tree;
 use crate::error::Result;
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Level, Name, Problems};
+use crate::pack::{Grants, SKILL_FILE, Skill, read_text};
 use crate::sys::Digest;
 use crate::text;
 
-pub const SKILL_FILE: &str = "SKILL.md";
 const MAX_DESCRIPTION: usize = 1024;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Skill {
-    pub name: Name,
-    pub description: String,
-    /// Its folder in the pack; empty for the pack's top.
-    pub folder: String,
-    /// `SKILL.md` as it is wired, where that differs from the pack's.
-    pub rewritten: Option<String>,
-    pub grants: Grants,
-}
-
 impl Skill {
-    pub fn file_in(folder: &str) -> String {
-        if folder.is_empty() { SKILL_FILE.to_owned() } else { format!("{folder}/{SKILL_FILE}") }
-    }
-
     /// `listed_name` is the manifest's, which outranks the file's own.
     pub(super) fn read(
         tree: &Tree,
@@ -78,32 +61,6 @@ impl Skill {
             grants.runs_pack_files |= more.runs_pack_files;
         }
         Ok(Some(Self { name, description, folder: folder.to_owned(), rewritten, grants }))
-    }
-
-    /// Its files as they are wired. `fill` is applied to a `SKILL.md` that is rewritten.
-    pub fn files(
-        &self,
-        pack: &Pack,
-        fill: impl Fn(&str) -> String,
-        is_left_out: impl Fn(&str) -> bool,
-    ) -> Vec<(String, File)> {
-        let is_packaging = |path: &str| {
-            self.folder.is_empty()
-                && (bundle::is_seal_file(path) || [crate::manifest::FILE_NAME, Recipe::FILE].contains(&path))
-        };
-        let kept = pack.tree.below(&self.folder).filter(|(path, _)| !is_packaging(path) && !is_left_out(path));
-        let wired = |path, file: &File| match &self.rewritten {
-            Some(text) if path == SKILL_FILE => File::from_bytes(fill(text)),
-            _ => file.clone(),
-        };
-        kept.map(|(path, file)| (path.to_owned(), wired(path, file))).collect()
-    }
-
-    /// Its programs, which run only as the agent's own permissions allow.
-    pub fn scripts<'a>(&'a self, tree: &'a Tree) -> impl Iterator<Item = &'a str> {
-        const ENDINGS: [&str; 10] = [".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".ps1", ".bat"];
-        let is_script = |path: &str| ENDINGS.iter().any(|ending| path.ends_with(ending));
-        tree.below(&self.folder).filter(move |(path, file)| file.executable || is_script(path)).map(|(path, _)| path)
     }
 }
 

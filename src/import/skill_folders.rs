@@ -2,10 +2,10 @@
 
 use semver::Version;
 
-use super::{Pack, SKILL_FILE, Skill};
 use crate::bundle::Tree;
 use crate::error::{Code, Error, Result};
 use crate::manifest::{Level, Manifest, Name, Problems};
+use crate::pack::{Pack, SKILL_FILE, Skill};
 
 const NEVER_SEARCHED: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
 
@@ -58,7 +58,7 @@ pub fn read(tree: Tree, name: Name, version: Version, problems: &mut Problems) -
         skills.extend(skill);
     }
     let manifest = Manifest { name: name.to_string(), ..Manifest::default() };
-    Ok(Pack { skills, ..Pack::new(super::Format::Skills, name, version, manifest, tree) })
+    Ok(Pack { skills, ..Pack::new(crate::pack::Format::Skills, name, version, manifest, tree) })
 }
 
 /// `chat-access` for `plugins/chat/skills/access`. `None` for a copy in an agent's own hidden folder.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::Session;
 use crate::bundle::{Seal, Sum};
 use crate::error::{Code, Context, Error, Result};
-use crate::import::{self, LeftOut, Pack, Recipe, Selection};
 use crate::manifest::{Name, Problems};
-use crate::reflex;
+use crate::pack::{LeftOut, Pack, Recipe, Selection};
 use crate::source::{Fetched, Fetcher, GitSpec, Source};
 use crate::state::{Identity, Release, Request, Store};
 use crate::threads::locked;
+use crate::{import, reflex};
 
 pub struct Candidate {
     /// With all of its components.

@@ -7,10 +7,9 @@ use semver::Version;
 use serde::Serialize;
 
 use crate::bundle::{self, File};
-use crate::import::Pack;
 use crate::manifest;
-use crate::state::consent;
-use crate::state::{Options, Use, secrets};
+use crate::pack::Pack;
+use crate::state::{Options, Use, consent, secrets};
 
 const MAX_COMPARED_BYTES: u64 = 1 << 20;
 

@@ -8,7 +8,7 @@ use super::Target;
 use super::inputs::GivenSecret;
 use super::settle::Settled;
 use crate::error::{Code, Error, Result};
-use crate::import::Pack;
+use crate::pack::Pack;
 use crate::state::{Project, Release, ScopeKey, State, Use};
 use crate::sys::{Digest, git};
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Session;
 use crate::error::{Code, Context, Error, Result};
-use crate::import::Pack;
 use crate::manifest::template::Reference;
 use crate::manifest::{Manifest, Name};
+use crate::pack::Pack;
 use crate::process::SECRET_PREFIX;
 use crate::state::consent::{self, Answer};
 use crate::state::secrets::{self, Need};

@@ -4,8 +4,8 @@ use super::admit::Admission;
 use super::settle::{Proposal, Settled};
 use super::{Allowances, Candidate, Draft, Report, Session, Target, Wishes};
 use crate::error::{Code, Error, Result};
-use crate::import::Format;
 use crate::manifest::Dependency;
+use crate::pack::Format;
 use crate::state::{Identity, Listed, Release, ScopeKey, State};
 use crate::text;
 

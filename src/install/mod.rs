@@ -48,7 +48,7 @@ pub use self::update::{Outdated, Updating};
 pub use self::wiring::{Dispatcher, EXCLUDE_HEADING, Placement, Status};
 use crate::adapters::Agents;
 use crate::error::{Code, Error, Result};
-use crate::import::Pack;
+use crate::pack::Pack;
 use crate::source::Fetched;
 use crate::state::consent::Item;
 use crate::state::policy::Policy;

@@ -7,8 +7,8 @@ use super::inputs::{GivenSecret, option_names};
 use crate::adapters::{Agent, FALLBACK, Pointer};
 use crate::error::{Code, Error, Result};
 use crate::hook::active::ActivePack;
-use crate::import::{Pack, Selection};
-use crate::state::consent::{self, Item, Kind};
+use crate::pack::{Kind, Pack, Selection};
+use crate::state::consent::{self, Item};
 use crate::state::{Options, Release, ScopeKey, State, Use, Waiting};
 use crate::sys::Digest;
 use crate::text;
@@ -254,7 +254,12 @@ impl Session<'_> {
     ) -> Result<Vec<Item>> {
         let kinds = [Kind::Instructions, Kind::Hook, Kind::Reflex, Kind::Verification];
         if !self.config.has_checks()
-            && consent::capabilities(pack).iter().all(|capability| !kinds.contains(&capability.kind))
+            && pack
+                .capabilities()
+                .map(|capability| capability.id())
+                .collect::<Vec<_>>()
+                .iter()
+                .all(|capability| !kinds.contains(&capability.kind))
         {
             return Ok(Vec::new());
         }

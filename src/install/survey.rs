@@ -9,8 +9,8 @@ use std::rc::Rc;
 
 use crate::edit::{Document, Marks, Stamp, Syntax};
 use crate::error::Result;
-use crate::import::SKILL_FILE;
 use crate::manifest::{self, front_matter};
+use crate::pack::SKILL_FILE;
 use crate::sys::Digest;
 use crate::sys::git::{Checkout, Tracked};
 use crate::sys::json::Fault;

@@ -7,15 +7,14 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use crate::error::{Code, Error, Result};
-use crate::files;
-use crate::import::Pack;
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{Server, Transport};
-use crate::process;
+use crate::pack::Pack;
 use crate::state::consent::{self, Answer};
 use crate::state::secrets::{self, Need};
 use crate::state::{State, Store, Use};
 use crate::sys::{Dirs, Env, Secret, http};
+use crate::{files, process};
 
 pub struct Launch {
     pub target: Target,

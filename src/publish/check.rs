@@ -5,12 +5,12 @@ use std::path::Path;
 use super::leaks;
 use crate::bundle::{SIGNATURE_FILE, SUM_FILE, Seal, Tree};
 use crate::error::{Code, Error, Result};
-use crate::import::{self, Pack};
 use crate::manifest::{Level, Problems};
+use crate::pack::Pack;
 use crate::source::{Source, folder};
 use crate::state::roster::Roster;
 use crate::sys::Env;
-use crate::{install, plan, reflex};
+use crate::{import, install, plan, reflex};
 
 pub struct Checked {
     /// `None` if the manifest is not JSON.

@@ -10,11 +10,11 @@ use crate::bundle::File;
 use crate::error::{Code, Error, Result};
 use crate::files::stored::Stored;
 use crate::hook::instructions;
-use crate::import::{Format, LeftOut, Pack};
 use crate::install::{Session, Target};
 use crate::manifest::Name;
 use crate::manifest::template::Reference;
-use crate::state::consent::{self, Answer, Capability, Kind};
+use crate::pack::{CapabilityId, Format, Kind, LeftOut, Pack};
+use crate::state::consent::{self, Answer};
 use crate::state::{Filling, Project, Store, Use};
 use crate::{files, text};
 
@@ -168,9 +168,14 @@ fn committable_skills(
         other => Ok(other.to_string()),
     });
     let mut skills = Vec::new();
-    for capability in consent::capabilities(pack).into_iter().filter(|capability| capability.kind != Kind::Instructions)
+    for capability in pack
+        .capabilities()
+        .map(|capability| capability.id())
+        .collect::<Vec<_>>()
+        .into_iter()
+        .filter(|capability| capability.kind != Kind::Instructions)
     {
-        let skill = pack.skills.iter().find(|skill| capability == Capability::new(Kind::Skill, &skill.name));
+        let skill = pack.skills.iter().find(|skill| capability == CapabilityId::new(Kind::Skill, &skill.name));
         let is_approved =
             items.iter().filter(|item| item.capability == capability).all(|item| used.answer(item) == Answer::Approved);
         let reason = match skill {

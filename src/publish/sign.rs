@@ -8,8 +8,8 @@ use super::check::read;
 use crate::bundle::{self, File, PublicKey, RelPath, SIGNATURE_FILE, SUM_FILE, Seal, SigningKey, Sum, archive};
 use crate::error::{Code, Error, Result};
 use crate::files;
-use crate::import::Pack;
 use crate::manifest::{Name, Problems};
+use crate::pack::Pack;
 use crate::sys::{Env, Secret};
 
 const PREVIOUS_SIGNATURE_FILE: &str = "pack.previous.sig";

@@ -4,9 +4,9 @@ use super::paths::PLACES;
 use super::rule::{Condition, Example, Rule, RuleFile};
 use super::{Case, Places};
 use crate::error::{Error, Result};
-use crate::import::{Pack, Reflex};
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{self, Level, Problems};
+use crate::pack::{Pack, Reflex};
 use crate::state::{Config, Options};
 use crate::text;
 

@@ -1,63 +1,22 @@
 //! The parts of a pack that run a program or talk to a host, and so need the user's yes.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 
 use super::{Options, ScopeKey, Use};
-use crate::import::{Grants, Pack};
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{Manifest, Server, Transport, Verification};
+use crate::pack::{CHECKS, Capability, CapabilityId, Grants, Kind, Pack};
 use crate::sys::Digest;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Skill,
-    Mcp,
-    Instructions,
-    Hook,
-    Reflex,
-    Subagent,
-    Command,
-    Verification,
-    Roster,
-    Catalog,
-    Dependency,
-}
-
-/// One thing that a pack gives an agent.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Capability {
-    pub kind: Kind,
-    pub name: String,
-}
-
-impl Capability {
-    pub fn new(kind: Kind, name: impl fmt::Display) -> Self {
-        Self { kind, name: name.to_string() }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl fmt::Display for Capability {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} {}", self.kind, self.name)
-    }
-}
-
+/// One thing that needs consent, as it is shown to the user.
 #[derive(Clone, Debug, Serialize)]
 pub struct Item {
     #[serde(flatten)]
-    pub capability: Capability,
+    pub capability: CapabilityId,
     /// Exactly what would run.
     pub details: Vec<String>,
     pub warnings: Vec<String>,
@@ -92,7 +51,7 @@ impl Use {
 impl Item {
     /// `content` is what the approval is of; with `bound_to`, it is of the whole pack too.
     fn new(
-        capability: Capability,
+        capability: CapabilityId,
         details: Vec<String>,
         content: &serde_json::Value,
         bound_to: Option<Digest>,
@@ -102,64 +61,40 @@ impl Item {
     }
 }
 
-/// Everything that a pack offers, in the order of the report.
-pub fn capabilities(pack: &Pack) -> Vec<Capability> {
-    let manifest = &pack.manifest;
-    let named =
-        |kind, names: Vec<&str>| names.into_iter().map(move |name| Capability::new(kind, name)).collect::<Vec<_>>();
-    [
-        named(Kind::Skill, pack.skills.iter().map(|skill| &*skill.name).collect()),
-        named(Kind::Mcp, manifest.mcp.keys().map(String::as_str).collect()),
-        named(Kind::Instructions, pack.instructions.as_deref().into_iter().collect()),
-        manifest.hooks.iter().map(|hook| Capability::new(Kind::Hook, hook.label())).collect(),
-        named(Kind::Reflex, pack.reflexes.iter().map(|reflex| &*reflex.name).collect()),
-        named(Kind::Subagent, pack.subagents.iter().map(|subagent| &*subagent.name).collect()),
-        named(Kind::Command, pack.commands.iter().map(|command| &*command.name).collect()),
-        named(
-            Kind::Verification,
-            manifest.verification.iter().filter(|checks| !checks.commands().is_empty()).map(|_| CHECKS).collect(),
-        ),
-        named(Kind::Roster, manifest.roster.as_deref().into_iter().collect()),
-        named(Kind::Catalog, manifest.catalog.as_deref().into_iter().collect()),
-        named(Kind::Dependency, manifest.dependencies.keys().map(String::as_str).collect()),
-    ]
-    .concat()
-}
-
+/// Every item of `pack`, in the order in which they are asked about: servers first.
 pub fn items(pack: &Pack, options: &Options) -> Vec<Item> {
-    let servers = pack.manifest.mcp.iter().map(|(name, server)| server_item(pack, options, name, server));
-    let skills = pack
-        .skills
-        .iter()
-        .filter_map(|skill| grants_item(pack, Capability::new(Kind::Skill, &skill.name), &skill.grants));
-    let prompts =
-        [(Kind::Subagent, &pack.subagents), (Kind::Command, &pack.commands)].into_iter().flat_map(|(kind, prompts)| {
-            prompts
-                .iter()
-                .filter_map(move |prompt| grants_item(pack, Capability::new(kind, &prompt.name), &prompt.grants))
-        });
-    let hooks = pack.manifest.hooks.iter().map(|hook| {
-        let details = vec![match hook.imported {
-            Some(_) => format!("runs in a shell, for up to {} s: {}", hook.seconds(), hook.run),
-            None => format!("runs: the pack's {}, for up to {} s", hook.run, hook.seconds()),
-        }];
-        Item::new(Capability::new(Kind::Hook, hook.label()), details, &json!(hook), Some(pack.digest))
-    });
-    let reflexes = pack.reflexes.iter().filter(|reflex| reflex.is_script()).map(|reflex| {
-        let details = vec![format!("runs: the pack's {} with node, before every tool call", reflex.path)];
-        Item::new(Capability::new(Kind::Reflex, &reflex.name), details, &json!(reflex), Some(pack.digest))
-    });
-    servers
-        .chain(skills)
-        .chain(hooks)
-        .chain(reflexes)
-        .chain(prompts)
-        .chain(pack.manifest.verification.as_ref().and_then(verification_item))
-        .collect()
+    let mut items: Vec<_> = pack.capabilities().filter_map(|capability| item(pack, options, capability)).collect();
+    items.sort_by_key(|item| item.capability.kind != Kind::Mcp);
+    items
 }
 
-/// What a pack's verification is called in reports.
-pub const CHECKS: &str = "checks";
+/// What the user must approve before `capability` is wired. `None` if it runs nothing and talks to no host.
+pub fn item(pack: &Pack, options: &Options, capability: Capability<'_>) -> Option<Item> {
+    match capability {
+        Capability::Mcp(name, server) => Some(server_item(pack, options, name, server)),
+        Capability::Skill(skill) => grants_item(pack, capability.id(), &skill.grants),
+        Capability::Subagent(prompt) | Capability::Command(prompt) => {
+            grants_item(pack, capability.id(), &prompt.grants)
+        }
+        Capability::Hook(hook) => {
+            let details = vec![match hook.imported {
+                Some(_) => format!("runs in a shell, for up to {} s: {}", hook.seconds(), hook.run),
+                None => format!("runs: the pack's {}, for up to {} s", hook.run, hook.seconds()),
+            }];
+            Some(Item::new(capability.id(), details, &json!(hook), Some(pack.digest)))
+        }
+        // A rule file is only data.
+        Capability::Reflex(reflex) => reflex.is_script().then(|| {
+            let details = vec![format!("runs: the pack's {} with node, before every tool call", reflex.path)];
+            Item::new(capability.id(), details, &json!(reflex), Some(pack.digest))
+        }),
+        Capability::Verification(verification) => verification_item(verification),
+        // These are text. A dependency is asked about as a pack of its own.
+        Capability::Instructions(_) | Capability::Roster(_) | Capability::Catalog(_) | Capability::Dependency(_) => {
+            None
+        }
+    }
+}
 
 pub fn verification_item(verification: &Verification) -> Option<Item> {
     let commands = verification.commands();
@@ -171,7 +106,7 @@ pub fn verification_item(verification: &Verification) -> Option<Item> {
     let mut details: Vec<_> = commands.iter().map(|(place, line)| format!("{}: {line}", label(place))).collect();
     details.push("they run in this project without asking each time, outside the agent's sandbox (`wrapper` in config.toml puts them in one), and the model may run them without asking too".into());
     (!commands.is_empty())
-        .then(|| Item::new(Capability::new(Kind::Verification, CHECKS), details, &json!(verification), None))
+        .then(|| Item::new(CapabilityId::new(Kind::Verification, CHECKS), details, &json!(verification), None))
 }
 
 /// The question of whether we may mark our own dispatcher as trusted in an agent that asks for that.
@@ -181,10 +116,10 @@ pub fn dispatcher_trust_item(agent: &str, command: &str) -> Item {
         format!("marks as trusted in {agent}: {command}"),
         "no other hook is trusted by this".to_owned(),
     ];
-    Item::new(Capability::new(Kind::Hook, "dispatcher"), details, &json!(agent), None)
+    Item::new(CapabilityId::new(Kind::Hook, "dispatcher"), details, &json!(agent), None)
 }
 
-fn grants_item(pack: &Pack, capability: Capability, grants: &Grants) -> Option<Item> {
+fn grants_item(pack: &Pack, capability: CapabilityId, grants: &Grants) -> Option<Item> {
     let bound_to = grants.runs_pack_files.then_some(pack.digest);
     (!grants.lines.is_empty()).then(|| Item::new(capability, grants.lines.clone(), &json!(grants.lines), bound_to))
 }
@@ -225,8 +160,12 @@ pub fn server_item(pack: &Pack, options: &Options, name: &str, server: &Server) 
         .filter_map(|reference| if let Reference::Option(name) = reference { Some(name) } else { None });
     let values: BTreeMap<_, _> = option_names.map(|name| (name, options.value(&pack.manifest, name))).collect();
     let content = json!([server.transport(), server.templates(), values]);
-    let mut item =
-        Item::new(Capability::new(Kind::Mcp, name), details, &content, names_pack_root(server).then_some(pack.digest));
+    let mut item = Item::new(
+        CapabilityId::new(Kind::Mcp, name),
+        details,
+        &content,
+        names_pack_root(server).then_some(pack.digest),
+    );
     item.warnings.extend(
         unpinned_download(&words)
             .map(|package| format!("unpinned download: `{package}` can change after you approve it")),

@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::{Store, Use};
 use crate::error::Result;
-use crate::import::{Pack, Prompt};
 use crate::manifest::front_matter::Document;
 use crate::manifest::template::{self, Reference};
+use crate::pack::{Pack, Prompt};
 use crate::sys::Dirs;
 
 pub struct Filling(Vec<(String, String)>);

@@ -15,8 +15,8 @@ use super::{Listed, Request};
 use crate::bundle::PublicKey;
 use crate::error::Result;
 use crate::files::stored::Stored;
-use crate::import::{Format, Recipe, Selection};
-use crate::manifest::{Dependency, Manifest, Moment, Name};
+use crate::manifest::{Dependency, HookEvent, Manifest, Name};
+use crate::pack::{Format, Recipe, Selection};
 use crate::sys::{Digest, Dirs};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -157,7 +157,7 @@ pub struct Scope {
 pub struct Listening {
     pub agent: String,
     pub variables: BTreeMap<String, String>,
-    pub moments: BTreeSet<Moment>,
+    pub moments: BTreeSet<HookEvent>,
     pub instruction_units: usize,
 }
 

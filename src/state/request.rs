@@ -7,8 +7,8 @@ use semver::{Version, VersionReq};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Code, Error, Result};
-use crate::import::{Format, Selection};
 use crate::manifest::Name;
+use crate::pack::{Format, Selection};
 use crate::source::{self, GitSpec, Source};
 use crate::sys::Env;
 

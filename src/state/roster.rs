@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Config;
 use crate::error::{Code, Error, Result};
-use crate::import::{Format, Pack};
 use crate::manifest::{self, Level, Name, Problems};
+use crate::pack::{Format, Pack};
 use crate::sys::duration;
 use crate::sys::words::{Word, words};
 use crate::text;

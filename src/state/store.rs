@@ -7,7 +7,7 @@ use crate::bundle::{self, File};
 use crate::edit::{Access, Content, Guard, Put};
 use crate::error::{Error, Result};
 use crate::files::stored::Stored;
-use crate::import::Pack;
+use crate::pack::Pack;
 use crate::sys::{Digest, Dirs, git};
 use crate::{files, threads};
 

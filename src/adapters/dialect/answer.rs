@@ -4,14 +4,14 @@ use serde_json::{Value, json};
 
 use super::Dialect;
 use crate::adapters::event::{Decision, Reply};
-use crate::manifest::Moment;
+use crate::manifest::HookEvent;
 
 const CANNOT_ASK: &str =
     "This needs the user's approval, which cannot be asked for here. Tell the user, who can do it themselves.";
 
 /// A reply in the agent's terms. Each part is `None` when there is nothing to say.
 struct Parts {
-    moment: Moment,
+    moment: HookEvent,
     decision: Option<&'static str>,
     reason: Option<String>,
     context: Option<String>,
@@ -21,11 +21,11 @@ struct Parts {
 
 impl Dialect {
     /// `None` means printing nothing.
-    pub fn answer(self, moment: Moment, payload: &Value, reply: &Reply) -> Option<Value> {
+    pub fn answer(self, moment: HookEvent, payload: &Value, reply: &Reply) -> Option<Value> {
         let joined = |parts: &[String], gap: &str| (!parts.is_empty()).then(|| parts.join(gap));
         let mut reasons = reply.reasons.clone();
         let decision = match reply.decision {
-            Decision::Allow if self.can_allow() && moment == Moment::PreToolUse => Some("allow"),
+            Decision::Allow if self.can_allow() && moment == HookEvent::PreToolUse => Some("allow"),
             Decision::Pass | Decision::Allow => None,
             Decision::Ask if self.can_ask() => Some("ask"),
             Decision::Ask => {
@@ -38,8 +38,9 @@ impl Dialect {
             moment,
             decision,
             reason: joined(&reasons, "\n").filter(|_| decision.is_some()),
-            context: joined(&reply.context, "\n\n").filter(|_| !matches!(moment, Moment::Stop | Moment::SessionEnd)),
-            notice: joined(&reply.notices, "\n").filter(|_| moment != Moment::SessionEnd),
+            context: joined(&reply.context, "\n\n")
+                .filter(|_| !matches!(moment, HookEvent::Stop | HookEvent::SessionEnd)),
+            notice: joined(&reply.notices, "\n").filter(|_| moment != HookEvent::SessionEnd),
             rewrite: reply
                 .rewrite
                 .as_ref()
@@ -62,7 +63,7 @@ impl Dialect {
 
     fn claude(self, mut parts: Parts) -> Value {
         let (mut blocked, mut reason) = (None, None);
-        if parts.moment != Moment::PreToolUse {
+        if parts.moment != HookEvent::PreToolUse {
             (blocked, reason) = (parts.decision.take().map(|_| "block"), parts.reason.take());
         } else if self == Self::Codex && parts.rewrite.is_some() {
             // Codex's way to say "with these arguments". It approves nothing.
@@ -82,18 +83,18 @@ impl Dialect {
 
 fn gemini(mut parts: Parts) -> Value {
     // Denying a result would hide it from the model, where Claude Code only adds the objection.
-    if parts.moment == Moment::PostToolUse {
+    if parts.moment == HookEvent::PostToolUse {
         parts.objection_to_context();
     }
     let specific = said(json!({ "additionalContext": parts.context, "tool_input": parts.rewrite }));
-    let decision = parts.decision.map(|_| if parts.moment == Moment::Stop { "block" } else { "deny" });
+    let decision = parts.decision.map(|_| if parts.moment == HookEvent::Stop { "block" } else { "deny" });
     json!({ "decision": decision, "reason": parts.reason, "systemMessage": parts.notice, "hookSpecificOutput": (specific != json!({})).then_some(specific) })
 }
 
 fn copilot(mut parts: Parts) -> Value {
-    if parts.moment == Moment::PreToolUse {
+    if parts.moment == HookEvent::PreToolUse {
         return json!({ "permissionDecision": parts.decision, "permissionDecisionReason": parts.reason, "modifiedArgs": parts.rewrite, "additionalContext": parts.context });
-    } else if parts.moment == Moment::PostToolUse {
+    } else if parts.moment == HookEvent::PostToolUse {
         parts.objection_to_context();
     }
     json!({ "decision": parts.decision.map(|_| "block"), "reason": parts.reason, "additionalContext": parts.context })
@@ -102,13 +103,13 @@ fn copilot(mut parts: Parts) -> Value {
 /// Cursor takes silence before a tool as a fault. Its "allow" does not skip its own approval.
 fn cursor(mut parts: Parts) -> Value {
     match parts.moment {
-        Moment::PreToolUse => {
+        HookEvent::PreToolUse => {
             json!({ "permission": parts.decision.unwrap_or("allow"), "agent_message": parts.reason, "user_message": parts.reason, "updated_input": parts.rewrite })
         }
-        Moment::UserPromptSubmit => {
+        HookEvent::UserPromptSubmit => {
             json!({ "continue": parts.decision.is_none(), "user_message": parts.reason, "additional_context": parts.context })
         }
-        Moment::Stop => json!({ "followup_message": parts.reason }),
+        HookEvent::Stop => json!({ "followup_message": parts.reason }),
         _ => {
             parts.objection_to_context();
             json!({ "additional_context": parts.context })

@@ -1,4 +1,4 @@
-//! Each agent's hook protocol: its payload to an `Occasion`, and a `Reply` to its answer.
+//! Each agent's hook protocol: its payload to an `HookInput`, and a `Reply` to its answer.
 
 mod answer;
 mod payload;

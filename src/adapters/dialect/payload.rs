@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::{Map, Value, json};
 
 use super::Dialect;
-use crate::adapters::event::Occasion;
-use crate::manifest::Moment;
+use crate::adapters::event::HookInput;
+use crate::manifest::HookEvent;
 use crate::sys::Env;
 
 /// The first of `keys` that `payload` has.
@@ -38,10 +38,10 @@ impl Dialect {
         named.map_or_else(|| env.cwd.clone(), |folder| env.cwd.join(folder))
     }
 
-    pub fn read(self, moment: Moment, payload: &Value, env: &Env, servers: &[&str]) -> Occasion {
+    pub fn read(self, moment: HookEvent, payload: &Value, env: &Env, servers: &[&str]) -> HookInput {
         let start = self.start(payload, env);
         let mut cwd = start.join(payload["cwd"].as_str().unwrap_or_default());
-        let is_tool = matches!(moment, Moment::PreToolUse | Moment::PostToolUse);
+        let is_tool = matches!(moment, HookEvent::PreToolUse | HookEvent::PostToolUse);
         let mut calls = if is_tool { self.calls(payload, servers) } else { Vec::new() };
         for call in &mut calls {
             if call.command().is_some() {
@@ -51,12 +51,12 @@ impl Dialect {
                 call.input["file_path"] = json!(cwd.join(path));
             }
         }
-        let is_aside = matches!(moment, Moment::UserPromptSubmit | Moment::Stop)
+        let is_aside = matches!(moment, HookEvent::UserPromptSubmit | HookEvent::Stop)
             && (!payload["parentAgentId"].is_null()
                 || payload["status"].as_str().is_some_and(|status| status != "completed"));
         let session =
             first(payload, &["conversation_id", "session_id", "sessionId"]).as_str().unwrap_or_default().to_owned();
-        Occasion {
+        HookInput {
             session,
             start,
             cwd: cwd.components().collect(),
@@ -66,7 +66,7 @@ impl Dialect {
         }
     }
 
-    fn fields(self, moment: Moment, payload: &Value) -> Map<String, Value> {
+    fn fields(self, moment: HookEvent, payload: &Value) -> Map<String, Value> {
         let mut fields =
             payload.as_object().filter(|_| matches!(self, Self::Claude | Self::Codex)).cloned().unwrap_or_default();
         let mut set = |name: &str, keys: &[&str], default: &str| {
@@ -75,15 +75,15 @@ impl Dialect {
         };
         set("transcript_path", &["transcript_path", "transcriptPath"], "");
         match moment {
-            Moment::SessionStart if payload["source"] == "new" => set("source", &[], "startup"),
-            Moment::SessionStart => set("source", &["source"], "startup"),
-            Moment::UserPromptSubmit => set("prompt", &["prompt"], ""),
-            Moment::Stop => set("last_assistant_message", &["last_assistant_message", "prompt_response"], ""),
-            Moment::SessionEnd => set("reason", &["reason"], "other"),
-            Moment::PostToolUse if self != Self::Claude => {
+            HookEvent::SessionStart if payload["source"] == "new" => set("source", &[], "startup"),
+            HookEvent::SessionStart => set("source", &["source"], "startup"),
+            HookEvent::UserPromptSubmit => set("prompt", &["prompt"], ""),
+            HookEvent::Stop => set("last_assistant_message", &["last_assistant_message", "prompt_response"], ""),
+            HookEvent::SessionEnd => set("reason", &["reason"], "other"),
+            HookEvent::PostToolUse if self != Self::Claude => {
                 _ = fields.insert("tool_response".into(), self.response(payload))
             }
-            Moment::PostToolUse | Moment::PreToolUse | Moment::SubagentStart => {}
+            HookEvent::PostToolUse | HookEvent::PreToolUse | HookEvent::SubagentStart => {}
         }
         fields
     }

@@ -6,9 +6,9 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 
 use crate::cli::work;
-use crate::import::{Format, Selection};
 use crate::install::{Allowances, Order, Picking, Wishes};
 use crate::manifest::Name;
+use crate::pack::{Format, Selection};
 use crate::sys::Env;
 
 /// The flags of every command that changes wiring.

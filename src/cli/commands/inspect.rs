@@ -7,12 +7,11 @@ use crate::cli::args::Inspect;
 use crate::cli::ui::{BOLD, CAUTION, DIM, GOOD, Ui, plain};
 use crate::error::{Code, Result};
 use crate::import::choices::Choice;
-use crate::import::{Format, Pack};
 use crate::install::Session;
 use crate::manifest::{Level, Problems};
+use crate::pack::{Format, Kind, Pack};
 use crate::source::Source;
-use crate::state::consent::{self, Kind};
-use crate::state::{Identity, Options, Release, Request, State, Store, Use};
+use crate::state::{Identity, Options, Release, Request, State, Store, Use, consent};
 use crate::text;
 
 pub struct Subject<'a> {
@@ -130,7 +129,7 @@ fn show_contents(pack: &Pack, options: &Options, used: Option<&Use>, ui: &Ui) ->
     let items = consent::items(pack, options);
     let mut contents = Vec::new();
     ui.line("");
-    for capability in consent::capabilities(pack) {
+    for capability in pack.capabilities().map(|capability| capability.id()).collect::<Vec<_>>() {
         let item = items.iter().find(|item| item.capability == capability);
         let skill = pack.skills.iter().find(|skill| capability.kind == Kind::Skill && *skill.name == capability.name);
         let scripts: Vec<_> = skill.iter().flat_map(|skill| skill.scripts(&pack.tree)).collect();

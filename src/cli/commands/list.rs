@@ -7,7 +7,7 @@ use crate::cli::args::List;
 use crate::cli::ui::{BOLD, CAUTION, Cell, DIM, GOOD, Ui, plain};
 use crate::error::Result;
 use crate::install::{PackReport, Session, Standing, Team};
-use crate::state::consent::Kind;
+use crate::pack::Kind;
 use crate::state::{Project, ScopeKey, State};
 use crate::sys::Env;
 use crate::text;

@@ -94,7 +94,7 @@ fn is_path(word: &str) -> bool {
 }
 
 fn has_skill(path: &str) -> bool {
-    walkdir::WalkDir::new(path).into_iter().flatten().any(|entry| entry.file_name() == crate::import::SKILL_FILE)
+    walkdir::WalkDir::new(path).into_iter().flatten().any(|entry| entry.file_name() == crate::pack::SKILL_FILE)
 }
 
 /// Whether the last of these paths looks like a match of the same glob as the others, and so is not the prompt.

@@ -7,9 +7,10 @@ use super::{Plugin, items};
 use crate::bundle::RelPath;
 use crate::error::Result;
 use crate::import::choices::ONLY_LISTED_SKILLS;
-use crate::import::{Format, Prompt, SKILL_FILE, Skill, read_text, skill_folders};
+use crate::import::skill_folders;
 use crate::manifest::front_matter::{self, Document};
 use crate::manifest::{Level, Name, Problems};
+use crate::pack::{Format, Prompt, SKILL_FILE, Skill, read_text};
 
 /// A plugin's subagent may not set these, and a copy of it must not either.
 const WITHHELD_FROM_SUBAGENTS: [&str; 3] = ["hooks", "mcpServers", "permissionMode"];

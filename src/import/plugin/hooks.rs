@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::{Plugin, items};
 use crate::bundle::RelPath;
 use crate::error::Result;
-use crate::import::Format;
 use crate::manifest::{Event, Hook, Imported};
+use crate::pack::Format;
 use crate::text::{join, shell_quote};
 
 const ROOT: &str = "${CLAUDE_PLUGIN_ROOT}";

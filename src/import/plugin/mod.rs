@@ -11,10 +11,10 @@ use semver::Version;
 use serde_json::Value;
 
 use super::choices::ONLY_LISTED_SKILLS;
-use super::{Format, LeftOut, Pack, read_text};
 use crate::bundle::{RelPath, Tree};
 use crate::error::{Code, Error, Result};
 use crate::manifest::{self, Level, Manifest, Name, Problems};
+use crate::pack::{Format, LeftOut, Pack, read_text};
 use crate::sys::json;
 use crate::text;
 
@@ -81,7 +81,7 @@ pub fn read(
     plugin.read_hooks()?;
     plugin.read_content()?;
     plugin.note_the_rest();
-    plugin.pack.refuse_empty()
+    super::refuse_empty(plugin.pack)
 }
 
 /// An entry adds to the manifest, and gives the name that the user picked it by. If not `strict`, it stands alone.

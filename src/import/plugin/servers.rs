@@ -6,8 +6,8 @@ use super::values::{literal, sounds_secret};
 use super::{Plugin, items};
 use crate::bundle::RelPath;
 use crate::error::Result;
-use crate::import::Format;
 use crate::manifest::{self, Server, Transport};
+use crate::pack::Format;
 
 /// Keys without which a server would not work as its author meant.
 const UNCARRIED_KEYS: [&str; 5] = ["headersHelper", "includeTools", "excludeTools", "enabled_tools", "disabled_tools"];

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Plugin, items};
-use crate::import::Format;
 use crate::manifest::{OptionInput, SecretInput, template};
+use crate::pack::Format;
 
 const ROOT_NAMES: [&str; 4] = ["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "extensionPath"];
 const DATA_NAMES: [&str; 2] = ["CLAUDE_PLUGIN_DATA", "PLUGIN_DATA"];

@@ -5,10 +5,10 @@ mod phrases;
 
 use std::collections::BTreeMap;
 
-use super::Pack;
-use crate::bundle::RelPath;
 use crate::error::Result;
 use crate::manifest::{Level, Problems};
+use crate::pack::Capability;
+use crate::pack::Pack;
 use crate::{text, threads};
 
 const MAX_SCANNED_BYTES: u64 = 16 << 20;
@@ -19,34 +19,48 @@ const PROSE_ENDINGS: [&str; 6] = [".md", ".mdx", ".mdc", ".markdown", ".txt", ".
 /// The first thing of its kind in a text: its offset, how bad it is, and what to say.
 type Finding = (usize, Level, String);
 
+/// Scans every file of `pack` that a model may read, and adds what it finds to `problems`.
 pub fn scan(pack: &Pack, problems: &mut Problems) -> Result<()> {
+    let mut paths = BTreeMap::new();
+    for (path, is_prose) in pack.capabilities().flat_map(|capability| files_read_by_models(pack, capability)) {
+        *paths.entry(path).or_default() |= is_prose;
+    }
     let prompts = || pack.subagents.iter().chain(&pack.commands);
-    let folders = || pack.skills.iter().map(|skill| &skill.folder).chain(&pack.manifest.catalog);
-    let in_folders = pack.tree.files.keys().filter(|path| folders().any(|folder| path.below(folder).is_some()));
-    let is_prose = |path: &RelPath| {
-        let is_in_catalog = pack.manifest.catalog.as_ref().is_some_and(|folder| path.below(folder).is_some());
-        PROSE_ENDINGS.iter().any(|ending| path.ends_with(ending)) || (is_in_catalog && path.ends_with(".yaml"))
-    };
-    let mut paths: BTreeMap<&str, bool> = in_folders.map(|path| (&**path, is_prose(path))).collect();
-    let whole_files = pack.instructions.iter().chain(&pack.manifest.roster).chain(prompts().map(|prompt| &prompt.path));
-    paths.extend(whole_files.map(|path| (path.as_str(), true)));
-
-    let is_large = |(path, _): &(&str, bool)| pack.tree.get(path).is_some_and(|file| file.size > LARGE_BYTES);
+    let is_large = |(path, _): &(String, bool)| pack.tree.get(path).is_some_and(|file| file.size > LARGE_BYTES);
     let (large, small): (Vec<_>, Vec<_>) = paths.into_iter().partition(is_large);
-    let scan_one = |&(path, is_prose): &(&str, bool)| scan_file(pack, path, is_prose);
+    let scan_one = |(path, is_prose): &(String, bool)| scan_file(pack, path, *is_prose);
     for found in threads::map(&small, scan_one).into_iter().chain(large.iter().map(scan_one)) {
         problems.0.extend(found?.0);
     }
 
     // An escape in YAML hides a character from the scan of the file.
-    let skills = pack.skills.iter().map(|skill| (super::Skill::file_in(&skill.folder), &skill.description));
+    let skills = pack.skills.iter().map(|skill| (crate::pack::Skill::file_in(&skill.folder), &skill.description));
     for (path, description) in skills.chain(prompts().map(|prompt| (prompt.path.clone(), &prompt.description))) {
-        let is_reported = problems.0.iter().any(|problem| problem.file == path && problem.level == Level::Error);
-        if let Some((_, Level::Error, message)) = hidden::find(description, true).filter(|_| !is_reported) {
+        if let Some((_, Level::Error, message)) = hidden::find(description, true)
+            && !problems.0.iter().any(|problem| problem.file == path && problem.level == Level::Error)
+        {
             problems.add(Level::Error, &path, 1, format!("in the description: {message}"));
         }
     }
     Ok(())
+}
+
+/// The files of `capability` that a model may read, each with whether it is prose.
+fn files_read_by_models(pack: &Pack, capability: Capability<'_>) -> Vec<(String, bool)> {
+    let below = |folder: &str, more_endings: &[&str]| {
+        let is_prose = |path: &str| PROSE_ENDINGS.iter().chain(more_endings).any(|ending| path.ends_with(ending));
+        let whole = |path: &str| if folder.is_empty() { path.to_owned() } else { format!("{folder}/{path}") };
+        pack.tree.below(folder).map(|(path, _)| (whole(path), is_prose(path))).collect()
+    };
+    match capability {
+        Capability::Skill(skill) => below(&skill.folder, &[]),
+        Capability::Catalog(folder) => below(folder, &[".yaml"]),
+        Capability::Subagent(prompt) | Capability::Command(prompt) => vec![(prompt.path.clone(), true)],
+        Capability::Instructions(path) | Capability::Roster(path) => vec![(path.to_owned(), true)],
+        // These are programs and rules, which consent covers.
+        Capability::Mcp(..) | Capability::Hook(_) | Capability::Reflex(_) | Capability::Verification(_) => Vec::new(),
+        Capability::Dependency(_) => Vec::new(),
+    }
 }
 
 fn scan_file(pack: &Pack, path: &str, is_prose: bool) -> Result<Problems> {

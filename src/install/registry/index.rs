@@ -7,9 +7,9 @@ use serde_json::Value;
 
 use crate::error::{Code, Error, Result};
 use crate::files::stored;
-use crate::import::Format;
 use crate::import::choices::{self, Choice};
 use crate::manifest::Name;
+use crate::pack::Format;
 use crate::state::registries::Revocations;
 use crate::sys::{Digest, json};
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::spell;
 use crate::error::{Code, Error, Result};
-use crate::import::{Format, Recipe};
 use crate::manifest::Name;
+use crate::pack::{Format, Recipe};
 use crate::state::{Config, Identity, Release, Request};
 use crate::sys::Digest;
 use crate::text;

@@ -16,8 +16,8 @@ use serde::Deserialize;
 use self::lock::Locked;
 pub use self::sync::Restoring;
 use crate::error::{Code, Error, Result};
-use crate::import::{Format, Selection};
 use crate::manifest::Name;
+use crate::pack::{Format, Selection};
 use crate::state::{Config, Project, Release, Request, Settings, State, Use, parse_range};
 use crate::{files, text};
 

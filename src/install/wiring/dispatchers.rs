@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use super::places::{Asker, config_file};
 use super::{Body, Planner};
-use crate::adapters::{Agent, Companion, ConfigPlace, HookEvent, Hooks, Paths, Pointer, trust};
+use crate::adapters::{Agent, Companion, ConfigPlace, Hooks, NativeEvent, Paths, Pointer, trust};
 use crate::edit::{Edit, Syntax};
 use crate::error::Result;
 use crate::hook::instructions;
 use crate::install::receipts::{ConfigFile, Key, Part, Site, TrustFile, find_element};
 use crate::install::survey::Disk;
-use crate::manifest::Moment;
+use crate::manifest::HookEvent;
 use crate::state::ScopeKey;
 use crate::text;
 
@@ -30,7 +30,7 @@ pub struct Dispatcher {
 /// The events and the amount of instructions, over all scopes.
 #[derive(Default)]
 struct Demand {
-    moments: BTreeSet<Moment>,
+    moments: BTreeSet<HookEvent>,
     global_units: usize,
     largest_project_units: usize,
 }
@@ -112,7 +112,7 @@ impl Planner<'_> {
             }
         }
         for (moment, event) in events {
-            let is_start = matches!(moment, Moment::SessionStart | Moment::SubagentStart);
+            let is_start = matches!(moment, HookEvent::SessionStart | HookEvent::SubagentStart);
             let parts = if is_start {
                 instructions::parts_needed(demand.global_units + demand.largest_project_units, hooks.limit)
             } else {
@@ -150,7 +150,7 @@ impl Planner<'_> {
         &mut self,
         asker: Asker<'_>,
         file: &TrustFile,
-        event: &HookEvent,
+        event: &NativeEvent,
         group: Option<usize>,
         element: &Value,
     ) -> Result<Option<String>> {

@@ -6,8 +6,8 @@ use crate::bundle::File;
 use crate::error::Result;
 use crate::hook::{active, instructions};
 use crate::install::receipts::{Key, Part};
-use crate::manifest::Moment;
-use crate::state::consent::{Capability, Kind};
+use crate::manifest::HookEvent;
+use crate::pack::{CapabilityId, Kind};
 
 const UNDO: &str = "change that, or this agent runs no hook, guardrail or verification";
 
@@ -16,7 +16,7 @@ impl Planner<'_> {
         &mut self,
         job: &Job<'_>,
         agent: &Agent,
-        capability: &Capability,
+        capability: &CapabilityId,
     ) -> Result<Status> {
         let Some(hooks) = &agent.hooks else {
             return Ok(super::lacks(agent, "hooks"));
@@ -29,9 +29,9 @@ impl Planner<'_> {
                 .iter()
                 .find(|hook| hook.label() == capability.name)
                 .map(|hook| hook.event.into()),
-            Kind::Reflex => Some(Moment::PreToolUse),
-            Kind::Verification => Some(Moment::Stop),
-            _ => Some(Moment::SessionStart),
+            Kind::Reflex => Some(HookEvent::PreToolUse),
+            Kind::Verification => Some(HookEvent::Stop),
+            _ => Some(HookEvent::SessionStart),
         };
         let Some(event) = moment.and_then(|moment| hooks.events.get(&moment)) else {
             return Ok(skipped(format!("{} has no such event", agent.name)));
@@ -77,7 +77,7 @@ impl Planner<'_> {
         &mut self,
         job: &Job<'_>,
         agent: &Agent,
-        capability: &Capability,
+        capability: &CapabilityId,
     ) -> Result<Option<Status>> {
         let paths = self.paths(job, agent);
         let places = agent

@@ -24,8 +24,8 @@ use crate::adapters::{Agent, Agents, FALLBACK, Location, Paths, Pointer};
 use crate::bundle::File;
 use crate::edit::{Edit, Syntax};
 use crate::error::Result;
-use crate::import::Pack;
-use crate::state::consent::{self, Answer, Capability, Kind};
+use crate::pack::{CapabilityId, Kind, Pack};
+use crate::state::consent::{self, Answer};
 use crate::state::roster::Roster;
 use crate::state::{Project, ScopeKey, State, Store, Use};
 use crate::sys::json::Fault;
@@ -51,7 +51,7 @@ pub enum Body {
 #[derive(Clone, Debug, Serialize)]
 pub struct Placement {
     #[serde(flatten)]
-    pub capability: Capability,
+    pub capability: CapabilityId,
     pub agent: String,
     #[serde(flatten)]
     pub status: Status,
@@ -168,7 +168,7 @@ impl<'p> Planner<'p> {
         for (used, pack) in packs {
             let job = Job { scope, project, pointer, used, pack, neighbours: packs, skill_folders: RefCell::default() };
             let items = consent::items(pack, &used.options);
-            for capability in consent::capabilities(pack) {
+            for capability in pack.capabilities().map(|capability| capability.id()).collect::<Vec<_>>() {
                 let answer = items
                     .iter()
                     .find(|item| item.capability == capability)
@@ -269,14 +269,15 @@ impl<'p> Planner<'p> {
     }
 
     /// Between packs, the one that has a name keeps it.
-    fn owner(&self, job: &Job<'_>, key: &Key, capability: &Capability) -> Owner {
+    fn owner(&self, job: &Job<'_>, key: &Key, capability: &CapabilityId) -> Owner {
         let wanted = self.wiring.wanted.values().find_map(|wanted| wanted.get(key)?.pack.as_deref());
         let held = || {
             let receipt = self.receipt(key)?;
             let pack = receipt.pack.as_deref()?;
             let is_held_elsewhere = receipt.holders.iter().any(|holder| !self.scopes.contains(holder));
             let still_offers = |(used, content): &(&Use, Arc<Pack>)| {
-                used.name() == pack && consent::capabilities(content).contains(capability)
+                used.name() == pack
+                    && content.capabilities().map(|capability| capability.id()).collect::<Vec<_>>().contains(capability)
             };
             (pack == job.used.name() || is_held_elsewhere || job.neighbours.iter().any(still_offers)).then_some(pack)
         };

@@ -9,15 +9,15 @@ use crate::error::Result;
 use crate::files;
 use crate::install::receipts::{Key, Part};
 use crate::install::survey::Disk;
+use crate::pack::{CapabilityId, Kind};
 use crate::state::Filling;
-use crate::state::consent::{Capability, Kind};
 
 fn locate(paths: Paths<'_>, place: &ConfigPlace, name: &str) -> Option<Location> {
     paths.locate(&place.file.replace("{name}", name))
 }
 
 impl Planner<'_> {
-    pub(super) fn place_prompt(&mut self, job: &Job<'_>, agent: &Agent, capability: &Capability) -> Result<Status> {
+    pub(super) fn place_prompt(&mut self, job: &Job<'_>, agent: &Agent, capability: &CapabilityId) -> Result<Status> {
         let (kind, name) = (capability.kind, capability.name.as_str());
         let (prompts, support) = if kind == Kind::Subagent {
             (&job.pack.subagents, &agent.subagents)

@@ -10,14 +10,14 @@ use crate::error::Result;
 use crate::files;
 use crate::install::receipts::{Key, Part};
 use crate::install::survey::Disk;
-use crate::state::consent::Capability;
+use crate::pack::CapabilityId;
 use crate::state::{Project, ScopeKey};
 
 /// The entry that is about to be placed.
 struct Entry<'a> {
     agent: &'a Agent,
     mcp: &'a Mcp,
-    capability: &'a Capability,
+    capability: &'a CapabilityId,
     key: Key,
     value: Value,
 }
@@ -28,7 +28,7 @@ impl Planner<'_> {
         &mut self,
         job: &Job<'_>,
         agent: &Agent,
-        capability: &Capability,
+        capability: &CapabilityId,
         command: &mut Option<Vec<String>>,
     ) -> Result<Status> {
         let name = &capability.name;

@@ -8,7 +8,7 @@ use crate::adapters::Agent;
 use crate::bundle::File;
 use crate::error::Result;
 use crate::install::receipts::{Key, Part};
-use crate::state::consent::Capability;
+use crate::pack::CapabilityId;
 use crate::state::{Filling, ScopeKey};
 
 fn folder_key(path: &Path) -> Key {
@@ -16,7 +16,7 @@ fn folder_key(path: &Path) -> Key {
 }
 
 impl Planner<'_> {
-    pub(super) fn place_skill(&mut self, job: &Job<'_>, agent: &Agent, capability: &Capability) -> Result<Status> {
+    pub(super) fn place_skill(&mut self, job: &Job<'_>, agent: &Agent, capability: &CapabilityId) -> Result<Status> {
         let skill = job.pack.skills.iter().find(|skill| *skill.name == capability.name);
         let (Some(skill), Some(support)) = (skill, &agent.skills) else {
             return Ok(skipped(format!("{} has no skills", agent.name)));

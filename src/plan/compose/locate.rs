@@ -99,7 +99,7 @@ impl Composer<'_> {
             Target::Url(_) => return Ok(Vec::new()),
             Target::Path(located) => located,
         };
-        let (whole, is_skill) = (located.whole(), |path: &PathBuf| path.ends_with(crate::import::SKILL_FILE));
+        let (whole, is_skill) = (located.whole(), |path: &PathBuf| path.ends_with(crate::pack::SKILL_FILE));
         let mut paths = match () {
             () if located.is_glob() => located.matches()?,
             () if whole.is_dir() && kind == Kind::Skill => glob::expand(&whole, "**")?,

@@ -3,13 +3,11 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
 
-use super::Pack;
+use super::{CHECKS, Kind, Pack};
 use crate::error::{Code, Error, Result};
 use crate::text;
-
-const KINDS: [&str; 10] =
-    ["skill", "mcp", "instructions", "hook", "reflex", "subagent", "command", "verification", "roster", "catalog"];
 
 /// Each pattern is a kind, such as `hooks`, or a kind and a name, such as `skill:pdf`. A name may hold `*`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,17 +19,19 @@ pub struct Selection {
     pub skip: Vec<String>,
 }
 
-fn kind_of(word: &str) -> Option<&'static str> {
+/// The kind that a pattern's first word names, in the singular or the plural.
+fn kind_of(word: &str) -> Option<Kind> {
     let word = match word {
         "server" | "servers" => "mcp",
         "agent" | "agents" => "subagent",
         "reflexes" => "reflex",
         other => other,
     };
-    KINDS.into_iter().find(|kind| word == *kind || word.strip_suffix('s') == Some(kind))
+    let is_named = |kind: &Kind| [Some(word), word.strip_suffix('s')].contains(&Some(kind.into()));
+    Kind::iter().filter(|kind| *kind != Kind::Dependency).find(is_named)
 }
 
-fn matches(pattern: &str, kind: &str, name: &str) -> bool {
+fn matches(pattern: &str, kind: Kind, name: &str) -> bool {
     let (word, wanted) = pattern.split_once(':').unwrap_or((pattern, "*"));
     pattern == "all" || (kind_of(word) == Some(kind) && (wanted == "*" || text::is_like(name, wanted)))
 }
@@ -58,7 +58,7 @@ impl Selection {
         }
         // To skip a kind that a pack does not have yet is a fair precaution.
         let skipped = self.skip.iter().filter(|pattern| kind_of(pattern).is_none());
-        let is_idle = |pattern: &&String| !components.iter().any(|(kind, name)| matches(pattern, kind, name));
+        let is_idle = |pattern: &&String| !components.iter().any(|(kind, name)| matches(pattern, *kind, name));
         let Some(idle) = self.only.iter().chain(skipped).find(is_idle) else { return Ok(()) };
         let known = components.iter().take(30).map(|(kind, name)| format!("{kind}:{name}"));
         Err(Error::new(Code::Usage, format!("`{idle}` matches no component"))
@@ -86,18 +86,24 @@ impl Selection {
 }
 
 impl Pack {
-    /// A hook goes by its event.
-    fn retain(&mut self, mut is_wanted: impl FnMut(&'static str, &str) -> bool) {
+    /// Keeps the components that `is_wanted`, which is given each one's kind and name. A hook is named by its event.
+    fn retain(&mut self, mut is_wanted: impl FnMut(Kind, &str) -> bool) {
         let manifest = &mut self.manifest;
-        self.skills.retain(|skill| is_wanted("skill", &skill.name));
-        manifest.mcp.retain(|name, _| is_wanted("mcp", name));
-        self.instructions.take_if(|path| !is_wanted("instructions", path));
-        manifest.hooks.retain(|hook| is_wanted("hook", &format!("{:?}", hook.event)));
-        self.reflexes.retain(|reflex| is_wanted("reflex", &reflex.name));
-        self.subagents.retain(|subagent| is_wanted("subagent", &subagent.name));
-        self.commands.retain(|command| is_wanted("command", &command.name));
-        manifest.verification.take_if(|_| !is_wanted("verification", "checks"));
-        manifest.roster.take_if(|path| !is_wanted("roster", path));
-        manifest.catalog.take_if(|path| !is_wanted("catalog", path));
+        for kind in Kind::iter() {
+            match kind {
+                Kind::Skill => self.skills.retain(|skill| is_wanted(kind, &skill.name)),
+                Kind::Mcp => manifest.mcp.retain(|name, _| is_wanted(kind, name)),
+                Kind::Instructions => _ = self.instructions.take_if(|path| !is_wanted(kind, path)),
+                Kind::Hook => manifest.hooks.retain(|hook| is_wanted(kind, &format!("{:?}", hook.event))),
+                Kind::Reflex => self.reflexes.retain(|reflex| is_wanted(kind, &reflex.name)),
+                Kind::Subagent => self.subagents.retain(|subagent| is_wanted(kind, &subagent.name)),
+                Kind::Command => self.commands.retain(|command| is_wanted(kind, &command.name)),
+                Kind::Verification => _ = manifest.verification.take_if(|_| !is_wanted(kind, CHECKS)),
+                Kind::Roster => _ = manifest.roster.take_if(|path| !is_wanted(kind, path)),
+                Kind::Catalog => _ = manifest.catalog.take_if(|path| !is_wanted(kind, path)),
+                // The chosen components may need it.
+                Kind::Dependency => {}
+            }
+        }
     }
 }

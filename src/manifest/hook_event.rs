@@ -6,7 +6,7 @@ use super::Event;
 
 /// The events that packs can hook, and one that only instructions need.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Moment {
+pub enum HookEvent {
     SessionStart,
     SubagentStart,
     UserPromptSubmit,
@@ -16,7 +16,7 @@ pub enum Moment {
     SessionEnd,
 }
 
-impl From<Event> for Moment {
+impl From<Event> for HookEvent {
     fn from(event: Event) -> Self {
         match event {
             Event::SessionStart => Self::SessionStart,

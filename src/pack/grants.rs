@@ -17,7 +17,7 @@ pub struct Grants {
 }
 
 impl Grants {
-    pub(super) fn of(document: &Document) -> Self {
+    pub fn of(document: &Document) -> Self {
         let mut grants = Self::default();
         for (key, value) in &document.fields {
             let shown = match value {

@@ -1,0 +1,53 @@
+//! A skill: a folder with a `SKILL.md`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Grants, Pack, Recipe};
+use crate::bundle::{self, File, Tree};
+use crate::manifest::Name;
+
+pub const SKILL_FILE: &str = "SKILL.md";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Skill {
+    pub name: Name,
+    pub description: String,
+    /// Its folder in the pack; empty for the pack's top.
+    pub folder: String,
+    /// `SKILL.md` as it is wired, where that differs from the pack's.
+    pub rewritten: Option<String>,
+    pub grants: Grants,
+}
+
+impl Skill {
+    /// The path of the `SKILL.md` in `folder`.
+    pub fn file_in(folder: &str) -> String {
+        if folder.is_empty() { SKILL_FILE.to_owned() } else { format!("{folder}/{SKILL_FILE}") }
+    }
+
+    /// Its files as they are wired. `fill` is applied to a `SKILL.md` that is rewritten.
+    pub fn files(
+        &self,
+        pack: &Pack,
+        fill: impl Fn(&str) -> String,
+        is_left_out: impl Fn(&str) -> bool,
+    ) -> Vec<(String, File)> {
+        let is_packaging = |path: &str| {
+            self.folder.is_empty()
+                && (bundle::is_seal_file(path) || [crate::manifest::FILE_NAME, Recipe::FILE].contains(&path))
+        };
+        let kept = pack.tree.below(&self.folder).filter(|(path, _)| !is_packaging(path) && !is_left_out(path));
+        let wired = |path, file: &File| match &self.rewritten {
+            Some(text) if path == SKILL_FILE => File::from_bytes(fill(text)),
+            _ => file.clone(),
+        };
+        kept.map(|(path, file)| (path.to_owned(), wired(path, file))).collect()
+    }
+
+    /// Its programs, which run only as the agent's own permissions allow.
+    pub fn scripts<'a>(&'a self, tree: &'a Tree) -> impl Iterator<Item = &'a str> {
+        const ENDINGS: [&str; 10] = [".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".ps1", ".bat"];
+        let is_script = |path: &str| ENDINGS.iter().any(|ending| path.ends_with(ending));
+        tree.below(&self.folder).filter(move |(path, file)| file.executable || is_script(path)).map(|(path, _)| path)
+    }
+}

@@ -54,7 +54,7 @@ impl PublicKey {
     }
 
     /// Checks a plain ed25519 signature.
-    pub fn verify_raw(&self, message: &[u8], signature: &[u8]) -> Result<(), String> {
+    pub(super) fn verify_raw(&self, message: &[u8], signature: &[u8]) -> Result<(), String> {
         let mismatch = |_| "it was not made over this content".to_owned();
         self.verifier()?
             .verify_strict(message, &ed25519_dalek::Signature::from_slice(signature).map_err(mismatch)?)

@@ -13,7 +13,8 @@ pub use key::{MAX_KEY_FILE_BYTES, PublicKey};
 pub use listing::{Entry, Kind, Listing, MAX_FILES, MAX_TOTAL_BYTES, Origin, too_many_files};
 pub use path::RelPath;
 pub use signature::{
-    MAX_SUM_BYTES, SIGNATURE_FILE, Seal, is_seal_file, is_signature_file, verify_in_namespace, verify_signature,
+    ArchiveSignature, MAX_SUM_BYTES, SIGNATURE_FILE, Seal, is_seal_file, is_signature_file, verify_in_namespace,
+    verify_signature,
 };
 pub use signing_key::SigningKey;
 pub use sum::{SUM_FILE, Sum};

@@ -1,9 +1,11 @@
 //! Checking that a tree is what its signers signed. Whether to trust them is decided elsewhere.
 
+use semver::Version;
 use ssh_key::SshSig;
 
 use super::{PublicKey, SUM_FILE, Sum, Tree};
 use crate::error::{Code, Error, Result};
+use crate::manifest::Name;
 use crate::sys::Digest;
 use crate::text;
 
@@ -24,14 +26,25 @@ pub fn is_seal_file(path: &str) -> bool {
     path == SUM_FILE || is_signature_file(path)
 }
 
-/// Proof that every signature in a tree is good, and that its files are the signed ones.
+/// Proof that every signature of a pack is good, and that its files are the signed ones.
+///
+/// The fields are private, so only the checks in this file can make one.
 #[derive(Clone, Debug)]
 pub struct Seal {
-    pub sum: Sum,
-    pub digest: Digest,
-    /// The key of `pack.sig`.
-    pub signer: PublicKey,
-    pub counter_signers: Vec<PublicKey>,
+    sum: Sum,
+    digest: Digest,
+    signer: PublicKey,
+    counter_signers: Vec<PublicKey>,
+}
+
+/// Proof that a plain ed25519 signature over a whole archive is good.
+#[derive(Clone, Debug)]
+pub struct ArchiveSignature(PublicKey);
+
+impl ArchiveSignature {
+    pub fn verify(key: PublicKey, archive: &[u8], signature: &[u8]) -> Result<Self, String> {
+        key.verify_raw(archive, signature).map(|()| Self(key))
+    }
 }
 
 impl Seal {
@@ -79,6 +92,28 @@ impl Seal {
         Ok(Some(Self { sum, digest, signer: signers.remove(0), counter_signers: signers }))
     }
 
+    /// The seal of a `tree` that was unpacked from a signed archive.
+    pub fn of_archive(signature: &ArchiveSignature, name: &Name, version: &Version, tree: &Tree) -> Self {
+        let sum = Sum::of(name, version, tree);
+        Self { digest: Digest::of(sum.render()), sum, signer: signature.0, counter_signers: Vec::new() }
+    }
+
+    /// The list of files that was signed.
+    pub fn sum(&self) -> &Sum {
+        &self.sum
+    }
+
+    /// The SHA-256 of `pack.sum`, which names the pack's content.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    /// The key of `pack.sig`.
+    pub fn signer(&self) -> PublicKey {
+        self.signer
+    }
+
+    /// The signer, and then the counter-signers.
     pub fn signers(&self) -> impl Iterator<Item = PublicKey> {
         std::iter::once(self.signer).chain(self.counter_signers.iter().copied())
     }

@@ -81,27 +81,27 @@ pub fn read(tree: Tree, seal: Option<&Seal>, default_name: Option<Name>, problem
     let recipe = read_text(&tree, Recipe::FILE, problems)?
         .and_then(|text| serde_json::from_value(json::value(&text).ok()?).ok());
     let recipe: Recipe = recipe.unwrap_or_default();
-    let name = seal.map(|seal| seal.sum.name.clone()).or(default_name);
+    let name = seal.map(|seal| seal.sum().name.clone()).or(default_name);
     let mut pack = match format_of(&tree, &recipe) {
         Format::Pack => native::read(tree, problems)?,
         Format::Aivyx => aivyx::read(tree, problems)?,
         Format::Skills => {
-            let version = seal.map_or(Version::new(0, 0, 0), |seal| seal.sum.version.clone());
+            let version = seal.map_or(Version::new(0, 0, 0), |seal| seal.sum().version.clone());
             skill_folders::read(tree, name.ok_or_else(nameless)?, version, problems)?
         }
         format => plugin::read(tree, format, recipe.entry, name, problems)?,
     };
     pack.digest = match seal {
         Some(seal) => {
-            if (&seal.sum.name, &seal.sum.version) != (&pack.name, &pack.version)
+            if (&seal.sum().name, &seal.sum().version) != (&pack.name, &pack.version)
                 && problems.refuse(&[Level::Error], "").is_ok()
             {
-                let signed = format!("{} {}", seal.sum.name, seal.sum.version);
+                let signed = format!("{} {}", seal.sum().name, seal.sum().version);
                 let message =
                     format!("the signature is for {signed}, but the manifest says {} {}", pack.name, pack.version);
                 return Err(Error::new(Code::BadSignature, message));
             }
-            seal.digest
+            seal.digest()
         }
         None => Digest::of(Sum::of(&pack.name, &pack.version, &pack.tree).render()),
     };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Session;
-use crate::bundle::{Seal, Sum};
+use crate::bundle::Seal;
 use crate::error::{Code, Context, Error, Result};
 use crate::manifest::{Name, Problems};
 use crate::pack::{LeftOut, Pack, Recipe, Selection};
@@ -34,7 +34,7 @@ impl Candidate {
         match (&self.stored, &self.source, &self.seal) {
             (Some(stored), ..) => stored.identity.clone(),
             (_, Source::Embedded(_), _) => Identity::BuiltIn,
-            (.., Some(seal)) => Identity::Key(seal.signer),
+            (.., Some(seal)) => Identity::Key(seal.signer()),
             (_, source, None) => Identity::Unsigned(source.identity()),
         }
     }
@@ -185,7 +185,7 @@ impl Session<'_> {
 
 fn read(fetched: &Fetched, recipe: &Recipe, alias: Option<&Name>) -> Result<Candidate> {
     // What is signed as a whole is read as it is.
-    let recipe = if fetched.signer.is_some() { &Recipe::default() } else { recipe };
+    let recipe = if fetched.signature.is_some() { &Recipe::default() } else { recipe };
     let mut tree = import::load_tree(&fetched.listing, recipe)?;
     let seal = Seal::verify(&mut tree)?;
     let mut problems = Problems::default();
@@ -196,9 +196,8 @@ fn read(fetched: &Fetched, recipe: &Recipe, alias: Option<&Name>) -> Result<Cand
     let reason = "the pack's signature does not cover that";
     pack.left_out
         .extend(unsigned.map(|key| LeftOut { name: format!("the marketplace's `{key}`"), reason: reason.into() }));
-    let sum = || Sum::of(&pack.name, &pack.version, &pack.tree);
     let whole =
-        fetched.signer.map(|signer| Seal { sum: sum(), digest: pack.digest, signer, counter_signers: Vec::new() });
+        fetched.signature.as_ref().map(|signature| Seal::of_archive(signature, &pack.name, &pack.version, &pack.tree));
     Ok(Candidate {
         name: alias.unwrap_or(&pack.name).clone(),
         seal: seal.or(whole),

@@ -44,9 +44,9 @@ impl Session<'_> {
         let mut details = vec![format!("source: {}", self.show(&candidate.source))];
         let question = match &candidate.seal {
             Some(seal) => {
-                details.push(format!("fingerprint: {}", seal.signer.fingerprint()));
+                details.push(format!("fingerprint: {}", seal.signer().fingerprint()));
                 details.push("Compare it with the one that the publisher gives out.".into());
-                allowances.fingerprints.push(seal.signer.fingerprint());
+                allowances.fingerprints.push(seal.signer().fingerprint());
                 format!("Trust this key for {}?", candidate.pack.name)
             }
             None => {
@@ -145,12 +145,12 @@ impl Court<'_> {
 
     /// Which signer the pack is from, and whose place it takes, if it has that one's blessing.
     fn signed_identity(&self, seal: &Seal, own: Identity) -> Result<(Identity, Option<Identity>)> {
-        if self.state.trust.is_revoked(&seal.signer) {
+        if self.state.trust.is_revoked(&seal.signer()) {
             let message = format!(
                 "{} is signed by a key that {}, {}",
                 self.candidate.name,
-                self.state.trust.who_revoked(&seal.signer),
-                seal.signer.fingerprint()
+                self.state.trust.who_revoked(&seal.signer()),
+                seal.signer().fingerprint()
             );
             return Err(
                 Error::new(Code::Revoked, message).hint("ask the publisher for a release signed with a new key")
@@ -161,11 +161,11 @@ impl Court<'_> {
             Some(old @ Identity::Key(old_key)) if signers().any(|key| key == *old_key) => {
                 // Anyone can add a signature to a release, so one only counts as a hand-over if the
                 // signed text names it. Otherwise the new key needs the user's trust, and inherits nothing.
-                let successor = signers().find(|key| key != old_key && seal.sum.successor == Some(key.fingerprint()));
+                let successor = signers().find(|key| key != old_key && seal.sum().successor == Some(key.fingerprint()));
                 match successor {
                     Some(key) => (Identity::Key(key), Some(old.clone())),
-                    None if seal.signer != *old_key
-                        && (self.is_trusted(&seal.signer) || self.is_named(&seal.signer)) =>
+                    None if seal.signer() != *old_key
+                        && (self.is_trusted(&seal.signer()) || self.is_named(&seal.signer())) =>
                     {
                         (own, None)
                     }
@@ -222,7 +222,7 @@ impl Court<'_> {
         } else if seal.signers().any(|signer| self.is_trusted(&signer)) {
             return Ok(None);
         }
-        let (pack, fingerprint) = (&self.candidate.pack, seal.signer.fingerprint());
+        let (pack, fingerprint) = (&self.candidate.pack, seal.signer().fingerprint());
         let mut error = Error::new(
             Code::UnknownPublisher,
             format!("{} {} is signed by a publisher that you have not trusted", pack.name, pack.version),

@@ -169,7 +169,7 @@ fn offers(session: &Session<'_>, folder: &Path, listed: &Listed) -> Result<Vec<(
             source: spelled,
             commit: candidate.commit.clone().filter(|_| candidate.source.identity() == source.identity()),
             digest: Some(candidate.pack.digest),
-            signer: candidate.seal.as_ref().map(|seal| seal.signer.fingerprint()),
+            signer: candidate.seal.as_ref().map(|seal| seal.signer().fingerprint()),
             pick: candidate.request.pick.clone(),
             format: listed.format,
             ..Offer::default()

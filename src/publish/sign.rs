@@ -84,7 +84,7 @@ fn seal(env: &Env, root: &Path, output: Option<&Path>, signers: Option<&Signers>
 }
 
 fn add_signatures(pack: &mut Pack, signers: &Signers) -> Result<Vec<RelPath>> {
-    let current = Seal::verify(&mut pack.tree).ok().flatten().map(|seal| seal.sum);
+    let current = Seal::verify(&mut pack.tree).ok().flatten().map(|seal| seal.sum().clone());
     let fingerprint = signers.key.public.fingerprint();
     let (sum, own_file) = match (&signers.label, current) {
         (Some(label), Some(sum)) => (sum, format!("pack.{label}.sig")),

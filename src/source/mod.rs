@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use crate::bundle::{Listing, MAX_TOTAL_BYTES, PublicKey, archive};
+use crate::bundle::{ArchiveSignature, Listing, MAX_TOTAL_BYTES, archive};
 use crate::error::{Code, Error, Result};
 use crate::files;
 use crate::sys::{Digest, Dirs, Env, Progress};
@@ -46,8 +46,8 @@ pub struct Fetched {
     pub version_tags: Vec<VersionTag>,
     /// The file that it was unpacked from.
     pub archive: Option<PathBuf>,
-    /// The key whose signature over that whole file is good.
-    pub signer: Option<PublicKey>,
+    /// Set if that whole file is signed.
+    pub signature: Option<ArchiveSignature>,
 }
 
 impl Fetched {
@@ -59,7 +59,7 @@ impl Fetched {
             default_branch: None,
             version_tags: Vec::new(),
             archive: None,
-            signer: None,
+            signature: None,
         }
     }
 }
@@ -132,9 +132,11 @@ fn unpack(file: &Path, name: &str, source: &Source) -> Result<Fetched> {
         files::refuse_over(file, MAX_TOTAL_BYTES)?;
         fs_err::File::open(file)?.take(262).read_to_end(&mut start)?;
     }
-    let (listing, signer) = match &start[..] {
+    let (listing, signature) = match &start[..] {
         [0x1f, 0x8b, ..] => (tarball::open_gzipped(file)?.without_top_folder()?, None),
-        tar if tar.ends_with(b"ustar") => tarball::open_aivyx(file).map(|(listing, key)| (listing, Some(key)))?,
+        tar if tar.ends_with(b"ustar") => {
+            tarball::open_aivyx(file).map(|(listing, signature)| (listing, Some(signature)))?
+        }
         [_, ..] if loose::is_reflex(name) => (
             loose::reflex(
                 name.rsplit(['/', '\\']).next().unwrap_or(name),
@@ -144,7 +146,7 @@ fn unpack(file: &Path, name: &str, source: &Source) -> Result<Fetched> {
         ),
         _ => (archive::open(file)?.without_top_folder()?, None),
     };
-    Ok(Fetched { archive: Some(file.to_owned()), signer, ..Fetched::of(listing, source.clone()) })
+    Ok(Fetched { archive: Some(file.to_owned()), signature, ..Fetched::of(listing, source.clone()) })
 }
 
 fn not_cached() -> Error {

@@ -4,7 +4,7 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use crate::bundle::{self, Entry, Kind, Listing, MAX_FILES, MAX_TOTAL_BYTES, Origin, PublicKey};
+use crate::bundle::{self, ArchiveSignature, Entry, Kind, Listing, MAX_FILES, MAX_TOTAL_BYTES, Origin, PublicKey};
 use crate::error::{Code, Context, Error, Result};
 use crate::threads::locked;
 
@@ -65,7 +65,7 @@ pub fn open_gzipped(path: &Path) -> Result<Listing> {
 }
 
 /// Checks the signature before it unpacks anything. Whether to trust the key is decided elsewhere.
-pub fn open_aivyx(path: &Path) -> Result<(Listing, PublicKey)> {
+pub fn open_aivyx(path: &Path) -> Result<(Listing, ArchiveSignature)> {
     let outer = list(fs_err::File::open(path)?, MAX_AIVYX_BYTES).context(|| "this is not a sound aivyx pack")?;
     let names = ["payload.tar.gz", "publisher.txt", "signature.bin"];
     if !outer.entries.keys().eq(names) {
@@ -78,9 +78,9 @@ pub fn open_aivyx(path: &Path) -> Result<(Listing, PublicKey)> {
         Error::new(Code::BadSignature, "its signature is bad").cause(why).hint("get a good copy from the publisher")
     };
     let key = PublicKey::parse(&String::from_utf8_lossy(&publisher?)).map_err(bad)?;
-    key.verify_raw(&payload, &signature).map_err(bad)?;
+    let signature = ArchiveSignature::verify(key, &payload, &signature).map_err(bad)?;
     let limit = (payload.len() as u64 * MAX_AIVYX_RATIO).clamp(1 << 20, MAX_TOTAL_BYTES);
     let mut listing = list(flate2::read::GzDecoder::new(&payload[..]), limit).context(|| "its payload is not sound")?;
     listing.entries.retain(|path, _| !bundle::is_seal_file(path));
-    Ok((listing, key))
+    Ok((listing, signature))
 }

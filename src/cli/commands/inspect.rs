@@ -45,7 +45,7 @@ pub fn find<'a>(
     let candidate =
         session.resolve_unchecked(&Request { pick, format, ..Request::typed(typed, session.env)? }, &[], None)?;
     let release = candidate.release(candidate.identity());
-    let counter_signers = candidate.seal.map(|seal| seal.counter_signers).unwrap_or_default();
+    let counter_signers = candidate.seal.iter().flat_map(|seal| seal.signers()).skip(1).collect();
     Ok(Subject { release, pack: candidate.pack, counter_signers, problems: candidate.problems, used: None })
 }
 

@@ -39,7 +39,7 @@ pub fn check(dir: &Path, signed: bool, env: &Env, ui: &Ui) -> Result<u8> {
     show_problems(&problems, &Checked::FATAL, ui);
     let (errors, warnings): (Vec<_>, Vec<_>) =
         problems.0.iter().partition(|problem| Checked::FATAL.contains(&problem.level));
-    let signer = seal.map(|seal| seal.signer.fingerprint());
+    let signer = seal.map(|seal| seal.signer().fingerprint());
     match pack.as_ref().filter(|_| errors.is_empty()) {
         Some(pack) => ui.line(format!(
             "{} {} passes{}",
@@ -120,7 +120,7 @@ pub fn build(args: &Signing, out: Option<&Path>, env: &Env, ui: &Ui) -> Result<u
     let out = out.map(|out| env.resolve(out));
     let (signed, out) =
         publish::build(env, &env.resolve(&args.dir), signers(args, None, env, ui)?.as_ref(), out.as_deref())?;
-    ui.line(format!("Built {}, signed by {}", env.show(&out), signed.seal.signer.fingerprint()));
+    ui.line(format!("Built {}, signed by {}", env.show(&out), signed.seal.signer().fingerprint()));
     finish(&signed, Some(&out), ui)
 }
 
@@ -129,8 +129,8 @@ fn finish(signed: &Signed, bundle: Option<&Path>, ui: &Ui) -> Result<u8> {
     warnings.0.iter().for_each(|warning| ui.warn(&warning.to_string()));
     dropped.iter().for_each(|path| ui.warn(&format!("`{path}` was made over other content, and is dropped")));
     let document = json!({
-        "name": pack.name, "version": pack.version, "digest": seal.digest, "signer": seal.signer.fingerprint(),
-        "files": seal.sum.files.len(), "bundle": bundle,
+        "name": pack.name, "version": pack.version, "digest": seal.digest(), "signer": seal.signer().fingerprint(),
+        "files": seal.sum().files.len(), "bundle": bundle,
     });
     ui.finish(true, &document)
 }

@@ -103,8 +103,8 @@ impl Session<'_> {
         let publisher = match (self.judge(state, scope, candidate, allowances), &candidate.seal) {
             (Ok(_), _) => None,
             (Err(error), Some(seal)) if error.code == Code::UnknownPublisher => {
-                allowances.fingerprints.push(seal.signer.fingerprint());
-                Some(format!("signed by {}, which you would trust for this pack", seal.signer.fingerprint()))
+                allowances.fingerprints.push(seal.signer().fingerprint());
+                Some(format!("signed by {}, which you would trust for this pack", seal.signer().fingerprint()))
             }
             (Err(error), None) if error.code == Code::Unsigned => {
                 allowances.unsigned = true;

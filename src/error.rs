@@ -33,7 +33,11 @@ pub enum Code {
     ProgramMissing,
     KeyringLocked,
     NewerFormat,
+    /// The thing asked for clashes with what is there. Trying again will not help.
     Conflict,
+    /// Another command changed what this one had read. Trying again may work.
+    #[serde(rename = "conflict")]
+    Raced,
     NothingToInstall,
     NoVersion,
     DigestMismatch,

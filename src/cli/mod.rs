@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod completion;
 mod crew;
+mod dialog;
 mod hook;
 mod layout;
 mod prompt;

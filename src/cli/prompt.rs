@@ -4,12 +4,10 @@ use std::io::{IsTerminal, Write};
 
 use super::ui::{self, BOLD, DIM, PLAIN, Ui, plain};
 use crate::error::{Error, Result};
-use crate::install::{Dialog, Difference};
-use crate::state::consent::Item;
-use crate::sys::{Progress, Secret};
+use crate::sys::{Progress, Prompter, Secret};
 use crate::text::{escape, show_blanks};
 
-impl Dialog for Ui {
+impl Prompter for Ui {
     fn is_interactive(&self) -> bool {
         std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
     }
@@ -45,19 +43,6 @@ impl Dialog for Ui {
 
     fn ask_secret(&self, label: &str) -> Result<Secret> {
         self.until_text(label, read_hidden).map(|line| Secret::new(&line))
-    }
-
-    fn approved_setting(&self, pack: &str, change: &str) {
-        self.approval(&format!("{pack}: {change}"));
-    }
-
-    fn show_difference(&self, difference: &Difference) {
-        super::render::difference(self, difference);
-    }
-
-    fn approved(&self, item: &Item) {
-        self.approval(&format!("{}: {}", item.capability, item.details.join("; ")));
-        item.warnings.iter().for_each(|warning| self.warn(&format!("{}: {warning}", item.capability)));
     }
 }
 

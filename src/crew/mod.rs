@@ -41,10 +41,10 @@ use self::routing::Budget;
 pub use self::start::Forecast;
 pub use self::worker::{RUN_VARIABLE, keeper};
 use crate::error::{Code, Error, Result};
-use crate::install::{Dialog, Session};
+use crate::install::Session;
 use crate::state::Project;
-use crate::sys::Env;
 use crate::sys::git::Checkout;
+use crate::sys::{Env, Prompter};
 use crate::text;
 use crate::verify::Approved;
 
@@ -54,7 +54,7 @@ const USUAL_USD: f64 = 50.0;
 const USUAL_CALLS: usize = 100;
 
 /// The person who watches a run.
-pub trait Watcher: Dialog {
+pub trait Watcher: Prompter {
     fn recon(&self, line: &str);
     fn dispatched(&self, call: &Call);
     fn flag(&self, flag: &str);

@@ -108,7 +108,7 @@ impl Draft {
             || !self.state.releases.iter().any(|stored| stored.is_same(release))
         {
             return Err(
-                Error::new(Code::Conflict, format!("another `pack` keeps changing {}", release.name)).hint("try again")
+                Error::new(Code::Raced, format!("another `pack` keeps changing {}", release.name)).hint("try again")
             );
         }
         self.state.trust.refuse_revoked(release)?;

@@ -53,17 +53,11 @@ use crate::source::Fetched;
 use crate::state::consent::Item;
 use crate::state::policy::Policy;
 use crate::state::{Config, Project, ScopeKey, State};
-use crate::sys::{Digest, Env, Progress, Secret};
+use crate::sys::{Digest, Env};
 use crate::text;
 
 /// The person at the terminal. Nothing is asked unless `is_interactive`.
-pub trait Dialog: Progress {
-    fn is_interactive(&self) -> bool;
-    fn confirm(&self, heading: &str, details: &[String], question: &str) -> Result<bool>;
-    /// Lists names with their descriptions, numbered from 1.
-    fn offer(&self, heading: &str, choices: &[(&str, &str)]);
-    fn ask(&self, label: &str) -> Result<String>;
-    fn ask_secret(&self, label: &str) -> Result<Secret>;
+pub trait Dialog: crate::sys::Prompter {
     /// Puts on record an item that `--yes` approved.
     fn approved(&self, item: &Item);
     fn approved_setting(&self, pack: &str, change: &str);

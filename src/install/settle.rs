@@ -60,7 +60,7 @@ impl Session<'_> {
     pub(super) fn until_undisturbed<T>(&self, work: impl Fn(&State) -> Result<T>) -> Result<T> {
         for _ in 0..MAX_ATTEMPTS {
             match work(&self.state()?) {
-                Err(error) if error.code == Code::Conflict => {}
+                Err(error) if error.code == Code::Raced => {}
                 result => return result,
             }
         }

@@ -12,5 +12,5 @@ pub mod words;
 
 pub use digest::Digest;
 pub use env::{Dirs, Env};
-pub use progress::Progress;
+pub use progress::{Progress, Prompter};
 pub use secret::Secret;

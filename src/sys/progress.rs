@@ -1,5 +1,9 @@
-//! How the library tells a person what is going on, without printing anything itself.
+//! How the library talks to a person, without printing or reading anything itself.
 
+use super::Secret;
+use crate::error::Result;
+
+/// Tells the user what is going on.
 pub trait Progress: Sync {
     /// One step, such as `Verified` and `acme 1.2.0`.
     fn status(&self, verb: &str, message: &str);
@@ -7,4 +11,16 @@ pub trait Progress: Sync {
     /// Bytes received so far in a fetch, of `total` if that is known.
     fn received(&self, bytes: u64, total: Option<u64>);
     fn fetch_ended(&self);
+}
+
+/// Asks the person at the terminal. Nothing is asked unless `is_interactive`.
+pub trait Prompter: Progress {
+    fn is_interactive(&self) -> bool;
+    /// Shows `heading` and `details`, and asks `question`. The default answer is no.
+    fn confirm(&self, heading: &str, details: &[String], question: &str) -> Result<bool>;
+    /// Lists names with their descriptions, numbered from 1.
+    fn offer(&self, heading: &str, choices: &[(&str, &str)]);
+    fn ask(&self, label: &str) -> Result<String>;
+    /// Asks without showing what is typed.
+    fn ask_secret(&self, label: &str) -> Result<Secret>;
 }

@@ -8,11 +8,10 @@ use crate::bundle::SigningKey;
 use crate::cli::args::Signing;
 use crate::cli::ui::{BAD, CAUTION, Ui, plain};
 use crate::error::{Code, Context, Error, Result};
-use crate::install::Dialog;
 use crate::manifest::{Level, Name, Problems};
 use crate::process::{SIGNING_KEY, SIGNING_PASSPHRASE};
 use crate::publish::{self, Checked, Signed, Signers};
-use crate::sys::{Env, Progress, Secret};
+use crate::sys::{Env, Progress, Prompter, Secret};
 use crate::text;
 
 pub fn new(dir: &Path, env: &Env, ui: &Ui) -> Result<u8> {

@@ -5,10 +5,9 @@ use serde_json::json;
 use super::Work;
 use super::args::{Init, Run};
 use crate::error::{Code, Error, Result};
-use crate::install::Dialog;
 use crate::plan::model::{Mode, Profile};
 use crate::plan::runner::Runner;
-use crate::sys::Progress;
+use crate::sys::{Progress, Prompter};
 use crate::text::shell_line;
 
 impl Init {

@@ -266,7 +266,7 @@ impl Exporter<'_> {
                         .iter()
                         .flat_map(|imported| &imported.condition)
                         .for_each(|rule| group["hooks"][0]["if"] = json!(rule));
-                    events.entry(format!("{:?}", hook.event)).or_default().push(group);
+                    events.entry(hook.event.to_string()).or_default().push(group);
                 }
             }
         }

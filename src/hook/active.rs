@@ -11,7 +11,7 @@ use super::instructions;
 use crate::adapters::Agent;
 use crate::error::Result;
 use crate::files::stored::Stored;
-use crate::manifest::{Event, Hook, HookEvent, Verification};
+use crate::manifest::{Hook, HookEvent, Verification};
 use crate::pack::{CapabilityId, Kind, Pack};
 use crate::reflex::script::Script;
 use crate::reflex::{self, Rule};
@@ -248,11 +248,11 @@ impl ActivePack {
         let mut moments = BTreeSet::new();
         moments.extend((!self.rules.is_empty() || !self.scripts.is_empty()).then_some(HookEvent::PreToolUse));
         if self.is_for(&agent.id) {
-            moments.extend(self.hooks.iter().map(|hook| HookEvent::from(hook.event)));
+            moments.extend(self.hooks.iter().map(|hook| hook.event));
             moments.extend(self.instructions.iter().flat_map(|_| [HookEvent::SessionStart, HookEvent::SubagentStart]));
             let is_checking = self.checks.as_ref().is_some_and(|checks| checks.answers.values().any(|yes| *yes));
             // A prompt is where a turn starts, for counting its stops and comparing its files.
-            if is_checking || has_own_checks || self.hooks.iter().any(|hook| hook.event == Event::Stop) {
+            if is_checking || has_own_checks || self.hooks.iter().any(|hook| hook.event == HookEvent::Stop) {
                 moments.extend([HookEvent::UserPromptSubmit, HookEvent::Stop]);
             }
             moments.extend((is_checking && hooks.dialect.can_allow()).then_some(HookEvent::PreToolUse));

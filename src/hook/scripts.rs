@@ -131,7 +131,7 @@ impl Dispatch<'_> {
         let mut launchers = Vec::new();
         let mut jobs = Vec::new();
         for pack in self.packs() {
-            let hooks = pack.hooks.iter().filter(|hook| HookEvent::from(hook.event) == self.moment);
+            let hooks = pack.hooks.iter().filter(|hook| hook.event == self.moment);
             let pairs = hooks.flat_map(|hook| calls.iter().map(move |call| (hook, *call)));
             let due: Vec<_> = pairs
                 .filter(|(hook, call)| {
@@ -198,7 +198,7 @@ impl Dispatch<'_> {
         let common = [
             ("session_id", json!(self.occasion.session)),
             ("cwd", json!(self.occasion.cwd)),
-            ("hook_event_name", json!(hook.own_name(&format!("{:?}", self.moment)))),
+            ("hook_event_name", json!(hook.own_name(self.moment.name()))),
         ];
         input.extend(
             common

@@ -9,7 +9,7 @@ use super::active::ActivePack;
 use super::session::Turn;
 use crate::adapters::event::{Decision, Reply};
 use crate::error::Result;
-use crate::manifest::{Event, Verification};
+use crate::manifest::{HookEvent, Verification};
 use crate::text;
 use crate::verify::{self, Outcome, Purpose, Snapshot};
 
@@ -32,7 +32,7 @@ impl Dispatch<'_> {
     }
 
     fn minds_stops(&self) -> bool {
-        self.is_checking() || self.packs().flat_map(|pack| &pack.hooks).any(|hook| hook.event == Event::Stop)
+        self.is_checking() || self.packs().flat_map(|pack| &pack.hooks).any(|hook| hook.event == HookEvent::Stop)
     }
 
     pub(super) fn session_key(&self) -> String {

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::HookEvent;
+
 /// A pack of capabilities for coding agents.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -143,7 +145,7 @@ pub struct NamedSource {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Hook {
-    pub event: Event,
+    pub event: HookEvent,
     /// A script inside the pack.
     pub run: String,
     /// A regular expression that must match the whole tool name, or a session's `source` or `reason`.
@@ -175,12 +177,12 @@ impl Hook {
             .filter(|_| self.pattern().is_some())
             .map(|matcher| format!("({matcher})"))
             .unwrap_or_default();
-        let Some(imported) = &self.imported else { return format!("{:?}{matcher} {}", self.event, self.run) };
+        let Some(imported) = &self.imported else { return format!("{}{matcher} {}", self.event, self.run) };
         let condition = imported.condition.as_ref().map(|rule| format!(" if {rule}")).unwrap_or_default();
         let line = self.run.replace("${CLAUDE_PLUGIN_ROOT}/", "").replace('"', "");
         let mark =
             if line.len() > 60 { format!(" {:.4}", crate::sys::Digest::of(&self.run).short()) } else { String::new() };
-        format!("{:?}{matcher}{condition} {}{mark}", self.event, crate::text::shorten(&line, 60))
+        format!("{}{matcher}{condition} {}{mark}", self.event, crate::text::shorten(&line, 60))
     }
 
     /// The program that runs its script, by the script's first line or its ending. Empty if it runs by itself.
@@ -210,16 +212,6 @@ impl Hook {
     pub fn seconds(&self) -> u32 {
         self.timeout.unwrap_or(60).clamp(1, Self::MAX_SECONDS)
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-pub enum Event {
-    SessionStart,
-    UserPromptSubmit,
-    PreToolUse,
-    PostToolUse,
-    Stop,
-    SessionEnd,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -94,7 +94,7 @@ impl Pack {
                 Kind::Skill => self.skills.retain(|skill| is_wanted(kind, &skill.name)),
                 Kind::Mcp => manifest.mcp.retain(|name, _| is_wanted(kind, name)),
                 Kind::Instructions => _ = self.instructions.take_if(|path| !is_wanted(kind, path)),
-                Kind::Hook => manifest.hooks.retain(|hook| is_wanted(kind, &format!("{:?}", hook.event))),
+                Kind::Hook => manifest.hooks.retain(|hook| is_wanted(kind, hook.event.name())),
                 Kind::Reflex => self.reflexes.retain(|reflex| is_wanted(kind, &reflex.name)),
                 Kind::Subagent => self.subagents.retain(|subagent| is_wanted(kind, &subagent.name)),
                 Kind::Command => self.commands.retain(|command| is_wanted(kind, &command.name)),

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Plugin, items};
 use crate::bundle::RelPath;
 use crate::error::Result;
-use crate::manifest::{Event, Hook, Imported};
+use crate::manifest::{Hook, HookEvent, Imported};
 use crate::pack::Format;
 use crate::text::{join, shell_quote};
 
@@ -68,13 +68,14 @@ impl Plugin<'_> {
             .map(|(ours, theirs)| ((*ours).to_owned(), (*theirs).to_owned()))
             .collect();
         let event = match (self.format, written_event) {
-            (Format::Cursor, "sessionStart") => Ok(Event::SessionStart),
-            (Format::Cursor, "sessionEnd") => Ok(Event::SessionEnd),
-            (_, name) => serde_json::from_value(
-                names.iter().find(|(_, theirs)| *theirs == name).map_or(name, |(ours, _)| ours).into(),
-            ),
+            (Format::Cursor, "sessionStart") => Some(HookEvent::SessionStart),
+            (Format::Cursor, "sessionEnd") => Some(HookEvent::SessionEnd),
+            (_, name) => {
+                let name = names.iter().find(|(_, theirs)| *theirs == name).map_or(name, |(ours, _)| ours);
+                HookEvent::for_scripts().find(|event| event.name() == name)
+            }
         };
-        let event = event.map_err(|_| "that event cannot be given to a script in every agent")?;
+        let event = event.ok_or("that event cannot be given to a script in every agent")?;
         if let Some(kind) = handler["type"].as_str().filter(|kind| *kind != "command") {
             return Err(format!("only its own agent runs hooks of the type `{kind}`"));
         } else if handler["async"] == true || handler["asyncRewake"] == true {

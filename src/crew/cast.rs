@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use strum::VariantArray;
 
 use super::profile::read_text;
 use super::recon::Order;
@@ -15,7 +16,6 @@ use crate::install::Session;
 use crate::state::roster::{Effort, Model, Role, Roles, Roster, Seat, Squad, Tier};
 use crate::state::{Config, Project, ScopeKey, Store};
 use crate::sys::json;
-use crate::sys::words::Word;
 use crate::text;
 
 #[derive(Default)]
@@ -60,7 +60,7 @@ impl<'a> Cast<'a> {
     ) -> Result<Self> {
         let layers = layers(session, project, order, notices)?;
         let mut members = BTreeMap::new();
-        for &(role, _) in Role::ALL {
+        for &role in Role::VARIANTS {
             let seats = || layers.iter().flat_map(|(pack, roster)| roster.seats(role).map(move |seat| (pack, seat)));
             let mut chosen = None;
             for (pack, id) in seats().filter_map(|(pack, seat)| Some((pack, seat.agent.as_ref()?))) {

@@ -15,42 +15,49 @@ use crate::error::Result;
 use crate::files;
 use crate::files::stored::Stored;
 use crate::state::roster::{Integration, Role};
-use crate::sys::words::words;
 use crate::verify::Outcome;
 
-words!(State {
-    Running = "running",
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    Running,
     /// Its lead was killed, or told to end by a signal.
-    Interrupted = "interrupted",
+    Interrupted,
     /// It has an approved plan, and was asked to go no further.
-    Planned = "planned",
+    Planned,
     /// A limit, a worker or git got in the way.
-    Halted = "halted",
-    Stopped = "stopped",
-    Finished = "finished",
-});
+    Halted,
+    Stopped,
+    Finished,
+}
 
-words!(Stage {
-    Waiting = "waiting",
-    Building = "building",
-    Verifying = "verifying",
-    Gauntlet = "gauntlet",
-    Reviewing = "reviewing",
-    Fixing = "fixing",
-    Landing = "landing",
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Stage {
+    Waiting,
+    Building,
+    Verifying,
+    Gauntlet,
+    Reviewing,
+    Fixing,
+    Landing,
     /// It can go on once what got in the way is gone.
-    Halted = "halted",
-    Merged = "merged",
+    Halted,
+    Merged,
     /// Its branch is pushed, perhaps with a pull request.
-    Ready = "ready",
+    Ready,
     /// It passed the gate, and a person must merge it.
-    Escalated = "escalated",
-    Unchanged = "unchanged",
-    Flagged = "flagged",
-    Skipped = "skipped",
+    Escalated,
+    Unchanged,
+    Flagged,
+    Skipped,
     /// It was only to be reviewed.
-    Reviewed = "reviewed",
-});
+    Reviewed,
+}
 
 impl Stage {
     pub fn is_final(self) -> bool {

@@ -8,13 +8,25 @@ use super::routing::Demand;
 use super::run::Run;
 use crate::manifest::front_matter::Document;
 use crate::state::roster::Role;
-use crate::sys::words::words;
+use crate::sys::words::Word;
 use crate::text;
 
 /// An agent that takes its prompt as an argument can be given 128 KiB.
 const MAX_PATCH_CHARACTERS: usize = 60_000;
 
-words!(Work { Build = "build", Fix = "fix", Diagnose = "diagnose", Review = "review", Research = "research" });
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Work {
+    Build,
+    Fix,
+    Diagnose,
+    Review,
+    Research,
+}
 
 /// One job for one worker.
 pub struct Brief {

@@ -7,24 +7,55 @@ use crate::adapters::Agents;
 use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
 use crate::state::roster::Limits;
-use crate::sys::words::{Word, words};
+use crate::sys::words::Word;
 use crate::text;
 
 const MAX_TASK_BYTES: usize = 20_000;
 
-words!(Level { Low = "low", Medium = "medium", Heavy = "heavy" });
-words!(Transport { Solo = "solo", Subagent = "subagent", Panes = "panes" });
-words!(Formation { Gauntlet = "gauntlet", Duel = "duel", Relay = "relay" });
-words!(Category {
-    Planning = "planning",
-    Bugfix = "bugfix",
-    Debug = "debug",
-    Research = "research",
-    Design = "design",
-    Review = "review",
-    Refactor = "refactor",
-    Feature = "feature",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Level {
+    Low,
+    Medium,
+    Heavy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Transport {
+    Solo,
+    Subagent,
+    Panes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Formation {
+    Gauntlet,
+    Duel,
+    Relay,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Category {
+    Planning,
+    Bugfix,
+    Debug,
+    Research,
+    Design,
+    Review,
+    Refactor,
+    Feature,
+}
 
 const ARCHITECTURAL: &str = "refactor, design, architect, migrate, redesign, restructure";
 const VERBS: &str = "add, build, change, convert, create, delete, document, export, expose, extract, fix, \

@@ -6,6 +6,7 @@ use super::ledger::{Ledger, Progress};
 use super::prompt::{bullets, fenced};
 use crate::adapters::worker::Usage;
 use crate::sys::duration;
+use crate::sys::words::Word;
 use crate::text;
 
 fn usage_cells(usage: Usage) -> [String; 3] {

@@ -1,9 +1,19 @@
 //! What a task's words and a change's files say about its risk, its fields, and whether a person must see it.
 
 use crate::state::roster::Role;
-use crate::sys::words::words;
 
-words!(Risk { None = "none", Auth = "auth", Money = "money", Data = "data" });
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Risk {
+    None,
+    Auth,
+    Money,
+    Data,
+}
 
 const AUTH_WORDS: &str = "auth, authentication, authorization, authorisation, session, token, jwt, cookie, oauth, \
     password, 2fa, mfa, csrf, permission, role check, middleware guard, api key, secret, login, log in, sign in, sso, saml";

@@ -14,6 +14,7 @@ use crate::files::stored::Stored;
 use crate::process::signal::Interruption;
 use crate::state::Project;
 use crate::state::roster::{Integration, Limits};
+use crate::sys::words::Word;
 use crate::sys::{Env, Progress, duration};
 use crate::{files, text};
 

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use strum::VariantArray;
 
 use super::compose;
 use super::{Front, Places, Workspace};
@@ -12,14 +13,24 @@ use crate::error::{Code, Error, Result};
 use crate::manifest::{Level, Problems};
 use crate::pack::{Pack, SKILL_FILE};
 use crate::state::{Project, State, Store};
-use crate::sys::words::{Word, words};
+use crate::sys::words::Word;
 use crate::sys::{Digest, git};
 use crate::{files, text};
 
 /// The path and content of each file of the examples' catalog, written by `build.rs`.
 static EXAMPLES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
 
-words!(Kind { Manifest = "manifest", Task = "task", Reference = "reference", Skill = "skill", Agent = "agent" });
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    Manifest,
+    Task,
+    Reference,
+    Skill,
+    Agent,
+}
 
 impl Kind {
     fn folder(self) -> String {
@@ -111,7 +122,7 @@ impl<'a> Catalog<'a> {
     pub fn list(&self) -> Result<Vec<Entry>> {
         let root = &self.workspace.places.catalog;
         let folders =
-            Kind::ALL.iter().map(|(kind, _)| walkdir::WalkDir::new(root.join(kind.folder())).follow_links(true));
+            Kind::VARIANTS.iter().map(|kind| walkdir::WalkDir::new(root.join(kind.folder())).follow_links(true));
         let own = folders.flatten().flatten().filter(|found| found.file_type().is_file()).filter_map(|found| {
             let inside = git::relative(root, found.path())?;
             let (kind, name) = Kind::of(&inside)?;
@@ -128,9 +139,9 @@ impl<'a> Catalog<'a> {
 
     /// So that the user sees where to put things. A catalog that cannot be written is fine as it is.
     pub fn make_folders(&self) {
-        Kind::ALL
+        Kind::VARIANTS
             .iter()
-            .for_each(|(kind, _)| _ = std::fs::create_dir_all(self.workspace.places.catalog.join(kind.folder())));
+            .for_each(|kind| _ = std::fs::create_dir_all(self.workspace.places.catalog.join(kind.folder())));
     }
 
     fn examples(&self) -> Vec<Entry> {

@@ -15,15 +15,18 @@ use crate::error::{Code, Error, Result};
 use crate::files;
 use crate::files::lock::Lock;
 use crate::source::{self, Fetched, Fetcher, GitSpec};
-use crate::sys::words::words;
 use crate::sys::{Digest, http};
 
-words!(Refresh {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Refresh {
     /// Fetch only what the cache lacks.
-    Auto = "auto",
-    Always = "always",
-    Never = "never",
-});
+    Auto,
+    Always,
+    Never,
+}
 
 #[derive(Clone, Copy)]
 pub struct Fetching {

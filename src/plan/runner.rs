@@ -15,7 +15,6 @@ use crate::process;
 use crate::process::capture::{Drain, Keep};
 use crate::process::signal::{self, Interruption};
 use crate::process::{Group, process_tree};
-use crate::sys::words::words;
 use crate::text;
 
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
@@ -24,7 +23,16 @@ const GRACE: Duration = Duration::from_secs(5);
 /// A prompt is one argument, and the system limits those.
 const MAX_TASKS_IN_PROMPT: usize = 50;
 
-words!(Verdict { Completed = "completed", Blocked = "blocked", Failed = "failed", Exhausted = "exhausted" });
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    Completed,
+    Blocked,
+    Failed,
+    Exhausted,
+}
 
 #[derive(Serialize)]
 pub struct Outcome {

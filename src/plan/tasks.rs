@@ -10,6 +10,7 @@ use super::store::StoreKind;
 use super::workspace::unlocked_task;
 use super::{Entry, Handle, Workspace, graph};
 use crate::error::{Code, Error, Result};
+use crate::sys::words::Word;
 use crate::text;
 use crate::verify::Outcome;
 

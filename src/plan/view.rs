@@ -1,6 +1,7 @@
 //! Plans and tasks as JSON, in agent-pack's shapes (camelCase) and agentbook's rows (snake_case).
 
 use serde_json::{Map, Value, json};
+use strum::VariantArray;
 
 use super::model::{Counts, Plan, Status, Task, Time, number_of};
 use super::standing::Standing;
@@ -92,9 +93,8 @@ pub fn task(entry: &Entry) -> Value {
 }
 
 fn progress(counts: &Counts) -> Value {
-    let present = Status::ALL.iter().filter(|(status, _)| counts.with(*status) > 0);
-    let by_status: Map<_, _> =
-        present.map(|(status, word)| ((*word).to_owned(), counts.with(*status).into())).collect();
+    let present = Status::VARIANTS.iter().filter(|status| counts.with(**status) > 0);
+    let by_status: Map<_, _> = present.map(|status| (status.to_string(), counts.with(*status).into())).collect();
     json!({
         "total": counts.total, "completed": counts.completed, "needs_guidance": counts.needs_guidance,
         "percentage": counts.percentage(), "by_status": by_status,

@@ -13,36 +13,68 @@ use crate::error::{Code, Error, Result};
 use crate::manifest::{self, Level, Name, Problems};
 use crate::pack::{Format, Pack};
 use crate::sys::duration;
-use crate::sys::words::{Word, words};
+use crate::sys::words::Word;
 use crate::text;
 
-words!(Role {
-    Classifier = "classifier",
-    Scout = "scout",
-    Planner = "planner",
-    PlanReviewer = "plan-reviewer",
-    UiPrototyper = "ui-prototyper",
-    Executor = "executor",
-    Adversary = "adversary",
-    CodeReviewer = "code-reviewer",
-    DesignReviewer = "design-reviewer",
-    SecurityReviewer = "security-reviewer",
-    PaymentsReviewer = "payments-reviewer",
-    SeoReviewer = "seo-reviewer",
-    PerfReviewer = "perf-reviewer",
-});
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Role {
+    Classifier,
+    Scout,
+    Planner,
+    PlanReviewer,
+    UiPrototyper,
+    Executor,
+    Adversary,
+    CodeReviewer,
+    DesignReviewer,
+    SecurityReviewer,
+    PaymentsReviewer,
+    SeoReviewer,
+    PerfReviewer,
+}
 
-words!(
-    /// How capable a model is. Each agent has its own names for these.
-    Tier { Small = "small", Standard = "standard", Strong = "strong", Fable = "fable" }
-);
+/// How capable a model is. Each agent has its own names for these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Tier {
+    Small,
+    Standard,
+    Strong,
+    Fable,
+}
 
-words!(Effort { Low = "low", Medium = "medium", High = "high", ExtraHigh = "xhigh", Max = "max" });
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    #[serde(rename = "xhigh")]
+    #[strum(serialize = "xhigh")]
+    ExtraHigh,
+    Max,
+}
 
-words!(
-    /// How far finished work goes, the least first.
-    Integration { Local = "local", Push = "push", PullRequest = "pr", Auto = "auto" }
-);
+/// How far finished work goes, the least first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Integration {
+    Local,
+    Push,
+    #[serde(rename = "pr")]
+    #[strum(serialize = "pr")]
+    PullRequest,
+    Auto,
+}
 
 impl Role {
     pub fn is_reviewer(self) -> bool {

@@ -1,43 +1,21 @@
 //! Enums whose variants are words that users type and read.
 
-pub trait Word: Copy + 'static {
-    const ALL: &[(Self, &str)];
+use strum::VariantArray;
+
+/// An enum with one word for each variant. Derive strum's `VariantArray` and `IntoStaticStr` to get it.
+pub trait Word: Copy + VariantArray + Into<&'static str> {
+    fn word(self) -> &'static str {
+        self.into()
+    }
 
     fn from_word(typed: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(_, word)| *word == typed).map(|(value, _)| *value)
+        Self::VARIANTS.iter().copied().find(|variant| variant.word() == typed)
     }
 
+    /// Every variant's word, in the order of declaration.
     fn words() -> Vec<&'static str> {
-        Self::ALL.iter().map(|(_, word)| *word).collect()
+        Self::VARIANTS.iter().map(|variant| variant.word()).collect()
     }
 }
 
-/// Defines such an enum.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal),* $(,)? }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        pub enum $name {
-            $($(#[$note])* #[serde(rename = $word)] $variant),*
-        }
-
-        impl $name {
-            pub fn word(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word),*
-                }
-            }
-        }
-
-        impl $crate::sys::words::Word for $name {
-            const ALL: &[(Self, &str)] = &[$((Self::$variant, $word)),*];
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                out.pad(self.word())
-            }
-        }
-    };
-}
-pub(crate) use words;
+impl<T: Copy + VariantArray + Into<&'static str>> Word for T {}

@@ -7,6 +7,7 @@ use crate::cli::ui::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, plain};
 use crate::plan::brief::remarks;
 use crate::plan::model::{Status, Time};
 use crate::plan::{Entry, Overview, view};
+use crate::sys::words::Word;
 
 const BAR_WIDTH: i64 = 24;
 /// Past this depth the tree no longer steps to the right, so that a long chain stays on the screen.

@@ -8,6 +8,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use crate::plan::catalog::Kind;
 use crate::plan::compose::{Include, is_local};
+use crate::sys::words::Word;
 
 /// The flag, its plural and its help.
 const REFS: [(Kind, &str, &str); 5] = [

@@ -11,6 +11,7 @@ use crate::plan::compose::{self, Added, Draft, Recipe};
 use crate::plan::git::{self, Repositories};
 use crate::plan::model::{self, Stage};
 use crate::plan::{Front, Handle, Overview, StoreKind, view};
+use crate::sys::words::Word;
 use crate::text::{count, one_line};
 
 impl Manifested {

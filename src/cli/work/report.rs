@@ -3,6 +3,7 @@
 use crate::plan::brief::{bullets, detail, reference_details};
 use crate::plan::model::{Counts, Run, Status, Task};
 use crate::plan::{Entry, Front, Overview, view};
+use crate::sys::words::Word;
 use crate::text::one_line;
 
 /// A line of its own, if there is a value for it.

@@ -11,6 +11,7 @@ use crate::error::{Code, Error, Result};
 use crate::plan::brief::{remarks, task_line};
 use crate::plan::model::{self, Lease, Stage, Status};
 use crate::plan::{Changed, Claim, Entry, TaskChange, TaskName, view};
+use crate::sys::words::Word;
 use crate::text::{self, one_line};
 
 impl Named {

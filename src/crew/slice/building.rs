@@ -9,6 +9,7 @@ use crate::crew::recon::Category;
 use crate::crew::routing::Demand;
 use crate::error::Result;
 use crate::state::roster::Role;
+use crate::sys::words::Word;
 use crate::{files, text};
 
 /// A diagnosis may buy one more.

@@ -19,6 +19,7 @@ use crate::error::{Code, Error, Result};
 use crate::files::stored::Stored;
 use crate::process;
 use crate::state::roster::Tier;
+use crate::sys::words::Word;
 use crate::sys::{duration, git};
 use crate::{files, text};
 

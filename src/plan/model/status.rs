@@ -3,43 +3,51 @@
 use serde::{Deserialize, Serialize};
 
 use super::Task;
-use crate::sys::words::{Word, words};
+use crate::sys::words::Word;
 
-words!(Status {
-    Pending = "pending",
-    InProgress = "in_progress",
-    Completed = "completed",
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Pending,
+    InProgress,
+    Completed,
     /// It waits on something outside the plan.
-    Blocked = "blocked",
+    Blocked,
     /// It is partly done, and needs a person's judgment.
-    NeedsGuidance = "needs_guidance",
-    Cancelled = "cancelled",
-});
+    NeedsGuidance,
+    Cancelled,
+}
 
-words!(
-    /// A plan's status as its owner sets it.
-    Stage {
-        Draft = "draft",
-        Discovery = "discovery",
-        NeedsSpecApproval = "needs_spec_approval",
-        Active = "active",
-        Paused = "paused",
-        Completed = "completed",
-        Cancelled = "cancelled",
-        Archived = "archived",
-    }
-);
+/// A plan's status as its owner sets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Stage {
+    Draft,
+    Discovery,
+    NeedsSpecApproval,
+    Active,
+    Paused,
+    Completed,
+    Cancelled,
+    Archived,
+}
 
-words!(
-    /// A plan's status as its tasks imply it.
-    Progression {
-        NoTasks = "no_tasks",
-        Pending = "pending",
-        InProgress = "in_progress",
-        Blocked = "blocked",
-        Completed = "completed",
-    }
-);
+/// A plan's status as its tasks imply it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Progression {
+    NoTasks,
+    Pending,
+    InProgress,
+    Blocked,
+    Completed,
+}
 
 impl Status {
     /// Also reads agentbook's old word for `needs_guidance`.

@@ -1,5 +1,6 @@
 //! One task.
 
+use crate::sys::words::Word;
 use std::borrow::Cow;
 use std::time::Duration;
 

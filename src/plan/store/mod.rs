@@ -16,9 +16,15 @@ pub use self::folder_lock::FolderLock;
 pub use self::shared::Shared;
 use super::model::{Counts, Plan, Task, Time};
 use crate::error::{Error, Result};
-use crate::sys::words::words;
 
-words!(StoreKind { Files = "files", Shared = "shared" });
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum StoreKind {
+    Files,
+    Shared,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {

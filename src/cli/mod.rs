@@ -6,8 +6,6 @@ mod completion;
 mod crew;
 mod dialog;
 mod hook;
-mod layout;
-mod prompt;
 mod render;
 mod ui;
 mod work;

@@ -4,7 +4,7 @@ use anstyle::Style;
 use textwrap::core::Word;
 use textwrap::{Options, WordSeparator, WordSplitter};
 
-use super::ui::{Cell, DIM, plain};
+use super::style::{Cell, DIM, plain};
 
 /// The least room in which a table's last column is still wrapped in place.
 const MIN_COLUMN: usize = 20;

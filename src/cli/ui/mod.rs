@@ -1,5 +1,10 @@
-//! All output but prompts and what agents read. Results go to stdout and progress to stderr, and every line is escaped
-//! on its way out, so that text from a pack stays text.
+//! All output but what agents read. Results go to stdout and progress to stderr. Every line is escaped on its way
+//! out, so that text from a pack cannot drive the terminal.
+
+mod layout;
+mod prompt;
+pub mod screen;
+mod style;
 
 use std::borrow::Cow;
 use std::io::Write;
@@ -7,156 +12,139 @@ use std::sync::{Mutex, OnceLock};
 
 use anstyle::{AnsiColor, Style};
 use console::Term;
-use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::layout;
+pub use self::style::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, plain};
 use crate::error::{Error, Result};
 use crate::sys::Progress;
 use crate::text::{self, escape};
 use crate::threads::locked;
 
-pub const PLAIN: Style = Style::new();
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-pub const GOOD: Style = AnsiColor::Green.on_default();
-pub const CAUTION: Style = AnsiColor::Yellow.on_default();
-pub const BAD: Style = AnsiColor::Red.on_default();
-
+/// The most columns that a line which is cut to the window takes.
 const WIDEST_ROW: usize = 120;
 /// Where the message of a status line starts.
 const STATUS_COLUMN: usize = 13;
 
-/// A piece of text and how to show it.
-pub type Cell = (Style, String);
-
-pub fn plain(text: impl ToString) -> Cell {
-    (PLAIN, text.to_string())
-}
-
+/// The command line's output, and its questions.
 pub struct Ui {
+    /// Whether stdout gets one JSON document in place of text.
     pub json: bool,
-    bar: Mutex<Option<ProgressBar>>,
-    /// How many live rows are on the screen, below all else.
-    band: Mutex<usize>,
+    /// Held while the band of live rows must stay off the screen.
+    band_paused: Mutex<()>,
     /// The first failure to write a result.
     lost_output: OnceLock<std::io::Error>,
 }
 
+/// Joins cells into one line with ANSI styles, after passing the text of each through `clean`.
 fn paint(cells: &[(Style, impl AsRef<str>)], clean: fn(&str) -> Cow<'_, str>) -> String {
     cells.iter().map(|(style, text)| format!("{style}{}{style:#}", clean(text.as_ref()))).collect()
 }
 
-/// The columns of a terminal that states them.
+/// The width of `stream`, if it is a terminal that states one.
 fn window(stream: &Term) -> Option<usize> {
     stream.size_checked().map(|(_, columns)| columns.into())
 }
 
-/// `column` is where the line goes on if `stream` is too narrow for it.
-pub(super) fn fit(line: &str, stream: &Term, column: Option<usize>) -> String {
+/// Wraps a painted line to `stream`'s width, and ends it. Continuation lines start at `column`.
+fn fit(line: &str, stream: &Term, column: Option<usize>) -> String {
     window(stream).map_or_else(|| line.to_owned(), |window| layout::wrap(line, window, column)) + "\n"
 }
 
 impl Ui {
     pub fn new(json: bool) -> Self {
-        Self { json, bar: Mutex::default(), band: Mutex::default(), lost_output: OnceLock::new() }
+        Self { json, band_paused: Mutex::default(), lost_output: OnceLock::new() }
     }
 
-    /// A closed pipe is the reader's choice, not a failure.
+    /// Remembers a failure to write to stdout. A closed pipe is the reader's choice, not a failure.
     fn written(&self, result: std::io::Result<()>) {
-        result
-            .err()
-            .filter(|error| error.kind() != std::io::ErrorKind::BrokenPipe)
-            .into_iter()
-            .for_each(|error| _ = self.lost_output.set(error));
+        if let Err(error) = result
+            && error.kind() != std::io::ErrorKind::BrokenPipe
+        {
+            let _ = self.lost_output.set(error);
+        }
     }
 
+    /// Writes painted lines to stdout, unless that is kept for JSON.
     fn show(&self, painted: &str) {
         if !self.json {
             self.written(anstream::stdout().write_all(painted.as_bytes()));
         }
     }
 
-    /// A line of the result.
+    /// Prints a line of the result.
     pub fn out(&self, cells: &[(Style, impl AsRef<str>)]) {
         self.show(&fit(&paint(cells, escape), &Term::stdout(), None));
     }
 
-    /// The same, never wrapped: a line of a file, or one to copy.
+    /// Prints a line of the result that is never wrapped: a line of a file, or one to copy.
     pub fn verbatim(&self, cells: &[(Style, impl AsRef<str>)]) {
         self.show(&(paint(cells, escape) + "\n"));
     }
 
+    /// Prints a line of the result with no style.
     pub fn line(&self, text: impl AsRef<str>) {
         self.out(&[(PLAIN, text)]);
     }
 
-    /// A result of many lines that people wrote, in one write.
+    /// Prints many lines that people wrote, in one write.
     pub fn text(&self, lines: &str) {
         self.raw(format!("{}\n", text::printable(lines)).as_bytes());
     }
 
-    /// The same, with styles.
+    /// Prints many styled lines that people wrote, in one write.
     pub fn lines(&self, lines: &[Vec<Cell>]) {
         let stdout = Term::stdout();
         self.show(&lines.iter().map(|cells| fit(&paint(cells, text::one_line), &stdout, None)).collect::<String>());
     }
 
-    /// Puts on record what `--yes` has approved.
+    /// Prints an item that `--yes` has approved.
     pub fn approval(&self, item: &str) {
         let line = [(PLAIN, format!("approved: {}", text::show_blanks(item)))];
         if self.json { self.aside(&line) } else { self.out(&line) }
     }
 
-    /// A line that is not part of the result.
+    /// Prints a line that is not part of the result, on stderr.
     pub fn aside(&self, cells: &[(Style, impl AsRef<str>)]) {
         self.tell(&fit(&paint(cells, escape), &Term::stderr(), None));
     }
 
-    /// The same, cut to the window.
+    /// Like `aside`, but cuts the line to the window and does not wrap it.
     pub fn aside_cut(&self, cells: &[Cell]) {
         let room = window(&Term::stderr()).unwrap_or(WIDEST_ROW).min(WIDEST_ROW);
         self.tell(&format!("{}\n", console::truncate_str(&paint(cells, escape), room, "…")));
     }
 
-    /// Whether these asides would take more rows than the window has.
+    /// Whether these lines would take more rows of stderr than the window has.
     pub fn overflows<'a>(&self, lines: impl Iterator<Item = &'a str>) -> bool {
-        let screen = Term::stderr();
-        let Some((height, width)) = screen.size_checked() else { return false };
-        let wrapped: String = lines.map(|line| fit(&escape(line), &screen, None)).collect();
+        let stderr = Term::stderr();
+        let Some((height, width)) = stderr.size_checked() else { return false };
+        let wrapped: String = lines.map(|line| fit(&escape(line), &stderr, None)).collect();
         wrapped.lines().map(|row| console::measure_text_width(row).div_ceil(width.into())).sum::<usize>()
             > height.into()
     }
 
+    /// Writes painted lines to stderr.
     fn tell(&self, painted: &str) {
-        self.without_band(|| _ = anstream::stderr().write_all(painted.as_bytes()));
+        self.without_band(|| screen::print(painted));
     }
 
-    /// Clears the band, and keeps it off the screen while `write` has that.
+    /// Clears the band of live rows, and keeps it off the screen while `write` runs.
     pub fn without_band<T>(&self, write: impl FnOnce() -> T) -> T {
-        let mut drawn = locked(&self.band);
-        if *drawn > 0 {
-            let _ = Term::stderr().clear_last_lines(std::mem::take(&mut drawn));
-        }
+        let _paused = locked(&self.band_paused);
+        screen::clear_band();
         write()
     }
 
-    /// Each row is cut to the window, since one that wrapped could not be taken back.
+    /// Redraws the band of live rows, such as a crew's progress, unless it is paused.
     pub fn draw_band(&self, rows: &[String]) {
-        // A question may hold the screen, and its asker must still hear of Ctrl-C from this thread.
-        let Ok(mut drawn) = self.band.try_lock() else { return };
-        let screen = Term::buffered_stderr();
-        let (height, width) = screen.size();
-        let rows = &rows[..rows.len().min(usize::from(height).saturating_sub(1))];
-        let _ = screen.clear_last_lines(std::mem::replace(&mut drawn, rows.len()));
-        for row in rows {
-            let _ = screen.write_line(&console::truncate_str(&escape(row), usize::from(width).saturating_sub(1), "…"));
+        // Waiting here would keep the calling thread from noticing Ctrl-C while a question is open.
+        if let Ok(_drawing) = self.band_paused.try_lock() {
+            screen::draw_band(rows);
         }
-        let _ = screen.flush();
     }
 
-    /// Text of our own that is meant for a file or another program.
+    /// Writes to stdout unescaped. It is for text of our own that is meant for a file or another program.
     pub fn raw(&self, bytes: &[u8]) {
         self.written(std::io::stdout().write_all(bytes));
     }
@@ -195,19 +183,25 @@ impl Ui {
         Ok(())
     }
 
-    /// A result that could not be written is a failure too.
+    /// Turns a command's success into a failure if its result could not be written.
     pub fn settle(&self, outcome: Result<u8>) -> Result<u8> {
         let code = outcome?;
         self.lost_output.get().map_or(Ok(code), |why| Err(Error::failed("cannot write the result").cause(why)))
     }
 
+    /// Prints an error with its causes and hints, and with `--json` as the document too.
     pub fn error(&self, error: &Error) {
         self.aside(&[(BAD.bold(), "error: "), (PLAIN, &*error.message)]);
-        error.causes.iter().for_each(|cause| self.aside(&[(PLAIN, "  "), (PLAIN, &**cause)]));
-        error.hints.iter().for_each(|hint| self.hint(hint));
+        for cause in &error.causes {
+            self.aside(&[(PLAIN, "  "), (PLAIN, &**cause)]);
+        }
+        for hint in &error.hints {
+            self.hint(hint);
+        }
         let _ = self.finish(false, &json!({ "error": error }));
     }
 
+    /// Prints advice on what to do next.
     pub fn hint(&self, hint: &str) {
         let line = paint(&[(AnsiColor::Cyan.on_default().bold(), "hint: "), (PLAIN, hint)], escape);
         // A hint that ends in a command to paste is left whole.
@@ -226,26 +220,11 @@ impl Progress for Ui {
         self.aside(&[(CAUTION.bold(), "warning: "), (PLAIN, message)]);
     }
 
-    /// The bar draws itself only on a terminal.
     fn received(&self, bytes: u64, total: Option<u64>) {
-        let new_bar = || {
-            let template = if total.is_some() {
-                "   Receiving [{bar:30}] {bytes}/{total_bytes}, {bytes_per_sec}"
-            } else {
-                "   Receiving {spinner} {bytes}, {elapsed}"
-            };
-            let style = ProgressStyle::with_template(template)
-                .unwrap_or_else(|_| ProgressStyle::default_bar())
-                .progress_chars("=> ");
-            total.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style)
-        };
-        let mut bar = locked(&self.bar);
-        let bar = bar.get_or_insert_with(new_bar);
-        bar.set_position(bytes);
-        bar.tick();
+        screen::draw_bar(bytes, total);
     }
 
     fn fetch_ended(&self) {
-        locked(&self.bar).take().iter().for_each(ProgressBar::finish_and_clear);
+        screen::clear_bar();
     }
 }

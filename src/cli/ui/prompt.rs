@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 
-use super::ui::{self, BOLD, DIM, PLAIN, Ui, plain};
+use super::{BOLD, DIM, PLAIN, Ui, fit, plain};
 use crate::error::{Error, Result};
 use crate::sys::{Progress, Prompter, Secret};
 use crate::text::{escape, show_blanks};
@@ -61,7 +61,7 @@ impl Ui {
 }
 
 fn show_prompt(prompt: &str) -> std::io::Result<()> {
-    write!(std::io::stderr(), "{} ", ui::fit(&escape(prompt), &console::Term::stderr(), None).trim_end())
+    write!(std::io::stderr(), "{} ", fit(&escape(prompt), &console::Term::stderr(), None).trim_end())
 }
 
 fn read_line(prompt: &str) -> Result<String> {

@@ -5,7 +5,9 @@ mod commands;
 mod completion;
 mod crew;
 mod dialog;
+mod homes;
 mod hook;
+mod logging;
 mod render;
 mod ui;
 mod work;
@@ -19,7 +21,7 @@ use clap::error::ErrorKind;
 
 use self::args::{Cli, TaskCli};
 use self::ui::Ui;
-use crate::error::{Code, Error};
+use crate::error::{Code, Error, Result};
 use crate::plan::Front;
 use crate::sys::{Env, http};
 use crate::text;
@@ -37,17 +39,18 @@ pub fn run() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     let name = invoked_as();
     let front = Front::LINKS.iter().find(|(_, link)| *link == name).map_or(Front::Pack, |(front, _)| *front);
+    let after_first = arguments.get(2..).unwrap_or_default();
     let first = arguments.get(1).and_then(|word| word.to_str()).unwrap_or_default();
     ExitCode::from(match front {
         Front::Pack if first == "hook" && !arguments.iter().any(|word| word == "--help" || word == "-h") => {
-            hook::run(&arguments[2..]);
+            hook::run(after_first);
             0
         }
         Front::Pack | Front::AgentPack if first == completion::HIDDEN_COMMAND => {
-            completion::answer(front, &arguments[2..]);
+            completion::answer(front, after_first);
             0
         }
-        Front::Pack if first == crate::crew::keeper::COMMAND => crew::keep_worker(&arguments[2..]),
+        Front::Pack if first == crate::crew::keeper::COMMAND => crew::keep_worker(after_first),
         Front::Pack => pack(first, &arguments),
         Front::AgentPack => work::agent_pack::main(&arguments),
         Front::Agentbook => work::agentbook::main(&arguments),
@@ -61,6 +64,7 @@ fn invoked_as() -> String {
     name.strip_suffix(".exe").unwrap_or(name).to_owned()
 }
 
+/// Runs the binary under its own name, and returns the exit code. `first` is the first argument.
 fn pack(first: &str, arguments: &[OsString]) -> u8 {
     // Agents run `task` all the time, and building every other command's flags would slow it.
     let parsed = if first == "task" {
@@ -68,28 +72,14 @@ fn pack(first: &str, arguments: &[OsString]) -> u8 {
     } else {
         Cli::try_parse_from(arguments)
     };
-    let ui = Ui::new(parsed.as_ref().map_or_else(|_| arguments.iter().any(|word| word == "--json"), |cli| cli.json));
+    let wants_json = match &parsed {
+        Ok(cli) => cli.output.json,
+        Err(_) => arguments.iter().any(|word| word == "--json"),
+    };
+    let ui = Ui::new(wants_json);
     let outcome = match parsed {
-        Ok(cli) => Env::capture().and_then(|env| commands::run(cli.command, env, &ui)),
-        Err(_) if matches!(first, "version" | "-v") => {
-            Err(Error::new(Code::Usage, format!("there is no `pack {first}`")).hint("run: pack --version"))
-        }
-        Err(_) if UNDER_PLAN.contains(&first) => {
-            let words =
-                arguments[1..].iter().map(|word| http::hide_credentials(&word.to_string_lossy())).collect::<Vec<_>>();
-            let error = Error::new(Code::Usage, format!("`{first}` is a plan command"));
-            let error = error.hint(format!("run: pack plan {}", text::shell_line(&words)));
-            Err(if first == "init" { error.hint("to start a pack of your own, run: pack new NAME") } else { error })
-        }
-        Err(error)
-            if ui.json && error.use_stderr() && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
-        {
-            Err(usage_error(&error))
-        }
-        Err(error) => {
-            let _ = error.print();
-            Ok(if error.use_stderr() { BAD_USAGE } else { 0 })
-        }
+        Ok(cli) => execute(cli, &ui),
+        Err(error) => explain_usage(&error, first, arguments, &ui),
     };
     ui.settle(outcome).unwrap_or_else(|error| {
         ui.error(&error);
@@ -99,6 +89,44 @@ fn pack(first: &str, arguments: &[OsString]) -> u8 {
             _ => FAILURE,
         }
     })
+}
+
+/// Starts the log, if one is asked for, and runs the command.
+fn execute(cli: Cli, ui: &Ui) -> Result<u8> {
+    logging::to_stderr(cli.output.verbose);
+    let env = Env::capture()?;
+    if let Some(homes) = cli.command.server_homes() {
+        logging::to_file(&homes.apply(env.clone()));
+    }
+    let outcome = commands::run(cli.command, env, ui);
+    match &outcome {
+        Ok(code) => tracing::debug!(code, "finished"),
+        Err(error) => tracing::debug!(%error, "failed"),
+    }
+    outcome
+}
+
+/// Answers arguments that clap did not take as a command: with its help or complaint, or with a better hint.
+fn explain_usage(error: &clap::Error, first: &str, arguments: &[OsString], ui: &Ui) -> Result<u8> {
+    let given = arguments.get(1..).unwrap_or_default();
+    if first == "version" || given == ["-v"] || given == ["-v", "--json"] {
+        return Err(Error::new(Code::Usage, format!("there is no `pack {first}`")).hint("run: pack --version"));
+    }
+    if UNDER_PLAN.contains(&first) {
+        let words: Vec<_> = given.iter().map(|word| http::hide_credentials(&word.to_string_lossy())).collect();
+        let error = Error::new(Code::Usage, format!("`{first}` is a plan command"));
+        let error = error.hint(format!("run: pack plan {}", text::shell_line(&words)));
+        return Err(if first == "init" {
+            error.hint("to start a pack of your own, run: pack new NAME")
+        } else {
+            error
+        });
+    }
+    if ui.json && error.use_stderr() && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        return Err(usage_error(error));
+    }
+    let _ = error.print();
+    Ok(if error.use_stderr() { BAD_USAGE } else { 0 })
 }
 
 /// clap's complaint, on one line.

@@ -16,6 +16,7 @@ pub struct Lock {
 impl Lock {
     /// Waits for the lock at `path`, calling `on_wait` if someone else has it.
     pub fn acquire(path: &Path, on_wait: impl Fn()) -> Result<Self> {
+        let _span = tracing::debug_span!("lock", path = %path.display()).entered();
         Self::wait_for(path, on_wait).context(|| format!("cannot lock `{}`", path.display()))
     }
 

@@ -45,6 +45,7 @@ pub fn read_up_to(path: impl AsRef<Path>, limit: u64) -> io::Result<Vec<u8>> {
     let (path, mut bytes) = (path.as_ref(), Vec::new());
     refuse_over(path, limit)?;
     fs_err::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    tracing::trace!(path = %path.display(), bytes = bytes.len(), "read");
     if bytes.len() as u64 > limit { Err(too_large(path, limit)) } else { Ok(bytes) }
 }
 
@@ -225,6 +226,7 @@ pub fn replace_with(path: &Path, fill: impl FnOnce(&mut std::fs::File) -> Result
         let mut staged = builder.prefix(".pack-").tempfile_in(folder)?;
         fill(staged.as_file_mut())?;
         staged.persist(&path)?;
+        tracing::debug!(path = %path.display(), "wrote");
         Ok::<_, crate::error::Error>(())
     };
     write().context(|| format!("cannot write `{}`", path.display()))

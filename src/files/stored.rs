@@ -24,6 +24,7 @@ pub trait Stored: Serialize + DeserializeOwned {
             content: T,
         }
         let Some(bytes) = files::optional(fs_err::read(path))? else { return Ok(None) };
+        tracing::debug!(path = %path.display(), bytes = bytes.len(), "read");
         let damage = match serde_json::from_slice::<Whole<Self>>(&bytes) {
             Ok(whole) if whole.format <= Self::FORMAT => return Ok(Some(whole.content)),
             Ok(_) => String::new(),

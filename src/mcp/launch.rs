@@ -66,6 +66,7 @@ pub fn resolve(env: &Env, state: &State, used: &Use, name: &str, project_root: &
         Transport::Stdio => Target::Program(values.program(server)?.into()),
         _ => Target::Remote(values.endpoint(server)?.into()),
     };
+    tracing::debug!(%release, server = %name, secrets = secrets.len(), "the server is approved");
     let named = consent::references(server).filter_map(|reference| {
         if let Reference::Env(name) = reference { env.var(name.split(":-").next().unwrap_or(name)) } else { None }
     });

@@ -55,6 +55,7 @@ impl Probe {
 }
 
 /// Runs the command `words` in `folder`. `limit` covers everything. `secrets` are kept out of the result.
+#[tracing::instrument(level = "debug", skip_all)]
 pub fn probe(words: &[String], folder: &Path, limit: Duration, secrets: &[Secret]) -> Probe {
     let deadline = Instant::now() + limit;
     let program = words.first().map_or("", String::as_str);
@@ -73,6 +74,7 @@ pub fn probe(words: &[String], folder: &Path, limit: Duration, secrets: &[Secret
     };
     // Some servers exit on a first request that is not `initialize`.
     let (Ok(probe) | Err(probe)) = attempt(true).or_else(|_| attempt(false));
+    tracing::debug!(verdict = %probe.verdict, tools = probe.tools, "probed");
     probe
 }
 
@@ -109,6 +111,7 @@ impl<'a> Peer<'a> {
     }
 
     fn request(&mut self, id: u64, method: &str, params: &Value) {
+        tracing::trace!(method, "asking the server");
         self.send(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
     }
 

@@ -55,6 +55,7 @@ pub fn serve(tools: &mut dyn Tools) -> Result<()> {
 }
 
 fn answer(tools: &mut dyn Tools, method: &str, params: &Value) -> Result<Value, Value> {
+    tracing::debug!(method, "answering");
     let about = json!({ "name": "pack", "version": env!("CARGO_PKG_VERSION") });
     let mut result = match method {
         "initialize" => {

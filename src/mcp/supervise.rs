@@ -39,5 +39,6 @@ pub fn run(mut command: Command) -> Result<u8> {
             break server.stop(GRACE);
         }
     };
+    tracing::debug!(code = status.and_then(|status| status.code()), was_stopped = status.is_none(), "the server ended");
     Ok(status.map_or(0, |status| status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)))
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Group;
 use crate::threads::locked;
@@ -82,6 +82,7 @@ impl Ended {
 
 /// One that fails or overruns is killed with its children. What a successful one left running may go on.
 pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration, keep: Keep) -> io::Result<Ended> {
+    let started = Instant::now();
     let (output, writer) = io::pipe()?;
     let errors = if matches!(keep, Keep::Merged(_)) { writer.try_clone()?.into() } else { Stdio::piped() };
     let spawned = Group::spawn(command.stdin(Stdio::piped()).stdout(writer).stderr(errors));
@@ -92,6 +93,7 @@ pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration, keep: Keep) -
     let errors = group.child.stderr.take().map(|pipe| Drain::follow(pipe, Keep::End(64 << 10)));
     std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
     let status = group.wait_for(limit);
+    tracing::debug!(program = ?command.get_program(), code = status.and_then(|status| status.code()), timed_out = status.is_none(), took = ?started.elapsed(), "ran");
     match status {
         Some(status) if status.success() => group.release(),
         _ => _ = group.stop(Duration::ZERO),

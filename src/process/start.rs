@@ -67,7 +67,7 @@ pub fn agent_environment() -> impl Iterator<Item = (OsString, OsString)> {
 pub fn spawn(command: &mut Command) -> io::Result<Child> {
     let child = command.spawn();
     match &child {
-        Ok(child) => tracing::trace!(program = ?command.get_program(), pid = child.id(), "started"),
+        Ok(child) => tracing::debug!(program = ?command.get_program(), pid = child.id(), "started"),
         Err(error) => tracing::debug!(program = ?command.get_program(), %error, "cannot start"),
     }
     child
@@ -78,7 +78,7 @@ pub fn output(command: &mut Command) -> io::Result<Output> {
     let started = Instant::now();
     let output =
         spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?.wait_with_output()?;
-    tracing::trace!(program = ?command.get_program(), code = output.status.code(), took = ?started.elapsed(), "ran");
+    tracing::debug!(program = ?command.get_program(), code = output.status.code(), took = ?started.elapsed(), "ran");
     Ok(output)
 }
 

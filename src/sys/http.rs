@@ -24,6 +24,7 @@ fn builder(url: &Url) -> reqwest::ClientBuilder {
     // Installing fails only if it has been done before.
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds in a tenth of the time of AWS-LC")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+    tracing::debug!(origin = %url.origin().ascii_serialization(), "opening an HTTP client");
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("agent-pack/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
@@ -86,4 +87,21 @@ pub fn hide_credentials(text: &str) -> String {
         hidden.push_str(authority.rfind('@').map_or(part, |at| &part[at + 1..]));
     }
     hidden
+}
+
+/// Hides the query of every URL in `text`. A URL is taken to run to the next blank.
+pub fn hide_queries(text: &str) -> String {
+    let hide = |word: &str| {
+        let (scheme, rest) = word.split_once("://")?;
+        let (address, query) = rest.split_once('?')?;
+        let blank = &word[word.trim_end().len()..];
+        // Here the `?` may be inside a password, so what comes before it is not safe either.
+        let may_be_password = !address.contains('/') && query.contains('@');
+        Some(if may_be_password {
+            format!("{scheme}://***{blank}")
+        } else {
+            format!("{scheme}://{address}?***{blank}")
+        })
+    };
+    text.split_inclusive(char::is_whitespace).map(|word| hide(word).unwrap_or_else(|| word.to_owned())).collect()
 }

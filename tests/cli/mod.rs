@@ -12,6 +12,7 @@ mod hook_scripts;
 mod instructions;
 mod interruptions;
 mod launcher;
+mod logging;
 pub mod prompts;
 mod publishing;
 mod reflexes;

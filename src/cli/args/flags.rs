@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 
+use crate::cli::homes::Homes;
 use crate::cli::work;
 use crate::install::{Allowances, Order, Picking, Wishes};
 use crate::manifest::Name;
 use crate::pack::{Format, Selection};
-use crate::sys::Env;
 
 /// The flags of every command that changes wiring.
 #[derive(Args)]
@@ -441,27 +441,6 @@ pub struct Mcp {
     /// Where the session is [default: the current folder]
     #[arg(long, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
-}
-
-/// Agents strip the environment and repositories can set it, so what agents run names our folders.
-#[derive(Args)]
-pub struct Homes {
-    /// The folder that holds pack's data
-    #[arg(long, value_name = "DIR")]
-    home: Option<PathBuf>,
-    /// The folder that holds its config.toml [default: the same]
-    #[arg(long, value_name = "DIR", requires = "home")]
-    config: Option<PathBuf>,
-}
-
-impl Homes {
-    pub fn apply(self, mut env: Env) -> Env {
-        if let Some(home) = self.home {
-            env.dirs.config = self.config.unwrap_or_else(|| home.clone());
-            env.dirs.data = home;
-        }
-        env
-    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

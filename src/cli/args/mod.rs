@@ -4,9 +4,10 @@ mod flags;
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgAction, Args, Parser, Subcommand};
 
 pub use self::flags::*;
+use super::homes::Homes;
 use super::{completion, crew, work};
 use crate::manifest::Name;
 
@@ -22,25 +23,34 @@ use crate::manifest::Name;
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+// The flags that every command takes. A doc comment here would replace the help's first line.
+#[derive(Args)]
+pub struct Output {
     /// Print one JSON document, errors included
     #[arg(long, global = true, display_order = 900)]
     pub json: bool,
+    /// Log each step to stderr, with timings; -vv logs more
+    #[arg(short, long, global = true, action = ArgAction::Count, display_order = 901)]
+    pub verbose: u8,
 }
 
-/// The same for `pack task` alone.
+/// `pack task` alone, which is quicker to build than `Cli`.
 #[derive(Parser)]
 #[command(name = "pack", bin_name = "pack", max_term_width = 110)]
 pub struct TaskCli {
     #[command(subcommand)]
     command: Tasks,
-    /// Print one JSON document, errors included
-    #[arg(long, global = true, display_order = 900)]
-    json: bool,
+    #[command(flatten)]
+    output: Output,
 }
 
 impl From<TaskCli> for Cli {
-    fn from(TaskCli { command, json }: TaskCli) -> Self {
-        Self { command: Command::Tasks(command.into()), json }
+    fn from(TaskCli { command, output }: TaskCli) -> Self {
+        Self { command: Command::Tasks(command.into()), output }
     }
 }
 
@@ -254,6 +264,20 @@ pub enum Command {
         /// The agent's own name for the event
         event: String,
     },
+}
+
+impl Command {
+    /// The folders that the command names, if it is a server that agents start.
+    pub fn server_homes(&self) -> Option<&Homes> {
+        match self {
+            Self::Mcp(mcp) => Some(&mcp.homes),
+            Self::Tasks(tasks) => match &**tasks {
+                Tasks::Task(work::args::Task::Serve(homes)) => Some(homes),
+                Tasks::Task(_) => None,
+            },
+            _ => None,
+        }
+    }
 }
 
 #[cfg(test)]

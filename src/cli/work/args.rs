@@ -537,5 +537,5 @@ pub enum Task {
     Status(Which),
     /// Serve the task tools over MCP on stdio (agents run this)
     #[command(after_help = "Example:\n  pack task serve")]
-    Serve(crate::cli::args::Homes),
+    Serve(crate::cli::homes::Homes),
 }

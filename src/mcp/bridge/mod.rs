@@ -148,6 +148,7 @@ impl Bridge {
         let _turn = turn.filter(|_| matches!(&*outgoing.method, "initialize" | "notifications/initialized"));
         let Err(failure) = self.exchange(&outgoing, false).await else { return };
         let failure = Failure { detail: secret::redact(&failure.detail, &self.wire.secrets), ..failure };
+        tracing::debug!(method = %outgoing.method, verdict = %failure.verdict, "not delivered");
         // An agent takes "no such method" as its cue to try the older handshake.
         let code = if outgoing.method == "server/discover" { UNKNOWN_METHOD } else { INTERNAL_ERROR };
         self.answer_all(&outgoing, &failure.to_error(code));
@@ -164,6 +165,7 @@ impl Bridge {
             self.pending.borrow_mut().push(Pending { id: id.clone(), hidden, reply });
             replies.push(receiver);
         }
+        tracing::debug!(method = %outgoing.method, bytes = outgoing.text.len(), "to the server");
         let is_greeting = outgoing.method == "initialize";
         match self.transport.get() {
             Transport::Sse => Box::pin(self.post_to_stream(outgoing)).await?,
@@ -217,6 +219,7 @@ impl Bridge {
                 let _ = answered.reply.send(text.to_owned());
             }
         }
+        tracing::trace!(bytes = text.len(), is_for_agent, "from the server");
         if is_for_agent {
             emit(text);
         }

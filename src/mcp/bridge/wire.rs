@@ -1,6 +1,6 @@
 //! HTTP requests to one origin, and what a refusal means.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use reqwest::header::{self, HeaderMap};
 use reqwest::{Client, Method, Response, StatusCode};
@@ -61,7 +61,9 @@ impl Wire {
                 own.insert(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"));
                 request = request.body(body.to_owned());
             }
+            let started = Instant::now();
             let response = request.headers(own).send().await.map_err(|error| self.unreachable(error))?;
+            tracing::debug!(%method, status = response.status().as_u16(), took = ?started.elapsed(), "HTTP request");
             // The other redirects would turn a POST into a GET.
             let keeps_method = method == Method::GET || matches!(response.status().as_u16(), 307 | 308);
             match http::redirect_target(&url, response.status(), response.headers()) {

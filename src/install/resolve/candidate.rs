@@ -1,0 +1,132 @@
+//! A fetched pack whose signatures hold. Whether to trust their keys is for the `trust` stage.
+
+use std::sync::Arc;
+
+use crate::bundle::{PublicKey, Seal};
+use crate::error::Result;
+use crate::install::context::StoredPacks;
+use crate::manifest::{Name, Problems};
+use crate::pack::{LeftOut, Pack, Recipe, Selection};
+use crate::source::{Fetched, Source};
+use crate::state::{Identity, Release, Request};
+use crate::{import, reflex};
+
+pub struct Candidate {
+    /// The pack with all of its components.
+    pub pack: Arc<Pack>,
+    /// The proof of its signatures. `None` if it is unsigned, or comes from the store.
+    pub seal: Option<Seal>,
+    pub problems: Problems,
+    pub source: Source,
+    pub commit: Option<String>,
+    /// Its name here, which `--as` can change.
+    pub name: Name,
+    /// What the user asked for, which an update follows.
+    pub request: Request,
+    pub recipe: Recipe,
+    pub selection: Selection,
+    /// Set if it comes from the store, and so has been trusted before.
+    pub stored: Option<Release>,
+}
+
+impl Candidate {
+    /// Hashes, verifies and imports what was fetched.
+    pub fn read(fetched: &Fetched, recipe: &Recipe, alias: Option<&Name>) -> Result<Self> {
+        // An archive that is signed as a whole is read as it is.
+        let recipe = if fetched.signature.is_some() { &Recipe::default() } else { recipe };
+        let mut tree = import::load_tree(&fetched.listing, recipe)?;
+        let seal = Seal::verify(&mut tree)?;
+        let mut problems = Problems::default();
+        let default_name = alias.cloned().or_else(|| fetched.source.default_name());
+        let mut pack = import::read(tree, seal.as_ref(), default_name, &mut problems)?;
+        reflex::check(&pack, false, &mut problems);
+        if seal.is_some() {
+            pack.left_out.extend(import::choices::components_of(recipe).into_iter().map(|key| LeftOut {
+                name: format!("the marketplace's `{key}`"),
+                reason: "the pack's signature does not cover that".into(),
+            }));
+        }
+        let of_archive = |signature| Seal::of_archive(signature, &pack.name, &pack.version, &pack.tree);
+        Ok(Self {
+            name: alias.unwrap_or(&pack.name).clone(),
+            seal: seal.or_else(|| fetched.signature.as_ref().map(of_archive)),
+            pack: Arc::new(pack),
+            problems,
+            source: fetched.source.clone(),
+            commit: fetched.commit.clone(),
+            request: Request::of(fetched.source.clone())?,
+            recipe: recipe.clone(),
+            selection: Selection::default(),
+            stored: None,
+        })
+    }
+
+    /// A release that is in the store already.
+    pub fn from_store(stored: &StoredPacks, release: &Release) -> Result<Self> {
+        Ok(Self {
+            pack: stored.whole(release)?,
+            seal: None,
+            problems: Problems::default(),
+            source: Source::recorded(&release.source)?,
+            commit: release.commit.clone(),
+            name: release.name.clone(),
+            request: release.request.clone(),
+            recipe: release.recipe.clone(),
+            selection: release.selection.clone(),
+            stored: Some(release.clone()),
+        })
+    }
+
+    /// Who it says that it is from.
+    pub fn identity(&self) -> Identity {
+        match (&self.stored, &self.source, &self.seal) {
+            (Some(stored), ..) => stored.identity.clone(),
+            (_, Source::Embedded(_), _) => Identity::BuiltIn,
+            (.., Some(seal)) => Identity::Key(seal.signer()),
+            (_, source, None) => Identity::Unsigned(source.identity()),
+        }
+    }
+
+    /// Every key that has signed it.
+    pub fn signers(&self) -> impl Iterator<Item = PublicKey> {
+        self.seal.iter().flat_map(Seal::signers)
+    }
+
+    /// Its record, under the identity that it claims.
+    pub fn claimed_release(&self) -> Release {
+        self.release(self.identity())
+    }
+
+    /// Its record, under the identity that the `trust` stage has found.
+    pub fn release(&self, identity: Identity) -> Release {
+        let (mut request, selection) = (self.request.clone(), self.selection.clone());
+        // A download's query may be a credential.
+        if matches!(self.source, Source::Download(_)) && request.source.contains("://") {
+            request.source.truncate(request.source.find('?').unwrap_or(request.source.len()));
+        }
+        if let Some(stored) = &self.stored {
+            return Release { request, selection, ..stored.clone() };
+        }
+        Release {
+            name: self.name.clone(),
+            declared_name: self.pack.name.clone(),
+            version: self.pack.version.clone(),
+            digest: self.pack.digest,
+            counter_signers: self.signers().filter(|key| identity != Identity::Key(*key)).collect(),
+            identity,
+            vouched_by: None,
+            source: self.source.to_string(),
+            commit: self.commit.clone(),
+            format: self.pack.format,
+            needs: self.pack.manifest.dependencies.clone(),
+            recipe: self.recipe.clone(),
+            request,
+            selection,
+        }
+    }
+
+    /// The pack with only the selected components.
+    pub fn selected(&self) -> Arc<Pack> {
+        self.selection.of(&self.pack)
+    }
+}

@@ -1,0 +1,104 @@
+//! Taking one pack from a source that may offer several, as a marketplace does.
+
+use super::Resolver;
+use super::candidate::Candidate;
+use crate::error::{Code, Context as _, Error, Result};
+use crate::import::choices::{self, Choice, Whereabouts};
+use crate::install::fetch;
+use crate::manifest::Name;
+use crate::pack::{Format, Recipe};
+use crate::source::Source;
+use crate::state::Request;
+use crate::sys::Digest;
+use crate::text;
+
+const MAX_NAMES_SHOWN: usize = 40;
+
+/// The packs that `source` lists. Empty if it is itself one pack.
+pub(super) fn of(resolver: &Resolver<'_>, source: &Source, format: Option<Format>) -> Result<Vec<Choice>> {
+    if format == Some(Format::Skills) {
+        return Ok(Vec::new());
+    }
+    let found = resolver.sources.fetch(source).and_then(|fetched| choices::find(&fetched.listing));
+    found.context(|| fetch::cannot_get(resolver.context.env, source))
+}
+
+/// The pack of `source` that `request` picks, or its only one.
+pub(super) fn resolve(
+    resolver: &Resolver<'_>,
+    source: &Source,
+    request: &Request,
+    alias: Option<&Name>,
+) -> Result<Candidate> {
+    let choices = of(resolver, source, request.format)?;
+    let chosen = match (&request.pick, &choices[..]) {
+        (pick, []) => {
+            let candidate = resolver.read(source, &Recipe { format: request.format, ..Recipe::default() }, alias)?;
+            let name = &candidate.pack.name;
+            return match pick.as_ref().filter(|pick| Name::slug(pick).as_ref() != Some(name)) {
+                Some(pick) => Err(Error::new(Code::NotFound, format!("the source has no pack `{pick}`, only {name}"))),
+                None => Ok(candidate),
+            };
+        }
+        (Some(pick), _) => find_choice(&choices, pick)?,
+        (None, [only]) => only,
+        (None, _) => return Err(ambiguous(&fetch::show(resolver.context.env, source), &choices)),
+    };
+    let recipe = Recipe { format: request.format, ..chosen.recipe.clone() };
+    let offered_by = &resolver.sources.fetch(source)?.source;
+    let candidate = read(resolver, Some(offered_by), &Choice { recipe, ..chosen.clone() }, alias)?;
+    let request = Request { pick: Some(chosen.name.clone()), ..Request::of(offered_by.clone())? };
+    Ok(Candidate { request, ..candidate })
+}
+
+/// Reads one entry of a list. `offered_by` is the source that has the list, if the list is in one.
+pub(super) fn read(
+    resolver: &Resolver<'_>,
+    offered_by: Option<&Source>,
+    choice: &Choice,
+    alias: Option<&Name>,
+) -> Result<Candidate> {
+    let refused = |why: &str| Error::new(Code::NothingToInstall, format!("{} cannot be installed: {why}", choice.name));
+    let (source, sha256) = match (&choice.whereabouts, offered_by) {
+        (Whereabouts::Here, Some(source)) => (source.clone(), &None),
+        (Whereabouts::Here, None) => {
+            return Err(refused("it is in the marketplace's repository, so add that as the registry"));
+        }
+        (Whereabouts::Refused(why), _) => return Err(refused(why)),
+        (Whereabouts::Elsewhere { source, sha256 }, _) => {
+            (Source::remote(source).ok_or_else(|| refused("its source is no address"))??, sha256)
+        }
+    };
+    if source.is_local() && !offered_by.is_some_and(Source::is_local) {
+        return Err(refused("its source is on this machine, and the list that names it is not"));
+    }
+    if let Some(expected) = sha256 {
+        let fetched = resolver.sources.fetch(&source).context(|| fetch::cannot_get(resolver.context.env, &source))?;
+        let found = fetched.archive.as_deref().map(Digest::of_file).transpose()?;
+        if found.is_some_and(|found| found.to_string() != *expected) {
+            let message = format!("`{source}` does not have the SHA-256 that the marketplace gives");
+            return Err(Error::new(Code::DigestMismatch, message));
+        }
+    }
+    resolver.read(&source, &choice.recipe, alias)
+}
+
+/// The choice that has, or once had, this name.
+pub fn find_choice<'a>(choices: &'a [Choice], name: &str) -> Result<&'a Choice> {
+    let by_former_name = || choices.iter().find(|choice| choice.former_names.iter().any(|former| former == name));
+    choices.iter().find(|choice| choice.name == name).or_else(by_former_name).ok_or_else(|| {
+        let hint = match text::nearest(name, choices.iter().map(|choice| &*choice.name)) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "`pack inspect SOURCE` lists them".to_owned(),
+        };
+        Error::new(Code::NotFound, format!("the source has no pack `{name}`")).hint(hint)
+    })
+}
+
+fn ambiguous(source: &str, choices: &[Choice]) -> Error {
+    let names = text::join(choices.iter().take(MAX_NAMES_SHOWN).map(|choice| &choice.name), ", ");
+    let more = if choices.len() > MAX_NAMES_SHOWN { ", and more that `pack inspect` lists" } else { "" };
+    Error::new(Code::Ambiguous, format!("`{source}` has {} packs", choices.len()))
+        .cause(format!("{names}{more}"))
+        .hint("choose with `--pick NAME,…` or `--all`; `--format skills` takes all of its skills as one pack")
+}

@@ -1,0 +1,81 @@
+//! The one write path: take the lock, let a command change the draft, and make the disk agree in one transaction.
+
+mod hook_index;
+mod rewire;
+mod secrets;
+mod store;
+mod summarize;
+
+use super::context::Context;
+use super::draft::Draft;
+use super::report::Report;
+use super::team;
+use crate::edit::{self, Transaction};
+use crate::error::Result;
+use crate::files::lock::Lock;
+use crate::files::stored::Stored;
+use crate::state::State;
+use crate::sys::Dirs;
+
+/// Commits what `edit` does to the draft. In a dry run nothing is written, and the report says what would be.
+#[tracing::instrument(name = "apply", level = "debug", skip_all)]
+pub fn change(context: &Context<'_>, edit: impl FnOnce(&mut Draft) -> Result<()>) -> Result<Report> {
+    if context.dry_run {
+        return preview(context, edit);
+    }
+    let (dirs, progress) = (&context.env.dirs, context.progress);
+    let _lock = Lock::acquire(&dirs.data.join("lock"), || progress.status("Waiting", "for another `pack` to finish"))?;
+    if edit::recover(&dirs.data)? {
+        progress.status("Recovered", "from a command that was cut short");
+    }
+    let before = context.state()?;
+    let mut draft = Draft::new(before.clone());
+    edit(&mut draft)?;
+    let mut transaction = Transaction::default();
+    let mut report = prepare(context, &mut draft, &mut transaction)?;
+    store::sync(dirs, &before, &draft, &mut transaction)?;
+
+    // The keyring cannot take part in a transaction, so its new entries are deleted again if that fails.
+    let mut new_accounts = Vec::new();
+    let committed =
+        secrets::sync(context.env, &before, &mut draft, &mut transaction, &mut new_accounts).and_then(|stored| {
+            report.secrets = stored;
+            commit(dirs, &draft.state, transaction)
+        });
+    if committed.is_err() && context.state().is_ok_and(|state| state == before) {
+        secrets::delete_accounts(&new_accounts);
+    }
+    for failure in committed? {
+        progress.warn(&failure);
+    }
+    if !draft.state.discarded_secrets.is_empty() {
+        secrets::delete_discarded(&mut draft.state, progress);
+        commit(dirs, &draft.state, Transaction::default())?;
+    }
+    Ok(report)
+}
+
+/// What `change` would do. It takes no lock and writes nothing.
+pub fn preview(context: &Context<'_>, edit: impl FnOnce(&mut Draft) -> Result<()>) -> Result<Report> {
+    let mut draft = Draft::new(context.state()?);
+    edit(&mut draft)?;
+    prepare(context, &mut draft, &mut Transaction::default())
+}
+
+/// Adds to `transaction` the team files, the hook's index and the wiring that follow from the draft.
+fn prepare(context: &Context<'_>, draft: &mut Draft, transaction: &mut Transaction) -> Result<Report> {
+    draft.drop_orphans();
+    let team_files = team::update_files(draft, transaction, context.progress)?;
+    let receipts = rewire::load_receipts(&context.env.dirs, draft)?;
+    draft.state.scopes.retain(|_, scope| !scope.uses.is_empty());
+    let pointers = rewire::refresh_scopes(context.env, draft)?;
+    let was_hook_index_stale = hook_index::write(context, draft, transaction)?;
+    let (wiring, changes) = rewire::rewire(context, draft, &pointers, &receipts, transaction)?;
+    Ok(Report { was_hook_index_stale, team_files, ..summarize::report(context, draft, wiring, changes)? })
+}
+
+/// Commits `transaction` with `state`. Returns what could not be cleaned up.
+fn commit(dirs: &Dirs, state: &State, mut transaction: Transaction) -> Result<Vec<String>> {
+    transaction.keep_record(State::path(dirs), (*state != State::default()).then(|| state.to_bytes()).transpose()?)?;
+    transaction.commit(&dirs.data)
+}

@@ -1,0 +1,143 @@
+//! Making the report from a draft, its wiring and the changes.
+
+use std::collections::BTreeSet;
+
+use crate::adapters::FALLBACK;
+use crate::error::Result;
+use crate::install::context::Context;
+use crate::install::draft::Draft;
+use crate::install::reconcile::{Action, Change};
+use crate::install::report::{Consent, PackReport, PackStatus, Report};
+use crate::install::target::current_project;
+use crate::install::wiring::{Placement, Status, Unreadable, Wiring};
+use crate::pack::{Format, Kind, Pack};
+use crate::state::{Project, ScopeKey, Use, consent};
+use crate::sys::Env;
+use crate::text;
+
+const MAX_VANISHED_SHOWN: usize = 3;
+
+pub(super) fn report(context: &Context<'_>, draft: &Draft, mut wiring: Wiring, changes: Vec<Change>) -> Result<Report> {
+    mark_edited_as_skipped(context.env, &mut wiring.placements, &changes);
+    let mut report = Report { dry_run: context.dry_run, changes, ..Report::default() };
+    let here = current_project(context.env, &draft.state).map(|project| project.key);
+    for (scope, name) in &draft.summary.changed {
+        match draft.state.find_use(scope, name) {
+            Some(used) if used.on => add_use(&mut report, context, draft, &wiring, scope, used, here.as_ref())?,
+            Some(used) => report.packs.push(PackReport::of_use(scope, used)),
+            None => {}
+        }
+    }
+    let stored = draft.summary.stored.iter();
+    report.packs.extend(stored.map(|release| PackReport::of_release(release, None, PackStatus::Stored)));
+    add_removals(&mut report, draft);
+    add_general_steps(&mut report, context, draft);
+
+    let locate = |config: &Unreadable| {
+        format!("{}:{}: {}", context.env.show(&config.path), config.fault.line, config.fault.message)
+    };
+    report.unreadable = wiring.unreadable.iter().map(locate).collect();
+    (report.placements, report.dispatchers, report.silenced) = (wiring.placements, wiring.dispatchers, wiring.silenced);
+    Ok(report)
+}
+
+/// A capability is not wired where the user's edited version was kept in its place.
+fn mark_edited_as_skipped(env: &Env, placements: &mut [Placement], changes: &[Change]) {
+    let kept: BTreeSet<_> = changes
+        .iter()
+        .filter(|change| change.action == Action::Keep)
+        .map(|change| (&change.path, change.entry.as_ref()))
+        .collect();
+    for placed in placements {
+        if let Status::Wired { path, .. } = &placed.status
+            && (kept.contains(&(path, None)) || kept.contains(&(path, Some(&placed.capability.name))))
+        {
+            let reason = format!("your edited version in `{}` stands in its place", env.show(path));
+            placed.status = Status::Skipped { reason };
+        }
+    }
+}
+
+/// Adds a use that is on: its wiring, its answers, and what is left to the user. `here` is the current project.
+fn add_use(
+    report: &mut Report,
+    context: &Context<'_>,
+    draft: &Draft,
+    wiring: &Wiring,
+    scope: &ScopeKey,
+    used: &Use,
+    here: Option<&ScopeKey>,
+) -> Result<()> {
+    let name = used.name();
+    let pack = draft.pack_of(&context.stored, used.intended())?;
+    let project = here.filter(|_| *scope == ScopeKey::Global).unwrap_or(scope);
+    let answered = |item| Consent { answer: used.answer_in(&item, Some(project)), item };
+    let placements = wiring.placements.iter().filter(|placed| placed.scope == *scope && placed.pack == name);
+    let placements: Vec<_> = placements.cloned().collect();
+
+    if draft.store.packs.contains_key(&pack.digest) {
+        report.steps.extend(empty_options_step(used, &pack));
+    }
+    let steps =
+        wiring.steps.iter().filter(|step| step.scope.as_ref().is_none_or(|own| own == scope && step.pack == name));
+    report.steps.extend(steps.map(|step| step.text.clone()));
+    if used.agents == [FALLBACK] && !used.agents_chosen {
+        let has_skills = placements.iter().any(|placed| placed.capability.kind == Kind::Skill);
+        let outcome = if has_skills { ", so skills went to `.agents/skills`" } else { "" };
+        report.steps.push(format!("no agent was detected{outcome}; name yours with `--agent`"));
+    }
+    report.packs.push(PackReport {
+        left_out: pack.left_out.clone(),
+        consent: Some(consent::items(&pack, used.intended_options()).into_iter().map(answered).collect()),
+        wiring: Some(placements),
+        ..PackReport::of_use(scope, used)
+    });
+    Ok(())
+}
+
+/// An importer gives an empty default to each option that the plugin's own agent would have asked for.
+fn empty_options_step(used: &Use, pack: &Pack) -> Option<String> {
+    let is_empty =
+        |name: &&String| used.intended_options().value(&pack.manifest, name).is_some_and(|value| value.is_empty());
+    let empty = text::join(pack.manifest.options.keys().filter(is_empty), ", ");
+    (pack.format != Format::Pack && !empty.is_empty())
+        .then(|| format!("set what it needs of {empty} with `pack use {} --option KEY=VALUE`", used.name()))
+}
+
+fn add_removals(report: &mut Report, draft: &Draft) {
+    for (scope, release) in &draft.summary.removed {
+        let mut pack = PackReport::of_release(release, scope.as_ref(), PackStatus::Removed);
+        if draft.store.keeps_dropped {
+            report.steps.push(format!("{} stays stored, with its secrets, until `pack gc`", release.name));
+        } else {
+            let left = draft.state.uses().filter(|(_, used)| used.release.name == release.name);
+            pack.uses_left = Some(left.map(|(scope, _)| scope.to_string()).collect());
+        }
+        report.packs.push(pack);
+    }
+}
+
+/// Adds the steps that belong to no one pack, and drops repeated ones.
+fn add_general_steps(report: &mut Report, context: &Context<'_>, draft: &Draft) {
+    for id in draft.summary.dropped_agents.iter().filter(|id| *id != FALLBACK) {
+        report.steps.push(format!("{id} is no longer wired; name it with `--agent` to have it back"));
+    }
+    let vanished: Vec<_> =
+        draft.state.scopes.keys().filter(|key| key.has_vanished()).take(MAX_VANISHED_SHOWN).collect();
+    let is_new = |project: &Project| !context.state().is_ok_and(|state| state.scopes.contains_key(&project.key));
+    if !vanished.is_empty() && draft.rewire.moves.is_empty() && draft.rewire.here.as_ref().is_some_and(is_new) {
+        report.steps.extend(vanished.into_iter().map(ScopeKey::advice_if_moved));
+    }
+    report.steps.extend(restart_step(context, report));
+    let mut seen = BTreeSet::new();
+    report.steps.retain(|step| seen.insert(step.clone()));
+}
+
+fn restart_step(context: &Context<'_>, report: &Report) -> Option<String> {
+    let placements = report.packs.iter().flat_map(|pack| pack.wiring.iter().flatten());
+    let wired = placements.filter(|placed| matches!(placed.status, Status::Wired { .. }));
+    let ids: BTreeSet<_> = wired.map(|placed| &placed.agent).filter(|id| *id != FALLBACK).collect();
+    let names = text::join(ids.iter().filter_map(|id| Some(&context.agents.get(id).ok()?.name)), ", ");
+    let is_changed = report.changes.iter().any(|change| change.action != Action::Keep);
+    (is_changed && !names.is_empty()).then(|| format!("restart any open session of {names}"))
+}

@@ -1,0 +1,252 @@
+//! Getting from the user what each pack needs: options, a yes or no for each item, and secrets.
+
+use std::collections::BTreeMap;
+
+use super::{secrets, trust};
+use crate::error::{Code, Error, Result};
+use crate::install::consent::{Answers, Consented, Proposal, UseOptions, agents, dispatcher, options};
+use crate::install::target::current_project;
+use crate::install::trust::Trusted;
+use crate::install::{Context, PendingInstall};
+use crate::manifest::Dependency;
+use crate::ops::dialog::Dialog;
+use crate::pack::Pack;
+use crate::state::consent::Item;
+use crate::state::{Options, Release, ScopeKey, State, Use};
+use crate::text;
+
+const MAX_SCRIPTS_SHOWN: usize = 5;
+
+/// A pack that has been through trust and consent, and can be switched on.
+pub struct Approved<'a> {
+    pub pending: &'a PendingInstall,
+    pub consented: Consented,
+}
+
+/// One release to get consent for.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    release: &'a Release,
+    pack: &'a Pack,
+    current: Option<&'a Use>,
+    /// Whether `current` is another publisher's pack.
+    is_stranger: bool,
+    /// The release whose stored secrets count. It differs from `release` in a hand-over.
+    secrets_of: &'a Release,
+    /// Whether the command is about this pack alone, so that a secret's short variable is meant for it.
+    is_only_pack: bool,
+    use_options: &'a UseOptions,
+}
+
+/// What the subjects of one command share.
+struct Asking<'a> {
+    context: &'a Context<'a>,
+    dialog: &'a dyn Dialog,
+    state: &'a State,
+    scope: &'a ScopeKey,
+    project: Option<ScopeKey>,
+}
+
+/// Gets consent for packs that `check_trust` has passed.
+#[tracing::instrument(name = "consent", level = "debug", skip_all)]
+pub fn seek_consent<'a>(
+    context: &Context<'_>,
+    dialog: &dyn Dialog,
+    state: &State,
+    scope: &ScopeKey,
+    pending: &'a [PendingInstall],
+) -> Result<Vec<Approved<'a>>> {
+    let asking = Asking::new(context, dialog, state, scope);
+    let asked_for = pending.iter().filter(|pending| !pending.is_dependency).count();
+    let mut approved = Vec::new();
+    for pending in pending {
+        let Trusted { release, inherits, .. } = trust::verdict(context, state, scope, pending).into_result()?;
+        let heir_of = Release { identity: inherits.unwrap_or_else(|| release.identity.clone()), ..release.clone() };
+        let current = state.find_use(scope, &release.name);
+        let is_stranger = |used: &Use| ![&heir_of.identity, &release.identity].contains(&&used.release.identity);
+        let mut consented = asking.ask(&Subject {
+            release: &release,
+            pack: &pending.candidate.selected(),
+            current,
+            is_stranger: current.is_some_and(is_stranger),
+            secrets_of: &heir_of,
+            is_only_pack: asked_for == 1 && !pending.is_dependency,
+            use_options: &pending.options,
+        })?;
+        consented.used.is_dependency = pending.is_dependency && current.is_none_or(|used| used.is_dependency);
+        consented.used.listed = pending.listed.clone().or_else(|| current?.listed.clone());
+        approved.push(Approved { pending, consented });
+    }
+    refuse_waiting_dependency(&approved)?;
+    Ok(approved)
+}
+
+/// Gets consent for one release that is in the store.
+pub fn consent_to_stored(
+    context: &Context<'_>,
+    dialog: &dyn Dialog,
+    state: &State,
+    scope: &ScopeKey,
+    release: &Release,
+    use_options: &UseOptions,
+) -> Result<Consented> {
+    let current = state.find_use(scope, &release.name);
+    Asking::new(context, dialog, state, scope).ask_stored(release, current, use_options, true)
+}
+
+/// Asks what is still open about the packs that are on and `is_wanted`, as they run now.
+///
+/// No version changes. `yes` passes over a pack of which the user has declined a part.
+pub fn complete_consent(
+    context: &Context<'_>,
+    dialog: &dyn Dialog,
+    state: &State,
+    scope: &ScopeKey,
+    yes: bool,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Consented>> {
+    let asking = Asking::new(context, dialog, state, scope);
+    let uses: Vec<_> = state.uses_in(scope).iter().filter(|used| used.on).collect();
+    let complete = |current: &Use| {
+        let as_it_runs = Use { waiting: None, agents_chosen: true, ..current.clone() };
+        let mut answers = current.answers.values().chain(current.checks.values().flat_map(Answers::values));
+        let use_options = UseOptions { yes: yes && answers.all(|answer| *answer), ..UseOptions::default() };
+        let consented = asking.ask_stored(&current.release, Some(&as_it_runs), &use_options, uses.len() == 1)?;
+        let mut used = current.clone();
+        used.answers.extend(consented.used.answers);
+        for (project, answers) in consented.used.checks {
+            used.checks.entry(project).or_default().extend(answers);
+        }
+        Ok(Consented { used, based_on: Some(current.clone()), ..consented })
+    };
+    uses.iter().copied().filter(|used| is_wanted(used.name())).map(complete).collect()
+}
+
+impl<'a> Asking<'a> {
+    fn new(context: &'a Context<'a>, dialog: &'a dyn Dialog, state: &'a State, scope: &'a ScopeKey) -> Self {
+        let project = current_project(context.env, state).map(|project| project.key);
+        Self { context, dialog, state, scope, project }
+    }
+
+    fn ask_stored(
+        &self,
+        release: &Release,
+        current: Option<&Use>,
+        use_options: &UseOptions,
+        is_only_pack: bool,
+    ) -> Result<Consented> {
+        self.state.trust.refuse_revoked(release)?;
+        let pack = &*self.context.stored.selected(release)?;
+        options::check_names(use_options, std::iter::once(pack))?;
+        let is_stranger = current.and_then(|used| used.waiting.as_ref()).is_some_and(|waiting| waiting.is_stranger);
+        self.ask(&Subject { release, pack, current, is_stranger, secrets_of: release, is_only_pack, use_options })
+    }
+
+    fn ask(&self, subject: &Subject<'_>) -> Result<Consented> {
+        let proposal = self.propose(subject)?;
+        self.note_scripts(subject);
+        let answers = self.answer(subject, &proposal.questions())?;
+        let used = proposal.into_use(&answers);
+        let hook_trust = self.ask_hook_trust(subject, &used)?;
+        let Subject { pack, secrets_of, is_only_pack, .. } = *subject;
+        let secrets = secrets::gather(self.context, self.dialog, self.state, &used, pack, secrets_of, is_only_pack)?;
+        Ok(Consented { used, based_on: subject.current.cloned(), secrets, hook_trust })
+    }
+
+    /// Collects what the pure stage needs: the agents, the options, and the packs that are kept in the store.
+    fn propose<'s>(&self, subject: &Subject<'s>) -> Result<Proposal<'s>> {
+        let (Subject { release, pack, current, use_options, .. }, context) = (*subject, self.context);
+        let earlier = current.filter(|_| !subject.is_stranger);
+        let stored = |release: &Release| Some((release.digest, context.stored.whole(release).ok()?));
+        Ok(Proposal {
+            release,
+            pack,
+            current,
+            earlier,
+            earlier_packs: earlier.iter().flat_map(|used| used.releases()).filter_map(stored).collect(),
+            agents: agents::choose(context, current, &use_options.agents)?,
+            options: self.complete_options(pack, options::merge(release, &pack.manifest, earlier, use_options))?,
+            project: self.project.clone(),
+            use_options,
+            policy_approves: context.policy.approves(release),
+        })
+    }
+
+    fn complete_options(&self, pack: &Pack, mut values: Options) -> Result<Options> {
+        if self.context.is_interactive {
+            for name in options::missing(&pack.manifest, &values) {
+                values.0.insert(name.to_owned(), self.dialog.option(&pack.manifest, name)?);
+            }
+        }
+        options::check_values(pack, &values)?;
+        Ok(values)
+    }
+
+    /// The answers of `--yes`, or of the user. With neither, the questions stay open.
+    fn answer(&self, subject: &Subject<'_>, items: &[Item]) -> Result<Answers> {
+        let answers = if subject.use_options.yes {
+            items.iter().inspect(|item| self.dialog.show_approved(item)).map(|item| (item.fingerprint, true)).collect()
+        } else if self.context.is_interactive && !self.context.dry_run {
+            self.dialog.consent(subject.release, items)?
+        } else {
+            Answers::new()
+        };
+        for item in items {
+            tracing::debug!(item = %item.capability, answer = answers.get(&item.fingerprint), "asked");
+        }
+        Ok(answers)
+    }
+
+    /// Whether we may mark our dispatcher as trusted, for each agent of `used` that has an answer.
+    fn ask_hook_trust(&self, subject: &Subject<'_>, used: &Use) -> Result<BTreeMap<String, bool>> {
+        let (context, mut answers) = (self.context, BTreeMap::new());
+        for agent in used.agents.iter().filter_map(|id| context.agents.get(id).ok()).filter(|_| used.waiting.is_none())
+        {
+            let mut answer = self.state.hook_trust.get(&*agent.id).copied();
+            if (answer != Some(true) || subject.use_options.review)
+                && dispatcher::needs_trust(context, agent, self.scope, used, subject.pack)?
+            {
+                let item = dispatcher::item(context, agent)?;
+                let standing =
+                    subject.use_options.standing(&item.fingerprint, answer, context.policy.approves(subject.release));
+                let given = if standing.is_open { self.answer(subject, &[item])? } else { Answers::new() };
+                answer = given.into_values().next().or(standing.answer);
+            }
+            answers.extend(answer.map(|answer| (agent.id.to_string(), answer)));
+        }
+        Ok(answers)
+    }
+
+    /// A skill's scripts need no consent, since the agent's own permissions govern them, but the user should know.
+    fn note_scripts(&self, Subject { release, pack, current, .. }: &Subject<'_>) {
+        if current.is_some_and(|used| used.release.digest == release.digest) {
+            return;
+        }
+        for skill in &pack.skills {
+            let scripts: Vec<_> = skill.scripts(&pack.tree).collect();
+            let more = match scripts.len() {
+                0 => continue,
+                1..=MAX_SCRIPTS_SHOWN => String::new(),
+                count => format!(" and {} more", count - MAX_SCRIPTS_SHOWN),
+            };
+            let listed = text::join(scripts.iter().take(MAX_SCRIPTS_SHOWN), ", ") + &more;
+            let note = format!("skill {} has scripts, which run if the agent is allowed to: {listed}", skill.name);
+            self.context.progress.status("Note", &note);
+        }
+    }
+}
+
+/// A dependency whose new version waits for review keeps running the old, which may not do for a new dependant.
+fn refuse_waiting_dependency(approved: &[Approved<'_>]) -> Result<()> {
+    let uses = || approved.iter().map(|approved| &approved.consented.used);
+    for needed in uses().filter(|used| used.waiting.is_some()) {
+        let range_of = |dependant: &Use| dependant.release.needs.get(needed.name()).and_then(Dependency::range);
+        let is_unmet =
+            |dependant: &&Use| range_of(dependant).is_some_and(|range| !range.matches(&needed.release.version));
+        if let Some(dependant) = uses().find(is_unmet) {
+            let message = format!("{} needs {}, whose changes are not approved", dependant.release, needed.intended());
+            return Err(Error::new(Code::NotApproved, message).hint("run this in a terminal, or add `--yes`"));
+        }
+    }
+    Ok(())
+}

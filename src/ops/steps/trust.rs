@@ -1,0 +1,75 @@
+//! Getting each pack's verdict, and asking the user where only they can decide.
+
+use crate::error::{Error, Result};
+use crate::install::resolve::Candidate;
+use crate::install::trust::{Question, TrustCheck, Trusted, Verdict};
+use crate::install::{Context, PendingInstall};
+use crate::ops::dialog::Dialog;
+use crate::pack::Format;
+use crate::state::{Identity, ScopeKey, State};
+use crate::sys::Progress;
+use crate::text;
+
+/// Fails unless every pack is trusted. Each yes is added to that pack's overrides.
+#[tracing::instrument(name = "trust", level = "debug", skip_all)]
+pub fn check_trust(
+    context: &Context<'_>,
+    dialog: &dyn Dialog,
+    scope: &ScopeKey,
+    pending: &mut [PendingInstall],
+) -> Result<()> {
+    if pending.is_empty() {
+        return Ok(());
+    }
+    // Resolving may have brought revocations.
+    let state = &context.state()?;
+    for pending in pending {
+        let trusted = match verdict(context, state, scope, pending) {
+            Verdict::Ask(Question { doubt, refusal }) if context.is_interactive => {
+                if !dialog.trust(context.env, &pending.candidate, &doubt, &refusal.message)? {
+                    return Err(Error::new(refusal.code, format!("{} was not installed", pending.candidate.name)));
+                }
+                pending.overrides.accept(&doubt);
+                verdict(context, state, scope, pending).into_result()?
+            }
+            verdict => verdict.into_result()?,
+        };
+        tracing::debug!(release = %trusted.release, signer = %trusted.release.identity, "trusted");
+        if pending.candidate.stored.is_none() {
+            announce(context.progress, state, &pending.candidate, &trusted);
+        }
+    }
+    Ok(())
+}
+
+pub fn verdict(context: &Context<'_>, state: &State, scope: &ScopeKey, pending: &PendingInstall) -> Verdict {
+    let PendingInstall { candidate, overrides, .. } = pending;
+    TrustCheck { state, config: &context.config, scope, candidate, overrides }.verdict()
+}
+
+/// Tells the user who the pack is from, how it was read, and what the importer warns of.
+fn announce(progress: &dyn Progress, state: &State, candidate: &Candidate, trusted: &Trusted) {
+    let (release, pack) = (&trusted.release, &candidate.pack);
+    match &release.identity {
+        Identity::BuiltIn => progress.status("Verified", &format!("{release}, built into pack")),
+        Identity::Key(key) => {
+            let voucher = release.vouched_by.map(|key| format!(", vouched for by {}", state.trust.describe(&key)));
+            let signer = state.trust.describe(key) + &voucher.unwrap_or_default();
+            progress.status("Verified", &format!("{release}, signed by {signer}"));
+        }
+        Identity::Unsigned(_) => {
+            progress.status("Accepted", &format!("{release}, unsigned, pinned to {}", release.digest.short()));
+        }
+    }
+    if let Some(Identity::Key(old)) = &trusted.inherits {
+        progress.status("Note", &format!("{} has handed {} over to this key", old.fingerprint(), release.name));
+    }
+    if ![Format::Pack, Format::Skills].contains(&pack.format) {
+        let others = text::join(Format::all_in(&pack.tree).into_iter().filter(|format| *format != pack.format), ", ");
+        let others = if others.is_empty() { others } else { format!("; `--format` can choose {others} instead") };
+        progress.status("Imported", &format!("{} as {}{others}", release.name, pack.format.title()));
+    }
+    for problem in &candidate.problems.0 {
+        progress.warn(&problem.to_string());
+    }
+}

@@ -1,0 +1,100 @@
+//! `pack gc`: free the stored packs that no scope uses or can roll back to, and the cache of those that are gone.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::files;
+use crate::install::registry::Place;
+use crate::install::{Context, apply};
+use crate::source::{self, Source};
+use crate::state::{State, Store};
+use crate::sys::{Digest, Env};
+
+/// A temporary file that is younger may belong to a command that is still at work.
+const GRACE: Duration = Duration::from_secs(3600);
+/// Plans keep repositories in the same folder, under names of this length. They are left to `plan clean`.
+const PLAN_REPOSITORY_NAME_LENGTH: usize = 16;
+
+#[derive(Default, Serialize)]
+pub struct Collected {
+    pub dry_run: bool,
+    pub releases: Vec<String>,
+    pub paths: Vec<PathBuf>,
+    pub bytes: u64,
+}
+
+pub fn collect_garbage(context: &Context<'_>) -> Result<Collected> {
+    let store = Store::new(&context.env.dirs);
+    let mut collected = Collected { dry_run: context.dry_run, ..Collected::default() };
+    let mut kept = State::default();
+    apply::change(context, |draft| {
+        let State { releases, scopes, .. } = &mut draft.state;
+        let in_use = || scopes.values().flat_map(|scope| &scope.uses).flat_map(|used| used.releases());
+        let unused = releases.extract_if(.., |stored| !in_use().any(|kept| kept.is_same(stored)));
+        collected.releases = unused.map(|release| release.to_string()).collect();
+        let is_unused = |path: &PathBuf| {
+            let digest = path.file_name().and_then(|name| Digest::parse(name.to_str()?));
+            digest.is_some_and(|digest| releases.iter().all(|release| release.digest != digest))
+        };
+        collected.paths = entries(store.folder()).into_iter().filter(is_unused).collect();
+        collected.bytes = collected.paths.iter().map(|path| size_of(path)).sum();
+        draft.store.garbage.clone_from(&collected.paths);
+        kept = draft.state.clone();
+        Ok(())
+    })?;
+    for path in unused_in_cache(context.env, &kept) {
+        collected.bytes += size_of(&path);
+        if !context.dry_run {
+            files::optional(if path.is_dir() { fs_err::remove_dir_all(&path) } else { fs_err::remove_file(&path) })?;
+        }
+        collected.paths.push(path);
+    }
+    Ok(collected)
+}
+
+/// The cached repositories, commits and downloads that no release or registry of `state` comes from.
+fn unused_in_cache(env: &Env, state: &State) -> Vec<PathBuf> {
+    let (cache, kept) = (&env.dirs.cache, used_in_cache(env, state));
+    let is_used = |path: &PathBuf| kept.iter().any(|kept| kept.starts_with(path) || path.starts_with(kept));
+    let mut all = entries(&cache.join("git"));
+    all.retain(|path| path.file_name().is_some_and(|name| name.len() != PLAN_REPOSITORY_NAME_LENGTH));
+    let commits = all.iter().filter(|path| is_used(path)).flat_map(|path| entries(path));
+    let commits: Vec<_> = commits.filter(|path| path.is_dir()).collect();
+    all.extend(commits);
+    all.extend(entries(&cache.join("bundles")));
+    // Nothing reads this folder, which earlier releases wrote.
+    all.extend(entries(&cache.join("baselines")));
+    all.retain(|path| !is_used(path) && !is_being_written(path));
+    all
+}
+
+fn used_in_cache(env: &Env, state: &State) -> Vec<PathBuf> {
+    let places = state.registries.iter().filter_map(|registry| Place::parse(&registry.source, env).ok());
+    let mut used: Vec<_> =
+        places.flat_map(Place::sources).filter_map(|source| source::cache_of(&env.dirs, &source)).collect();
+    for release in &state.releases {
+        let source = Source::remote(&release.source).and_then(Result::ok);
+        if let Some(mut path) = source.and_then(|source| source::cache_of(&env.dirs, &source)) {
+            path.extend(&release.commit);
+            used.push(path);
+        }
+    }
+    used
+}
+
+fn is_being_written(path: &Path) -> bool {
+    let age = path.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
+    age.is_some_and(|age| age < GRACE) && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn size_of(path: &Path) -> u64 {
+    let files = walkdir::WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    files.filter_map(|file| Some(file.metadata().ok()?.len())).sum()
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}

@@ -1,0 +1,49 @@
+//! `pack inspect`: look into an installed pack or a source, without installing anything.
+
+use std::sync::Arc;
+
+use super::revocations::with_resolver;
+use crate::bundle::PublicKey;
+use crate::error::Result;
+use crate::import::choices::Choice;
+use crate::install::{Context, Target};
+use crate::manifest::Problems;
+use crate::pack::{Format, Pack};
+use crate::state::{Release, Request, State, Use};
+
+/// A pack, with what is known of it here.
+pub struct Inspected<'a> {
+    pub release: Release,
+    pub pack: Arc<Pack>,
+    pub counter_signers: Vec<PublicKey>,
+    pub problems: Problems,
+    /// Its use in this project or the global scope, if it has one.
+    pub used: Option<&'a Use>,
+}
+
+/// The installed pack with the name `typed`, or else the pack at that source.
+pub fn inspect<'a>(
+    context: &Context<'_>,
+    state: &'a State,
+    typed: &str,
+    pick: Option<String>,
+    format: Option<Format>,
+) -> Result<Inspected<'a>> {
+    let target = Target::with_pack(context.env, state, typed, false);
+    let used = target.and_then(|target| state.find_use(target.key(), typed));
+    let stored = || state.releases.iter().rfind(|release| &*release.name == typed);
+    if let Some(release) = used.map(|used| &used.release).or_else(stored) {
+        let (release, pack) = (release.clone(), context.stored.selected(release)?);
+        return Ok(Inspected { release, pack, counter_signers: Vec::new(), problems: Problems::default(), used });
+    }
+    let request = Request { pick, format, ..Request::typed(typed, context.env)? };
+    let candidate = with_resolver(context, |resolver| resolver.resolve_with_problems(&request, &[], None))?;
+    let release = candidate.claimed_release();
+    let counter_signers = candidate.signers().skip(1).collect();
+    Ok(Inspected { release, counter_signers, pack: candidate.pack, problems: candidate.problems, used: None })
+}
+
+/// The packs of a source that has several.
+pub fn choices(context: &Context<'_>, request: &Request) -> Result<Vec<Choice>> {
+    with_resolver(context, |resolver| resolver.choices(request))
+}

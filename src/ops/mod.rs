@@ -1,0 +1,24 @@
+//! The operations behind the commands, one to a file. Each is a short list of stages.
+//!
+//! `install` has the stages. `steps` joins them to the person at the terminal, who is behind the `Dialog` trait.
+
+pub mod add;
+mod dialog;
+pub mod gc;
+pub mod inspect;
+pub mod install;
+pub mod off;
+pub mod outdated;
+pub mod registry;
+pub mod remove;
+pub mod revocations;
+pub mod rollback;
+pub mod search;
+pub mod secret;
+mod steps;
+pub mod trust;
+pub mod update;
+pub mod r#use;
+
+pub use self::dialog::{Dialog, SecretQuestion};
+pub use self::steps::{AddRequest, Picking};

@@ -1,0 +1,143 @@
+//! `pack trust add`, `remove` and `revoke`.
+
+use std::path::Path;
+
+use super::revocations;
+use crate::bundle::{MAX_KEY_FILE_BYTES, PublicKey};
+use crate::error::{Code, Context as _, Error, Result};
+use crate::files;
+use crate::install::report::PackReport;
+use crate::install::{Context, apply, fetch};
+use crate::state::trust::TrustedKey;
+use crate::state::{Config, State};
+use crate::sys::{Env, http};
+
+const MAX_KEY_LIST_BYTES: u64 = 1 << 20;
+
+/// Trusts the key that was `typed`, or each key of a GitHub account.
+///
+/// `packs` are patterns of the names that it may sign. None means any.
+pub fn add(context: &Context<'_>, name: &str, typed: &str, packs: &[String]) -> Result<Vec<TrustedKey>> {
+    for pattern in packs {
+        globset::Glob::new(pattern).map_err(|why| Error::from(why).code(Code::Usage))?;
+    }
+    let keys = match typed.strip_prefix("github:") {
+        Some(account) => github_keys(context, account)?,
+        None => vec![read_key(context.env, typed)?],
+    };
+    let all: Vec<_> =
+        keys.into_iter().map(|key| TrustedKey { name: name.to_owned(), key, packs: packs.to_vec() }).collect();
+    apply::change(context, |draft| {
+        let trust = &mut draft.state.trust;
+        for trusted in &all {
+            if trust.is_revoked(&trusted.key) {
+                let message = format!("{} the key {}", trust.who_revoked(&trusted.key), trusted.key.fingerprint());
+                return Err(Error::new(Code::Revoked, message).hint("the publisher needs a new key"));
+            }
+            match trust.keys.iter_mut().find(|known| (&known.name, known.key) == (&trusted.name, trusted.key)) {
+                Some(known) => known.clone_from(trusted),
+                None => trust.keys.push(trusted.clone()),
+            }
+        }
+        Ok(())
+    })?;
+    Ok(all)
+}
+
+/// Stops trusting keys for new installs. Returns their fingerprints.
+pub fn remove(context: &Context<'_>, which: &str) -> Result<Vec<String>> {
+    let (env, mut removed) = (context.env, Vec::new());
+    apply::change(context, |draft| {
+        removed = fingerprints(env, &draft.state, which)?;
+        if context.config.trusted_publishers.iter().any(|key| removed.contains(&key.fingerprint())) {
+            return Err(Error::failed(format!("that key is trusted by `{}`", env.show(&Config::path(&env.dirs))))
+                .hint("take it out of `trusted_publishers` there"));
+        }
+        if draft.state.trust.keys.extract_if(.., |known| removed.contains(&known.key.fingerprint())).count() == 0 {
+            return Err(Error::new(Code::NotFound, "that key is not trusted").hint("`pack trust list` shows the keys"));
+        }
+        Ok(())
+    })?;
+    Ok(removed)
+}
+
+/// Distrusts keys, or the stored `NAME@VERSION`, for good. Returns what was revoked, and the packs that it switched off.
+pub fn revoke(context: &Context<'_>, which: &str) -> Result<(Vec<String>, Vec<PackReport>)> {
+    let (mut revoked, mut state) = (Vec::new(), State::default());
+    // The revocation stands by itself, even if some agent's config then cannot be edited.
+    apply::change(context, |draft| {
+        revoked = mark_revoked(context.env, &mut draft.state, which)?;
+        state = draft.state.clone();
+        Ok(())
+    })?;
+    Ok((revoked, revocations::switch_off_refused(context, &state)?))
+}
+
+fn mark_revoked(env: &Env, state: &mut State, which: &str) -> Result<Vec<String>> {
+    let versions = state.releases.iter().filter(|release| format!("{}@{}", release.name, release.version) == which);
+    let digests: Vec<_> = versions.map(|release| release.digest).collect();
+    if !digests.is_empty() {
+        state.trust.revoked_packs.extend(&digests);
+        return Ok(digests.iter().map(ToString::to_string).collect());
+    }
+    let fingerprints = fingerprints(env, state, which)?;
+    state.trust.keys.retain(|known| !fingerprints.contains(&known.key.fingerprint()));
+    for fingerprint in &fingerprints {
+        if !state.trust.revoked.contains(fingerprint) {
+            state.trust.revoked.push(fingerprint.clone());
+        }
+    }
+    Ok(fingerprints)
+}
+
+/// The keys meant by a publisher's name, a fingerprint, a key or a key's file.
+fn fingerprints(env: &Env, state: &State, which: &str) -> Result<Vec<String>> {
+    let named: Vec<_> =
+        state.trust.keys.iter().filter(|known| known.name == which).map(|known| known.key.fingerprint()).collect();
+    if !named.is_empty() {
+        return Ok(named);
+    } else if which.starts_with("SHA256:") && which.parse::<ssh_key::Fingerprint>().is_ok() {
+        return Ok(vec![which.to_owned()]);
+    }
+    let unknown = |_| {
+        Error::new(Code::NotFound, format!("`{which}` is no trusted name, fingerprint or key"))
+            .hint("`pack trust list` shows the keys")
+    };
+    read_key(env, which).map(|key| vec![key.fingerprint()]).map_err(unknown)
+}
+
+/// Reads a public key, given as text or as a file.
+pub(super) fn read_key(env: &Env, typed: &str) -> Result<PublicKey> {
+    let path = env.resolve(typed);
+    let parsed = if path.is_file() {
+        let text = files::read_text(&path, MAX_KEY_FILE_BYTES)?;
+        let mut keys = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+        PublicKey::parse(keys.next().unwrap_or_default()).map_err(|why| format!("{typed}: {why}"))
+    } else if typed.ends_with(".pub") || typed.starts_with(['.', '~']) || Path::new(typed).is_absolute() {
+        PublicKey::parse(typed).map_err(|_| format!("there is no file `{}`", env.show(&path)))
+    } else {
+        PublicKey::parse(typed)
+    };
+    parsed.map_err(|why| Error::failed(why).hint("give a key, or the path of a `.pub` file"))
+}
+
+/// The ed25519 keys that a GitHub account has published for signing.
+fn github_keys(context: &Context<'_>, account: &str) -> Result<Vec<PublicKey>> {
+    if account.is_empty() || !account.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        return Err(Error::new(Code::Usage, format!("`{account}` is not a GitHub account's name")));
+    }
+    let base = context.env.var("GITHUB_API_URL").unwrap_or("https://api.github.com").trim_end_matches('/');
+    let url = url::Url::parse(&format!("{base}/users/{account}/ssh_signing_keys?per_page=100"))?;
+    if !http::is_private_channel(&url) {
+        return Err(Error::new(Code::Source, "keys are fetched only over https").hint("check GITHUB_API_URL"));
+    }
+    let listed = fetch::fetcher(context).download(&url, MAX_KEY_LIST_BYTES);
+    let listed = listed.context(|| format!("cannot get the signing keys of {account}"))?;
+    let listed: Vec<serde_json::Value> = serde_json::from_slice(&listed).unwrap_or_default();
+    let keys: Vec<_> = listed.iter().filter_map(|listed| PublicKey::parse(listed["key"].as_str()?).ok()).collect();
+    if keys.is_empty() {
+        return Err(Error::new(Code::NotFound, format!("{account} has published no ed25519 signing key"))
+            .hint("on GitHub it must be added as a signing key, not only for authentication"));
+    }
+    Ok(keys)
+}

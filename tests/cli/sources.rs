@@ -133,11 +133,13 @@ fn host(world: &World, authorization: &'static str) -> Server {
 }
 
 #[test]
-fn a_public_repository_needs_no_git_program() {
+fn a_repository_needs_git_only_until_it_is_cached() {
     let world = World::new();
     product(&world);
     let add = format!("add git+{}/acme/product//packs/demo", host(&world, "").url);
-    world.pack(&add).env("PATH", "/nonexistent").ok();
+    world.pack(&add).env("PATH", "/nonexistent").refused("program-missing").says("install git");
+    world.pack(&add).args(["--dry-run"]).ok();
+    world.pack(&add).args(["--offline"]).env("PATH", "/nonexistent").ok();
 }
 
 #[test]

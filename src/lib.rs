@@ -1,7 +1,7 @@
 //! `pack` installs signed packs of skills, MCP servers and hooks into coding agents.
 //!
 //! The interface is the command line; this library only hosts it. To read the code, start at
-//! `install`, which ties the other modules together. Each module uses only those listed after it.
+//! `ops`, which ties the other modules together. Each module uses only those listed after it.
 
 mod cli;
 
@@ -9,6 +9,8 @@ mod crew;
 
 mod doctor;
 mod publish;
+
+mod ops;
 
 mod install;
 

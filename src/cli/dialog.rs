@@ -1,21 +1,166 @@
 //! How the operations' questions are worded and asked.
 
+use std::collections::BTreeSet;
+
+use super::render;
 use super::ui::Ui;
-use crate::install::{Dialog, Difference};
+use crate::error::{Error, Result};
+use crate::import::choices::Choice;
+use crate::install::consent::Answers;
+use crate::install::difference::Difference;
+use crate::install::fetch;
+use crate::install::resolve::{Candidate, find_choice};
+use crate::install::team::{LIST_FILE, PackReview};
+use crate::install::trust::Doubt;
+use crate::manifest::Manifest;
+use crate::ops::{Dialog, SecretQuestion};
 use crate::state::consent::Item;
-use crate::sys::Progress;
+use crate::state::trust::Trust;
+use crate::state::{Identity, Release, secrets};
+use crate::sys::{Env, Progress, Prompter, Secret};
+use crate::text;
 
 impl Dialog for Ui {
-    fn approved_setting(&self, pack: &str, change: &str) {
-        self.approval(&format!("{pack}: {change}"));
+    fn pick(&self, choices: &[Choice]) -> Result<Vec<String>> {
+        let rows = choices.iter().map(|choice| (&*choice.name, choice.description.lines().next().unwrap_or_default()));
+        self.offer(&format!("The source has {} packs", choices.len()), &rows.collect::<Vec<_>>());
+        loop {
+            match picked(choices, &self.ask("Which packs? (1 3-5, names, or all)")?) {
+                Ok(names) if names.is_empty() => {
+                    return Err(Error::failed("nothing was picked, so nothing was installed"));
+                }
+                Ok(names) => return Ok(names),
+                Err(error) => self.warn(&error.message),
+            }
+        }
+    }
+
+    fn trust(&self, env: &Env, candidate: &Candidate, doubt: &Doubt, refusal: &str) -> Result<bool> {
+        let (fact, advice, question) = match doubt {
+            Doubt::UnknownPublisher(key) => (
+                format!("fingerprint: {}", key.fingerprint()),
+                "Compare it with the one that the publisher gives out.",
+                format!("Trust this key for {}?", candidate.pack.name),
+            ),
+            Doubt::Unsigned => (
+                format!("digest: {}", candidate.pack.digest),
+                "Nothing shows who made it. A yes holds for these exact files.",
+                "Install it anyway?".to_owned(),
+            ),
+        };
+        self.confirm(
+            refusal,
+            &[format!("source: {}", fetch::show(env, &candidate.source)), fact, advice.into()],
+            &question,
+        )
+    }
+
+    fn consent(&self, release: &Release, items: &[Item]) -> Result<Answers> {
+        let ask = |item: &Item| {
+            let warnings = item.warnings.iter().map(|warning| format!("warning: {warning}"));
+            let details: Vec<_> = item.details.iter().cloned().chain(warnings).collect();
+            let heading = format!("{release} needs your approval for {}", item.capability);
+            Ok((item.fingerprint, self.confirm(&heading, &details, "Allow it?")?))
+        };
+        items.iter().map(ask).collect()
+    }
+
+    fn option(&self, manifest: &Manifest, name: &str) -> Result<String> {
+        let title = manifest.options.get(name).and_then(|input| input.title.as_deref());
+        loop {
+            match self.ask(title.unwrap_or(name))? {
+                value if value.is_empty() => self.warn(&format!("the option `{name}` has no default")),
+                value => return Ok(value),
+            }
+        }
+    }
+
+    fn secret(&self, SecretQuestion { pack, manifest, name, destinations }: &SecretQuestion<'_>) -> Result<Secret> {
+        let input = manifest.secrets.get(*name);
+        let title = input.and_then(|input| input.title.as_deref()).unwrap_or(name);
+        if let Some(description) = input.and_then(|input| input.description.as_deref()) {
+            self.status("Note", &format!("{title}: {description}"));
+        }
+        loop {
+            let value = self.ask_secret(&format!("{title} ({pack} gives it to {})", destinations.join(" and ")))?;
+            if !value.expose().is_empty() || secrets::is_optional(manifest, name) {
+                return Ok(value);
+            }
+            self.warn(&format!("the secret `{name}` cannot be empty; Ctrl-C stops, and changes nothing"));
+        }
+    }
+
+    fn review_team(&self, env: &Env, trust: &Trust, packs: &[&PackReview]) -> Result<bool> {
+        let (mut lines, mut shown_dispatchers) = (Vec::new(), BTreeSet::new());
+        for pack in packs {
+            lines.push(format!("{}, from {}", pack.release, fetch::show(env, &pack.source)));
+            lines.push(format!("  {}", publisher(trust, pack)));
+            let dispatchers = pack.dispatchers.iter().filter(|item| shown_dispatchers.insert(item.fingerprint));
+            for item in pack.items.iter().chain(dispatchers) {
+                lines.push(format!(
+                    "  {}: {}",
+                    item.capability,
+                    text::join(item.details.iter().chain(&item.warnings), "; ")
+                ));
+            }
+            lines.extend(pack.settings.iter().map(|change| format!("  {change}")));
+        }
+        self.confirm(&format!("{LIST_FILE} asks for these, which you have not agreed to yet"), &lines, "Install them?")
+    }
+
+    fn confirm_update(&self, Difference { name, from, to, .. }: &Difference) -> Result<bool> {
+        self.confirm(&format!("{name} {from} would become {to}"), &[], "Update it?")
+    }
+
+    fn confirm_global_removal(&self, names: &[String]) -> Result<bool> {
+        self.confirm("This project has no packs. The global ones are:", names, "Remove those?")
     }
 
     fn show_difference(&self, difference: &Difference) {
-        super::render::difference(self, difference);
+        render::difference(self, difference);
     }
 
-    fn approved(&self, item: &Item) {
+    fn show_approved(&self, item: &Item) {
         self.approval(&format!("{}: {}", item.capability, item.details.join("; ")));
-        item.warnings.iter().for_each(|warning| self.warn(&format!("{}: {warning}", item.capability)));
+        for warning in &item.warnings {
+            self.warn(&format!("{}: {warning}", item.capability));
+        }
+    }
+
+    fn show_approved_setting(&self, pack: &str, change: &str) {
+        self.approval(&format!("{pack}: {change}"));
+    }
+}
+
+/// The names that `answer` picks: by number, by a range such as `3-5`, by name, or `all`.
+fn picked(choices: &[Choice], answer: &str) -> Result<Vec<String>> {
+    let by_numbers = |word: &str| {
+        let (first, last) = word.split_once('-').unwrap_or((word, word));
+        let range = first.parse::<usize>().ok()?.checked_sub(1)?..last.parse().ok()?;
+        choices.get(range).filter(|picked| !picked.is_empty())
+    };
+    let mut names = Vec::new();
+    for word in answer.split([' ', ',']).filter(|word| !word.is_empty()) {
+        let picked = match by_numbers(word) {
+            Some(picked) => picked,
+            None if answer == "all" => choices,
+            None => std::slice::from_ref(find_choice(choices, word)?),
+        };
+        names.extend(picked.iter().map(|choice| choice.name.clone()));
+    }
+    Ok(names)
+}
+
+/// Who a listed pack is from, and what a yes would mean for that.
+fn publisher(trust: &Trust, PackReview { release, doubt, .. }: &PackReview) -> String {
+    match (doubt, &release.identity) {
+        (Some(Doubt::UnknownPublisher(key)), _) => {
+            format!("signed by {}, which you would trust for this pack", key.fingerprint())
+        }
+        (Some(Doubt::Unsigned), _) => {
+            format!("not signed: you would accept the files with the digest {}", release.digest)
+        }
+        (None, Identity::Key(key)) => format!("signed by {}, which is trusted", trust.describe(key)),
+        (None, other) => other.to_string(),
     }
 }

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use super::ui::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Ui, plain};
 use crate::error::Result;
-use crate::install::{
-    Action, Change, Difference, Drift, Failure, PackReport, Placement, Report, Standing, Status, StoredSecret,
-};
+use crate::install::difference::Difference;
+use crate::install::reconcile::{Action, Change, Drift};
+use crate::install::report::{Failure, PackReport, PackStatus, Report, StoredSecret};
+use crate::install::wiring::{Placement, Status};
+use crate::manifest::{Level, Problems};
 use crate::pack::{Kind, LeftOut};
 use crate::state::consent::Answer;
 use crate::state::secrets::keyring_is_off;
@@ -38,7 +40,7 @@ pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
     } else if report.changes.iter().all(|change| change.action == Action::Keep)
         && report.failures.is_empty()
         && report.team_files.is_empty()
-        && report.packs.iter().all(|pack| pack.status == Standing::On)
+        && report.packs.iter().all(|pack| pack.status == PackStatus::On)
     {
         ui.line(if report.packs.is_empty() { "No packs are in use here." } else { "No wiring had to change." });
     }
@@ -59,8 +61,10 @@ pub fn restored(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
             && pack.wiring.is_some()
             && consent.all(|asked| asked.answer != Answer::Unanswered)
     };
-    let is_idle =
-        report.changes.is_empty() && report.team_files.is_empty() && report.secrets.is_empty() && !report.was_inactive;
+    let is_idle = report.changes.is_empty()
+        && report.team_files.is_empty()
+        && report.secrets.is_empty()
+        && !report.was_hook_index_stale;
     if !is_idle || report.dry_run || report.packs.is_empty() || !report.packs.iter().all(is_settled) {
         return self::report(ui, env, report);
     }
@@ -72,6 +76,18 @@ pub fn failures(ui: &Ui, failures: &[Failure]) {
     for Failure { name, error } in failures {
         ui.aside(&[(BAD.bold(), "error: ".to_owned()), plain(format!("{name}: {error}"))]);
         error.hints.iter().for_each(|hint| ui.hint(hint));
+    }
+}
+
+/// Shows what is wrong with a pack. Those whose level is `fatal` are errors, and the rest warnings.
+pub fn problems(ui: &Ui, problems: &Problems, fatal: &[Level]) {
+    for problem in &problems.0 {
+        let label = if fatal.contains(&problem.level) {
+            (BAD, "error: ".to_owned())
+        } else {
+            (CAUTION, "warning: ".to_owned())
+        };
+        ui.out(&[label, plain(problem)]);
     }
 }
 
@@ -128,10 +144,10 @@ fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
         (None, None) => String::new(),
     };
     let (done, would) = match pack.status {
-        Standing::On => ("Using", "Would use"),
-        Standing::Off => ("Switched off", "Would switch off"),
-        Standing::Stored => ("Installed", "Would install"),
-        Standing::Removed => ("Removed", "Would remove"),
+        PackStatus::On => ("Using", "Would use"),
+        PackStatus::Off => ("Switched off", "Would switch off"),
+        PackStatus::Stored => ("Installed", "Would install"),
+        PackStatus::Removed => ("Removed", "Would remove"),
     };
     ui.out(&[
         plain(if report.dry_run { would } else { done }),
@@ -139,7 +155,7 @@ fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
         plain(place),
         (DIM, if pack.dependency { ", as a dependency" } else { "" }.to_owned()),
     ]);
-    if pack.status == Standing::Stored {
+    if pack.status == PackStatus::Stored {
         ui.line(format!("  switch it on with `pack use {}`", pack.name));
     }
     if pack.uses_left.as_ref().is_some_and(Vec::is_empty) {

@@ -12,7 +12,7 @@ use super::routing::{Budget, Demand};
 use crate::adapters::Agent;
 use crate::adapters::worker::Worker;
 use crate::error::{Code, Error, Result};
-use crate::install::Session;
+use crate::install::Context;
 use crate::state::roster::{Effort, Model, Role, Roles, Roster, Seat, Squad, Tier};
 use crate::state::{Config, Project, ScopeKey, Store};
 use crate::sys::json;
@@ -53,7 +53,7 @@ type Layer = (Option<String>, Roster);
 
 impl<'a> Cast<'a> {
     pub fn choose(
-        session: &'a Session<'a>,
+        session: &'a Context<'a>,
         project: &Project,
         order: &Order,
         notices: &mut Vec<String>,
@@ -137,7 +137,7 @@ impl<'a> Cast<'a> {
     }
 }
 
-fn layers(session: &Session<'_>, project: &Project, order: &Order, notices: &mut Vec<String>) -> Result<Vec<Layer>> {
+fn layers(session: &Context<'_>, project: &Project, order: &Order, notices: &mut Vec<String>) -> Result<Vec<Layer>> {
     let mut typed = Roster::default();
     let seat = |id: &crate::manifest::Name| Seat { agent: Some(id.clone()), ..Seat::default() };
     typed.roles.extend([Roles::All, Roles::Reviewers].into_iter().zip(order.agents.iter().map(seat)));
@@ -175,7 +175,7 @@ pub fn package_json(root: &Path) -> serde_json::Value {
 }
 
 impl<'a> Member<'a> {
-    fn of(session: &'a Session<'a>, id: &str) -> Result<Self> {
+    fn of(session: &'a Context<'a>, id: &str) -> Result<Self> {
         let agent = session.agents.get(id)?;
         let worker = agent.worker.as_ref().ok_or_else(|| {
             Error::new(Code::Usage, format!("pack knows no way to run {} as a worker", agent.name))
@@ -189,7 +189,7 @@ impl<'a> Member<'a> {
         Ok(Self { agent, worker, program, model: None, effort: None, models: worker.models.clone() })
     }
 
-    fn first_installed(session: &'a Session<'a>) -> Result<Self> {
+    fn first_installed(session: &'a Context<'a>) -> Result<Self> {
         let able = || session.agents.first_class().filter_map(|agent| Some((agent, agent.worker.as_ref()?)));
         let installed = able().filter_map(|(agent, _)| Self::of(session, &agent.id).ok());
         installed.min_by_key(|member| member.worker.rank.unwrap_or(u32::MAX)).ok_or_else(|| {

@@ -41,7 +41,7 @@ use self::routing::Budget;
 pub use self::start::Forecast;
 pub use self::worker::{RUN_VARIABLE, keeper};
 use crate::error::{Code, Error, Result};
-use crate::install::Session;
+use crate::install::Context;
 use crate::state::Project;
 use crate::sys::git::Checkout;
 use crate::sys::{Env, Prompter};
@@ -66,7 +66,7 @@ pub trait Watcher: Prompter {
 
 /// All that is settled about a project before any run: who works, for whom, and how work is checked.
 pub struct Crew<'a> {
-    session: &'a Session<'a>,
+    session: &'a Context<'a>,
     watcher: &'a dyn Watcher,
     project: Project,
     checkout: Checkout,
@@ -94,8 +94,8 @@ fn as_seconds<S: serde::Serializer>(length: &Duration, serializer: S) -> Result<
 }
 
 /// The git project that holds the current folder.
-pub fn project_of(session: &Session<'_>) -> Result<(Project, Checkout)> {
-    let project = session.project(&session.state()?);
+pub fn project_of(session: &Context<'_>) -> Result<(Project, Checkout)> {
+    let project = crate::install::target::current_project(session.env, &session.state()?);
     project.and_then(|project| Some((project.clone(), project.checkout?))).ok_or_else(|| {
         Error::new(Code::NotFound, "a crew works in a git repository, and this folder is in none")
             .hint("go to one, or run `git init` and commit")
@@ -104,7 +104,7 @@ pub fn project_of(session: &Session<'_>) -> Result<(Project, Checkout)> {
 
 impl<'a> Crew<'a> {
     /// Without an `order` nobody is cast, for a command that calls no worker.
-    pub fn assemble(session: &'a Session<'a>, watcher: &'a dyn Watcher, order: Option<&Order>) -> Result<Self> {
+    pub fn assemble(session: &'a Context<'a>, watcher: &'a dyn Watcher, order: Option<&Order>) -> Result<Self> {
         let env = session.env;
         if order.is_some() && env.var(RUN_VARIABLE).is_some() {
             return Err(

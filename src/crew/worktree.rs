@@ -77,16 +77,18 @@ impl<'r> Run<'r> {
         if session.state()?.uses_in(&project.key).is_empty() {
             return Ok(());
         }
-        let touch = |draft: &mut crate::install::Draft| {
+        let touch = |draft: &mut crate::install::draft::Draft| {
             if project.root == self.crew.project.root {
-                draft.touch_elsewhere(&project.key);
+                draft.touch_scope(&project.key);
             } else {
                 draft.touch(&Target::Project(project.clone()));
             }
             Ok(())
         };
         let _alone = locked(&self.structure);
-        session.change(touch).map(drop).context(|| "cannot wire the project's packs into its worktrees")
+        crate::install::apply::change(session, touch)
+            .map(drop)
+            .context(|| "cannot wire the project's packs into its worktrees")
     }
 }
 

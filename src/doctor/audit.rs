@@ -5,8 +5,12 @@ use serde::Serialize;
 use crate::bundle::Seal;
 use crate::error::Result;
 use crate::import;
-use crate::install::{self, Session, Team};
+use crate::install::resolve::Resolver;
+use crate::install::target::current_project;
+use crate::install::team::Team;
+use crate::install::{self, Context, apply};
 use crate::manifest::{Level, Problems};
+use crate::ops::revocations;
 use crate::pack::Format;
 use crate::source::Source;
 use crate::state::{Identity, Release, ScopeKey, State, Store, Use};
@@ -26,8 +30,9 @@ pub struct Finding {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Check {
     Store,
     Wiring,
@@ -45,13 +50,13 @@ impl Audit {
 }
 
 /// Of this project and the global scope.
-pub fn audit(session: &Session<'_>) -> Result<Audit> {
-    let mut audit = Audit::default();
-    for failure in session.refresh_registries() {
+pub fn audit(context: &Context<'_>) -> Result<Audit> {
+    let (mut audit, resolver) = (Audit::default(), Resolver::new(context));
+    for failure in revocations::refresh(&resolver) {
         audit.add(Check::Revocation, None, format!("revocations cannot be checked: {}", failure.error));
     }
-    let state = session.state()?;
-    let project = session.project(&state);
+    let state = context.state()?;
+    let project = current_project(context.env, &state);
     let scopes: Vec<_> = project.iter().map(|project| project.key.clone()).chain([ScopeKey::Global]).collect();
     for (_, used) in state.uses().filter(|(key, _)| scopes.contains(key)) {
         audit.packs += 1;
@@ -59,24 +64,24 @@ pub fn audit(session: &Session<'_>) -> Result<Audit> {
             let check = if refusal.code == crate::error::Code::Forbidden { Check::Policy } else { Check::Revocation };
             audit.add(check, Some(used.name()), refusal);
         }
-        check_origin(session, &state, used, &mut audit);
-        check_release(session, &state, &used.release, &mut audit)?;
+        check_origin(&resolver, &state, used, &mut audit);
+        check_release(context, &state, &used.release, &mut audit)?;
     }
-    let (hashed, faults) = install::rehash_wiring(session.env, &scopes)?;
+    let (hashed, faults) = install::receipts::rehash_wiring(context.env, &scopes)?;
     audit.files += hashed;
     faults.iter().for_each(|(pack, fault)| audit.add(Check::Wiring, pack.as_deref(), fault));
     // Entries in configs have no digest, and are compared with what they should be.
-    match session.preview(|draft| super::touch_here(session, draft)) {
+    match apply::preview(context, |draft| super::touch_here(context, draft)) {
         Ok(report) => {
             let entries = report
                 .changes
                 .iter()
-                .filter(|change| change.entry.is_some() && change.drift != Some(install::Drift::Tracked));
+                .filter(|change| change.entry.is_some() && change.drift != Some(install::reconcile::Drift::Tracked));
             entries.for_each(|change| {
-                audit.add(Check::Wiring, None, format!("{} is not as it was wired", change.describe(session.env)))
+                audit.add(Check::Wiring, None, format!("{} is not as it was wired", change.describe(context.env)))
             });
             report.unreadable.iter().for_each(|fault| audit.add(Check::Wiring, None, fault));
-            if report.was_inactive {
+            if report.was_hook_index_stale {
                 audit.add(Check::Wiring, None, "what the dispatcher reads is not what was approved");
             }
         }
@@ -93,10 +98,11 @@ pub fn audit(session: &Session<'_>) -> Result<Audit> {
     Ok(audit)
 }
 
-fn check_origin(session: &Session<'_>, state: &State, used: &Use, audit: &mut Audit) {
+fn check_origin(resolver: &Resolver<'_>, state: &State, used: &Use, audit: &mut Audit) {
     let registry = used.release.request.registry_name().and_then(|(registry, _)| registry);
-    let is_known =
-        |name: &&str| *name == install::DEFAULT_REGISTRY || state.registries.iter().any(|known| *known.name == **name);
+    let is_known = |name: &&str| {
+        *name == install::registry::DEFAULT_REGISTRY || state.registries.iter().any(|known| *known.name == **name)
+    };
     if let Some(unknown) = registry.filter(|name| !is_known(name)) {
         let message = format!(
             "its registry {unknown} is not added here, so revocations cannot be checked; run `pack registry add {unknown} ADDRESS`"
@@ -105,13 +111,13 @@ fn check_origin(session: &Session<'_>, state: &State, used: &Use, audit: &mut Au
     }
     // The store still has the locked files, but a teammate would get the folder's.
     let is_folder = matches!(Source::recorded(&used.release.source), Ok(Source::Folder(_)));
-    if let Some(Err(error)) = (is_folder && used.listed.is_some()).then(|| session.reacquire(&used.release)) {
+    if let Some(Err(error)) = (is_folder && used.listed.is_some()).then(|| resolver.refetch(&used.release)) {
         audit.add(Check::Lock, Some(used.name()), error);
     }
 }
 
-fn check_release(session: &Session<'_>, state: &State, release: &Release, audit: &mut Audit) -> Result<()> {
-    let (store, name) = (Store::new(&session.env.dirs), Some(&*release.name));
+fn check_release(context: &Context<'_>, state: &State, release: &Release, audit: &mut Audit) -> Result<()> {
+    let (store, name) = (Store::new(&context.env.dirs), Some(&*release.name));
     let Ok(stored) = store.load_whole(release).map_err(|error| audit.add(Check::Store, name, error)) else {
         return Ok(());
     };
@@ -157,7 +163,7 @@ fn check_release(session: &Session<'_>, state: &State, release: &Release, audit:
     {
         audit.add(Check::Signature, name, format!("{release} no longer has its signature by {}", key.fingerprint()));
     }
-    let is_trusted = release.signers().any(|key| state.trust.allows(&session.config, &key, &release.declared_name));
+    let is_trusted = release.signers().any(|key| state.trust.allows(&context.config, &key, &release.declared_name));
     if !is_trusted && state.trust.refuse_revoked(release).is_ok() {
         audit.add(Check::Signature, name, format!("no key that signed {release} is still trusted"));
     }

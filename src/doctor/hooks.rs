@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::hook::PROBE_KEY;
-use crate::install::Dispatcher;
+use crate::install::wiring::Dispatcher;
 use crate::process;
 use crate::process::capture::{self, Keep};
 

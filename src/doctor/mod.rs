@@ -14,7 +14,14 @@ pub use self::hooks::DispatcherHealth;
 pub use self::servers::ServerHealth;
 use crate::adapters::Pointer;
 use crate::error::Result;
-use crate::install::{Action, Change, Dispatcher, Draft, Drift, EXCLUDE_HEADING, Session, Target, Team};
+use crate::install::draft::Draft;
+use crate::install::reconcile::{Action, Change, Drift};
+use crate::install::resolve::Resolver;
+use crate::install::target::current_project;
+use crate::install::team::Team;
+use crate::install::wiring::{Dispatcher, EXCLUDE_HEADING};
+use crate::install::{Context, Target, apply};
+use crate::ops::revocations;
 use crate::state::{Project, Release, State, Store};
 use crate::{edit, text};
 
@@ -68,16 +75,16 @@ impl Diagnosis {
 }
 
 /// Looks at this project and the global scope. `limit` is how long each server may take.
-pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diagnosis> {
+pub fn examine(context: &Context<'_>, fix: bool, limit: Duration) -> Result<Diagnosis> {
     let mut diagnosis = Diagnosis::default();
     if fix {
-        repair(session, &mut diagnosis)?;
+        repair(context, &mut diagnosis)?;
     }
-    let state = session.state()?;
-    let project = session.project(&state);
+    let state = context.state()?;
+    let project = current_project(context.env, &state);
     let in_effect = state.in_effect(project.as_ref().map(|project| &project.key));
-    for (release, why) in damaged_releases(session, &state) {
-        let path = Store::new(&session.env.dirs).root(release.digest);
+    for (release, why) in damaged_releases(context, &state) {
+        let path = Store::new(&context.env.dirs).root(release.digest);
         diagnosis.add(
             Kind::StoreChanged,
             Some(path),
@@ -85,20 +92,20 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
             if fix { format!("run `pack add {}`", release.source) } else { FIX.into() },
         );
     }
-    let placements = match session.preview(|draft| touch_here(session, draft)) {
+    let placements = match apply::preview(context, |draft| touch_here(context, draft)) {
         Ok(report) => {
             report
                 .unreadable
                 .into_iter()
                 .for_each(|fault| diagnosis.add(Kind::MalformedConfig, None, fault, "fix that line"));
-            report.changes.iter().for_each(|change| note_drift(session, change, &mut diagnosis));
-            if report.was_inactive {
+            report.changes.iter().for_each(|change| note_drift(context, change, &mut diagnosis));
+            if report.was_hook_index_stale {
                 diagnosis.add(Kind::Outdated, None, "what the dispatcher reads is missing or out of date".into(), FIX);
             }
             report.silenced.into_iter().for_each(|(cause, fix)| diagnosis.add(Kind::Silenced, None, cause, fix));
             let is_used =
                 |dispatcher: &&Dispatcher| in_effect.iter().any(|(_, used)| used.agents.contains(&dispatcher.agent));
-            let folder = project.as_ref().map_or(&session.env.cwd, |project| &project.root);
+            let folder = project.as_ref().map_or(&context.env.cwd, |project| &project.root);
             diagnosis.dispatchers =
                 report.dispatchers.iter().filter(is_used).map(|dispatcher| hooks::fire(dispatcher, folder)).collect();
             report.placements
@@ -110,7 +117,7 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
             Vec::new()
         }
     };
-    if edit::is_pending(&session.env.dirs.data) {
+    if edit::is_pending(&context.env.dirs.data) {
         diagnosis.add(Kind::Interrupted, None, "a command has not finished its changes".into(), FIX);
     }
     let has_our_lines = |project: &&Project| {
@@ -131,7 +138,7 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
     if let Some(message) = project.as_ref().and_then(|project| Team::describe_missing(project, &state)) {
         diagnosis.add(Kind::Missing, None, message, "run `pack install`");
     }
-    check_binary(session, &state, &mut diagnosis)?;
+    check_binary(context, &state, &mut diagnosis)?;
     for (used, waiting) in in_effect.iter().filter_map(|(_, used)| Some((used, used.waiting.as_ref()?))) {
         let message = format!("{} waits for your review, and {} still runs", waiting.release, used.release.version);
         diagnosis.add(Kind::Waiting, None, message, format!("run `pack use {}`", used.name()));
@@ -139,50 +146,52 @@ pub fn examine(session: &Session<'_>, fix: bool, limit: Duration) -> Result<Diag
     for refusal in in_effect.iter().filter_map(|(_, used)| state.trust.refuse_revoked(&used.release).err()) {
         diagnosis.add(Kind::Forbidden, None, refusal.to_string(), format!("{FIX}, which switches it off"));
     }
-    diagnosis.servers = servers::probe_all(session, &state, project.as_ref(), &placements, limit)?;
+    diagnosis.servers = servers::probe_all(context, &state, project.as_ref(), &placements, limit)?;
     Ok(diagnosis)
 }
 
-fn touch_here(session: &Session<'_>, draft: &mut Draft) -> Result<()> {
-    let project = session.project(&draft.state).filter(|project| draft.state.scopes.contains_key(&project.key));
+fn touch_here(context: &Context<'_>, draft: &mut Draft) -> Result<()> {
+    let project =
+        current_project(context.env, &draft.state).filter(|project| draft.state.scopes.contains_key(&project.key));
     project.map(Target::Project).into_iter().chain([Target::Global]).for_each(|target| draft.touch(&target));
     Ok(())
 }
 
-fn repair(session: &Session<'_>, diagnosis: &mut Diagnosis) -> Result<()> {
-    session.unwire_refused()?;
-    let state = session.state()?;
+fn repair(context: &Context<'_>, diagnosis: &mut Diagnosis) -> Result<()> {
+    revocations::switch_off_refused(context, &context.state()?)?;
+    let resolver = Resolver::new(context);
+    let state = context.state()?;
     let mut sound = Vec::new();
-    for (release, _) in damaged_releases(session, &state) {
-        match session.reacquire(release) {
+    for (release, _) in damaged_releases(context, &state) {
+        match resolver.refetch(release) {
             Ok(pack) => sound.push((release, pack)),
-            Err(error) => session.dialog.warn(&error.to_string()),
+            Err(error) => context.progress.warn(&error.to_string()),
         }
     }
-    let report = session.change(|draft| {
+    let report = apply::change(context, |draft| {
         sound.iter().for_each(|(release, pack)| draft.store((*release).clone(), pack));
         // Every project's pointers name the binary, so all are rewritten when it has moved.
         for (key, scope) in &state.scopes {
-            if !key.has_vanished() && Pointer::new(session.env, Some(&scope.binary))?.binary != scope.binary {
-                draft.touch_elsewhere(key);
+            if !key.has_vanished() && Pointer::new(context.env, Some(&scope.binary))?.binary != scope.binary {
+                draft.touch_scope(key);
             }
         }
-        touch_here(session, draft)
+        touch_here(context, draft)
     });
     match report {
         Ok(report) => {
             diagnosis.fixed = report.changes.into_iter().filter(|change| change.action != Action::Keep).collect();
             diagnosis.refetched = sound.iter().map(|(release, _)| release.to_string()).collect();
         }
-        Err(error) => session.dialog.warn(&format!("nothing could be repaired: {error}")),
+        Err(error) => context.progress.warn(&format!("nothing could be repaired: {error}")),
     }
     Ok(())
 }
 
 /// The releases in use here whose stored files are not the verified ones, each with how.
-fn damaged_releases<'a>(session: &Session<'_>, state: &'a State) -> Vec<(&'a Release, String)> {
-    let store = Store::new(&session.env.dirs);
-    let here = session.project(state).map(|project| project.key);
+fn damaged_releases<'a>(context: &Context<'_>, state: &'a State) -> Vec<(&'a Release, String)> {
+    let store = Store::new(&context.env.dirs);
+    let here = current_project(context.env, state).map(|project| project.key);
     let uses = state.uses().filter(|(key, used)| used.on && (key.folder().is_none() || Some(*key) == here.as_ref()));
     let damage = |release: &Release| {
         let Ok(pack) = store.load(release) else { return Some("the index is missing or damaged".to_owned()) };
@@ -196,8 +205,8 @@ fn damaged_releases<'a>(session: &Session<'_>, state: &'a State) -> Vec<(&'a Rel
     uses.filter_map(|(_, used)| Some((&used.release, damage(&used.release)?))).collect()
 }
 
-fn note_drift(session: &Session<'_>, change: &Change, diagnosis: &mut Diagnosis) {
-    let what = change.describe(session.env);
+fn note_drift(context: &Context<'_>, change: &Change, diagnosis: &mut Diagnosis) {
+    let what = change.describe(context.env);
     let (kind, message, fix) = match (change.drift, change.action) {
         (Some(Drift::Tracked), _) => return,
         _ if change.entry.as_deref() == Some(EXCLUDE_HEADING) => return,
@@ -211,8 +220,8 @@ fn note_drift(session: &Session<'_>, change: &Change, diagnosis: &mut Diagnosis)
     diagnosis.add(kind, Some(change.path.clone()), message, fix);
 }
 
-fn check_binary(session: &Session<'_>, state: &State, diagnosis: &mut Diagnosis) -> Result<()> {
-    let running = Pointer::new(session.env, None)?.binary;
+fn check_binary(context: &Context<'_>, state: &State, diagnosis: &mut Diagnosis) -> Result<()> {
+    let running = Pointer::new(context.env, None)?.binary;
     let is_running = |path: &PathBuf| path.canonicalize().ok() == running.canonicalize().ok();
     let is_outdated = diagnosis.problems.iter().any(|finding| finding.kind == Kind::Outdated);
     if let Some(old) =
@@ -225,7 +234,7 @@ fn check_binary(session: &Session<'_>, state: &State, diagnosis: &mut Diagnosis)
         );
         diagnosis.add(Kind::BinaryMoved, Some(old.clone()), message, FIX);
     }
-    if let Some(other) = session.env.which("pack").filter(|found| !is_running(found)) {
+    if let Some(other) = context.env.which("pack").filter(|found| !is_running(found)) {
         let message = format!("another program named `pack` comes first on PATH: `{}`", other.display());
         let folder = running.parent().unwrap_or(&running).display();
         diagnosis.add(

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::adapters::Pointer;
 use crate::error::{Code, Error, Result};
-use crate::install::{Placement, Session, Status};
+use crate::install::Context;
+use crate::install::wiring::{Placement, Status};
 use crate::mcp::{self, Probe, Target, Verdict};
 use crate::pack::{CapabilityId, Kind};
 use crate::state::consent::{self, Answer};
@@ -42,13 +43,13 @@ struct Patient {
 }
 
 pub fn probe_all(
-    session: &Session<'_>,
+    context: &Context<'_>,
     state: &State,
     project: Option<&Project>,
     placements: &[Placement],
     limit: Duration,
 ) -> Result<Vec<ServerHealth>> {
-    let env = session.env;
+    let env = context.env;
     let folder = project.map_or(&env.cwd, |project| &project.root);
     let mut patients = Vec::new();
     for (scope, used) in state.in_effect(project.map(|project| &project.key)) {

@@ -50,7 +50,7 @@ fn change<T>(before: Option<T>, after: Option<T>) -> &'static str {
 
 impl Difference {
     /// With no `old`, as when the store has lost it, everything is new.
-    pub(super) fn between(used: &Use, old: Option<&Pack>, new: &Pack) -> Self {
+    pub fn between(used: &Use, old: Option<&Pack>, new: &Pack) -> Self {
         let (before, after) =
             (old.map(|old| consent::items(old, &used.options)).unwrap_or_default(), consent::items(new, &used.options));
         let capabilities: BTreeSet<_> = before.iter().chain(&after).map(|item| &item.capability).collect();

@@ -1,21 +1,20 @@
 //! What a command did, as plain data. `--json` prints it as it is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use semver::Version;
 use serde::Serialize;
 
-use super::wiring::Wiring;
-use super::{Action, Change, Difference, Dispatcher, Draft, Placement, Session, Status};
-use crate::adapters::FALLBACK;
-use crate::error::{Error, Result};
-use crate::pack::{Format, Kind, LeftOut, Selection};
-use crate::state::consent::{self, Answer, Item};
+use super::difference::Difference;
+use super::reconcile::Change;
+use super::wiring::{Dispatcher, Placement};
+use crate::error::Error;
+use crate::pack::{Format, LeftOut, Selection};
+use crate::state::consent::{Answer, Item};
 use crate::state::secrets::{Place, SecretFile, SecretRecord};
-use crate::state::{Identity, Project, Release, ScopeKey, Use};
+use crate::state::{Identity, Release, ScopeKey, Use};
 use crate::sys::{Digest, Dirs};
-use crate::text;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -32,21 +31,23 @@ pub struct Report {
     pub current: Vec<String>,
     /// The packs that could not be had, of a command that goes on without them.
     pub failures: Vec<Failure>,
-    /// Of every pack in the scopes that were touched.
+    /// What became of each capability of every pack in the touched scopes.
     #[serde(skip)]
     pub placements: Vec<Placement>,
     /// The configs that cannot be read, as `file:line: fault`.
     #[serde(skip)]
-    pub unreadable: Vec<String>,
+    pub unreadable: BTreeSet<String>,
     #[serde(skip)]
     pub dispatchers: Vec<Dispatcher>,
+    /// Why a dispatcher that is needed here would not run, and what to do about it.
     #[serde(skip)]
-    pub silenced: Vec<(String, String)>,
+    pub silenced: BTreeMap<String, String>,
     /// Whether a file that the dispatcher reads was missing or out of date.
     #[serde(skip)]
-    pub was_inactive: bool,
+    pub was_hook_index_stale: bool,
 }
 
+/// A pack or registry that a command went on without.
 #[derive(Debug, Serialize)]
 pub struct Failure {
     pub name: String,
@@ -55,7 +56,7 @@ pub struct Failure {
 
 impl Report {
     /// Adds the report of a further transaction.
-    pub(super) fn absorb(&mut self, more: Self) {
+    pub fn absorb(&mut self, more: Self) {
         self.packs.extend(more.packs);
         self.changes.extend(more.changes);
         self.secrets.extend(more.secrets);
@@ -69,7 +70,7 @@ impl Report {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Standing {
+pub enum PackStatus {
     On,
     Off,
     Stored,
@@ -86,9 +87,10 @@ pub struct PackReport {
     pub source: String,
     pub commit: Option<String>,
     pub format: Format,
-    pub status: Standing,
-    /// Whether it is here only because other packs need it, and whether it follows `packs.toml`.
+    pub status: PackStatus,
+    /// Whether it is here only because other packs need it.
     pub dependency: bool,
+    /// Whether it follows `packs.toml`.
     pub listed: bool,
     #[serde(flatten)]
     pub selection: Selection,
@@ -110,6 +112,7 @@ pub struct PackReport {
     pub uses_left: Option<Vec<String>>,
 }
 
+/// An item that needs consent, with the answer that it has.
 #[derive(Debug, Serialize)]
 pub struct Consent {
     #[serde(flatten)]
@@ -117,6 +120,7 @@ pub struct Consent {
     pub answer: Answer,
 }
 
+/// Where a secret is kept. It never holds the value.
 #[derive(Debug, Serialize)]
 pub struct StoredSecret {
     pub pack: String,
@@ -140,7 +144,7 @@ impl StoredSecret {
 }
 
 impl PackReport {
-    pub fn of_release(release: &Release, scope: Option<&ScopeKey>, status: Standing) -> Self {
+    pub fn of_release(release: &Release, scope: Option<&ScopeKey>, status: PackStatus) -> Self {
         Self {
             name: release.name.to_string(),
             version: release.version.clone(),
@@ -176,127 +180,7 @@ impl PackReport {
             agents: used.agents.clone(),
             options: used.options.0.clone(),
             waiting: used.waiting.as_ref().map(|waiting| waiting.release.version.clone()),
-            ..Self::of_release(&used.release, Some(scope), if used.on { Standing::On } else { Standing::Off })
+            ..Self::of_release(&used.release, Some(scope), if used.on { PackStatus::On } else { PackStatus::Off })
         }
-    }
-}
-
-impl Session<'_> {
-    pub(super) fn report(&self, draft: &Draft, mut wiring: Wiring, changes: Vec<Change>) -> Result<Report> {
-        for placed in &mut wiring.placements {
-            let Status::Wired { path, .. } = &placed.status else { continue };
-            let is_it = |change: &&Change| {
-                change.path == *path && change.entry.as_ref().is_none_or(|entry| *entry == placed.capability.name)
-            };
-            if changes.iter().filter(is_it).any(|change| change.action == Action::Keep) {
-                placed.status = Status::Skipped {
-                    reason: format!("your edited version in `{}` stands in its place", self.env.show(path)),
-                };
-            }
-        }
-        let mut report = Report { dry_run: self.dry_run, changes, ..Report::default() };
-        let here = self.project(&draft.state).map(|project| project.key);
-        for (scope, name) in &draft.focus {
-            let Some(used) = draft.state.find_use(scope, name) else { continue };
-            let mut pack = PackReport::of_use(scope, used);
-            if used.on {
-                let (release, options) = (used.intended(), used.intended_options());
-                let content = self.pack_of(draft, release)?;
-                let items = consent::items(&content, options);
-                pack.left_out.clone_from(&content.left_out);
-                let unset = content
-                    .manifest
-                    .options
-                    .keys()
-                    .filter(|name| options.value(&content.manifest, name).is_some_and(|value| value.is_empty()));
-                let unset = text::join(
-                    unset.filter(|_| content.format != Format::Pack && draft.packs.contains_key(&release.digest)),
-                    ", ",
-                );
-                report.steps.extend(
-                    (!unset.is_empty())
-                        .then(|| format!("set what it needs of {unset} with `pack use {name} --option KEY=VALUE`")),
-                );
-                pack.consent = Some(
-                    items
-                        .into_iter()
-                        .map(|item| Consent {
-                            answer: used
-                                .answer_in(&item, here.as_ref().filter(|_| *scope == ScopeKey::Global).or(Some(scope))),
-                            item,
-                        })
-                        .collect(),
-                );
-                pack.wiring = Some(
-                    wiring
-                        .placements
-                        .iter()
-                        .filter(|placed| (&placed.scope, &placed.pack) == (scope, name))
-                        .cloned()
-                        .collect(),
-                );
-                let steps = wiring
-                    .steps
-                    .iter()
-                    .filter(|step| step.0.as_ref().is_none_or(|own| (own, &step.1) == (scope, name)))
-                    .map(|step| step.2.clone());
-                report.steps.extend(steps);
-            }
-            if used.on && used.agents == [FALLBACK] && !used.agents_chosen {
-                let has_skills = pack.wiring.iter().flatten().any(|placed| placed.capability.kind == Kind::Skill);
-                let outcome = if has_skills { ", so skills went to `.agents/skills`" } else { "" };
-                report.steps.push(format!("no agent was detected{outcome}; name yours with `--agent`"));
-            }
-            report.packs.push(pack);
-        }
-        report.packs.extend(draft.stored.iter().map(|release| PackReport::of_release(release, None, Standing::Stored)));
-        for (scope, release) in &draft.removed {
-            let left = draft
-                .state
-                .uses()
-                .filter(|(_, used)| used.release.name == release.name)
-                .map(|(scope, _)| scope.to_string());
-            let stays = format!("{} stays stored, with its secrets, until `pack gc`", release.name);
-            report.steps.extend(draft.keeps_stored.then_some(stays));
-            report.packs.push(PackReport {
-                uses_left: (!draft.keeps_stored).then(|| left.collect()),
-                ..PackReport::of_release(release, scope.as_ref(), Standing::Removed)
-            });
-        }
-        let dropped = draft.dropped_agents.iter().filter(|id| *id != FALLBACK);
-        report
-            .steps
-            .extend(dropped.map(|id| format!("{id} is no longer wired; name it with `--agent` to have it back")));
-        let is_new_here = |project: &Project| !self.state().is_ok_and(|state| state.scopes.contains_key(&project.key));
-        if draft.moves.is_empty() && draft.here.as_ref().is_some_and(is_new_here) {
-            report.steps.extend(
-                draft.state.scopes.keys().filter(|key| key.has_vanished()).take(3).map(ScopeKey::advice_if_moved),
-            );
-        }
-        report.steps.extend(self.restart_step(&report));
-        let mut seen = std::collections::BTreeSet::new();
-        report.steps.retain(|step| seen.insert(step.clone()));
-
-        let unreadable = wiring
-            .unreadable
-            .iter()
-            .map(|found| format!("{}:{}: {}", self.env.show(&found.path), found.fault.line, found.fault.message));
-        report.unreadable = unreadable.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
-        (report.placements, report.dispatchers) = (wiring.placements, wiring.dispatchers);
-        report.silenced.extend(wiring.silenced);
-        Ok(report)
-    }
-
-    fn restart_step(&self, report: &Report) -> Option<String> {
-        let wired = report
-            .packs
-            .iter()
-            .flat_map(|pack| pack.wiring.iter().flatten())
-            .filter(|placed| matches!(placed.status, Status::Wired { .. }));
-        let ids: std::collections::BTreeSet<_> =
-            wired.map(|placed| &placed.agent).filter(|id| *id != FALLBACK).collect();
-        let names = text::join(ids.iter().filter_map(|id| Some(&self.agents.get(id).ok()?.name)), ", ");
-        let is_changed = report.changes.iter().any(|change| change.action != Action::Keep);
-        (is_changed && !names.is_empty()).then(|| format!("restart any open session of {names}"))
     }
 }

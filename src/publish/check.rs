@@ -52,7 +52,7 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
         Error::new(Code::NotFound, format!("there is no folder `{}`", root.display()))
             .hint("`pack new NAME` starts a pack")
     })?;
-    let listing = folder::list_afresh(&root, &install::wired_paths(env, &root))?;
+    let listing = folder::list_afresh(&root, &install::receipts::wired_paths(env, &root))?;
     let choices = import::choices::find(&listing).unwrap_or_default();
     if let Some(inner) = choices.iter().find(|choice| !choice.recipe.folder.is_empty()) {
         let error = Error::new(Code::InvalidPack, "this folder only holds packs, and is none itself");

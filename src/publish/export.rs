@@ -10,7 +10,8 @@ use crate::bundle::File;
 use crate::error::{Code, Error, Result};
 use crate::files::stored::Stored;
 use crate::hook::instructions;
-use crate::install::{Session, Target};
+use crate::install::apply;
+use crate::install::{Context, Target};
 use crate::manifest::Name;
 use crate::manifest::template::Reference;
 use crate::pack::{CapabilityId, Format, Kind, LeftOut, Pack};
@@ -65,9 +66,9 @@ pub fn plugin(pack: &Pack, format: Format, out: &Path) -> Result<Written> {
 }
 
 /// Writes the skills and instructions of this project's packs into `folder`, to be committed.
-pub fn into(session: &Session<'_>, folder: &Path) -> Result<Written> {
-    let state = session.state()?;
-    let target = session.target(&state, false)?;
+pub fn into(context: &Context<'_>, folder: &Path) -> Result<Written> {
+    let state = context.state()?;
+    let target = Target::choose(context.env, &state, false)?;
     let folder = &folder
         .canonicalize()
         .map_err(|_| Error::new(Code::NotFound, format!("there is no folder `{}`", folder.display())))?;
@@ -87,7 +88,7 @@ pub fn into(session: &Session<'_>, folder: &Path) -> Result<Written> {
     }
     // The wired copies are hidden from git, and make way for these.
     let is_wired_here = target.project().is_some_and(|Project { root, .. }| root == folder);
-    let rewire = |without_skills| rewire(session, &target, without_skills).map(|()| is_wired_here);
+    let rewire = |without_skills| rewire(context, &target, without_skills).map(|()| is_wired_here);
     if is_wired_here {
         rewire(true)?;
     }
@@ -95,7 +96,7 @@ pub fn into(session: &Session<'_>, folder: &Path) -> Result<Written> {
         let (mut written, mut record, mut sections) = (Written::default(), Record::default(), Vec::new());
         let mut skills = Vec::new();
         for used in &uses {
-            let pack = Store::new(&session.env.dirs).load(&used.release)?;
+            let pack = Store::new(&context.env.dirs).load(&used.release)?;
             sections.extend(
                 pack.instructions
                     .as_ref()
@@ -103,7 +104,7 @@ pub fn into(session: &Session<'_>, folder: &Path) -> Result<Written> {
                     .transpose()?
                     .map(|text| instructions::section(&used.release, &text)),
             );
-            for (name, content) in committable_skills(session, used, &pack, &mut written.left_out) {
+            for (name, content) in committable_skills(context, used, &pack, &mut written.left_out) {
                 let is_taken = !earlier.skills.contains_key(&name)
                     && places.iter().any(|place| files::occupied(&place.join(&*name)));
                 if is_taken || record.skills.contains_key(&name) {
@@ -147,9 +148,9 @@ pub fn into(session: &Session<'_>, folder: &Path) -> Result<Written> {
     written
 }
 
-fn rewire(session: &Session<'_>, target: &Target, without_skills: bool) -> Result<()> {
-    let report = session.change(|draft| {
-        draft.without_skills = without_skills;
+fn rewire(context: &Context<'_>, target: &Target, without_skills: bool) -> Result<()> {
+    let report = apply::change(context, |draft| {
+        draft.rewire.without_skills = without_skills;
         draft.touch(target);
         Ok(())
     });
@@ -157,7 +158,7 @@ fn rewire(session: &Session<'_>, target: &Target, without_skills: bool) -> Resul
 }
 
 fn committable_skills(
-    session: &Session<'_>,
+    context: &Context<'_>,
     used: &Use,
     pack: &Pack,
     left_out: &mut Vec<LeftOut>,
@@ -191,7 +192,7 @@ fn committable_skills(
             Some(skill) => {
                 skills.push((
                     skill.name.clone(),
-                    skill.files(pack, |text| filling.document(text), session.agents.left_out_of_skills()),
+                    skill.files(pack, |text| filling.document(text), context.agents.left_out_of_skills()),
                 ));
                 continue;
             }

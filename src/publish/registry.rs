@@ -8,10 +8,12 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::bundle::{PublicKey, SigningKey};
-use crate::error::{Code, Context, Error, Result};
+use crate::error::{Code, Context as _, Error, Result};
 use crate::files;
-use crate::install::index::{self, Entry, INDEX_FILE, Index, Offer, SIGNATURE_FILE};
-use crate::install::{Candidate, Session};
+use crate::install::Context;
+use crate::install::fetch;
+use crate::install::registry::index::{self, Entry, INDEX_FILE, Index, Offer, SIGNATURE_FILE};
+use crate::install::resolve::{Candidate, Resolver};
 use crate::manifest::Name;
 use crate::pack::Format;
 use crate::source::{GitSpec, Source};
@@ -44,10 +46,12 @@ struct Listed {
 }
 
 /// Writes the index and its signature into `folder`, which is then the whole registry.
-pub fn build(session: &Session<'_>, folder: &Path, key: &SigningKey, lifetime: Duration) -> Result<Index> {
+pub fn build(context: &Context<'_>, folder: &Path, key: &SigningKey, lifetime: Duration) -> Result<Index> {
+    let resolver = Resolver::new(context);
     let missing = || Error::new(Code::NotFound, format!("there is no folder `{}`", folder.display()));
     let folder = &folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?;
-    let read = |name: &str| files::optional(files::read_up_to(folder.join(name), crate::install::MAX_INDEX_BYTES));
+    let read =
+        |name: &str| files::optional(files::read_up_to(folder.join(name), crate::install::registry::MAX_INDEX_BYTES));
     let (written, _): (Written, _) = Config::read_toml(LIST_FILE, &read(LIST_FILE)?.unwrap_or_default())?;
     let earlier = read(INDEX_FILE)?.map(|bytes| Index::ours(INDEX_FILE, &bytes)).transpose()?.unwrap_or_default();
 
@@ -60,7 +64,7 @@ pub fn build(session: &Session<'_>, folder: &Path, key: &SigningKey, lifetime: D
     });
     for listed in found.chain(written.pack) {
         for (candidate, offer) in
-            offers(session, folder, &listed).context(|| format!("cannot list `{}`", listed.source))?
+            offers(&resolver, folder, &listed).context(|| format!("cannot list `{}`", listed.source))?
         {
             let entry = entries.entry(candidate.name.clone()).or_insert_with(|| Entry {
                 name: candidate.name.clone(),
@@ -141,12 +145,12 @@ fn own_packs(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Of a repository with no ref, one for each version tag.
-fn offers(session: &Session<'_>, folder: &Path, listed: &Listed) -> Result<Vec<(Candidate, Offer)>> {
+fn offers(resolver: &Resolver<'_>, folder: &Path, listed: &Listed) -> Result<Vec<(Candidate, Offer)>> {
+    let context = resolver.context;
     let request = Request::written(&listed.source, folder)?;
-    let mut sources = vec![Source::parse(&request.source, session.env)?];
+    let mut sources = vec![Source::parse(&request.source, context.env)?];
     if let [Source::Git(spec @ GitSpec { reference: None, .. })] = &sources[..] {
-        let tags = session
-            .fetcher()
+        let tags = fetch::fetcher(context)
             .version_tags(spec)?
             .into_iter()
             .filter(|tag| request.range.as_ref().is_none_or(|range| range.matches(&tag.version)));
@@ -156,7 +160,7 @@ fn offers(session: &Session<'_>, folder: &Path, listed: &Listed) -> Result<Vec<(
     }
     let offer = |source: &Source| {
         let request = Request { pick: listed.pick.clone(), format: listed.format, ..Request::of(source.clone())? };
-        let candidate = session.resolve(&request, &[], listed.name.as_ref())?;
+        let candidate = resolver.resolve(&request, &[], listed.name.as_ref())?;
         let spelled = match source {
             Source::Folder(path) | Source::Bundle(path) if !path.starts_with(folder) => {
                 return Err(Error::new(Code::Source, "it is outside the registry's folder, so users could not get it"));

@@ -51,7 +51,7 @@ pub struct Fetched {
 }
 
 impl Fetched {
-    fn of(listing: Listing, source: Source) -> Self {
+    pub fn of(listing: Listing, source: Source) -> Self {
         Self {
             listing,
             source,

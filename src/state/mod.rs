@@ -15,7 +15,7 @@ pub mod trust;
 
 pub use config::{Checking, Config};
 pub use filling::Filling;
-pub use model::{Identity, Listening, Options, Release, ScopeKey, State, Use, Waiting};
+pub use model::{Identity, Listening, Options, Release, Scope, ScopeKey, State, Use, Waiting};
 pub use project::Project;
 pub use request::{Listed, Request, Settings, parse_range};
 pub use store::Store;

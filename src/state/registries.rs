@@ -14,10 +14,18 @@ pub struct Registry {
     pub source: String,
     /// The key that signs its index. Other tools' registries have none.
     pub key: Option<PublicKey>,
-    /// The highest that its index has had.
+    /// The highest serial that its index has had. An older index is refused.
     pub serial: u64,
 }
 
+impl Registry {
+    /// Whether both are the same registry, whatever their serials.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (&self.name, &self.source, self.key) == (&other.name, &other.source, other.key)
+    }
+}
+
+/// The keys and versions that a registry says must not be used.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Revocations {

@@ -7,8 +7,10 @@ use clap::{Args, Subcommand};
 
 use crate::cli::homes::Homes;
 use crate::cli::work;
-use crate::install::{Allowances, Order, Picking, Wishes};
+use crate::install::consent::UseOptions;
+use crate::install::trust;
 use crate::manifest::Name;
+use crate::ops::{AddRequest, Picking};
 use crate::pack::{Format, Selection};
 
 /// The flags of every command that changes wiring.
@@ -64,9 +66,9 @@ pub struct Picks {
 }
 
 impl Picks {
-    pub fn order<'a>(&'a self, sources: &'a [String], global: bool, overrides: Overrides) -> Order<'a> {
+    pub fn request<'a>(&'a self, sources: &'a [String], global: bool, overrides: Overrides) -> AddRequest<'a> {
         let picking = Picking { names: self.pick.clone(), all: self.all, format: self.format };
-        Order { sources, alias: self.alias.as_ref(), picking, global, allowances: overrides.into() }
+        AddRequest { sources, alias: self.alias.as_ref(), picking, global, overrides: overrides.into() }
     }
 }
 
@@ -78,14 +80,14 @@ fn format(words: impl IntoIterator<Item = &'static str>) -> impl TypedValueParse
 }
 
 impl Choices {
-    pub fn wishes(self, yes: bool, review: bool) -> Wishes {
-        Wishes {
+    pub fn options(self, yes: bool, review: bool) -> UseOptions {
+        UseOptions {
             agents: self.agents.iter().map(|id| id.trim().to_owned()).collect(),
-            options: self.options,
+            values: self.options,
             yes,
             review,
             selection: (!self.only.is_empty() || !self.skip.is_empty()).then(|| Selection::new(self.only, self.skip)),
-            ..Wishes::default()
+            ..UseOptions::default()
         }
     }
 }
@@ -117,7 +119,7 @@ pub struct Overrides {
     allow_source_change: bool,
 }
 
-impl From<Overrides> for Allowances {
+impl From<Overrides> for trust::Overrides {
     fn from(flags: Overrides) -> Self {
         Self {
             fingerprints: flags.trust,

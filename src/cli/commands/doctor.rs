@@ -7,14 +7,14 @@ use crate::cli::render;
 use crate::cli::ui::{BAD, CAUTION, DIM, GOOD, Ui, plain};
 use crate::doctor::{self, ServerHealth};
 use crate::error::Result;
-use crate::install::Session;
+use crate::install::Context;
 use crate::mcp::Verdict;
 use crate::text;
 
-pub fn run(args: &Doctor, session: &Session<'_>, ui: &Ui) -> Result<u8> {
-    let diagnosis = doctor::examine(session, args.fix, Duration::from_secs(args.timeout))?;
+pub fn run(args: &Doctor, context: &Context<'_>, ui: &Ui) -> Result<u8> {
+    let diagnosis = doctor::examine(context, args.fix, Duration::from_secs(args.timeout))?;
     diagnosis.refetched.iter().for_each(|release| ui.line(format!("Restored {release} in the store")));
-    diagnosis.fixed.iter().for_each(|change| render::change(ui, session.env, change, false));
+    diagnosis.fixed.iter().for_each(|change| render::change(ui, context.env, change, false));
 
     let mut rows = Vec::new();
     for ServerHealth { pack, server, probe, healthy, fix } in &diagnosis.servers {

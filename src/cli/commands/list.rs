@@ -1,25 +1,20 @@
-//! `pack list` and `pack agents`.
+//! `pack list`.
 
 use serde_json::json;
 
-use crate::adapters::FALLBACK;
 use crate::cli::args::List;
-use crate::cli::ui::{BOLD, CAUTION, Cell, DIM, GOOD, Ui, plain};
+use crate::cli::render;
+use crate::cli::ui::{BOLD, CAUTION, Cell, GOOD, Ui, plain};
 use crate::error::Result;
-use crate::install::{PackReport, Session, Standing, Team};
-use crate::pack::Kind;
+use crate::install::Context;
+use crate::install::report::{PackReport, PackStatus};
+use crate::install::team::Team;
+use crate::ops::outdated::{self, Outdated};
 use crate::state::{Project, ScopeKey, State};
 use crate::sys::Env;
 use crate::text;
 
-const MARKDOWN_OPENING: &str = "# Agents and what each can be given
-
-`pack agents --markdown` writes this page. TESTED means that the real program is run in the tests; the others'
-paths are from their documentation, or from other installers. HOOKS covers instructions, reflexes and checks.
-
-";
-
-pub fn packs(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
+pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     let state = State::load(&env.dirs)?;
     let project =
         Project::containing(&env.cwd, &env.home, |key| state.scopes.contains_key(key)).filter(|_| !args.global);
@@ -32,8 +27,9 @@ pub fn packs(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
         !args.global && !state.uses().any(|(_, used)| used.releases().any(|kept| kept.is_same(release)))
     });
     let in_use = uses.iter().map(|(key, used)| (Some(*key) == here.as_ref(), PackReport::of_use(key, used)));
-    let packs: Vec<_> =
-        in_use.chain(unused.map(|release| (false, PackReport::of_release(release, None, Standing::Stored)))).collect();
+    let packs: Vec<_> = in_use
+        .chain(unused.map(|release| (false, PackReport::of_release(release, None, PackStatus::Stored))))
+        .collect();
 
     if packs.is_empty() {
         ui.line("No packs are in use here.");
@@ -66,9 +62,9 @@ fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> 
         .map_or_else(|| pack.scope.unwrap_or("-").to_owned(), |project| env.show(project));
     let status = match (&pack.waiting, pack.status) {
         (Some(waiting), _) => (CAUTION, format!("{waiting} waits for `pack use`")),
-        (None, Standing::On) if pack.dependency => (GOOD, "on, as a dependency".to_owned()),
-        (None, Standing::On) => (GOOD, "on".to_owned()),
-        (None, Standing::Off) => plain("off"),
+        (None, PackStatus::On) if pack.dependency => (GOOD, "on, as a dependency".to_owned()),
+        (None, PackStatus::On) => (GOOD, "on".to_owned()),
+        (None, PackStatus::Off) => plain("off"),
         (None, _) => plain("stored"),
     };
     let publisher = pack.signer.as_ref().map_or_else(
@@ -92,38 +88,21 @@ fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> 
     ]
 }
 
-pub fn agents(all: bool, as_markdown: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {
-    const KINDS: [Kind; 5] = [Kind::Skill, Kind::Mcp, Kind::Hook, Kind::Subagent, Kind::Command];
-    const TITLES: [&str; 8] = ["AGENT", "NAME", "SKILLS", "MCP", "HOOKS", "SUBAGENTS", "COMMANDS", "TESTED"];
-    let mut known: Vec<_> = session.agents.all().filter(|agent| &*agent.id != FALLBACK).collect();
-    known.sort_by_key(|agent| agent.hooks.is_none());
-    let (mut rows, mut agents) = (Vec::<Vec<Cell>>::new(), Vec::new());
-    for agent in known {
-        let (found, kinds) = (agent.detect(session.env), agent.wires());
-        let answers = KINDS.iter().map(|kind| kinds.contains(kind)).chain([agent.tested]);
-        let marks = answers.map(|yes| if yes { plain("yes") } else { (DIM, "-".to_owned()) });
-        let detected = found.as_ref().map_or((DIM, "-".to_owned()), |path| (GOOD, session.env.show(path)));
-        if all || as_markdown || found.is_some() {
-            let names = [(BOLD, agent.id.to_string()), plain(&agent.name)];
-            rows.push(names.into_iter().chain(marks).chain((!as_markdown).then_some(detected)).collect());
-        }
-        agents.push(json!({ "id": agent.id, "name": agent.name, "detected": found.is_some(), "path": found, "capabilities": kinds, "tested": agent.tested }));
+/// `--outdated`.
+pub fn outdated(global: bool, context: &Context<'_>, ui: &Ui) -> Result<u8> {
+    let (outdated, failures) = outdated::outdated(context, global)?;
+    let row = |Outdated { name, scope, version, wanted, latest }: &Outdated| {
+        let shown = wanted.as_ref().map_or("-".to_owned(), |wanted| {
+            if wanted == version { "new files".to_owned() } else { wanted.to_string() }
+        });
+        let latest = latest.as_ref().or(wanted.as_ref()).map(ToString::to_string).unwrap_or_default();
+        vec![(BOLD, name.clone()), plain(scope), plain(version), plain(shown), plain(latest)]
+    };
+    if !outdated.is_empty() {
+        ui.table(&["PACK", "SCOPE", "VERSION", "UPDATE", "LATEST"], &outdated.iter().map(row).collect::<Vec<_>>());
+    } else if failures.is_empty() {
+        ui.line("Every pack is up to date.");
     }
-    if as_markdown {
-        let cells = rows.iter().map(|row| text::join(row.iter().map(|(_, text)| text), " | "));
-        let table = [TITLES.join(" | "), TITLES.map(|_| "---").join(" | ")].into_iter().chain(cells);
-        let lines = MARKDOWN_OPENING.lines().map(str::to_owned).chain(table.map(|row| format!("| {row} |")));
-        lines.for_each(|line| ui.verbatim(&[plain(line)]));
-    } else if rows.is_empty() {
-        ui.line("No agent was found on this machine.");
-    } else {
-        ui.table(&[&TITLES[..], &["DETECTED"]].concat(), &rows);
-    }
-    if rows.len() < agents.len() && !ui.json {
-        ui.hint(&format!(
-            "`--all` also shows the {} that pack knows",
-            text::count(agents.len() - rows.len(), "other agent")
-        ));
-    }
-    ui.finish(true, &json!({ "agents": agents }))
+    render::failures(ui, &failures);
+    ui.finish(failures.is_empty(), &json!({ "packs": outdated, "failures": failures }))
 }

@@ -1,34 +1,50 @@
-//! Each command calls one operation and shows its result. All return the exit code.
+//! One file for each command. Each calls one operation, shows its result and returns the exit code.
 
+mod add;
+mod agents;
+mod audit;
+mod build;
+mod check;
+mod context;
 mod doctor;
 mod export;
+mod gc;
 mod inspect;
+mod install;
+mod keygen;
+mod keys;
 mod links;
 mod list;
 mod log;
 mod man;
-mod publish;
+mod mcp;
+mod new;
+mod off;
 mod registry;
+mod remove;
+mod rollback;
 mod schema;
+mod search;
 mod secret;
+mod sign;
 mod trust;
-mod upkeep;
+mod update;
+mod r#use;
 mod verify;
 
-use super::args::{self, Command, Common, Tasks};
+use super::args::{Command, Tasks};
 use super::ui::Ui;
 use super::work::args::Task;
 use super::work::{self, Work};
-use super::{completion, crew, render};
+use super::{completion, crew};
 use crate::error::{Code, Error, Result};
-use crate::install::{Removal, Report, Restoring, Session, Updating, Wishes};
-use crate::mcp;
+use crate::install::Context;
 use crate::plan::Front;
-use crate::sys::{Env, Progress};
+use crate::sys::Env;
 
 pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
     if let Command::Mcp(args) = command {
-        return serve(args, env);
+        return mcp::run(args, env);
     }
     if let Some(path) = [&env.cwd, &env.home, &env.dirs.data].into_iter().find(|path| path.to_str().is_none()) {
         return Err(Error::failed(format!(
@@ -38,92 +54,37 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         .hint("rename that folder"));
     }
     let env = &env;
-    let session = || Session::new(env, ui);
+    let context = || context::load(env, ui);
     let work = |state: Option<std::path::PathBuf>| Work::new(env, ui, Front::Pack, state.as_deref());
-    let rehearsal = |dry_run: bool| {
-        if dry_run {
-            ui.line("This is a dry run. It would report:");
-        }
-        Ok::<_, Error>(Session { dry_run, ..session()? })
-    };
-    let changing = |common: &Common| {
-        let (dry_run, offline, discard_edits) = (common.dry_run, common.offline, common.discard_edits);
-        Ok::<_, Error>(Session { dry_run, offline, discard_edits, ..session()? })
-    };
-    let change_in = |session: Session<'_>, operation: &dyn Fn(&Session<'_>) -> Result<Report>| {
-        // The policy may have changed since the last command. A config in the way is reported by `doctor`.
-        if !session.policy.is_empty() {
-            session.unwire_refused().err().iter().for_each(|error| ui.warn(&error.to_string()));
-        }
-        render::report(ui, env, &operation(&session)?)
-    };
-    let change =
-        |common: &Common, operation: &dyn Fn(&Session<'_>) -> Result<Report>| change_in(changing(common)?, operation);
     match command {
-        Command::Add(args::Add { sources, picking, choices, save, common, overrides }) => {
-            let (order, wishes) =
-                (picking.order(&sources, common.global, overrides), choices.wishes(common.yes, false));
-            change(&common, &|session| session.add(&order, &wishes, save))
-        }
-        Command::Install(args::Install { sources, locked, agents, common, overrides, .. }) if sources.is_empty() => {
-            let wishes = Wishes { agents, yes: common.yes, ..Wishes::default() };
-            let restoring = Restoring { global: common.global, locked, wishes, allowances: overrides.into() };
-            let session = changing(&common)?;
-            if !session.policy.is_empty() {
-                session.unwire_refused().err().iter().for_each(|error| ui.warn(&error.to_string()));
-            }
-            render::restored(ui, env, &session.restore(&restoring)?)
-        }
-        Command::Install(args::Install { sources, picking, common, overrides, .. }) => {
-            let order = picking.order(&sources, common.global, overrides);
-            change(&common, &|session| session.install(&order))
-        }
-        Command::Update(args::Update { names, latest, common, overrides }) => {
-            let wishes = Wishes { yes: common.yes, ..Wishes::default() };
-            let updating =
-                Updating { names: &names, global: common.global, latest, wishes, allowances: overrides.into() };
-            change(&common, &|session| session.update(&updating))
-        }
-        Command::Rollback { name, common } => change(&common, &|session| {
-            session.rollback(&name, common.global, &Wishes { yes: common.yes, ..Wishes::default() })
-        }),
-        Command::Gc { dry_run } => upkeep::gc(&Session { dry_run, ..session()? }, ui),
-        Command::Audit { offline } => upkeep::audit(&Session { offline, ..session()? }, ui),
-        Command::Search(args) => registry::search(&args, &Session { offline: args.offline, ..session()? }, ui),
-        Command::Registry(command) => registry::run(command, &session()?, ui),
-        Command::Export(args) => export::run(&args, &session()?, ui),
-        Command::Use(args::Use { from: Some(old), common, .. }) => change(&common, &|session| session.move_here(&old)),
-        Command::Use(args::Use { name, review, allow_downgrade, choices, common, .. }) => {
-            let wishes = choices.wishes(common.yes, review);
-            change(&common, &|session| {
-                session.switch_on(name.as_deref().unwrap_or_default(), common.global, allow_downgrade, &wishes)
-            })
-        }
-        Command::Off(args::Off { name, common }) => {
-            change(&common, &|session| session.switch_off(name.as_deref(), common.global))
-        }
-        Command::Remove(args::Remove { names, everywhere, common, .. }) => {
-            change(&common, &|session| session.remove(&Removal { names: &names, global: common.global, everywhere }))
-        }
-        Command::List(args) if args.outdated => upkeep::outdated(args.global, &session()?, ui),
-        Command::List(args) => list::packs(&args, env, ui),
-        Command::Agents { all, markdown } => list::agents(all, markdown, &session()?, ui),
-        Command::Inspect(args) => {
-            let session = Session { offline: args.offline, ..session()? };
-            inspect::run(args, &session, ui)
-        }
+        Command::Add(args) => add::run(args, env, ui),
+        Command::Install(args) => install::run(args, env, ui),
+        Command::Use(args) => r#use::run(args, env, ui),
+        Command::Off(args) => off::run(args, env, ui),
+        Command::Remove(args) => remove::run(args, env, ui),
+        Command::Update(args) => update::run(args, env, ui),
+        Command::Rollback { name, common } => rollback::run(&name, &common, env, ui),
+        Command::List(args) if args.outdated => list::outdated(args.global, &context()?, ui),
+        Command::List(args) => list::run(&args, env, ui),
+        Command::Inspect(args) => inspect::run(&args, &Context { offline: args.offline, ..context()? }, ui),
+        Command::Search(args) => search::run(&args, &Context { offline: args.offline, ..context()? }, ui),
         Command::Doctor(args) => {
-            doctor::run(&args, &Session { offline: args.offline, discard_edits: args.fix, ..session()? }, ui)
+            doctor::run(&args, &Context { offline: args.offline, discard_edits: args.fix, ..context()? }, ui)
         }
-        Command::Trust { command, dry_run } => trust::run(command, &rehearsal(dry_run)?, ui),
-        Command::Secret { command, dry_run } => secret::run(command, &rehearsal(dry_run)?, ui),
-        Command::Verify { is_final } => verify::run(is_final, &session()?, ui),
+        Command::Audit { offline } => audit::run(&Context { offline, ..context()? }, ui),
+        Command::Verify { is_final } => verify::run(is_final, &context()?, ui),
         Command::Log(args) => log::run(&args, env, ui),
-        Command::New { dir } => publish::new(&dir, env, ui),
-        Command::Check { dir, signed } => publish::check(&dir, signed, env, ui),
-        Command::Keygen { out, passphrase } => publish::keygen(&out, passphrase, env, ui),
-        Command::Sign { signing, label } => publish::sign(&signing, label, env, ui),
-        Command::Build { signing, out } => publish::build(&signing, out.as_deref(), env, ui),
+        Command::Trust { command, dry_run } => trust::run(command, &context::with_dry_run(dry_run, env, ui)?, ui),
+        Command::Secret { command, dry_run } => secret::run(command, &context::with_dry_run(dry_run, env, ui)?, ui),
+        Command::Registry(command) => registry::run(command, &context()?, ui),
+        Command::Agents { all, markdown } => agents::run(all, markdown, &context()?, ui),
+        Command::Gc { dry_run } => gc::run(&Context { dry_run, ..context()? }, ui),
+        Command::New { dir } => new::run(&dir, env, ui),
+        Command::Check { dir, signed } => check::run(&dir, signed, env, ui),
+        Command::Keygen { out, passphrase } => keygen::run(&out, passphrase, env, ui),
+        Command::Sign { signing, label } => sign::run(&signing, label, env, ui),
+        Command::Build { signing, out } => build::run(&signing, out.as_deref(), env, ui),
+        Command::Export(args) => export::run(&args, &context()?, ui),
         Command::Schema { file } => schema::print(file, ui),
         Command::Man { dir } => man::write(&env.resolve(dir), env, ui),
         Command::Completion(request) => completion::run(&request, Front::Pack, env, ui),
@@ -133,21 +94,12 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
             work(state).plan(*command)
         }
         Command::Tasks(tasks) => match *tasks {
-            Tasks::Task(Task::Serve(homes)) => mcp::tasks::serve(&homes.apply(env.clone()), ui),
+            Tasks::Task(Task::Serve(homes)) => crate::mcp::tasks::serve(&homes.apply(env.clone()), ui),
             Tasks::Task(command) => work(None).task(command),
         },
-        Command::Crew(args) => crew::run(*args, &session()?, ui),
+        Command::Crew(args) => crew::run(*args, &context()?, ui),
         Command::Brief(subject) => work(None).brief(&subject),
         Command::Run(run) => work(run.init.state_dir.clone()).run(*run),
         Command::Mcp(_) | Command::Hook { .. } => Err(Error::new(Code::Usage, "`hook` must be the first argument")),
     }
-}
-
-fn serve(args: args::Mcp, env: Env) -> Result<u8> {
-    let (pack, server) = args
-        .server
-        .split_once('/')
-        .ok_or_else(|| Error::new(Code::Usage, format!("expected PACK/SERVER, not `{}`", args.server)))?;
-    let env = args.homes.apply(env);
-    mcp::serve(&env, &mcp::Request { pack, server, project: args.project, workspace: args.workspace })
 }

@@ -3,7 +3,7 @@
 use crate::cli::args::SchemaOf;
 use crate::cli::ui::Ui;
 use crate::error::Result;
-use crate::install::Team;
+use crate::install::team::Team;
 use crate::manifest;
 use crate::state::Config;
 use crate::state::roster::Roster;

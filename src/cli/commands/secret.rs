@@ -7,13 +7,15 @@ use serde_json::json;
 use crate::cli::ui::{BOLD, Ui, plain};
 use crate::cli::{args, render};
 use crate::error::{Code, Error, Result};
-use crate::install::{Session, StoredSecret};
+use crate::install::Context;
+use crate::install::report::StoredSecret;
+use crate::ops::secret;
 use crate::sys::Secret;
 use crate::text;
 
 const MAX_BYTES: u64 = 64 << 10;
 
-pub fn run(command: args::Secret, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+pub fn run(command: args::Secret, context: &Context<'_>, ui: &Ui) -> Result<u8> {
     match command {
         args::Secret::Set { pack, name, global } => {
             let (pack, name) = split(&pack, name.as_deref());
@@ -21,22 +23,22 @@ pub fn run(command: args::Secret, session: &Session<'_>, ui: &Ui) -> Result<u8> 
                 Error::new(Code::Usage, "the secret's name is missing")
                     .hint(format!("`pack inspect {pack}` lists them"))
             })?;
-            let stored = session.set_secret(pack, name, global, read_piped)?;
-            render::secrets(ui, session.env, &stored);
+            let stored = secret::set(context, ui, pack, name, global, read_piped)?;
+            render::secrets(ui, context.env, &stored);
             ui.finish(true, &json!({ "secrets": stored }))
         }
         args::Secret::List { pack } => {
-            let records = session
+            let records = context
                 .state()?
                 .secrets
                 .into_iter()
                 .filter(|record| pack.as_deref().is_none_or(|pack| *pack == *record.pack));
-            let secrets: Vec<_> = records.map(|record| StoredSecret::new(&record, &session.env.dirs)).collect();
+            let secrets: Vec<_> = records.map(|record| StoredSecret::new(&record, &context.env.dirs)).collect();
             let place = |secret: &StoredSecret| {
                 secret
                     .path
                     .as_ref()
-                    .map_or("in the keyring".to_owned(), |path| format!("in the file {}", session.env.show(path)))
+                    .map_or("in the keyring".to_owned(), |path| format!("in the file {}", context.env.show(path)))
             };
             let row = |secret: &StoredSecret| {
                 vec![
@@ -54,7 +56,7 @@ pub fn run(command: args::Secret, session: &Session<'_>, ui: &Ui) -> Result<u8> 
         }
         args::Secret::Remove { pack, name } => {
             let (pack, name) = split(&pack, name.as_deref());
-            let removed = session.remove_secrets(pack, name)?;
+            let removed = secret::remove(context, pack, name)?;
             removed.iter().for_each(|name| ui.line(format!("Deleted the secret `{name}` of {pack}")));
             ui.finish(true, &json!({ "removed": removed }))
         }

@@ -5,13 +5,14 @@ use serde_json::json;
 use crate::cli::args::Trust;
 use crate::cli::ui::{BAD, BOLD, Ui, plain};
 use crate::error::Result;
-use crate::install::Session;
+use crate::install::Context;
+use crate::ops::trust;
 use crate::state::trust::TrustedKey;
 
-pub fn run(command: Trust, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+pub fn run(command: Trust, context: &Context<'_>, ui: &Ui) -> Result<u8> {
     match command {
         Trust::Add { name, key, packs } => {
-            let trusted = session.trust_add(&name, &key.join(" "), &packs)?;
+            let trusted = trust::add(context, &name, &key.join(" "), &packs)?;
             trusted.iter().for_each(|trusted| {
                 ui.line(format!("Trusting {name} ({}) for {}", trusted.key.fingerprint(), reach(trusted)))
             });
@@ -19,14 +20,14 @@ pub fn run(command: Trust, session: &Session<'_>, ui: &Ui) -> Result<u8> {
             document["keys"] = trusted.iter().map(describe).collect();
             ui.finish(true, &document)
         }
-        Trust::List => list(session, ui),
+        Trust::List => list(context, ui),
         Trust::Remove { which } => {
-            let fingerprints = session.trust_remove(&which)?;
+            let fingerprints = trust::remove(context, &which)?;
             fingerprints.iter().for_each(|fingerprint| ui.line(format!("No longer trusting {fingerprint}")));
             ui.finish(true, &json!({ "removed": fingerprints }))
         }
         Trust::Revoke { which } => {
-            let (fingerprints, packs) = session.trust_revoke(&which)?;
+            let (fingerprints, packs) = trust::revoke(context, &which)?;
             fingerprints.iter().for_each(|fingerprint| ui.line(format!("Revoked {fingerprint}")));
             for pack in &packs {
                 let place =
@@ -46,9 +47,9 @@ fn describe(trusted: &TrustedKey) -> serde_json::Value {
     json!({ "name": trusted.name, "fingerprint": trusted.key.fingerprint(), "key": trusted.key, "packs": trusted.packs })
 }
 
-fn list(session: &Session<'_>, ui: &Ui) -> Result<u8> {
-    let trust = session.state()?.trust;
-    let configured = session.config.trusted_publishers.iter().filter(|key| !trust.is_revoked(key));
+fn list(context: &Context<'_>, ui: &Ui) -> Result<u8> {
+    let trust = context.state()?.trust;
+    let configured = context.config.trusted_publishers.iter().filter(|key| !trust.is_revoked(key));
     let configured = configured.map(|key| TrustedKey { name: "config.toml".to_owned(), key: *key, packs: Vec::new() });
     let by_policy = trust.policy.trusted_keys().map(|key| TrustedKey {
         name: "the policy".to_owned(),

@@ -4,12 +4,12 @@ use serde_json::json;
 
 use crate::cli::ui::{BAD, GOOD, Ui, plain};
 use crate::error::Result;
-use crate::install::Session;
+use crate::install::{Context, Target};
 use crate::verify::{Approved, Outcome, Part};
 
-pub fn run(is_final: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {
-    session.target(&session.state()?, false)?;
-    let approved = Approved::load(session.env, ui)?;
+pub fn run(is_final: bool, context: &Context<'_>, ui: &Ui) -> Result<u8> {
+    Target::choose(context.env, &context.state()?, false)?;
+    let approved = Approved::load(context.env, ui)?;
     approved.require()?;
     let parts = [Part::Main].into_iter().chain(is_final.then_some(Part::Final));
     let mut outcomes: Vec<Outcome> = Vec::new();

@@ -13,7 +13,7 @@ use super::ui::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Ui, plain};
 use crate::crew::runs::{self, Standing};
 use crate::crew::{self, Crew, Forecast, Order, State, Watcher, first_word};
 use crate::error::{Code, Error, Result};
-use crate::install::Session;
+use crate::install::Context;
 use crate::process::signal::Interruption;
 use crate::sys::{Progress, duration};
 use crate::text;
@@ -31,7 +31,7 @@ pub fn keep_worker(arguments: &[OsString]) -> u8 {
         .into()
 }
 
-pub fn run(args: args::Crew, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+pub fn run(args: args::Crew, session: &Context<'_>, ui: &Ui) -> Result<u8> {
     if let Some(command) = args.command {
         return reenter(command, session, ui);
     } else if args.agents.len() > 2 {
@@ -70,7 +70,7 @@ pub fn run(args: args::Crew, session: &Session<'_>, ui: &Ui) -> Result<u8> {
     }
 }
 
-fn next(order: &Order, dry_run: bool, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+fn next(order: &Order, dry_run: bool, session: &Context<'_>, ui: &Ui) -> Result<u8> {
     let backlog = Crew::assemble(session, ui, None)?;
     let (interruption, mut ended) = (Interruption::watch(false), Vec::<Standing>::new());
     while ended.len() < MAX_NEXT
@@ -94,7 +94,7 @@ fn next(order: &Order, dry_run: bool, session: &Session<'_>, ui: &Ui) -> Result<
     code
 }
 
-fn reenter(command: Reentry, session: &Session<'_>, ui: &Ui) -> Result<u8> {
+fn reenter(command: Reentry, session: &Context<'_>, ui: &Ui) -> Result<u8> {
     let env = session.env;
     let folder = crew::project_of(session).map(|(project, _)| runs::folder_of(env, &project));
     match command {

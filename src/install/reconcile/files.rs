@@ -8,8 +8,8 @@ use super::{Action, Case, Drift, Reconciler};
 use crate::bundle::File;
 use crate::edit::{Access, Content, Guard, Put};
 use crate::error::Result;
+use crate::install::disk_view::Found;
 use crate::install::receipts::{FileReceipt, Part, Receipt};
-use crate::install::survey::Found;
 use crate::install::wiring::Body;
 
 impl Reconciler<'_> {

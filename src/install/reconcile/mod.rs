@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 pub use self::configs::malformed;
+use super::disk_view::{Disk, Found};
 use super::receipts::{Key, Ledger, Receipt};
-use super::survey::{Disk, Found};
 use super::wiring::Wanted;
 use crate::edit::{Edit, Transaction};
 use crate::error::Result;

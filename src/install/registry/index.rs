@@ -65,6 +65,20 @@ pub struct Offer {
 }
 
 impl Index {
+    /// The newest offer of `entry` whose version `fits`, and that is neither yanked nor revoked.
+    ///
+    /// An offer with no version is whatever its source holds now.
+    pub fn best_offer<'a>(&self, entry: &'a Entry, fits: impl Fn(&Version) -> bool) -> Option<&'a Offer> {
+        let is_revoked = |offer: &Offer| {
+            offer.digest.is_some_and(|digest| self.revoked.digests.contains(&digest))
+                || offer.signer.as_ref().is_some_and(|key| self.revoked.keys.contains(key))
+        };
+        let is_usable =
+            |offer: &&Offer| !offer.yanked && !is_revoked(offer) && offer.version.as_ref().is_none_or(&fits);
+        let rank = |offer: &&'a Offer| offer.version.as_ref().map(|version| (version.pre.is_empty(), version));
+        entry.versions.iter().filter(is_usable).max_by_key(rank)
+    }
+
     /// An index of ours, whose signature has been checked.
     pub fn ours(name: &str, bytes: &[u8]) -> Result<Self> {
         let format = serde_json::from_slice::<Value>(bytes).ok().and_then(|whole| whole["format"].as_u64());

@@ -1,345 +1,176 @@
-//! Registries: names for sources. An entry only points, so a listed pack is judged like any other.
+//! Registries: signed lists that give sources a name, and that can revoke keys and versions.
 
 pub mod index;
 mod place;
 
-use std::sync::Arc;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
 
 use jiff::Timestamp;
-use semver::{Version, VersionReq};
-use serde::Serialize;
 
 use self::index::{Entry, Index, NAMESPACE, Offer};
-pub use self::place::MAX_INDEX_BYTES;
-use self::place::Place;
-use super::report::Failure;
-use super::resolve::{fits, no_version};
-use super::{Candidate, Session};
+pub use self::place::{MAX_INDEX_BYTES, Place};
+use super::context::Context;
+use super::fetch::Sources;
 use crate::bundle::{self, PublicKey};
-use crate::error::{Code, Context, Error, Result};
-use crate::manifest::Name;
+use crate::error::{Code, Context as _, Error, Result};
+use crate::manifest::Problems;
 use crate::pack::Recipe;
 use crate::source::{self, Source};
-use crate::state::Request;
-use crate::state::registries::Registry;
-use crate::text;
-use crate::threads::locked;
+use crate::state::registries::{Registry, Revocations};
+use crate::{import, text};
 
-/// The registry in the binary.
-pub const DEFAULT: &str = "default";
+/// The name of the registry in the binary.
+pub const DEFAULT_REGISTRY: &str = "default";
 
-pub(super) struct Opened {
-    name: String,
+/// A registry whose index has been read and checked.
+pub struct OpenRegistry {
+    pub name: String,
     /// `None` for the default one.
-    place: Option<Place>,
-    index: Index,
+    pub place: Option<Place>,
+    pub index: Index,
 }
 
-#[derive(Serialize)]
-pub struct Found {
-    pub registry: String,
-    pub name: Name,
-    pub version: Option<Version>,
-    pub description: String,
-    pub signer: Option<String>,
+/// An index that is newer than the one on record. The state should take in its serial and revocations.
+pub struct RegistryUpdate {
+    /// The registry, with the new serial.
+    pub registry: Registry,
+    pub revoked: Revocations,
 }
 
-impl Session<'_> {
-    /// Reads and checks an index. Returns the key that signs it too.
-    fn read_index(&self, place: &Place, key: Option<PublicKey>, serial: u64) -> Result<(Index, Option<PublicKey>)> {
-        let (name, bytes, signature) = place.read(self)?;
-        let Some(signature) = signature else {
-            if key.is_some() {
-                return Err(
-                    Error::new(Code::SignatureVanished, "its index has no signature").hint("ask whoever keeps it")
-                );
-            }
-            return Ok((Index::foreign(&name, &text::decode(&name, &bytes)?)?, None));
-        };
-        let bad = |why| {
-            Error::new(Code::BadSignature, "the signature of its index is bad")
-                .cause(why)
-                .hint("if it is being published just now, try again")
-        };
-        let signer = bundle::verify_in_namespace(&signature, &bytes, NAMESPACE).map_err(bad)?;
-        if let Some(key) = key.filter(|key| *key != signer) {
-            let error = Error::new(
-                Code::KeyChanged,
-                format!("its index is signed by {}, not by {}", signer.fingerprint(), key.fingerprint()),
-            );
-            return Err(error.hint("if its keeper has changed keys, remove the registry and add it again"));
-        } else if self.state()?.trust.is_revoked_here(&signer) {
-            return Err(Error::new(Code::Revoked, "the key that signs its index is revoked"));
-        }
-        let index = Index::ours(&name, &bytes)?;
-        let stale = |why: String| {
-            Err(Error::new(Code::StaleIndex, why).hint("whoever keeps it must run `pack registry build` again"))
-        };
-        match index.expires {
-            _ if index.serial < serial => {
-                stale(format!("its index is older than one seen before: serial {}, after {serial}", index.serial))
-            }
-            Some(expires) if expires <= Timestamp::now() => stale(format!("its index expired at {expires}")),
-            None => stale("its index has no expiry".into()),
-            Some(_) => Ok((index, Some(signer))),
-        }
+/// The registries that one command has opened.
+pub struct Registries<'a> {
+    context: &'a Context<'a>,
+    opened: RefCell<HashMap<String, Result<Rc<OpenRegistry>>>>,
+    updates: RefCell<Vec<RegistryUpdate>>,
+}
+
+impl<'a> Registries<'a> {
+    pub fn new(context: &'a Context<'a>) -> Self {
+        Self { context, opened: RefCell::default(), updates: RefCell::default() }
     }
 
-    /// Records how far the registry has come, and acts on what it has revoked.
-    fn remember(&self, registry: &Registry, index: &Index, is_new: bool) -> Result<()> {
-        if !is_new && index.serial <= registry.serial {
-            return Ok(());
-        }
-        self.change(|draft| {
-            let state = &mut draft.state;
-            match state.registries.iter_mut().find(|known| known.name == registry.name) {
-                Some(known) if (&known.source, known.key) == (&registry.source, registry.key) => {
-                    known.serial = known.serial.max(index.serial)
-                }
-                Some(_) => {
-                    return Err(Error::new(Code::Usage, format!("there is a registry named {}", registry.name))
-                        .hint("remove it first"));
-                }
-                None if is_new => state.registries.push(Registry { serial: index.serial, ..registry.clone() }),
-                None => return Ok(()),
-            }
-            let withdrawn = state.trust.withdrawn.entry(registry.name.to_string()).or_default();
-            withdrawn.keys.extend(index.revoked.keys.iter().cloned());
-            withdrawn.digests.extend(&index.revoked.digests);
-            Ok(())
-        })?;
-        self.unwire_refused().map(drop)
+    /// What has been learned since the last call.
+    pub fn take_updates(&self) -> Vec<RegistryUpdate> {
+        self.updates.take()
     }
 
-    fn open_registry(&self, registry: &Registry) -> Result<Arc<Opened>> {
-        if let Some(known) = locked(&self.memory.registries).get(&*registry.name) {
-            return known.clone();
-        }
+    pub fn open(&self, sources: &Sources<'_>, registry: &Registry) -> Result<Rc<OpenRegistry>> {
         let open = || {
-            let place = Place::parse(&registry.source, self.env)?;
-            let (index, key) = self.read_index(&place, registry.key, registry.serial)?;
+            let place = Place::parse(&registry.source, self.context.env)?;
+            let (index, key) = read_index(self.context, sources, &place, registry.key, registry.serial)?;
             // One that was added unsigned has no key to hold to, so it revokes nothing.
-            if key == registry.key {
-                self.remember(registry, &index, false)?;
+            if key == registry.key && index.serial > registry.serial {
+                let registry = Registry { serial: index.serial, ..registry.clone() };
+                self.updates.borrow_mut().push(RegistryUpdate { registry, revoked: index.revoked.clone() });
             }
-            Ok::<_, Error>(Arc::new(Opened { name: registry.name.to_string(), place: Some(place), index }))
+            Ok::<_, Error>(Rc::new(OpenRegistry { name: registry.name.to_string(), place: Some(place), index }))
         };
-        let opened = open().context(|| format!("cannot use the registry {}", registry.name));
-        locked(&self.memory.registries).insert(registry.name.to_string(), opened.clone());
-        opened
+        let mut opened = self.opened.borrow_mut();
+        let entry = opened.entry(registry.name.to_string());
+        entry.or_insert_with(|| open().context(|| format!("cannot use the registry {}", registry.name))).clone()
     }
 
-    fn default_registry(&self) -> Result<Arc<Opened>> {
-        let mut index = Index::ours(DEFAULT, include_bytes!("default.json"))?;
-        for name in source::built_in_names() {
-            let pack = self.acquire(&Source::Embedded(name.to_owned()), &Recipe::default(), None)?.pack;
-            let offer = Offer {
-                version: Some(pack.version.clone()),
-                source: name.to_owned(),
-                signer: Some("built-in".into()),
-                ..Offer::default()
-            };
-            index.packs.push(Entry {
-                name: pack.name.clone(),
-                description: pack.manifest.description.clone().unwrap_or_default(),
-                versions: vec![offer],
-            });
-        }
-        Ok(Arc::new(Opened { name: DEFAULT.to_owned(), place: None, index }))
-    }
-
-    /// The one named, or all, each with its name.
-    fn open_registries(&self, only: Option<&str>) -> Result<Vec<(String, Result<Arc<Opened>>)>> {
+    /// Opens the registry named `only`, or all of them. Each comes with its name.
+    pub fn open_all(
+        &self,
+        sources: &Sources<'_>,
+        only: Option<&str>,
+    ) -> Result<Vec<(String, Result<Rc<OpenRegistry>>)>> {
         let is_wanted = |name: &str| only.is_none_or(|only| only == name);
-        let added = self.state()?.registries.into_iter().filter(|registry| is_wanted(&registry.name));
-        let added = added.map(|registry| (registry.name.to_string(), self.open_registry(&registry)));
-        Ok(added.chain(is_wanted(DEFAULT).then(|| (DEFAULT.to_owned(), self.default_registry()))).collect())
+        let added = self.context.state()?.registries.into_iter().filter(|registry| is_wanted(&registry.name));
+        let added = added.map(|registry| (registry.name.to_string(), self.open(sources, &registry)));
+        Ok(added
+            .chain(is_wanted(DEFAULT_REGISTRY).then(|| (DEFAULT_REGISTRY.to_owned(), default_registry(sources))))
+            .collect())
     }
 
-    /// Learns of revocations. Returns the registries that could not be asked.
-    pub fn refresh_registries(&self) -> Vec<Failure> {
-        let signed = self
-            .state()
-            .map(|state| state.registries)
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|registry| registry.key.is_some());
-        signed
-            .filter_map(|registry| {
-                Some(Failure { error: self.open_registry(&registry).err()?, name: registry.name.to_string() })
-            })
-            .collect()
-    }
-
-    /// With `fingerprint` or `key`, the index must be signed by that. Otherwise the key that signs it now is held to.
-    pub fn add_registry(
-        &self,
-        name: &Name,
-        typed: &str,
-        key: Option<&str>,
-        fingerprint: Option<&str>,
-    ) -> Result<(Registry, usize)> {
-        if **name == *DEFAULT {
-            return Err(Error::new(Code::Usage, "`default` is the built-in registry's name"));
-        }
-        let place = Place::parse(typed, self.env)?;
-        let expected = key.map(|typed| self.read_key(typed)).transpose()?;
-        let (index, key) = self
-            .read_index(&place, expected, 0)
-            .context(|| format!("cannot use `{}` as a registry", place.spelling()))?;
-        if fingerprint.is_some_and(|fingerprint| !key.is_some_and(|key| key.has_fingerprint(fingerprint))) {
-            let found = key.map_or("nobody".to_owned(), |key| key.fingerprint());
-            return Err(Error::new(
-                Code::UnknownPublisher,
-                format!("its index is signed by {found}, which is not the fingerprint given"),
-            ));
-        }
-        let registry = Registry { name: name.clone(), source: place.spelling(), key, serial: index.serial };
-        self.remember(&registry, &index, true)?;
-        Ok((registry, index.packs.len()))
-    }
-
-    /// Its revocations go with it. What came from it stays installed.
-    pub fn remove_registry(&self, name: &str) -> Result<()> {
-        let report = self.change(|draft| {
-            draft.state.trust.withdrawn.remove(name);
-            let missing = || {
-                Error::new(Code::NotFound, format!("you have added no registry named `{name}`"))
-                    .hint("`pack registry list` shows them")
-            };
-            draft
-                .state
-                .registries
-                .extract_if(.., |registry| *registry.name == *name)
-                .next()
-                .map(drop)
-                .ok_or_else(missing)
-        });
-        report.map(drop)
-    }
-
-    /// The entries that have every word in their name or description; those with it in the name first.
-    pub fn search(&self, words: &[String], only: Option<&str>) -> Result<(Vec<Found>, Vec<Failure>)> {
-        let words: Vec<_> = words.iter().map(|word| word.to_lowercase()).collect();
-        let (mut found, mut failures) = (Vec::new(), Vec::new());
-        for (registry, opened) in self.open_registries(only)? {
-            let Ok(opened) = opened.map_err(|error| failures.push(Failure { name: registry.clone(), error })) else {
-                continue;
-            };
-            for Entry { name, description, versions } in &opened.index.packs {
-                let text = format!("{name} {}", description.to_lowercase());
-                let newest =
-                    best(&opened.index, versions, &[]).filter(|_| words.iter().all(|word| text.contains(word)));
-                found.extend(newest.map(|offer| Found {
-                    registry: registry.clone(),
-                    name: name.clone(),
-                    version: offer.version.clone(),
-                    description: description.clone(),
-                    signer: offer.signer.clone(),
-                }));
-            }
-        }
-        found.sort_by_cached_key(|found| (!words.iter().all(|word| found.name.contains(word)), found.name.clone()));
-        Ok((found, failures))
-    }
-
-    /// A registry that cannot be read stops the look-up: it might have the name too.
-    pub(super) fn take_listed(
-        &self,
-        registry: Option<&str>,
-        name: &str,
-        ranges: &[VersionReq],
-        alias: Option<&Name>,
-    ) -> Result<Candidate> {
-        let qualify = |error: Error| {
-            if registry.is_none() {
-                error.hint(format!("to ask only another registry, write REGISTRY/{name}"))
-            } else {
-                error
-            }
+    /// The one entry for `name`. A registry that cannot be read stops the look-up, since it might have the name too.
+    pub fn find(&self, sources: &Sources<'_>, only: Option<&str>, name: &str) -> Result<(Rc<OpenRegistry>, Entry)> {
+        let with_hint = |error: Error| match only {
+            None => error.hint(format!("to ask only another registry, write REGISTRY/{name}")),
+            Some(_) => error,
         };
-        let opened: Vec<_> = self
-            .open_registries(registry)?
-            .into_iter()
-            .map(|(_, opened)| opened.map_err(qualify))
-            .collect::<Result<_>>()?;
-        let has_it = |opened: &'_ Arc<Opened>| {
-            opened
-                .index
-                .packs
-                .iter()
-                .find(|entry| *entry.name == *name)
-                .map(|entry| (Arc::clone(opened), entry.clone()))
+        let opened = self.open_all(sources, only)?.into_iter().map(|(_, opened)| opened.map_err(with_hint));
+        let opened = opened.collect::<Result<Vec<_>>>()?;
+        let entry_in = |registry: &Rc<OpenRegistry>| {
+            let entry = registry.index.packs.iter().find(|entry| *entry.name == *name)?;
+            Some((Rc::clone(registry), entry.clone()))
         };
-        let (opened, entry) = match &opened.iter().filter_map(has_it).collect::<Vec<_>>()[..] {
-            [only] => only.clone(),
-            [] => return Err(not_listed(registry, name, &opened)),
+        match &opened.iter().filter_map(entry_in).collect::<Vec<_>>()[..] {
+            [found] => Ok(found.clone()),
+            [] => Err(not_listed(only, name, &opened)),
             several => {
-                let names = text::join(several.iter().map(|(opened, _)| format!("{}/{name}", opened.name)), " or ");
-                return Err(Error::new(Code::Ambiguous, format!("several registries have a pack named {name}"))
-                    .hint(format!("write {names}")));
+                let names = text::join(several.iter().map(|(registry, _)| format!("{}/{name}", registry.name)), " or ");
+                Err(Error::new(Code::Ambiguous, format!("several registries have a pack named {name}"))
+                    .hint(format!("write {names}")))
             }
-        };
-        let listed = || entry.versions.iter().filter_map(|offer| offer.version.clone());
-        let offer = best(&opened.index, &entry.versions, ranges).ok_or_else(|| {
-            let any = [VersionReq::STAR];
-            let error = no_version(name, if ranges.is_empty() { &any } else { ranges }, listed());
-            if listed().any(|version| fits(&version, ranges)) {
-                error.cause("those that would are yanked or revoked")
-            } else {
-                error
-            }
-        })?;
-        let candidate = self.take_offer(&opened, offer, ranges, alias.unwrap_or(&entry.name))?;
-        let is_other = candidate.seal.is_some() && candidate.pack.name != entry.name && offer.in_marketplace.is_none();
-        if is_other || offer.digest.is_some_and(|digest| digest != candidate.pack.digest) {
-            let message = format!(
-                "`{}` does not hold the {name} that the registry {} lists",
-                self.show(&candidate.source),
-                opened.name
-            );
-            return Err(Error::new(Code::DigestMismatch, message).hint("tell whoever keeps the registry"));
         }
-        Ok(Candidate {
-            request: Request { source: format!("{}/{name}", opened.name), ..Request::default() },
-            ..candidate
-        })
-    }
-
-    fn take_offer(&self, opened: &Opened, offer: &Offer, ranges: &[VersionReq], alias: &Name) -> Result<Candidate> {
-        if let Some(choice) = &offer.in_marketplace {
-            let tree = if let Some(Place::Tree(source)) = &opened.place { Some(source) } else { None };
-            return self.take_choice(tree, choice, Some(alias));
-        }
-        let request = opened
-            .place
-            .as_ref()
-            .map_or_else(|| Request::written(&offer.source, "/".as_ref()), |place| place.locate(&offer.source))?;
-        let source = Source::parse(&request.source, self.env)?;
-        let pinned = Request {
-            pick: offer.pick.clone(),
-            format: offer.format,
-            ..Request::of(source.clone().pinned(offer.commit.as_deref()))?
-        };
-        let candidate =
-            self.resolve_unchecked(&pinned, if offer.version.is_some() { &[] } else { ranges }, Some(alias))?;
-        Ok(if offer.commit.is_some() && offer.pick.is_none() { Candidate { source, ..candidate } } else { candidate })
     }
 }
 
-/// An offer with no version is whatever its source holds now.
-fn best<'a>(index: &Index, offers: &'a [Offer], ranges: &[VersionReq]) -> Option<&'a Offer> {
-    let is_revoked = |offer: &Offer| {
-        offer.digest.is_some_and(|digest| index.revoked.digests.contains(&digest))
-            || offer.signer.as_ref().is_some_and(|key| index.revoked.keys.contains(key))
+/// Reads an index, which must be signed by `key` if there is one, and be no older than `serial`.
+///
+/// Returns the key that signs it too. An unsigned index is another tool's list, such as a marketplace.
+pub fn read_index(
+    context: &Context<'_>,
+    sources: &Sources<'_>,
+    place: &Place,
+    key: Option<PublicKey>,
+    serial: u64,
+) -> Result<(Index, Option<PublicKey>)> {
+    let (name, bytes, signature) = place.read(context, sources)?;
+    let Some(signature) = signature else {
+        if key.is_some() {
+            return Err(Error::new(Code::SignatureVanished, "its index has no signature").hint("ask whoever keeps it"));
+        }
+        return Ok((Index::foreign(&name, &text::decode(&name, &bytes)?)?, None));
     };
-    let usable = offers.iter().filter(|offer| {
-        !offer.yanked && !is_revoked(offer) && offer.version.as_ref().is_none_or(|version| fits(version, ranges))
-    });
-    usable.max_by_key(|offer| offer.version.as_ref().map(|version| (version.pre.is_empty(), version)))
+    let signer = bundle::verify_in_namespace(&signature, &bytes, NAMESPACE).map_err(|why| {
+        Error::new(Code::BadSignature, "the signature of its index is bad")
+            .cause(why)
+            .hint("if it is being published just now, try again")
+    })?;
+    if let Some(key) = key.filter(|key| *key != signer) {
+        let message = format!("its index is signed by {}, not by {}", signer.fingerprint(), key.fingerprint());
+        return Err(Error::new(Code::KeyChanged, message)
+            .hint("if its keeper has changed keys, remove the registry and add it again"));
+    } else if context.state()?.trust.is_revoked_here(&signer) {
+        return Err(Error::new(Code::Revoked, "the key that signs its index is revoked"));
+    }
+    let index = Index::ours(&name, &bytes)?;
+    let why_stale = match index.expires {
+        _ if index.serial < serial => {
+            format!("its index is older than one seen before: serial {}, after {serial}", index.serial)
+        }
+        Some(expires) if expires <= Timestamp::now() => format!("its index expired at {expires}"),
+        None => "its index has no expiry".into(),
+        Some(_) => return Ok((index, Some(signer))),
+    };
+    Err(Error::new(Code::StaleIndex, why_stale).hint("whoever keeps it must run `pack registry build` again"))
 }
 
-fn not_listed(registry: Option<&str>, name: &str, opened: &[Arc<Opened>]) -> Error {
+/// The list in the binary, and the built-in packs.
+fn default_registry(sources: &Sources<'_>) -> Result<Rc<OpenRegistry>> {
+    let mut index = Index::ours(DEFAULT_REGISTRY, include_bytes!("default.json"))?;
+    for name in source::built_in_names() {
+        let listing = &sources.fetch(&Source::Embedded(name.to_owned()))?.listing;
+        let tree = import::load_tree(listing, &Recipe::default())?;
+        let pack = import::read(tree, None, None, &mut Problems::default())?;
+        let offer = Offer {
+            version: Some(pack.version),
+            source: name.to_owned(),
+            signer: Some("built-in".into()),
+            ..Offer::default()
+        };
+        let description = pack.manifest.description.unwrap_or_default();
+        index.packs.push(Entry { name: pack.name, description, versions: vec![offer] });
+    }
+    Ok(Rc::new(OpenRegistry { name: DEFAULT_REGISTRY.to_owned(), place: None, index }))
+}
+
+fn not_listed(registry: Option<&str>, name: &str, opened: &[Rc<OpenRegistry>]) -> Error {
     let typed = registry.map_or(name.to_owned(), |registry| format!("{registry}/{name}"));
     let error = Error::new(Code::NotFound, format!("there is no folder or bundle `{typed}`, and no registry has it"));
     match text::nearest(name, opened.iter().flat_map(|opened| &opened.index.packs).map(|entry| &*entry.name)) {

@@ -9,10 +9,10 @@ use crate::bundle::RelPath;
 use crate::error::{Code, Error, Result};
 use crate::files;
 use crate::import::choices::MARKETPLACES;
-use crate::install::Session;
+use crate::install::context::Context;
+use crate::install::fetch::{Sources, fetcher};
 use crate::source::{self, GitSpec, Source};
 use crate::state::Request;
-use crate::state::registries::Registry;
 use crate::sys::Env;
 
 pub const MAX_INDEX_BYTES: u64 = 64 << 20;
@@ -25,7 +25,7 @@ pub enum Place {
 }
 
 impl Place {
-    /// An address is a repository's only if it plainly is one.
+    /// Reads what the user typed. An address is a repository's only if it plainly is one.
     pub fn parse(typed: &str, env: &Env) -> Result<Self> {
         let is_web = |url: &Url| {
             let is_repository =
@@ -59,14 +59,14 @@ impl Place {
     }
 
     /// The index's name and content, and its signature if it has one.
-    pub fn read(&self, session: &Session<'_>) -> Result<(String, Vec<u8>, Option<Vec<u8>>)> {
+    pub fn read(&self, context: &Context<'_>, sources: &Sources<'_>) -> Result<(String, Vec<u8>, Option<Vec<u8>>)> {
         match self {
             Self::Web(url) => {
-                let index = session.fetcher().download(url, MAX_INDEX_BYTES)?;
+                let index = fetcher(context).download(url, MAX_INDEX_BYTES)?;
                 // Many servers answer a missing file with a refusal or a page, so only our own index is asked for one.
                 let is_ours = serde_json::from_slice::<serde_json::Value>(&index)
                     .is_ok_and(|whole| whole.get("serial").is_some());
-                let signature = is_ours.then(|| session.fetcher().download(&signature_of(url), 1 << 20)).transpose();
+                let signature = is_ours.then(|| fetcher(context).download(&signature_of(url), 1 << 20)).transpose();
                 let signature =
                     signature.or_else(|error| if error.code == Code::NotFound { Ok(None) } else { Err(error) })?;
                 Ok((url.path().rsplit('/').next().unwrap_or_default().to_owned(), index, signature))
@@ -77,7 +77,7 @@ impl Place {
                 files::optional(files::read_up_to(file.with_added_extension("sig"), MAX_INDEX_BYTES))?,
             )),
             Self::Tree(source) => {
-                let listing = &session.fetch_unchecked(source)?.listing;
+                let listing = &sources.fetch_without_policy(source)?.listing;
                 for name in [INDEX_FILE, "registry.json"].into_iter().chain(MARKETPLACES) {
                     if let Some(index) = listing.read(name, MAX_INDEX_BYTES)? {
                         return Ok((name.to_owned(), index, listing.read(&format!("{name}.sig"), 1 << 20)?));
@@ -85,6 +85,15 @@ impl Place {
                 }
                 Err(Error::new(Code::NotFound, format!("it has no `{INDEX_FILE}`, `registry.json` or marketplace")))
             }
+        }
+    }
+
+    /// The sources that `read` fetches, and so that the cache holds.
+    pub fn sources(self) -> Vec<Source> {
+        match self {
+            Self::Web(url) => vec![Source::Download(signature_of(&url)), Source::Download(url)],
+            Self::Tree(source) => vec![source],
+            Self::File(_) => Vec::new(),
         }
     }
 
@@ -125,15 +134,4 @@ fn signature_of(index: &Url) -> Url {
     let mut signature = index.clone();
     signature.set_path(&format!("{}.sig", index.path()));
     signature
-}
-
-impl Session<'_> {
-    pub(in crate::install) fn cache_of_registry(&self, registry: &Registry) -> Vec<PathBuf> {
-        let sources = match Place::parse(&registry.source, self.env) {
-            Ok(Place::Web(url)) => vec![Source::Download(signature_of(&url)), Source::Download(url)],
-            Ok(Place::Tree(source)) => vec![source],
-            _ => Vec::new(),
-        };
-        sources.iter().filter_map(|source| source::cache_of(&self.env.dirs, source)).collect()
-    }
 }

@@ -14,8 +14,9 @@ use crate::state::{Config, Identity, Release, Request};
 use crate::sys::Digest;
 use crate::text;
 
-const HEADER: &str = "# Written by `pack`. Commit it, and do not edit it.\nformat = 1\n";
+const HEADER: &str = "# LockFile by `pack`. Commit it, and do not edit it.\nformat = 1\n";
 
+/// One pack in the lock.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Locked {
@@ -42,6 +43,7 @@ pub struct Locked {
     pub dependencies: Vec<String>,
 }
 
+/// An identity as the lock spells it.
 pub fn signer(identity: &Identity) -> String {
     if *identity == Identity::BuiltIn { "built-in".to_owned() } else { identity.to_string() }
 }
@@ -99,21 +101,21 @@ impl Locked {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
+struct LockFile {
     /// `Config::read_toml` checks it.
     #[serde(rename = "format", skip_serializing)]
     _format: Option<u32>,
     packs: BTreeMap<Name, Locked>,
 }
 
-/// Also says whether the file has a merge conflict, of whose two sides it takes all, and the higher version of each.
+/// Reads a lock, and says whether it has a merge conflict. Of a conflict it takes both sides, and the higher version of each pack.
 pub fn parse(name: &str, bytes: &[u8]) -> Result<(BTreeMap<Name, Locked>, bool)> {
     let read = |bytes: &[u8]| {
         let with_hint = |error: Error| Error {
             hints: vec!["restore it from git, or delete it and run `pack install`".into()],
             ..error
         };
-        Config::read_toml::<Written>(name, bytes)
+        Config::read_toml::<LockFile>(name, bytes)
             .map(|(written, _)| written.packs)
             .map_err(|error| if error.code == Code::NewerFormat { error } else { with_hint(error) })
     };
@@ -140,7 +142,7 @@ pub fn parse(name: &str, bytes: &[u8]) -> Result<(BTreeMap<Name, Locked>, bool)>
     Ok((packs, true))
 }
 
-/// One table for each pack, sorted, with nothing that counts or sums the others: so unrelated changes merge.
+/// Writes a lock: one table for each pack, sorted, with nothing that counts or sums the others: so unrelated changes merge.
 pub fn render(packs: BTreeMap<Name, Locked>) -> Result<String> {
-    Ok(format!("{HEADER}\n{}", toml::to_string(&Written { _format: None, packs })?))
+    Ok(format!("{HEADER}\n{}", toml::to_string(&LockFile { _format: None, packs })?))
 }

@@ -2,10 +2,12 @@
 //!
 //! They come with the repository, so they only ask: trust and consent are still each user's own.
 
-mod ask;
-mod keep;
 mod lock;
-mod sync;
+mod locked_pack;
+mod review;
+pub mod settings;
+pub mod sync;
+mod update_files;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,7 +16,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::lock::Locked;
-pub use self::sync::Restoring;
+pub use self::review::PackReview;
+pub(super) use self::update_files::update_files;
 use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
 use crate::pack::{Format, Selection};
@@ -28,17 +31,18 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "packs.toml")]
-struct Written {
+struct ListFile {
     /// The version of this file's format, which is 1.
     #[serde(rename = "format")]
     _format: Option<u32>,
-    #[schemars(with = "BTreeMap<Name, Entry>")]
-    packs: BTreeMap<Name, toml::Spanned<Entry>>,
+    #[schemars(with = "BTreeMap<Name, ListEntry>")]
+    packs: BTreeMap<Name, toml::Spanned<ListEntry>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+#[schemars(rename = "Entry")]
+struct ListEntry {
     /// Any source, a registry's name, or a path from the project's top.
     source: String,
     /// A range, such as `^1.2`.
@@ -59,6 +63,7 @@ struct Entry {
     options: BTreeMap<String, toml::Value>,
 }
 
+/// What `packs.toml` asks for, of one pack.
 pub struct Wanted {
     pub request: Request,
     pub settings: Settings,
@@ -92,7 +97,7 @@ fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-impl Entry {
+impl ListEntry {
     fn read(self, root: &Path) -> Result<Wanted> {
         let mut request = Request { pick: self.pick, format: self.format, ..Request::written(&self.source, root)? };
         request.range = self.version.as_deref().map(parse_range).transpose()?.or(request.range);
@@ -113,14 +118,14 @@ impl Entry {
 
 impl Team {
     pub fn schema() -> schemars::Schema {
-        schemars::schema_for!(Written)
+        schemars::schema_for!(ListFile)
     }
 
-    /// Files that are not there read as empty.
+    /// Reads the two files in `root`. One that is not there reads as empty.
     pub fn read(root: &Path) -> Result<Self> {
         let (list_bytes, lock_bytes) = (read_file(&root.join(LIST_FILE))?, read_file(&root.join(LOCK_FILE))?);
-        let (written, text): (Written, _) = Config::read_toml(LIST_FILE, list_bytes.as_deref().unwrap_or_default())?;
-        let read = |(name, entry): (Name, toml::Spanned<Entry>)| {
+        let (written, text): (ListFile, _) = Config::read_toml(LIST_FILE, list_bytes.as_deref().unwrap_or_default())?;
+        let read = |(name, entry): (Name, toml::Spanned<ListEntry>)| {
             let start = entry.span().start;
             let locate = |error: Error| {
                 error
@@ -148,6 +153,7 @@ impl Team {
         names
     }
 
+    /// Whether the lock names exactly this release.
     pub fn locks(&self, release: &Release) -> bool {
         self.locked.get(&release.name).is_some_and(|locked| locked.is_of(release))
     }
@@ -205,7 +211,9 @@ impl Team {
         self.wanted.get(used.name()).is_none_or(|wanted| taken == Some(&wanted.settings))
     }
 
-    /// Another worktree that has no list may only be on a branch from before there was one.
+    /// Whether `used` came from the list, which no longer has it.
+    ///
+    /// Another worktree that has no list may only be on a branch from before there was one, so that drops nothing.
     fn has_dropped(&self, used: &Use) -> bool {
         let is_ours = |listed: &crate::state::Listed| self.list_bytes.is_some() || listed.worktree == self.root;
         used.listed.as_ref().is_some_and(is_ours) && !self.wanted.contains_key(used.name())

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::places::{Asker, config_file};
-use super::{Body, Planner};
+use super::{Body, WiringBuilder};
 use crate::adapters::{Agent, Companion, ConfigPlace, Hooks, NativeEvent, Paths, Pointer, trust};
 use crate::edit::{Edit, Syntax};
 use crate::error::Result;
 use crate::hook::instructions;
+use crate::install::disk_view::Disk;
 use crate::install::receipts::{ConfigFile, Key, Part, Site, TrustFile, find_element};
-use crate::install::survey::Disk;
 use crate::manifest::HookEvent;
 use crate::state::ScopeKey;
 use crate::text;
@@ -35,8 +35,8 @@ struct Demand {
     largest_project_units: usize,
 }
 
-impl Planner<'_> {
-    pub fn plan_dispatchers(&mut self, pointer: &Pointer) -> Result<()> {
+impl WiringBuilder<'_> {
+    pub(super) fn add_dispatchers(&mut self, pointer: &Pointer) -> Result<()> {
         let mut demands: BTreeMap<_, Demand> = BTreeMap::new();
         for (key, listening) in self
             .state
@@ -90,9 +90,9 @@ impl Planner<'_> {
             let plugin = Companion::Plugin(hooks.plugin.clone().unwrap_or_default());
             return Ok(self.want_companion(asker, &plugin)?.map(Option::unwrap_or_default));
         };
-        let path = self.survey.real_path(&location.path);
+        let path = self.disk.real_path(&location.path);
         let trust_file =
-            hooks.trust_file.as_ref().and_then(|file| paths.locate(file)).map(|file| self.survey.real_path(&file.path));
+            hooks.trust_file.as_ref().and_then(|file| paths.locate(file)).map(|file| self.disk.real_path(&file.path));
         let trust_file = trust_file.map(|path| TrustFile { path, hooks_file: trust::spelling(paths, &location.path) });
         let config = ConfigFile {
             trust: trust_file.clone(),
@@ -100,7 +100,7 @@ impl Planner<'_> {
             ..config_file(place, paths)
         };
         let mut obstacle = self.check_readable(asker, &path, place.syntax())?;
-        let read = self.survey.config(&path, place.syntax())?;
+        let read = self.disk.config(&path, place.syntax())?;
         // A file that we start gets the seed. One of the user's may lack it, and is given it while we are there.
         let is_started = read.bytes.as_ref().is_some_and(|bytes| bytes.contains(&b'{'));
         for (name, value) in config.seed.as_object().into_iter().flatten() {
@@ -167,7 +167,7 @@ impl Planner<'_> {
         let Some(name) = group.map(|group| format!("{prefix}{group}:0")).or_else(recorded) else { return Ok(None) };
         let keys: Vec<_> = trust::TABLE.into_iter().map(str::to_owned).chain([name]).collect();
         let entry = trust::entry(&event.name, &element["hooks"][0]);
-        let read = self.survey.config(&file.path, Syntax::Toml)?;
+        let read = self.disk.config(&file.path, Syntax::Toml)?;
         let found = read.document.as_ref().ok().and_then(|document| document.get(&keys));
         let is_trusted = found.is_some_and(|found| found["trusted_hash"] == entry["trusted_hash"]);
         if !is_trusted && self.state.hook_trust.get(&*agent.id) != Some(&true) {
@@ -193,8 +193,7 @@ impl Planner<'_> {
             else {
                 continue;
             };
-            let (hooks, trusted) =
-                (self.survey.config(&key.path, *syntax)?, self.survey.config(&file.path, Syntax::Toml)?);
+            let (hooks, trusted) = (self.disk.config(&key.path, *syntax)?, self.disk.config(&file.path, Syntax::Toml)?);
             let Some(ours) =
                 hooks.document.as_ref().ok().and_then(|document| find_element(document.get(keys)?.as_array()?, marker))
             else {
@@ -236,7 +235,7 @@ impl Planner<'_> {
             let Some(location) = paths.locate(&silencer.file) else { continue };
             let syntax =
                 if ConfigPlace::syntax_of(&silencer.file) == Syntax::Toml { Syntax::Toml } else { Syntax::Jsonc };
-            let read = self.survey.config(&self.survey.real_path(&location.path), syntax)?;
+            let read = self.disk.config(&self.disk.real_path(&location.path), syntax)?;
             let found = read.document.as_ref().ok().and_then(|document| document.get(&silencer.keys));
             if found.is_some_and(|found| {
                 *found == silencer.value || found.as_array().is_some_and(|list| list.contains(&silencer.value))

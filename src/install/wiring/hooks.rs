@@ -1,6 +1,6 @@
 //! The capabilities that reach an agent through its dispatcher.
 
-use super::{Body, Job, Planner, Status, skipped};
+use super::{Body, Job, Status, WiringBuilder, skipped};
 use crate::adapters::{Agent, Paths, without_imports};
 use crate::bundle::File;
 use crate::error::Result;
@@ -11,29 +11,18 @@ use crate::pack::{CapabilityId, Kind};
 
 const UNDO: &str = "change that, or this agent runs no hook, guardrail or verification";
 
-impl Planner<'_> {
+impl WiringBuilder<'_> {
     pub(super) fn place_in_dispatcher(
         &mut self,
         job: &Job<'_>,
         agent: &Agent,
         capability: &CapabilityId,
+        event: HookEvent,
     ) -> Result<Status> {
         let Some(hooks) = &agent.hooks else {
             return Ok(super::lacks(agent, "hooks"));
         };
-        let moment = match capability.kind {
-            Kind::Hook => job
-                .pack
-                .manifest
-                .hooks
-                .iter()
-                .find(|hook| hook.label() == capability.name)
-                .map(|hook| hook.event.into()),
-            Kind::Reflex => Some(HookEvent::PreToolUse),
-            Kind::Verification => Some(HookEvent::Stop),
-            _ => Some(HookEvent::SessionStart),
-        };
-        let Some(event) = moment.and_then(|moment| hooks.events.get(&moment)) else {
+        let Some(event) = hooks.events.get(&event) else {
             return Ok(skipped(format!("{} has no such event", agent.name)));
         };
         let note = hooks.limits.get(&capability.kind).or(event.limit.as_ref()).cloned();

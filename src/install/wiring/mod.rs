@@ -18,13 +18,19 @@ use serde_json::Value;
 
 pub use self::dispatchers::Dispatcher;
 use self::places::Asker;
+use super::context::Context;
+use super::disk_view::{Disk, DiskView};
+use super::draft::Draft;
 use super::receipts::{ConfigFile, Key, Ledger, Part, Site};
-use super::survey::{Disk, Survey};
+use super::target::current_project;
 use crate::adapters::{Agent, Agents, FALLBACK, Location, Paths, Pointer};
 use crate::bundle::File;
 use crate::edit::{Edit, Syntax};
 use crate::error::Result;
+use crate::manifest::HookEvent;
+use crate::pack::Capability;
 use crate::pack::{CapabilityId, Kind, Pack};
+use crate::state::Scope;
 use crate::state::consent::{self, Answer};
 use crate::state::roster::Roster;
 use crate::state::{Project, ScopeKey, State, Store, Use};
@@ -104,12 +110,20 @@ pub struct Unreadable {
     pub pack: String,
 }
 
+/// Something that is left to the user.
+pub struct UserStep {
+    /// The use that it is about. `None` for a dispatcher, which serves them all.
+    pub scope: Option<ScopeKey>,
+    pub pack: String,
+    pub text: String,
+}
+
+/// The outcome of this stage.
 #[derive(Default)]
 pub struct Wiring {
     pub wanted: BTreeMap<Site, BTreeMap<Key, Wanted>>,
     pub placements: Vec<Placement>,
-    /// What is left to the user, by scope and pack.
-    pub steps: Vec<(Option<ScopeKey>, String, String)>,
+    pub steps: Vec<UserStep>,
     pub unreadable: Vec<Unreadable>,
     pub dispatchers: Vec<Dispatcher>,
     /// Why a dispatcher that is needed here would not run, and what to do about it.
@@ -120,19 +134,67 @@ pub struct Wiring {
     pub frozen: BTreeSet<(ScopeKey, String)>,
 }
 
-pub struct Planner<'a> {
-    pub env: &'a Env,
-    pub agents: &'a Agents,
-    pub state: &'a State,
-    pub survey: &'a Survey,
-    pub ledgers: &'a BTreeMap<Site, Ledger>,
-    /// All the scopes that are being planned. Others keep what they hold.
-    pub scopes: &'a BTreeSet<ScopeKey>,
+/// Works out the wiring of the scopes that `draft` has touched. It only reads.
+#[tracing::instrument(name = "wiring", level = "debug", skip_all)]
+pub(super) fn wanted(
+    context: &Context<'_>,
+    draft: &Draft,
+    pointers: &BTreeMap<ScopeKey, Pointer>,
+    disk: &DiskView,
+    ledgers: &BTreeMap<Site, Ledger>,
+) -> Result<Wiring> {
+    let (env, state, scopes) = (context.env, &draft.state, &draft.rewire.scopes);
+    let here = current_project(env, state).map(|project| project.key);
+    let (agents, here, dry_run) = (&context.agents, here.as_ref(), context.dry_run);
+    let mut builder =
+        WiringBuilder { env, agents, state, disk, ledgers, scopes, here, dry_run, wiring: Wiring::default() };
+    if !scopes.is_empty() {
+        builder.add_dispatchers(&Pointer::new(env, state.scopes.values().next().map(|scope| &*scope.binary))?)?;
+    }
+    for (key, scope) in &state.scopes {
+        let Some(pointer) = pointers.get(key) else { continue };
+        let mut packs = Vec::new();
+        for used in scope.uses.iter().filter(|used| used.on) {
+            match draft.pack_of(&context.stored, &used.release) {
+                Ok(pack) => packs.push((used, pack)),
+                Err(_) => _ = builder.wiring.frozen.insert((key.clone(), used.name().to_owned())),
+            }
+        }
+        // The report covers only the first worktree.
+        let mut reported = None;
+        for project in worktrees(key, scope, draft.rewire.here.as_ref()) {
+            builder.add_packs(key, project.as_ref(), pointer, &packs)?;
+            let count = *reported.get_or_insert(builder.wiring.placements.len());
+            builder.wiring.placements.truncate(count);
+        }
+    }
+    Ok(builder.wiring)
+}
+
+/// A project's worktrees, with the one that we are in first. The global scope has the one place `None`.
+fn worktrees(key: &ScopeKey, scope: &Scope, here: Option<&Project>) -> Vec<Option<Project>> {
+    if *key == ScopeKey::Global {
+        return vec![None];
+    }
+    let mut worktrees: Vec<_> = scope.worktrees.values().map(|root| Project::at(key, root)).collect();
+    worktrees.sort_by_key(|project| project.as_ref().map(|project| &project.root) != here.map(|here| &here.root));
+    worktrees
+}
+
+/// The wiring so far, and all that it is worked out from.
+struct WiringBuilder<'a> {
+    env: &'a Env,
+    agents: &'a Agents,
+    state: &'a State,
+    disk: &'a DiskView,
+    ledgers: &'a BTreeMap<Site, Ledger>,
+    /// All the scopes that are being wired. Others keep what they hold.
+    scopes: &'a BTreeSet<ScopeKey>,
     /// The project that the command runs in, whose answer counts for a global pack's verification.
-    pub here: Option<&'a ScopeKey>,
+    here: Option<&'a ScopeKey>,
     /// Whether this is a dry run, which leaves open the questions that the real one asks.
-    pub dry_run: bool,
-    pub wiring: Wiring,
+    dry_run: bool,
+    wiring: Wiring,
 }
 
 /// One pack in one place.
@@ -156,9 +218,9 @@ enum Owner {
     Pack(String),
 }
 
-impl<'p> Planner<'p> {
-    /// Plans one worktree of a project, or with `None` the global scope.
-    pub fn plan(
+impl<'p> WiringBuilder<'p> {
+    /// Wires `packs` into one worktree of a project, or with `None` into the global scope.
+    fn add_packs(
         &mut self,
         scope: &ScopeKey,
         project: Option<&Project>,
@@ -167,59 +229,21 @@ impl<'p> Planner<'p> {
     ) -> Result<()> {
         for (used, pack) in packs {
             let job = Job { scope, project, pointer, used, pack, neighbours: packs, skill_folders: RefCell::default() };
-            let items = consent::items(pack, &used.options);
-            for capability in pack.capabilities().map(|capability| capability.id()).collect::<Vec<_>>() {
-                let answer = items
-                    .iter()
-                    .find(|item| item.capability == capability)
-                    .map(|item| used.answer_in(item, project.map(|project| &project.key).or(self.here)));
+            for capability in pack.capabilities() {
+                let unapproved = self.why_unapproved(&job, capability);
                 for id in &used.agents {
                     let mut command = None;
-                    let status = match (self.agents.get(id), answer) {
+                    // A pack's guardrails hold for every agent.
+                    let is_for_agent = id == FALLBACK || pack.is_for(id) || capability.kind() == Kind::Reflex;
+                    let status = match (self.agents.get(id), &unapproved) {
                         (Err(_), _) => skipped("this agent's descriptor is gone"),
-                        _ if id != FALLBACK && !pack.is_for(id) && capability.kind != Kind::Reflex => {
-                            skipped("the pack is not for this agent")
-                        }
-                        (_, Some(Answer::Declined)) => skipped(format!(
-                            "you declined it; to change that, run `pack use {} --review`",
-                            job.name_and_scope()
-                        )),
-                        (_, Some(Answer::Unanswered)) if self.dry_run => {
-                            skipped("it needs your approval; `--dry-run --yes` shows what that would change")
-                        }
-                        (_, Some(Answer::Unanswered)) => skipped(format!(
-                            "not approved; review it with `pack use {}`, or add `--yes`",
-                            job.name_and_scope()
-                        )),
-                        (Ok(agent), _) => match capability.kind {
-                            Kind::Skill => self.place_skill(&job, agent, &capability)?,
-                            Kind::Mcp => self.place_server(&job, agent, &capability, &mut command)?,
-                            Kind::Instructions | Kind::Hook | Kind::Reflex | Kind::Verification => {
-                                self.place_in_dispatcher(&job, agent, &capability)?
-                            }
-                            Kind::Subagent | Kind::Command => self.place_prompt(&job, agent, &capability)?,
-                            Kind::Catalog => {
-                                Status::wired(Store::new(&self.env.dirs).root(pack.digest).join(&capability.name))
-                            }
-                            Kind::Dependency => {
-                                match self.state.find_use(scope, &capability.name).filter(|needed| needed.on) {
-                                    Some(needed) => {
-                                        Status::wired(Store::new(&self.env.dirs).root(needed.release.digest))
-                                    }
-                                    None => skipped(format!("it is not on; run `pack use {}`", capability.name)),
-                                }
-                            }
-                            Kind::Roster => match Roster::of(pack) {
-                                Ok(_) => {
-                                    Status::wired(Store::new(&self.env.dirs).root(pack.digest).join(&capability.name))
-                                }
-                                Err(error) => skipped(error.to_string()),
-                            },
-                        },
+                        _ if !is_for_agent => skipped("the pack is not for this agent"),
+                        (_, Some(reason)) => skipped(reason),
+                        (Ok(agent), None) => self.place(&job, agent, capability, &mut command)?,
                     };
-                    let (scope, pack) = (scope.clone(), used.name().to_owned());
+                    let (capability, scope, pack) = (capability.id(), scope.clone(), used.name().to_owned());
                     self.wiring.placements.push(Placement {
-                        capability: capability.clone(),
+                        capability,
                         agent: id.clone(),
                         status,
                         scope,
@@ -232,6 +256,49 @@ impl<'p> Planner<'p> {
         Ok(())
     }
 
+    /// Why `capability` may not be wired. `None` if it is approved, or needs no consent.
+    fn why_unapproved(&self, job: &Job<'_>, capability: Capability<'_>) -> Option<String> {
+        let item = consent::item(job.pack, &job.used.options, capability)?;
+        let name = job.name_and_scope();
+        match job.used.answer_in(&item, job.project.map(|project| &project.key).or(self.here)) {
+            Answer::Approved => None,
+            Answer::Declined => Some(format!("you declined it; to change that, run `pack use {name} --review`")),
+            Answer::Unanswered if self.dry_run => {
+                Some("it needs your approval; `--dry-run --yes` shows what that would change".into())
+            }
+            Answer::Unanswered => Some(format!("not approved; review it with `pack use {name}`, or add `--yes`")),
+        }
+    }
+
+    /// Wires one approved capability into one agent. For a server, `command` gets what the agent's config runs now.
+    fn place(
+        &mut self,
+        job: &Job<'_>,
+        agent: &Agent,
+        capability: Capability<'_>,
+        command: &mut Option<Vec<String>>,
+    ) -> Result<Status> {
+        let (id, store) = (&capability.id(), Store::new(&self.env.dirs));
+        let in_store = |path: &str| Status::wired(store.root(job.pack.digest).join(path));
+        match capability {
+            Capability::Skill(skill) => self.place_skill(job, agent, id, skill),
+            Capability::Mcp(_, server) => self.place_server(job, agent, id, server, command),
+            Capability::Instructions(_) => self.place_in_dispatcher(job, agent, id, HookEvent::SessionStart),
+            Capability::Hook(hook) => self.place_in_dispatcher(job, agent, id, hook.event.into()),
+            Capability::Reflex(_) => self.place_in_dispatcher(job, agent, id, HookEvent::PreToolUse),
+            Capability::Verification(_) => self.place_in_dispatcher(job, agent, id, HookEvent::Stop),
+            Capability::Subagent(prompt) | Capability::Command(prompt) => self.place_prompt(job, agent, id, prompt),
+            Capability::Catalog(path) => Ok(in_store(path)),
+            Capability::Roster(path) => {
+                Ok(Roster::of(job.pack).map_or_else(|error| skipped(error.to_string()), |_| in_store(path)))
+            }
+            Capability::Dependency(name) => Ok(match self.state.find_use(job.scope, name).filter(|needed| needed.on) {
+                Some(needed) => Status::wired(store.root(needed.release.digest)),
+                None => skipped(format!("it is not on; run `pack use {name}`")),
+            }),
+        }
+    }
+
     fn paths<'a>(&self, job: &Job<'a>, agent: &'a Agent) -> Paths<'a>
     where
         'p: 'a,
@@ -240,23 +307,23 @@ impl<'p> Planner<'p> {
     }
 
     fn step(&mut self, job: &Job<'_>, text: String) {
-        self.wiring.steps.push((Some(job.scope.clone()), job.used.name().to_owned(), text));
+        self.wiring.steps.push(UserStep { scope: Some(job.scope.clone()), pack: job.used.name().to_owned(), text });
     }
 
     /// The real path behind `location`, or why a project's wiring may not go there.
     /// `name` is the item that would be put in that folder.
     fn usable(&self, job: &Job<'_>, location: &Location, name: Option<&str>) -> Result<Result<PathBuf, String>> {
-        let real = self.survey.real_path(&location.path);
+        let real = self.disk.real_path(&location.path);
         let real = name.map_or(real.clone(), |name| real.join(name));
         let Some(project) = job.project else { return Ok(Ok(real)) };
         let shown = self.env.show(&location.path);
         let inside = real.strip_prefix(&project.root).is_ok_and(|rest| rest.iter().all(|part| part != ".git"));
         Ok(if location.in_project && !inside {
             Err(format!("`{shown}` is a symlink that leads out of the project"))
-        } else if inside && self.survey.is_tracked(&real)? {
+        } else if inside && self.disk.is_tracked(&real)? {
             Err(format!("git tracks `{}`", self.env.show(&real)))
         } else if let Some(folder) = real.parent()
-            && self.survey.is_blocked(folder)?
+            && self.disk.is_blocked(folder)?
         {
             Err(format!("a file is in the way of `{shown}`"))
         } else {
@@ -277,7 +344,7 @@ impl<'p> Planner<'p> {
             let is_held_elsewhere = receipt.holders.iter().any(|holder| !self.scopes.contains(holder));
             let still_offers = |(used, content): &(&Use, Arc<Pack>)| {
                 used.name() == pack
-                    && content.capabilities().map(|capability| capability.id()).collect::<Vec<_>>().contains(capability)
+                    && content.capabilities_of(capability.kind).iter().any(|own| own.name() == capability.name)
             };
             (pack == job.used.name() || is_held_elsewhere || job.neighbours.iter().any(still_offers)).then_some(pack)
         };
@@ -322,7 +389,7 @@ impl<'p> Planner<'p> {
         let escaped = relative
             .chars()
             .flat_map(|character| "\\*?[ ".contains(character).then_some('\\').into_iter().chain([character]));
-        let file = self.survey.real_path(&checkout.exclude_file());
+        let file = self.disk.real_path(&checkout.exclude_file());
         for line in [EXCLUDE_HEADING.to_owned(), format!("/{}", escaped.collect::<String>())] {
             let key = Key { path: file.clone(), part: Part::Element(Vec::new(), line.clone()) };
             self.want(Some(job.scope), true, key, None, || Body::Config(ConfigFile::new(Syntax::Lines), line.into()));

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{Body, Planner, Unreadable};
+use super::{Body, Unreadable, WiringBuilder};
 use crate::adapters::{Companion, ConfigPlace, Paths, Pointer};
 use crate::bundle::File;
 use crate::edit::Syntax;
 use crate::error::Result;
 use crate::files;
+use crate::install::disk_view::Disk;
 use crate::install::receipts::{ConfigFile, Key, Part};
-use crate::install::survey::Disk;
 use crate::state::ScopeKey;
 
 /// Who wants something: a scope's pack, or nobody in particular for a dispatcher, which serves all scopes.
@@ -36,12 +36,12 @@ pub(super) fn config_file(place: &ConfigPlace, paths: Paths<'_>) -> ConfigFile {
     }
 }
 
-impl Planner<'_> {
+impl WiringBuilder<'_> {
     /// Returns the reason if the file cannot be read.
     pub(super) fn check_readable(&mut self, asker: Asker<'_>, path: &Path, syntax: Syntax) -> Result<Option<String>> {
         let (shown, agent) = (self.env.show(path), asker.paths.agent);
         let (scope, pack) = (asker.scope.cloned(), asker.pack.to_owned());
-        match &self.survey.config(path, syntax)?.document {
+        match &self.disk.config(path, syntax)?.document {
             Ok(document) => {
                 let step = document.first_comment().map(|line| {
                     format!(
@@ -49,7 +49,7 @@ impl Planner<'_> {
                         agent.name
                     )
                 });
-                self.wiring.steps.extend(step.map(|step| (scope, pack, step)));
+                self.wiring.steps.extend(step.map(|text| super::UserStep { scope, pack, text }));
                 Ok(None)
             }
             Err(fault) => {
@@ -88,7 +88,7 @@ impl Planner<'_> {
         let paths = asker.paths;
         let (Companion::Entry { file, .. } | Companion::Plugin(file)) = companion;
         let Some(location) = paths.locate(file) else { return Ok(Err(format!("`{file}` cannot be located"))) };
-        let path = self.survey.real_path(&location.path);
+        let path = self.disk.real_path(&location.path);
         match companion {
             Companion::Entry { keys, value, seed, .. } => {
                 let config = ConfigFile {
@@ -108,7 +108,7 @@ impl Planner<'_> {
                 );
                 if self.receipt(&key).is_none()
                     && files::occupied(&path)
-                    && self.survey.digest(&path).ok() != Some(plugin.digest)
+                    && self.disk.digest(&path).ok() != Some(plugin.digest)
                 {
                     return Ok(Err(format!("you have a file `{}`, where our plugin would go", self.env.show(&path))));
                 }

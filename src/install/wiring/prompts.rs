@@ -1,30 +1,31 @@
 //! Where a subagent or slash command goes, and in what form.
 
 use super::places::config_file;
-use super::{Body, Job, Owner, Planner, Status, skipped};
+use super::{Body, Job, Owner, Status, WiringBuilder, skipped};
 use crate::adapters::{Agent, ConfigPlace, Location, Paths, Rendering};
 use crate::bundle::File;
 use crate::edit::Syntax;
 use crate::error::Result;
 use crate::files;
+use crate::install::disk_view::Disk;
 use crate::install::receipts::{Key, Part};
-use crate::install::survey::Disk;
-use crate::pack::{CapabilityId, Kind};
+use crate::pack::{CapabilityId, Kind, Prompt};
 use crate::state::Filling;
 
 fn locate(paths: Paths<'_>, place: &ConfigPlace, name: &str) -> Option<Location> {
     paths.locate(&place.file.replace("{name}", name))
 }
 
-impl Planner<'_> {
-    pub(super) fn place_prompt(&mut self, job: &Job<'_>, agent: &Agent, capability: &CapabilityId) -> Result<Status> {
+impl WiringBuilder<'_> {
+    pub(super) fn place_prompt(
+        &mut self,
+        job: &Job<'_>,
+        agent: &Agent,
+        capability: &CapabilityId,
+        prompt: &Prompt,
+    ) -> Result<Status> {
         let (kind, name) = (capability.kind, capability.name.as_str());
-        let (prompts, support) = if kind == Kind::Subagent {
-            (&job.pack.subagents, &agent.subagents)
-        } else {
-            (&job.pack.commands, &agent.commands)
-        };
-        let (Some(prompt), Some(support)) = (prompts.iter().find(|prompt| *prompt.name == *name), support) else {
+        let Some(support) = (if kind == Kind::Subagent { &agent.subagents } else { &agent.commands }) else {
             return Ok(skipped(format!("{} has no {kind}s", agent.name)));
         };
         let paths = self.paths(job, agent);
@@ -85,12 +86,12 @@ impl Planner<'_> {
     /// The file at `place` that holds the user's own subagent or command of this name.
     fn users_prompt(&self, paths: Paths<'_>, place: &ConfigPlace, name: &str) -> Result<Option<String>> {
         let Some(location) = locate(paths, place, name) else { return Ok(None) };
-        let path = self.survey.real_path(&location.path);
+        let path = self.disk.real_path(&location.path);
         let keys = [&place.keys[..], &[name.to_owned()]].concat();
         let is_there = match place.keys.is_empty() {
             true => files::occupied(&location.path),
             false => self
-                .survey
+                .disk
                 .config(&path, Syntax::Jsonc)?
                 .document
                 .as_ref()

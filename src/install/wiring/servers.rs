@@ -3,13 +3,14 @@
 use serde_json::Value;
 
 use super::places::config_file;
-use super::{Body, Job, Owner, Planner, Status, skipped};
+use super::{Body, Job, Owner, Status, WiringBuilder, skipped};
 use crate::adapters::{Agent, ConfigPlace, Mcp, Paths};
 use crate::edit::Syntax;
 use crate::error::Result;
 use crate::files;
+use crate::install::disk_view::Disk;
 use crate::install::receipts::{Key, Part};
-use crate::install::survey::Disk;
+use crate::manifest::Server;
 use crate::pack::CapabilityId;
 use crate::state::{Project, ScopeKey};
 
@@ -22,17 +23,18 @@ struct Entry<'a> {
     value: Value,
 }
 
-impl Planner<'_> {
+impl WiringBuilder<'_> {
     /// Also gives, in `command`, what the agent's config runs for this server now.
     pub(super) fn place_server(
         &mut self,
         job: &Job<'_>,
         agent: &Agent,
         capability: &CapabilityId,
+        server: &Server,
         command: &mut Option<Vec<String>>,
     ) -> Result<Status> {
         let name = &capability.name;
-        let (Some(server), Some(mcp)) = (job.pack.manifest.mcp.get(name), &agent.mcp) else {
+        let Some(mcp) = &agent.mcp else {
             return Ok(super::lacks(agent, "MCP servers"));
         };
         let paths = self.paths(job, agent);
@@ -41,7 +43,7 @@ impl Planner<'_> {
         for (place, is_own_scope) in own.chain(mcp.user.iter().map(|place| (place, job.project.is_none()))) {
             let Some(location) = paths.locate(&place.file) else { continue };
             let hider = place.hidden_by.as_ref().and_then(|other| paths.locate(other));
-            if hider.map(|hider| self.survey.real_path(&hider.path)).is_some_and(|hider| hider.exists()) {
+            if hider.map(|hider| self.disk.real_path(&hider.path)).is_some_and(|hider| hider.exists()) {
                 continue;
             }
             let path = match self.usable(job, &location, None)? {
@@ -76,7 +78,7 @@ impl Planner<'_> {
             });
             let fault = self.check_readable(job.asker(paths), &path, place.syntax())?;
             *command = self
-                .survey
+                .disk
                 .config(&path, place.syntax())?
                 .document
                 .as_ref()
@@ -139,7 +141,7 @@ impl Planner<'_> {
         let paths = Paths { project, ..self.paths(job, agent) };
         let Some(location) = paths.locate(&place.file) else { return Ok(None) };
         let keys = [paths.fill_keys(&place.keys), vec![capability.name.clone()]].concat();
-        let key = Key { path: self.survey.real_path(&location.path), part: Part::Entry(keys.clone()) };
+        let key = Key { path: self.disk.real_path(&location.path), part: Part::Entry(keys.clone()) };
         let is_own_key = key == entry.key;
         // Only our own file has to be strict.
         let syntax = if place.syntax() == Syntax::Json && mcp.also_reads.iter().any(|read| read.file == place.file) {
@@ -147,7 +149,7 @@ impl Planner<'_> {
         } else {
             place.syntax()
         };
-        let config = self.survey.config(&key.path, syntax)?;
+        let config = self.disk.config(&key.path, syntax)?;
         let shown = self.env.show(&location.path);
         let found = match &config.document {
             Ok(document) => document.get(&keys),

@@ -3,22 +3,27 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Body, Job, Owner, Planner, Status, skipped};
+use super::{Body, Job, Owner, Status, WiringBuilder, skipped};
 use crate::adapters::Agent;
 use crate::bundle::File;
 use crate::error::Result;
 use crate::install::receipts::{Key, Part};
-use crate::pack::CapabilityId;
+use crate::pack::{CapabilityId, Skill};
 use crate::state::{Filling, ScopeKey};
 
 fn folder_key(path: &Path) -> Key {
     Key { path: path.to_owned(), part: Part::Folder }
 }
 
-impl Planner<'_> {
-    pub(super) fn place_skill(&mut self, job: &Job<'_>, agent: &Agent, capability: &CapabilityId) -> Result<Status> {
-        let skill = job.pack.skills.iter().find(|skill| *skill.name == capability.name);
-        let (Some(skill), Some(support)) = (skill, &agent.skills) else {
+impl WiringBuilder<'_> {
+    pub(super) fn place_skill(
+        &mut self,
+        job: &Job<'_>,
+        agent: &Agent,
+        capability: &CapabilityId,
+        skill: &Skill,
+    ) -> Result<Status> {
+        let Some(support) = &agent.skills else {
             return Ok(skipped(format!("{} has no skills", agent.name)));
         };
         if let Some(theirs) = self.users_skill(job, agent, &skill.name)? {
@@ -96,7 +101,7 @@ impl Planner<'_> {
             let templates =
                 skills.flat_map(|skills| skills.project.iter().chain(&skills.user).chain(&skills.also_reads));
             let locations = templates.filter_map(|template| self.paths(job, agent).locate(template));
-            locations.map(|location| self.survey.real_path(&location.path)).collect()
+            locations.map(|location| self.disk.real_path(&location.path)).collect()
         };
         Rc::clone(job.skill_folders.borrow_mut().entry(agent.id.to_string()).or_insert_with(find))
     }
@@ -104,7 +109,7 @@ impl Planner<'_> {
     pub(super) fn users_skill(&self, job: &Job<'_>, agent: &Agent, name: &str) -> Result<Option<PathBuf>> {
         for folder in self.folders_read(job, agent).iter() {
             if let Some(theirs) =
-                self.survey.other_skills(folder, |path| self.receipt(&folder_key(path)).is_some())?.get(name)
+                self.disk.other_skills(folder, |path| self.receipt(&folder_key(path)).is_some())?.get(name)
             {
                 return Ok(Some(theirs.clone()));
             }

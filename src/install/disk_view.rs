@@ -57,7 +57,7 @@ pub trait Disk {
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct DiskView {
     configs: Cache<PathBuf, Config>,
     checkouts: Cache<PathBuf, Option<Checkout>>,
     indexes: Cache<PathBuf, Tracked>,
@@ -85,7 +85,7 @@ impl<K: Eq + Hash, V> Cache<K, V> {
     }
 }
 
-impl Disk for Survey {
+impl Disk for DiskView {
     fn find(&self, path: &Path) -> Result<Found> {
         Ok(match files::optional(fs_err::symlink_metadata(path))? {
             None => Found::Nothing,
@@ -131,7 +131,7 @@ impl Disk for Survey {
     }
 }
 
-impl Survey {
+impl DiskView {
     pub fn real_path(&self, path: &Path) -> PathBuf {
         self.real_paths.of(path)
     }

@@ -7,8 +7,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::adapters::Dialect;
-use crate::adapters::event::{Call, Decision, Reply};
+use crate::adapters::{Call, Decision, Dialect, Reply};
 use crate::bundle::{RelPath, Sum};
 use crate::manifest::front_matter::Document;
 use crate::manifest::{self, HookEvent, Problems};
@@ -106,8 +105,8 @@ fn payload(bytes: &[u8]) {
     use Dialect::{Claude, Codex, Copilot, Cursor, Gemini, OpenCode};
     let (payload, env) = (serde_json::from_slice(bytes).unwrap_or(Value::Null), Env::bare(Path::new("/nowhere")));
     for dialect in [Claude, Codex, Gemini, Copilot, Cursor, OpenCode] {
-        for moment in [HookEvent::SessionStart, HookEvent::UserPromptSubmit, HookEvent::PostToolUse, HookEvent::Stop] {
-            dialect.read(moment, &payload, &env, &["a_server"]);
+        for event in [HookEvent::SessionStart, HookEvent::UserPromptSubmit, HookEvent::PostToolUse, HookEvent::Stop] {
+            dialect.read(event, &payload, &env, &["a_server"]);
         }
         assert!(dialect.read(HookEvent::PreToolUse, &payload, &env, &["a_server"]).cwd.is_absolute());
         let answer =

@@ -1,9 +1,10 @@
-//! The format of a descriptor in `adapters/`. `docs/agents.md` explains how to write one.
+//! The format of a descriptor in `adapters/`. `docs/adding-an-agent.md` explains how to write one.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use strum::IntoEnumIterator;
 
 use super::worker::Worker;
 use super::{Dialect, Format};
@@ -11,10 +12,11 @@ use crate::edit::Syntax;
 use crate::manifest::{HookEvent, Name};
 use crate::pack::Kind;
 
+/// What `pack` knows about one agent.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Agent {
-    /// `Config::read_toml` checks it.
+    /// The format's version, which `Config::read_toml` checks.
     #[serde(rename = "format")]
     _format: Option<u32>,
     pub id: Name,
@@ -53,6 +55,7 @@ pub struct Launch {
     pub interactive: Vec<String>,
 }
 
+/// How the agent is made to call the dispatcher.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Hooks {
@@ -87,6 +90,7 @@ pub struct Hooks {
     pub limits: BTreeMap<Kind, String>,
 }
 
+/// One of our events, as the agent knows it.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NativeEvent {
@@ -123,6 +127,7 @@ impl Places {
     }
 }
 
+/// The signs that the agent is installed: programs on PATH, and files.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Detect {
@@ -130,6 +135,7 @@ pub struct Detect {
     pub paths: Vec<String>,
 }
 
+/// Where the agent reads skills.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Skills {
@@ -146,6 +152,7 @@ pub struct Skills {
     pub project_step: Option<String>,
 }
 
+/// Where the agent reads MCP servers, and what an entry looks like.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Mcp {
@@ -193,15 +200,12 @@ pub struct ConfigPlace {
     pub needs: Option<String>,
 }
 
+/// Something else that must be there for the agent to read a place.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Companion {
-    Entry {
-        file: String,
-        keys: Vec<String>,
-        value: Value,
-        seed: Option<Value>,
-    },
+    /// A value in a config file.
+    Entry { file: String, keys: Vec<String>, value: Value, seed: Option<Value> },
     /// The path of our JavaScript plugin, for an agent that has those and no command hooks.
     Plugin(String),
 }
@@ -225,8 +229,38 @@ impl Agent {
         place.needs.as_ref().and_then(|name| self.companions.get(name)).map_or(&[], Vec::as_slice)
     }
 
-    /// Finds a path that starts from a folder that is not defined.
-    pub(super) fn check_paths(&self) -> Result<(), String> {
+    /// Whether it runs a hook only once that is marked as trusted.
+    pub fn asks_for_trust(&self) -> bool {
+        self.hooks.as_ref().is_some_and(|hooks| hooks.trust_file.is_some())
+    }
+
+    /// The variables that move its folders.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.folders.values().flatten().filter_map(|choice| choice.strip_prefix('$')?.split('/').next())
+    }
+
+    /// The variables that a use has recorded, less those of other agents.
+    pub fn own_variables(&self, recorded: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        self.variables().filter_map(|name| Some((name.to_owned(), recorded.get(name)?.clone()))).collect()
+    }
+
+    /// The kinds of capability that it has a place for. `Hook` stands for all that go through the dispatcher.
+    pub fn wires(&self) -> Vec<Kind> {
+        let has_place = |kind: &Kind| match kind {
+            Kind::Skill => self.skills.is_some(),
+            Kind::Mcp => self.mcp.is_some(),
+            Kind::Hook => self.hooks.is_some(),
+            Kind::Subagent => self.subagents.is_some(),
+            Kind::Command => self.commands.is_some(),
+            Kind::Instructions | Kind::Reflex | Kind::Verification => false,
+            // `pack` uses these itself.
+            Kind::Roster | Kind::Catalog | Kind::Dependency => false,
+        };
+        Kind::iter().filter(has_place).collect()
+    }
+
+    /// The first `{folder}` that a path starts from and that is not defined.
+    pub(super) fn undefined_folder(&self) -> Option<&str> {
         let skills =
             self.skills.iter().flat_map(|skills| skills.project.iter().chain(&skills.user).chain(&skills.also_reads));
         let servers = self
@@ -238,9 +272,6 @@ impl Agent {
             .chain(servers)
             .chain(&self.detect.paths)
             .filter_map(|path| Some(path.strip_prefix('{')?.split_once('}')?.0));
-        match folders.find(|folder| !["data", "app"].contains(folder) && !self.folders.contains_key(*folder)) {
-            Some(folder) => Err(format!("`{{{folder}}}` is not a known folder")),
-            None => Ok(()),
-        }
+        folders.find(|folder| !["data", "app"].contains(folder) && !self.folders.contains_key(*folder))
     }
 }

@@ -5,16 +5,27 @@ use serde_json::{Value, json};
 use super::Pointer;
 use super::descriptor::{Hooks, NativeEvent};
 use super::paths::map_strings;
-use crate::manifest::HookEvent;
+use crate::manifest::{Hook, HookEvent};
 use crate::text;
 
-/// Well above what the dispatcher allows itself, since an agent takes a timeout for a pass.
-const TIMEOUT_SECONDS: u64 = crate::manifest::Hook::MAX_SECONDS as u64 + 60;
-const STOP_TIMEOUT_SECONDS: u64 = 4000;
+/// How long the agent waits for us. It takes a timeout for a pass, so this is well above what we allow ourselves.
+fn timeout_seconds(event: HookEvent) -> u64 {
+    match event {
+        // Verification runs then.
+        HookEvent::Stop => 4000,
+        HookEvent::SessionStart
+        | HookEvent::SubagentStart
+        | HookEvent::UserPromptSubmit
+        | HookEvent::PreToolUse
+        | HookEvent::PostToolUse
+        | HookEvent::SessionEnd => u64::from(Hook::MAX_SECONDS) + 60,
+    }
+}
 
 impl Hooks {
-    pub fn moment_of(&self, event: &str) -> Option<HookEvent> {
-        self.events.iter().find(|(_, known)| known.name == event).map(|(moment, _)| *moment)
+    /// The event that the agent calls `name`.
+    pub fn event_named(&self, name: &str) -> Option<HookEvent> {
+        self.events.iter().find(|(_, native)| native.name == name).map(|(event, _)| *event)
     }
 
     /// The element for the event's list. `parts` more handlers each carry a piece of long instructions.
@@ -22,26 +33,31 @@ impl Hooks {
         &self,
         pointer: &Pointer,
         agent: &str,
-        moment: HookEvent,
-        event: &NativeEvent,
+        event: HookEvent,
+        native: &NativeEvent,
         parts: usize,
     ) -> Value {
-        let seconds = if moment == HookEvent::Stop { STOP_TIMEOUT_SECONDS } else { TIMEOUT_SECONDS };
+        let seconds = timeout_seconds(event);
         let handler = |part: usize| {
-            let mut words = pointer.hook(agent, &event.name);
-            words.extend((part > 0).then(|| ["--part".to_owned(), format!("{part}/{parts}")]).into_iter().flatten());
+            let mut words = pointer.hook(agent, &native.name);
+            if part > 0 {
+                words.extend(["--part".to_owned(), format!("{part}/{parts}")]);
+            }
             let command = text::shell_line(&words);
             let mut handler = map_strings(&self.handler, &|text| match text {
                 "{command}" => command.as_str().into(),
                 // A missing binary must not lock anyone out, and some agents read its exit code as "block".
                 "{guarded_command}" => {
-                    format!("[ -x {} ] || exit 0; exec {command}", text::shell_quote(&words[0])).into()
+                    format!("[ -x {} ] || exit 0; exec {command}", text::shell_quote(&pointer.binary.to_string_lossy()))
+                        .into()
                 }
                 "{seconds}" => seconds.into(),
                 "{milliseconds}" => (seconds * 1000).into(),
                 other => other.into(),
             });
-            handler.as_object_mut().into_iter().for_each(|fields| fields.extend(event.with.clone()));
+            if let Value::Object(fields) = &mut handler {
+                fields.extend(native.with.clone());
+            }
             handler
         };
         if self.grouped { json!({ "hooks": (0..=parts).map(handler).collect::<Vec<_>>() }) } else { handler(0) }
@@ -49,7 +65,7 @@ impl Hooks {
 
     /// Text that is in our element for the event however it was edited, and in nobody else's.
     pub fn marker(pointer: &Pointer, agent: &str, event: &NativeEvent) -> String {
-        text::shell_line(&pointer.hook(agent, &event.name)[1..6])
+        text::shell_line(&pointer.hook_arguments(agent, &event.name))
     }
 
     /// The shell command that `element` runs.

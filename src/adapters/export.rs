@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{Format as Translation, Rendering};
+use super::{Format as PromptFormat, Rendering};
 use crate::bundle::{self, File};
 use crate::error::{Error, Result};
 use crate::manifest::template::{self, Reference};
-use crate::manifest::{Hook, Server, Transport};
-use crate::pack::{Format, LeftOut, Pack, Recipe};
+use crate::manifest::{Hook, HookEvent, Server, Transport};
+use crate::pack::{Capability, Format, LeftOut, Pack, Prompt, Recipe, Skill};
 use crate::state::Filling;
 use crate::text;
 
@@ -20,52 +20,63 @@ pub const COMMITTED_INSTRUCTIONS: (&str, &str) = ("AGENTS.md", ".claude/rules/pa
 /// The pack's own files go in here, where the agent loads nothing by itself.
 const FILES: &str = "files";
 
+/// A plugin's files by path, and what of the pack it lacks.
 #[derive(Default)]
 pub struct Exported {
     pub files: BTreeMap<String, File>,
     pub left_out: Vec<LeftOut>,
 }
 
+/// A plugin that is being put together.
 struct Exporter<'a> {
     pack: &'a Pack,
     is_claude: bool,
     out: Exported,
+    servers: Map<String, Value>,
+    /// For each event, its groups of handlers.
+    hooks: BTreeMap<&'static str, Vec<Value>>,
 }
 
+/// `pack` as a plugin in `format`.
 pub fn plugin(pack: &Pack, format: Format) -> Result<Exported> {
     let mut exporter = Exporter {
         pack,
         is_claude: format == Format::Claude,
         out: Exported { left_out: pack.left_out.clone(), ..Exported::default() },
+        servers: Map::new(),
+        hooks: BTreeMap::new(),
     };
-    exporter.manifest(format);
-    exporter.servers();
-    exporter.content()?;
-    let root = exporter.root();
-    if exporter
-        .out
-        .files
-        .values()
-        .any(|file| file.read().is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(&root)))
-        || exporter.has_bundled_command()
-    {
+    exporter.write_manifest(format);
+    let filling = Filling::with(pack, |reference| exporter.spell(reference));
+    for capability in pack.capabilities() {
+        exporter.add(capability, &filling)?;
+    }
+    exporter.write_servers_and_hooks();
+    if exporter.needs_pack_files() {
         let own = pack.tree.files.iter().filter(|(path, _)| !bundle::is_seal_file(path) && ***path != *Recipe::FILE);
         exporter.out.files.extend(own.map(|(path, file)| (format!("{FILES}/{path}"), file.clone())));
     }
+    tracing::debug!(files = exporter.out.files.len(), left_out = exporter.out.left_out.len(), "made a plugin");
     Ok(exporter.out)
 }
 
 impl Exporter<'_> {
+    /// What the names of the format's variables start with.
     fn prefix(&self) -> &'static str {
         if self.is_claude { "CLAUDE_" } else { "" }
     }
 
+    /// The folder of the pack's own files, as the plugin spells it.
     fn root(&self) -> String {
         format!("${{{}PLUGIN_ROOT}}/{FILES}", self.prefix())
     }
 
-    fn has_bundled_command(&self) -> bool {
-        self.pack.manifest.mcp.values().any(|server| server.bundled_command().is_some())
+    /// Whether anything in the plugin names the pack's own files.
+    fn needs_pack_files(&self) -> bool {
+        let root = self.root();
+        let names_root = |file: &File| file.read().is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(&root));
+        self.out.files.values().any(names_root)
+            || self.pack.manifest.mcp.values().any(|server| server.bundled_command().is_some())
     }
 
     fn write_json(&mut self, path: &str, value: &Value) {
@@ -76,45 +87,46 @@ impl Exporter<'_> {
         self.out.left_out.push(LeftOut { name: name.to_string(), reason: reason.to_string() });
     }
 
-    fn manifest(&mut self, format: Format) {
+    fn write_manifest(&mut self, format: Format) {
         let (pack, manifest) = (self.pack, &self.pack.manifest);
-        let setting = |name: &String, title: &Option<String>, description: &Option<String>, more: Value| {
-            let title = title.as_ref().unwrap_or(name);
-            let mut field =
-                json!({ "type": "string", "title": title, "description": description.as_ref().unwrap_or(title) });
-            more.as_object()
-                .into_iter()
-                .flatten()
-                .filter(|(_, value)| !value.is_null())
-                .for_each(|(key, value)| field[key] = value.clone());
-            (name.replace('-', "_"), field)
-        };
-        let secrets = manifest.secrets.iter().map(|(name, input)| {
-            setting(
-                name,
-                &input.title,
-                &input.description,
-                json!({ "sensitive": true, "required": input.required != Some(false) }),
-            )
-        });
-        let options = manifest.options.iter().map(|(name, input)| {
-            setting(
-                name,
-                &input.title,
-                &input.description,
-                json!({ "default": input.default_text(), "required": input.default.is_none() }),
-            )
-        });
-        let settings: Map<_, _> = secrets.chain(options).collect();
-        let mut fields = json!({
+        let settings = self.user_config();
+        let fields = json!({
             "$schema": (!self.is_claude).then_some("https://agent-plugins.org/schemas/1.0.0/plugin.schema.json"),
-            "name": pack.name, "version": pack.version, "description": manifest.description, "homepage": manifest.homepage,
-            "license": manifest.license, "userConfig": (self.is_claude && !settings.is_empty()).then_some(settings),
+            "name": pack.name,
+            "version": pack.version,
+            "description": manifest.description,
+            "homepage": manifest.homepage,
+            "license": manifest.license,
+            "userConfig": (self.is_claude && !settings.is_empty()).then_some(settings),
         });
-        fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        self.write_json(format.manifest(), &fields);
+        self.write_json(format.manifest(), &without(fields, &[Value::Null]));
     }
 
+    /// The pack's secrets and options, as a plugin's settings.
+    fn user_config(&self) -> Map<String, Value> {
+        let described = |name: &String, title: &Option<String>, description: &Option<String>| {
+            let title = title.as_ref().unwrap_or(name);
+            json!({ "type": "string", "title": title, "description": description.as_ref().unwrap_or(title) })
+        };
+        let mut settings = Map::new();
+        for (name, secret) in &self.pack.manifest.secrets {
+            let mut setting = described(name, &secret.title, &secret.description);
+            setting["sensitive"] = true.into();
+            setting["required"] = (secret.required != Some(false)).into();
+            settings.insert(name.replace('-', "_"), setting);
+        }
+        for (name, option) in &self.pack.manifest.options {
+            let mut setting = described(name, &option.title, &option.description);
+            if let Some(default) = option.default_text() {
+                setting["default"] = default.into();
+            }
+            setting["required"] = option.default.is_none().into();
+            settings.insert(name.replace('-', "_"), setting);
+        }
+        settings
+    }
+
+    /// A `${…}` of ours in the format's own terms.
     fn spell(&self, reference: Reference<'_>) -> Result<String> {
         let default = |name: &str| self.pack.manifest.options.get(name).and_then(|input| input.default_text());
         match reference {
@@ -132,7 +144,7 @@ impl Exporter<'_> {
         }
     }
 
-    fn server(&self, server: &Server) -> Result<Value> {
+    fn server_entry(&self, server: &Server) -> Result<Value> {
         let fill = |written: &String| template::fill(written, |reference| self.spell(reference));
         let pairs = |pairs: &BTreeMap<String, String>| {
             pairs.iter().map(|(name, value)| Ok((name.clone(), fill(value)?.into()))).collect::<Result<Map<_, _>>>()
@@ -149,33 +161,27 @@ impl Exporter<'_> {
             Transport::Http if !self.is_claude => json!("streamable-http"),
             other => json!(other),
         };
-        let mut entry = json!({
-            "type": kind, "command": command, "args": server.args.iter().map(fill).collect::<Result<Vec<_>>>()?,
-            "env": pairs(&server.env)?, "cwd": server.cwd.as_ref().map(fill).transpose()?,
-            "url": server.url.as_ref().map(fill).transpose()?, "headers": pairs(&server.headers)?,
+        let entry = json!({
+            "type": kind,
+            "command": command,
+            "args": server.args.iter().map(fill).collect::<Result<Vec<_>>>()?,
+            "env": pairs(&server.env)?,
+            "cwd": server.cwd.as_ref().map(fill).transpose()?,
+            "url": server.url.as_ref().map(fill).transpose()?,
+            "headers": pairs(&server.headers)?,
         });
-        entry
-            .as_object_mut()
-            .into_iter()
-            .for_each(|fields| fields.retain(|_, value| ![Value::Null, json!([]), json!({})].contains(value)));
-        Ok(entry)
+        Ok(without(entry, &[Value::Null, json!([]), json!({})]))
     }
 
-    fn servers(&mut self) {
-        let mut servers = Map::new();
-        for (name, server) in &self.pack.manifest.mcp {
-            match self.server(server) {
-                Ok(entry) => _ = servers.insert(name.clone(), entry),
-                Err(why) => self.leave_out(format!("mcp {name}"), why),
-            }
+    fn write_servers_and_hooks(&mut self) {
+        if !self.servers.is_empty() && self.is_claude {
+            self.write_json(".mcp.json", &json!({ "mcpServers": self.servers }));
+        } else if !self.servers.is_empty() {
+            let schema = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json";
+            self.write_json("mcp.json", &json!({ "$schema": schema, "mcpServers": self.servers }));
         }
-        match self.is_claude {
-            _ if servers.is_empty() => {}
-            true => self.write_json(".mcp.json", &json!({ "mcpServers": servers })),
-            false => self.write_json(
-                "mcp.json",
-                &json!({ "$schema": "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json", "mcpServers": servers }),
-            ),
+        if !self.hooks.is_empty() {
+            self.write_json("hooks/hooks.json", &json!({ "hooks": self.hooks }));
         }
     }
 
@@ -187,6 +193,7 @@ impl Exporter<'_> {
         })
     }
 
+    /// The shell line that runs a hook's script from inside the plugin.
     fn hook_line(&self, hook: &Hook) -> String {
         let root = self.root();
         if hook.imported.is_some() {
@@ -195,84 +202,86 @@ impl Exporter<'_> {
                 hook.run.replace("${CLAUDE_PLUGIN_ROOT}", "$CLAUDE_PLUGIN_ROOT")
             );
         }
-        let script = self
-            .pack
-            .tree
-            .get(&hook.run)
-            .and_then(|file| Some((file.executable, file.read().ok()?)))
-            .unwrap_or_default();
-        let first_line = String::from_utf8_lossy(&script.1).lines().next().unwrap_or_default().to_owned();
-        let words =
-            hook.interpreter(&first_line, script.0).split_whitespace().map(|word| text::shell_quote(word).into_owned());
+        let script = self.pack.tree.get(&hook.run).and_then(|file| Some((file.executable, file.read().ok()?)));
+        let (is_executable, bytes) = script.unwrap_or_default();
+        let first_line = String::from_utf8_lossy(&bytes).lines().next().unwrap_or_default().to_owned();
+        let interpreter = hook.interpreter(&first_line, is_executable);
+        let words = interpreter.split_whitespace().map(|word| text::shell_quote(word).into_owned());
         let script = format!("\"{root}\"/{}", text::shell_quote(&hook.run));
         format!("AGENT_PACK_ROOT=\"{root}\" {}", text::join(words.chain([script]), " "))
     }
 
-    fn content(&mut self) -> Result<()> {
-        let pack = self.pack;
-        let filling = Filling::with(pack, |reference| self.spell(reference));
-        for skill in &pack.skills {
-            let files = skill.files(pack, |text| self.with_scoped_tools(&filling.document(text)), |_| false);
-            self.out
-                .files
-                .extend(files.into_iter().map(|(path, file)| (format!("skills/{}/{path}", skill.name), file)));
-        }
-        let carried = [
-            crate::pack::Kind::Instructions,
-            crate::pack::Kind::Hook,
-            crate::pack::Kind::Command,
-            crate::pack::Kind::Subagent,
-        ];
-        for capability in pack.capabilities().map(|capability| capability.id()).collect::<Vec<_>>() {
-            let is_carried = [crate::pack::Kind::Skill, crate::pack::Kind::Mcp].contains(&capability.kind)
-                || (self.is_claude && carried.contains(&capability.kind));
-            if !is_carried {
-                self.leave_out(capability, "the format has no such thing");
+    /// Puts one capability into the plugin, or notes why it is left out.
+    fn add(&mut self, capability: Capability<'_>, filling: &Filling) -> Result<()> {
+        match capability {
+            Capability::Skill(skill) => self.add_skill(skill, filling),
+            Capability::Mcp(name, server) => match self.server_entry(server) {
+                Ok(entry) => _ = self.servers.insert(name.to_owned(), entry),
+                Err(why) => self.leave_out(capability.id(), why),
+            },
+            Capability::Instructions(path) if self.is_claude => self.add_instructions(path)?,
+            Capability::Hook(hook) if self.is_claude => self.add_hook(hook),
+            Capability::Subagent(prompt) if self.is_claude => {
+                self.add_prompt("agents", PromptFormat::ClaudeSubagent, &filling.prompt(prompt));
             }
-        }
-        if !self.is_claude {
-            return Ok(());
-        }
-        for (folder, translation, prompts) in [
-            ("commands", Translation::ClaudeCommand, &pack.commands),
-            ("agents", Translation::ClaudeSubagent, &pack.subagents),
-        ] {
-            for prompt in prompts {
-                if let Rendering::File(text) = translation.translate(&filling.prompt(prompt)).rendering {
-                    self.out.files.insert(
-                        format!("{folder}/{}.md", prompt.name),
-                        File::from_bytes(self.with_scoped_tools(&text)),
-                    );
-                }
+            Capability::Command(prompt) if self.is_claude => {
+                self.add_prompt("commands", PromptFormat::ClaudeCommand, &filling.prompt(prompt));
             }
-        }
-        let mut events: BTreeMap<String, Vec<Value>> = BTreeMap::new();
-        // A plugin has no instructions of its own, so a hook prints them.
-        if let Some(path) = &pack.instructions {
-            self.out.files.insert("instructions.md".into(), File::from_bytes(pack.text_of(path)?));
-            let handler = json!({ "type": "command", "command": "cat \"${CLAUDE_PLUGIN_ROOT}/instructions.md\"" });
-            events.entry("SessionStart".into()).or_default().push(json!({ "hooks": [handler] }));
-        }
-        for hook in &pack.manifest.hooks {
-            let mut group =
-                json!({ "hooks": [{ "type": "command", "command": self.hook_line(hook), "timeout": hook.seconds() }] });
-            hook.pattern().into_iter().for_each(|pattern| group["matcher"] = self.with_scoped_tools(&pattern).into());
-            match &hook.imported {
-                Some(imported) if !imported.names.is_empty() => {
-                    self.leave_out(format!("hook {}", hook.label()), "its script expects another agent's names")
-                }
-                imported => {
-                    imported
-                        .iter()
-                        .flat_map(|imported| &imported.condition)
-                        .for_each(|rule| group["hooks"][0]["if"] = json!(rule));
-                    events.entry(hook.event.to_string()).or_default().push(group);
-                }
-            }
-        }
-        if !events.is_empty() {
-            self.write_json("hooks/hooks.json", &json!({ "hooks": events }));
+            Capability::Instructions(_)
+            | Capability::Hook(_)
+            | Capability::Subagent(_)
+            | Capability::Command(_)
+            | Capability::Reflex(_)
+            | Capability::Verification(_)
+            | Capability::Roster(_)
+            | Capability::Catalog(_)
+            | Capability::Dependency(_) => self.leave_out(capability.id(), "the format has no such thing"),
         }
         Ok(())
     }
+
+    fn add_skill(&mut self, skill: &Skill, filling: &Filling) {
+        for (path, file) in skill.files(self.pack, |text| self.with_scoped_tools(&filling.document(text)), |_| false) {
+            self.out.files.insert(format!("skills/{}/{path}", skill.name), file);
+        }
+    }
+
+    fn add_prompt(&mut self, folder: &str, format: PromptFormat, prompt: &Prompt) {
+        if let Rendering::File(text) = format.translate(prompt).rendering {
+            let file = File::from_bytes(self.with_scoped_tools(&text));
+            self.out.files.insert(format!("{folder}/{}.md", prompt.name), file);
+        }
+    }
+
+    /// A plugin has no instructions of its own, so a hook prints them.
+    fn add_instructions(&mut self, path: &str) -> Result<()> {
+        self.out.files.insert("instructions.md".into(), File::from_bytes(self.pack.text_of(path)?));
+        let handler = json!({ "type": "command", "command": "cat \"${CLAUDE_PLUGIN_ROOT}/instructions.md\"" });
+        self.hooks.entry(HookEvent::SessionStart.name()).or_default().push(json!({ "hooks": [handler] }));
+        Ok(())
+    }
+
+    fn add_hook(&mut self, hook: &Hook) {
+        let imported = hook.imported.as_ref();
+        if imported.is_some_and(|imported| !imported.names.is_empty()) {
+            return self.leave_out(Capability::Hook(hook).id(), "its script expects another agent's names");
+        }
+        let mut handler = json!({ "type": "command", "command": self.hook_line(hook), "timeout": hook.seconds() });
+        if let Some(condition) = imported.and_then(|imported| imported.condition.as_deref()) {
+            handler["if"] = condition.into();
+        }
+        let mut group = json!({ "hooks": [handler] });
+        if let Some(pattern) = hook.pattern() {
+            group["matcher"] = self.with_scoped_tools(&pattern).into();
+        }
+        self.hooks.entry(hook.event.name()).or_default().push(group);
+    }
+}
+
+/// `object` without the fields that have one of these values.
+fn without(mut object: Value, blanks: &[Value]) -> Value {
+    if let Value::Object(fields) = &mut object {
+        fields.retain(|_, value| !blanks.contains(value));
+    }
+    object
 }

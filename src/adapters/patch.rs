@@ -2,29 +2,44 @@
 
 use serde_json::json;
 
-use super::event::Call;
+use super::Call;
+
+/// The name of the tool that takes a patch, in every agent that has one.
+pub const TOOL: &str = "apply_patch";
+
+/// What a patch does to one file.
+struct FileChange<'a> {
+    path: &'a str,
+    is_new: bool,
+    removed: String,
+    added: String,
+}
+
+impl FileChange<'_> {
+    fn into_call(self) -> Call {
+        if self.is_new {
+            Call::new("Write", json!({ "file_path": self.path, "content": self.added }))
+        } else {
+            Call::new("Edit", json!({ "file_path": self.path, "old_string": self.removed, "new_string": self.added }))
+        }
+    }
+}
 
 /// One `Write` or `Edit` for each file that `patch` touches.
 pub fn calls(patch: &str) -> Vec<Call> {
-    let mut files: Vec<(bool, &str, String, String)> = Vec::new();
+    let mut changes = Vec::new();
     for line in patch.lines() {
         let header = line.trim().strip_prefix("*** ").and_then(|header| header.split_once(':'));
-        match (header, files.last_mut()) {
-            (Some(("Add File", path)), _) => files.push((true, path.trim(), String::new(), String::new())),
-            (Some(("Update File" | "Delete File" | "Move to", path)), _) => {
-                files.push((false, path.trim(), String::new(), String::new()))
-            }
-            (_, Some((_, _, old, new))) => match line.split_at_checked(1) {
-                Some(("+", text)) => new.extend([text, "\n"]),
-                Some(("-", text)) => old.extend([text, "\n"]),
+        if let Some((verb @ ("Add File" | "Update File" | "Delete File" | "Move to"), path)) = header {
+            let is_new = verb == "Add File";
+            changes.push(FileChange { path: path.trim(), is_new, removed: String::new(), added: String::new() });
+        } else if let Some(change) = changes.last_mut() {
+            match line.split_at_checked(1) {
+                Some(("+", text)) => change.added.extend([text, "\n"]),
+                Some(("-", text)) => change.removed.extend([text, "\n"]),
                 _ => {}
-            },
-            (_, None) => {}
+            }
         }
     }
-    let call = |(is_new, path, old, new)| match is_new {
-        true => Call::new("Write", json!({ "file_path": path, "content": new })),
-        false => Call::new("Edit", json!({ "file_path": path, "old_string": old, "new_string": new })),
-    };
-    files.into_iter().map(call).collect()
+    changes.into_iter().map(FileChange::into_call).collect()
 }

@@ -9,6 +9,7 @@ use super::Agent;
 use crate::state::{Project, ScopeKey};
 use crate::sys::{Digest, Env};
 
+/// All that is needed to fill in one agent's path templates.
 #[derive(Clone, Copy)]
 pub struct Paths<'a> {
     pub agent: &'a Agent,
@@ -18,6 +19,7 @@ pub struct Paths<'a> {
     pub variables: Option<&'a BTreeMap<String, String>>,
 }
 
+/// A path, and whether its template was relative to the project.
 #[derive(Clone, Debug)]
 pub struct Location {
     pub path: PathBuf,
@@ -29,7 +31,7 @@ impl Paths<'_> {
         self.variables.map_or_else(|| self.env.var(name), |recorded| recorded.get(name).map(String::as_str))
     }
 
-    /// `None` if the template names an unset variable, or a project where there is none.
+    /// The path that `template` stands for. `None` if it names an unset variable, or a project where there is none.
     pub fn locate(&self, template: &str) -> Option<Location> {
         let (first, rest) = template.split_once('/').unwrap_or((template, ""));
         let folder = first.strip_prefix('{').and_then(|name| name.strip_suffix('}'));
@@ -79,6 +81,18 @@ impl Paths<'_> {
 
     pub fn fill_value(&self, template: &Value) -> Value {
         map_strings(template, &|text| self.fill(text).into())
+    }
+}
+
+impl Agent {
+    /// What shows that the agent is installed: a program on PATH, or its files.
+    pub fn detect(&self, env: &Env) -> Option<PathBuf> {
+        let paths = Paths { agent: self, env, project: None, variables: None };
+        let mut files = self.detect.paths.iter().filter_map(|path| paths.locate(path)).map(|found| found.path);
+        let program = self.detect.programs.iter().find_map(|program| env.which(program));
+        let sign = program.or_else(|| files.find(|path| path.exists()))?;
+        tracing::debug!(agent = %self.id, by = %sign.display(), "detected an agent");
+        Some(sign)
     }
 }
 

@@ -7,7 +7,9 @@ use crate::sys::{Dirs, Env};
 
 const PLUGIN: &str = include_str!("plugin.js");
 
-/// Names the binary and our home by absolute path, since agents strip the environment.
+/// Makes the commands that go into agents' configs.
+///
+/// They name the binary and our home by absolute path, since agents strip the environment.
 #[derive(Clone, Debug)]
 pub struct Pointer {
     pub binary: PathBuf,
@@ -32,16 +34,23 @@ impl Pointer {
         [&[&*binary], words, &["--home", &home], config].concat().into_iter().map(str::to_owned).collect()
     }
 
+    /// The command that starts a pack's server.
     pub fn mcp(&self, pack: &str, server: &str, project: Option<&Path>) -> Vec<String> {
         let mut command = self.command(&["mcp", &format!("{pack}/{server}")]);
-        command.extend(
-            project.into_iter().flat_map(|project| ["--project".to_owned(), project.to_string_lossy().into_owned()]),
-        );
+        if let Some(project) = project {
+            command.extend(["--project".to_owned(), project.to_string_lossy().into_owned()]);
+        }
         command
     }
 
+    /// The command that runs the dispatcher. `event` is the agent's own name for it.
     pub fn hook(&self, agent: &str, event: &str) -> Vec<String> {
         self.command(&["hook", agent, event])
+    }
+
+    /// The words of `hook` that stay the same when the binary or the config folder moves.
+    pub(super) fn hook_arguments(&self, agent: &str, event: &str) -> Vec<String> {
+        ["hook", agent, event, "--home", &self.dirs.data.to_string_lossy()].map(str::to_owned).into()
     }
 
     /// The JavaScript plugin that calls `pack hook` for `agent`.

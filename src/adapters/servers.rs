@@ -8,6 +8,7 @@ use crate::manifest::{Manifest, Server, Transport};
 use crate::state::{Options, consent};
 
 impl Mcp {
+    /// The entry that makes the agent run `command`.
     pub fn pointer_entry(&self, command: &[String]) -> Value {
         map_strings(&self.stdio, &|text| match text {
             "{command}" => command.first().cloned().into(),
@@ -30,8 +31,8 @@ impl Mcp {
 
     /// Whether `entry` is a pointer to `server` of `pack`, from whichever binary and home.
     pub fn points_at(&self, entry: &Value, pack: &str, server: &str) -> bool {
-        self.command_of(entry)
-            .is_some_and(|words| words.get(1..3).is_some_and(|words| words == ["mcp", &format!("{pack}/{server}")]))
+        let words = self.command_of(entry).unwrap_or_default();
+        matches!(&words[..], [_binary, command, target, ..] if command == "mcp" && *target == format!("{pack}/{server}"))
     }
 
     /// The entry that lets the agent connect by itself, so that its own OAuth works.

@@ -3,14 +3,14 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::Dialect;
-use super::event::ToolKind;
+use super::{Dialect, ToolKind};
 use crate::manifest::front_matter;
 use crate::pack::{Prompt, SKILL_FILE, inline_commands};
 
 /// The key of a command that only a person may start.
 const TYPED_ONLY: &str = "disable-model-invocation";
 
+/// An agent's format for a subagent or a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
@@ -28,37 +28,50 @@ pub enum Format {
     Skill,
 }
 
+/// A subagent or a command, as an agent reads it.
 pub enum Rendering {
     File(String),
     /// The files of a skill's folder.
     Skill(Vec<(&'static str, String)>),
+    /// An entry in a config file.
     Entry(Value),
 }
 
 pub struct Translation {
     pub rendering: Rendering,
+    /// What the format has no place for.
     pub lost: Vec<String>,
 }
 
-/// Gathers the new front matter, and tracks what has been carried over.
+/// A translation under way: the new front matter, and what has not been carried over yet.
 struct Draft<'a> {
     prompt: &'a Prompt,
     fields: Map<String, Value>,
     lost: Vec<String>,
 }
 
-impl Draft<'_> {
+impl<'a> Draft<'a> {
+    fn new(prompt: &'a Prompt) -> Self {
+        let fields = [("name", &*prompt.name), ("description", &prompt.description)];
+        let has_effect = |(key, value): &(&String, &Value)| *key != "model" || *value != "inherit";
+        Self {
+            prompt,
+            fields: fields.into_iter().map(|(key, value)| (key.to_owned(), value.into())).collect(),
+            lost: prompt.fields.iter().filter(has_effect).map(|(key, _)| key.clone()).collect(),
+        }
+    }
+
+    /// Sets the field `to`, and notes that the prompt's field `from` is not lost.
     fn carry(&mut self, from: &str, to: &str, value: Value) {
         self.lost.retain(|field| field != from);
         self.fields.insert(to.to_owned(), value);
     }
 
-    fn keep(&mut self, wanted: impl Fn(&str) -> bool) {
-        self.prompt
-            .fields
-            .iter()
-            .filter(|(key, _)| wanted(key))
-            .for_each(|(key, value)| self.carry(key, key, value.clone()));
+    /// Carries the wanted fields over as they are.
+    fn keep(&mut self, is_wanted: impl Fn(&str) -> bool) {
+        for (key, value) in self.prompt.fields.iter().filter(|(key, _)| is_wanted(key)) {
+            self.carry(key, key, value.clone());
+        }
     }
 
     fn is_read_only(&self) -> bool {
@@ -96,7 +109,11 @@ impl Draft<'_> {
         // It spells out no placeholder, since some agents fill them in after all.
         let note = "Below, a dollar sign before ARGUMENTS stands for what the user wrote after this command's name, \
             and before a digit for one of those words, counted from 0.\n\n";
-        if body.contains("$ARGUMENTS") || positions(&body).next().is_some() { format!("{note}{body}") } else { body }
+        if body.contains("$ARGUMENTS") || numbered_arguments(&body).next().is_some() {
+            format!("{note}{body}")
+        } else {
+            body
+        }
     }
 
     fn markdown(&self, body: &str) -> String {
@@ -116,7 +133,7 @@ impl Draft<'_> {
 }
 
 /// Where `$0` to `$8` stand in `body`.
-fn positions(body: &str) -> impl Iterator<Item = usize> {
+fn numbered_arguments(body: &str) -> impl Iterator<Item = usize> {
     let is_position =
         |rest: &[u8]| matches!(rest, [b'0'..=b'8', after @ ..] if !after.first().is_some_and(u8::is_ascii_digit));
     body.match_indices('$').map(|(at, _)| at).filter(move |at| is_position(&body.as_bytes()[at + 1..]))
@@ -124,79 +141,19 @@ fn positions(body: &str) -> impl Iterator<Item = usize> {
 
 impl Format {
     pub fn translate(self, prompt: &Prompt) -> Translation {
-        let fields = [("name", &*prompt.name), ("description", &prompt.description)]
-            .map(|(key, value)| (key.to_owned(), value.into()));
-        let is_said = |(key, value): &(&String, &Value)| *key != "model" || *value != "inherit";
-        let mut draft = Draft {
-            prompt,
-            fields: Map::from_iter(fields),
-            lost: prompt.fields.iter().filter(is_said).map(|(key, _)| key.clone()).collect(),
-        };
+        let mut draft = Draft::new(prompt);
         let rendering = match self {
-            Self::ClaudeSubagent | Self::ClaudeCommand => {
-                draft.keep(|_| true);
-                draft.fields.retain(|key, _| key != "name" || self == Self::ClaudeSubagent);
-                Rendering::File(draft.markdown(&prompt.body))
-            }
-            Self::CopilotSubagent => {
-                prompt.tools().into_iter().for_each(|tools| draft.carry("tools", "tools", tools.into()));
-                Rendering::File(draft.markdown(&prompt.body))
-            }
-            Self::CodexSubagent => {
-                draft.fields.extend(draft.is_read_only().then(|| ("sandbox_mode".to_owned(), "read-only".into())));
-                draft.toml("developer_instructions", prompt.body.clone())
-            }
-            Self::CursorSubagent => {
-                draft.fields.extend(draft.is_read_only().then(|| ("readonly".to_owned(), true.into())));
-                Rendering::File(draft.markdown(&prompt.body))
-            }
-            Self::GeminiSubagent => {
-                draft
-                    .tools_in(Dialect::Gemini)
-                    .into_iter()
-                    .for_each(|tools| draft.carry("tools", "tools", tools.into()));
-                prompt
-                    .fields
-                    .get("maxTurns")
-                    .filter(|turns| turns.is_u64())
-                    .into_iter()
-                    .for_each(|turns| draft.carry("maxTurns", "max_turns", turns.clone()));
-                // Gemini reads `${…}` in a prompt as a variable, and fails on one that it does not know.
-                Rendering::File(draft.markdown(&prompt.body.replace("${", "$ {")))
-            }
-            Self::OpencodeSubagent => {
-                if let Some(tools) = draft.tools_in(Dialect::OpenCode) {
-                    let allowed =
-                        tools.into_iter().map(|tool| if tool == "write" { "edit" } else { tool }).collect::<Vec<_>>();
-                    // Denying the rest, unlike allowing these, leaves the user's own rules in force.
-                    let denied = ["bash", "edit", "read", "grep", "glob", "webfetch", "websearch", "task"]
-                        .into_iter()
-                        .filter(|tool| !allowed.contains(tool));
-                    draft.carry(
-                        "tools",
-                        "permission",
-                        denied.map(|tool| (tool.to_owned(), json!("deny"))).collect::<Map<_, _>>().into(),
-                    );
-                }
-                draft.fields.insert("mode".into(), "subagent".into());
-                draft.entry("prompt", prompt.body.clone())
-            }
-            Self::GeminiCommand => gemini_command(&mut draft),
-            Self::OpencodeCommand => {
-                // OpenCode counts words from 1, and would take any other "!`" for a command too.
-                let mut body = draft.body(|line| format!("!`{line}`"), |text| text.replace("!`", "! `")).into_bytes();
-                positions(&String::from_utf8_lossy(&body.clone())).for_each(|at| body[at + 1] += 1);
-                draft.entry("template", String::from_utf8_lossy(&body).into_owned())
-            }
+            Self::ClaudeSubagent => claude_subagent(&mut draft),
+            Self::ClaudeCommand => claude_command(&mut draft),
+            Self::CodexSubagent => codex_subagent(&mut draft),
+            Self::CopilotSubagent => copilot_subagent(&mut draft),
+            Self::CursorSubagent => cursor_subagent(&mut draft),
             Self::CursorCommand => Rendering::File(draft.body_for_the_model()),
-            Self::Skill => {
-                draft.keep(|key| key == "argument-hint" || key == TYPED_ONLY);
-                let body = draft.body_for_the_model();
-                // Codex reads the same wish from a file of its own.
-                let policy = ("agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n".to_owned());
-                let policy = (prompt.fields.get(TYPED_ONLY) == Some(&Value::Bool(true))).then_some(policy);
-                Rendering::Skill([(SKILL_FILE, draft.markdown(&body))].into_iter().chain(policy).collect())
-            }
+            Self::GeminiSubagent => gemini_subagent(&mut draft),
+            Self::GeminiCommand => gemini_command(&mut draft),
+            Self::OpencodeSubagent => opencode_subagent(&mut draft),
+            Self::OpencodeCommand => opencode_command(&mut draft),
+            Self::Skill => skill(&mut draft),
         };
         if matches!(self, Self::GeminiCommand | Self::OpencodeCommand | Self::CursorCommand) {
             // Only a person can start these anyway.
@@ -206,8 +163,51 @@ impl Format {
     }
 }
 
+fn claude_subagent(draft: &mut Draft<'_>) -> Rendering {
+    draft.keep(|_| true);
+    Rendering::File(draft.markdown(&draft.prompt.body))
+}
+
+fn claude_command(draft: &mut Draft<'_>) -> Rendering {
+    draft.keep(|_| true);
+    draft.fields.shift_remove("name");
+    Rendering::File(draft.markdown(&draft.prompt.body))
+}
+
+fn codex_subagent(draft: &mut Draft<'_>) -> Rendering {
+    if draft.is_read_only() {
+        draft.fields.insert("sandbox_mode".into(), "read-only".into());
+    }
+    draft.toml("developer_instructions", draft.prompt.body.clone())
+}
+
+fn copilot_subagent(draft: &mut Draft<'_>) -> Rendering {
+    if let Some(tools) = draft.prompt.tools() {
+        draft.carry("tools", "tools", tools.into());
+    }
+    Rendering::File(draft.markdown(&draft.prompt.body))
+}
+
+fn cursor_subagent(draft: &mut Draft<'_>) -> Rendering {
+    if draft.is_read_only() {
+        draft.fields.insert("readonly".into(), true.into());
+    }
+    Rendering::File(draft.markdown(&draft.prompt.body))
+}
+
+fn gemini_subagent(draft: &mut Draft<'_>) -> Rendering {
+    if let Some(tools) = draft.tools_in(Dialect::Gemini) {
+        draft.carry("tools", "tools", tools.into());
+    }
+    if let Some(turns) = draft.prompt.fields.get("maxTurns").filter(|turns| turns.is_u64()) {
+        draft.carry("maxTurns", "max_turns", turns.clone());
+    }
+    // Gemini reads `${…}` in a prompt as a variable, and fails on one that it does not know.
+    Rendering::File(draft.markdown(&draft.prompt.body.replace("${", "$ {")))
+}
+
 fn gemini_command(draft: &mut Draft<'_>) -> Rendering {
-    if positions(&draft.prompt.body).next().is_some() {
+    if numbered_arguments(&draft.prompt.body).next().is_some() {
         draft.lost.push("numbered arguments".into());
     }
     // Gemini's own marks in plain text would run a command or read a file that nobody approved.
@@ -229,7 +229,42 @@ fn gemini_command(draft: &mut Draft<'_>) -> Rendering {
     draft.toml("prompt", body)
 }
 
-/// `text` for a file in which a word that starts with `@` would import another file.
+fn opencode_subagent(draft: &mut Draft<'_>) -> Rendering {
+    if let Some(tools) = draft.tools_in(Dialect::OpenCode) {
+        let allowed: Vec<_> = tools.into_iter().map(|tool| if tool == "write" { "edit" } else { tool }).collect();
+        // Denying the rest, unlike allowing these, leaves the user's own rules in force.
+        let all = ["bash", "edit", "read", "grep", "glob", "webfetch", "websearch", "task"];
+        let denied = all.into_iter().filter(|tool| !allowed.contains(tool));
+        let permission: Map<_, _> = denied.map(|tool| (tool.to_owned(), json!("deny"))).collect();
+        draft.carry("tools", "permission", permission.into());
+    }
+    draft.fields.insert("mode".into(), "subagent".into());
+    draft.entry("prompt", draft.prompt.body.clone())
+}
+
+fn opencode_command(draft: &mut Draft<'_>) -> Rendering {
+    // OpenCode would take any other "!`" for a command too.
+    let body = draft.body(|line| format!("!`{line}`"), |text| text.replace("!`", "! `"));
+    // It counts words from 1, so the digit after each dollar sign goes up.
+    let mut renumbered = body.clone().into_bytes();
+    for dollar in numbered_arguments(&body) {
+        renumbered[dollar + 1] += 1;
+    }
+    draft.entry("template", String::from_utf8_lossy(&renumbered).into_owned())
+}
+
+fn skill(draft: &mut Draft<'_>) -> Rendering {
+    draft.keep(|key| key == "argument-hint" || key == TYPED_ONLY);
+    let body = draft.body_for_the_model();
+    let mut files = vec![(SKILL_FILE, draft.markdown(&body))];
+    if draft.prompt.fields.get(TYPED_ONLY) == Some(&Value::Bool(true)) {
+        // Codex reads that setting from a file of its own.
+        files.push(("agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n".to_owned()));
+    }
+    Rendering::Skill(files)
+}
+
+/// Escapes `text` for a file in which a word that starts with `@` would import another file.
 pub fn without_imports(text: &str) -> String {
     let mut in_code = false;
     let mut escaped = String::new();

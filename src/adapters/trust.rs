@@ -1,3 +1,5 @@
+//! Marking our dispatcher as trusted in Codex.
+//!
 //! Codex runs a handler only if its config holds the handler's hash under the handler's position.
 
 use std::path::{Path, PathBuf};
@@ -8,13 +10,18 @@ use super::Paths;
 use crate::files;
 use crate::sys::Digest;
 
+/// Where its config keeps the hashes.
 pub const TABLE: [&str; 2] = ["hooks", "state"];
 
 fn snake_case(event: &str) -> String {
-    let letters = event.char_indices().flat_map(|(at, letter)| {
-        (at > 0 && letter.is_uppercase()).then_some('_').into_iter().chain(letter.to_lowercase())
-    });
-    letters.collect()
+    let mut snake = String::new();
+    for letter in event.chars() {
+        if letter.is_uppercase() && !snake.is_empty() {
+            snake.push('_');
+        }
+        snake.extend(letter.to_lowercase());
+    }
+    snake
 }
 
 /// The hook file's path as Codex spells it: it resolves symlinks in CODEX_HOME, but not in HOME.
@@ -28,6 +35,7 @@ pub fn key_prefix(hooks_file: &Path, event: &str) -> String {
     format!("{}:{}:", hooks_file.display(), snake_case(event))
 }
 
+/// The entry of that table that trusts `handler`.
 pub fn entry(event: &str, handler: &Value) -> Value {
     let mut hashed = json!({ "event_name": snake_case(event), "hooks": [handler] });
     hashed["hooks"][0]["async"] = false.into();

@@ -2,7 +2,7 @@
 
 use super::active::ActivePack;
 use super::{Dispatch, session};
-use crate::adapters::event::{Decision, Reply};
+use crate::adapters::{Decision, Reply};
 use crate::error::Result;
 use crate::manifest::HookEvent;
 use crate::state::{Release, Store};

@@ -21,8 +21,7 @@ use serde_json::{Value, json};
 
 use self::active::{ActivePack, InEffect, View};
 pub use self::session::folder as sessions_folder;
-use crate::adapters::event::{Decision, HookInput, Reply};
-use crate::adapters::{Agent, Agents, Hooks};
+use crate::adapters::{Agent, Agents, Decision, HookInput, Hooks, Reply};
 use crate::error::{Error, Result};
 use crate::manifest::HookEvent;
 use crate::state::{Checking, Config, Project};

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Dispatch;
 use super::active::ActivePack;
-use crate::adapters::event::{Call, Decision, Reply};
+use crate::adapters::{Call, Decision, Reply};
 use crate::error::Error;
 use crate::manifest::{Hook, HookEvent};
 use crate::process;

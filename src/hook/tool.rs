@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::active::ActivePack;
 use super::{Dispatch, backups};
-use crate::adapters::event::{Call, Decision, Reply};
+use crate::adapters::{Call, Decision, Reply};
 use crate::reflex::script::{self, Outcome};
 use crate::reflex::{Action, Case, Places};
 use crate::{files, text};

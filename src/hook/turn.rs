@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::Dispatch;
 use super::active::ActivePack;
 use super::session::Turn;
-use crate::adapters::event::{Decision, Reply};
+use crate::adapters::{Decision, Reply};
 use crate::error::Result;
 use crate::manifest::{HookEvent, Verification};
 use crate::text;

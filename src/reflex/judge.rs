@@ -8,7 +8,7 @@ use super::abide;
 use super::paths::{self, Places, fits};
 use super::rule::{Access, Action, Condition, Rule};
 use super::shell::{self, Invocation, Touch};
-use crate::adapters::event::{Call, ToolKind};
+use crate::adapters::{Call, ToolKind};
 use crate::text;
 
 const MAX_CONTENT_FILE_BYTES: u64 = 64 << 10;

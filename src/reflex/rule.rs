@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
-use crate::adapters::event::{Call, ToolKind};
+use crate::adapters::{Call, ToolKind};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

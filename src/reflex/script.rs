@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::adapters::event::Call;
+use crate::adapters::Call;
 use crate::process;
 use crate::process::capture::{self, Keep};
 use crate::sys::Env;

@@ -1,100 +1,130 @@
-//! Reading what an agent sends.
+//! Reading a payload: the steps that are the same for every agent.
 
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
-use super::Dialect;
-use crate::adapters::event::HookInput;
+use super::protocol::Protocol;
+use super::tools;
+use crate::adapters::{Call, patch};
 use crate::manifest::HookEvent;
 use crate::sys::Env;
 
-/// The first of `keys` that `payload` has.
-fn first<'a>(payload: &'a Value, keys: &[&str]) -> &'a Value {
-    keys.iter().map(|key| &payload[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null)
+/// The arguments by which agents' shell tools name the folder to run in.
+const FOLDER_ARGUMENTS: [&str; 3] = ["dir_path", "workdir", "working_directory"];
+
+/// What an agent told us, in the same terms for all of them.
+#[derive(Clone, Debug)]
+pub struct HookInput {
+    pub session: String,
+    /// Where the session started. The model cannot change it.
+    pub start: PathBuf,
+    /// Where the tool would run.
+    pub cwd: PathBuf,
+    /// One call; or for a patch, one for each file.
+    pub calls: Vec<Call>,
+    /// The further fields of Claude Code's hook JSON for this event.
+    pub fields: Map<String, Value>,
+    /// Whether it is a subagent's prompt or stop, or the end of a turn that the user broke off.
+    pub is_outside_turn: bool,
 }
 
-impl Dialect {
-    /// The agent that really called, if it is one that also runs this agent's hooks. It has a dispatcher of its own.
-    pub fn impostor(self, payload: &Value, env: &Env) -> Option<Self> {
-        match self {
-            Self::Claude if payload.get("cursor_version").is_some() => Some(Self::Cursor),
-            Self::Claude if env.var("COPILOT_PROJECT_DIR").is_some() && payload.get("timestamp").is_some() => {
-                Some(Self::Copilot)
-            }
-            _ => None,
+pub fn read(protocol: &dyn Protocol, event: HookEvent, payload: &Value, env: &Env, servers: &[&str]) -> HookInput {
+    let start = start_folder(protocol, payload, env);
+    let mut cwd = start.join(payload["cwd"].as_str().unwrap_or_default());
+    let mut calls = if event.is_tool_call() { calls(protocol, payload, servers) } else { Vec::new() };
+    for call in &mut calls {
+        if call.command().is_some() {
+            cwd.extend(first(&call.input, &FOLDER_ARGUMENTS).as_str());
+        } else if let Some(path) = call.path().filter(|_| call.input["file_path"].is_string()) {
+            // Scripts written for Claude Code count on absolute paths.
+            call.input["file_path"] = json!(cwd.join(path));
         }
     }
+    let bounds_a_turn = match event {
+        HookEvent::UserPromptSubmit | HookEvent::Stop => true,
+        HookEvent::SessionStart | HookEvent::SubagentStart | HookEvent::SessionEnd => false,
+        HookEvent::PreToolUse | HookEvent::PostToolUse => false,
+    };
+    HookInput {
+        session: first(payload, protocol.keys().session).as_str().unwrap_or_default().to_owned(),
+        start,
+        cwd: cwd.components().collect(),
+        fields: fields(protocol, event, payload, &calls),
+        calls,
+        is_outside_turn: bounds_a_turn && protocol.is_outside_turn(payload),
+    }
+}
 
-    /// Where the session started, from whatever the model's `cd` does not move.
-    pub fn start(self, payload: &Value, env: &Env) -> PathBuf {
-        let named = match self {
-            Self::Claude => env.var("CLAUDE_PROJECT_DIR"),
-            Self::Codex | Self::OpenCode => None,
-            Self::Gemini => env.var("GEMINI_PROJECT_DIR").or(payload["cwd"].as_str()),
-            Self::Copilot => env.var("COPILOT_PROJECT_DIR").or(payload["cwd"].as_str()),
-            Self::Cursor => payload["workspace_roots"][0].as_str().or(env.var("CURSOR_PROJECT_DIR")),
-        };
-        named.map_or_else(|| env.cwd.clone(), |folder| env.cwd.join(folder))
-    }
+pub fn start_folder(protocol: &dyn Protocol, payload: &Value, env: &Env) -> PathBuf {
+    protocol.start_folder(payload, env).map_or_else(|| env.cwd.clone(), |folder| env.cwd.join(folder))
+}
 
-    pub fn read(self, moment: HookEvent, payload: &Value, env: &Env, servers: &[&str]) -> HookInput {
-        let start = self.start(payload, env);
-        let mut cwd = start.join(payload["cwd"].as_str().unwrap_or_default());
-        let is_tool = matches!(moment, HookEvent::PreToolUse | HookEvent::PostToolUse);
-        let mut calls = if is_tool { self.calls(payload, servers) } else { Vec::new() };
-        for call in &mut calls {
-            if call.command().is_some() {
-                cwd.extend(first(&call.input, &["dir_path", "workdir", "working_directory"]).as_str());
-            } else if let Some(path) = call.path().filter(|_| call.input["file_path"].is_string()) {
-                // Scripts written for Claude Code count on absolute paths.
-                call.input["file_path"] = json!(cwd.join(path));
-            }
-        }
-        let is_aside = matches!(moment, HookEvent::UserPromptSubmit | HookEvent::Stop)
-            && (!payload["parentAgentId"].is_null()
-                || payload["status"].as_str().is_some_and(|status| status != "completed"));
-        let session =
-            first(payload, &["conversation_id", "session_id", "sessionId"]).as_str().unwrap_or_default().to_owned();
-        HookInput {
-            session,
-            start,
-            cwd: cwd.components().collect(),
-            calls,
-            fields: self.fields(moment, payload),
-            is_aside,
-        }
-    }
+/// The tool's name as the agent sent it.
+pub fn tool_name<'a>(protocol: &dyn Protocol, payload: &'a Value) -> &'a str {
+    payload[protocol.keys().tool_name].as_str().unwrap_or_default()
+}
 
-    fn fields(self, moment: HookEvent, payload: &Value) -> Map<String, Value> {
-        let mut fields =
-            payload.as_object().filter(|_| matches!(self, Self::Claude | Self::Codex)).cloned().unwrap_or_default();
-        let mut set = |name: &str, keys: &[&str], default: &str| {
-            let value = first(payload, keys);
-            fields.insert(name.to_owned(), if value.is_null() { default.into() } else { value.clone() });
-        };
-        set("transcript_path", &["transcript_path", "transcriptPath"], "");
-        match moment {
-            HookEvent::SessionStart if payload["source"] == "new" => set("source", &[], "startup"),
-            HookEvent::SessionStart => set("source", &["source"], "startup"),
-            HookEvent::UserPromptSubmit => set("prompt", &["prompt"], ""),
-            HookEvent::Stop => set("last_assistant_message", &["last_assistant_message", "prompt_response"], ""),
-            HookEvent::SessionEnd => set("reason", &["reason"], "other"),
-            HookEvent::PostToolUse if self != Self::Claude => {
-                _ = fields.insert("tool_response".into(), self.response(payload))
-            }
-            HookEvent::PostToolUse | HookEvent::PreToolUse | HookEvent::SubagentStart => {}
-        }
-        fields
-    }
+/// The tool's arguments as the agent sent them.
+fn tool_input(protocol: &dyn Protocol, payload: &Value) -> Value {
+    let input = &payload[protocol.keys().tool_input];
+    // Some versions send the arguments as JSON inside a string.
+    let unwrapped = input.as_str().and_then(|text| serde_json::from_str(text).ok()).filter(Value::is_object);
+    unwrapped.unwrap_or_else(|| input.clone())
+}
 
-    fn response(self, payload: &Value) -> Value {
-        let response = first(payload, &["tool_response", "toolResult", "tool_output"]);
-        let inner = first(response, &["llmContent", "textResultForLlm", "content"]);
-        let response = if inner.is_null() { response } else { inner };
-        match response.as_str().filter(|_| self.calls(payload, &[]).iter().any(|call| call.command().is_some())) {
-            Some(output) => json!({ "stdout": output, "stderr": "", "interrupted": false }),
-            None => response.clone(),
-        }
+fn calls(protocol: &dyn Protocol, payload: &Value, servers: &[&str]) -> Vec<Call> {
+    let (name, input) = (tool_name(protocol, payload), tool_input(protocol, payload));
+    if name == patch::TOOL {
+        let places = [&input, &input["command"], &input["patchText"], &input["input"]];
+        return patch::calls(places.into_iter().find_map(Value::as_str).unwrap_or_default());
     }
+    if protocol.is_batch_tool(name)
+        && let Some(calls) = protocol.split_batch(&input)
+    {
+        return calls;
+    }
+    if let Some(tool) = tools::find(protocol.tools(), name) {
+        return vec![Call::new(tool.ours, tool.our_input(input))];
+    }
+    let tool = protocol.mcp_tool(name, payload, servers).map_or_else(|| name.to_owned(), |tool| tool.to_string());
+    vec![Call { tool, input }]
+}
+
+/// The fields that a script may count on for `event`, whether or not the agent sent them.
+fn fields(protocol: &dyn Protocol, event: HookEvent, payload: &Value, calls: &[Call]) -> Map<String, Value> {
+    let keys = protocol.keys();
+    let or = |value: &Value, default: &str| if value.is_null() { default.into() } else { value.clone() };
+    let own_field = match event {
+        HookEvent::SessionStart => Some(("source", or(&protocol.session_source(payload), "startup"))),
+        HookEvent::UserPromptSubmit => Some(("prompt", or(&payload["prompt"], ""))),
+        HookEvent::Stop => Some(("last_assistant_message", or(first(payload, keys.last_message), ""))),
+        HookEvent::SessionEnd => Some(("reason", or(&payload["reason"], "other"))),
+        HookEvent::PostToolUse if protocol.has_standard_responses() => None,
+        HookEvent::PostToolUse => Some(("tool_response", tool_response(protocol, payload, calls))),
+        HookEvent::PreToolUse | HookEvent::SubagentStart => None,
+    };
+    let mut fields = protocol.passed_on(payload);
+    fields.insert("transcript_path".to_owned(), or(first(payload, keys.transcript), ""));
+    if let Some((name, value)) = own_field {
+        fields.insert(name.to_owned(), value);
+    }
+    fields
+}
+
+/// The tool's response in Claude Code's shape.
+fn tool_response(protocol: &dyn Protocol, payload: &Value, calls: &[Call]) -> Value {
+    let whole = first(payload, protocol.keys().tool_response);
+    let content = first(whole, protocol.keys().response_content);
+    let response = if content.is_null() { whole } else { content };
+    let is_shell = calls.iter().any(|call| call.command().is_some());
+    match response.as_str() {
+        Some(output) if is_shell => json!({ "stdout": output, "stderr": "", "interrupted": false }),
+        _ => response.clone(),
+    }
+}
+
+/// The value of the first of `keys` that `object` has, or null.
+fn first<'a>(object: &'a Value, keys: &[&str]) -> &'a Value {
+    keys.iter().map(|key| &object[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null)
 }

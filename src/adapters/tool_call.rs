@@ -1,0 +1,67 @@
+//! A tool call. Tools have Claude Code's names and arguments, whichever agent called them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// One call of a tool, with its arguments.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub tool: String,
+    pub input: Value,
+}
+
+/// The groups of tools that a rule can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolKind {
+    Shell,
+    /// Creating, editing or deleting a file. Agents differ in which of those a change is.
+    #[serde(alias = "edit")]
+    Write,
+    Read,
+    Mcp,
+    Other,
+}
+
+impl ToolKind {
+    pub fn of(tool: &str) -> Self {
+        match tool {
+            "Bash" => Self::Shell,
+            "Write" | "Edit" | "MultiEdit" | "NotebookEdit" => Self::Write,
+            "Read" | "Grep" => Self::Read,
+            name if name.starts_with("mcp__") => Self::Mcp,
+            _ => Self::Other,
+        }
+    }
+}
+
+impl Call {
+    pub fn new(tool: &str, input: Value) -> Self {
+        Self { tool: tool.to_owned(), input }
+    }
+
+    pub fn kind(&self) -> ToolKind {
+        ToolKind::of(&self.tool)
+    }
+
+    /// The line that a shell call runs.
+    pub fn command(&self) -> Option<&str> {
+        self.input["command"].as_str().filter(|_| self.kind() == ToolKind::Shell)
+    }
+
+    /// The file that a read or a write names.
+    pub fn path(&self) -> Option<&str> {
+        let path = ["file_path", "notebook_path", "path"].iter().find_map(|key| self.input[key].as_str());
+        path.filter(|_| matches!(self.kind(), ToolKind::Write | ToolKind::Read))
+    }
+
+    /// The text that a write adds, or another tool's arguments as JSON.
+    pub fn content(&self) -> String {
+        if self.kind() != ToolKind::Write {
+            return self.input.to_string();
+        }
+        let edits = self.input["edits"].as_array().into_iter().flatten().map(|edit| &edit["new_string"]);
+        let texts = ["content", "new_string", "new_source"].iter().map(|key| &self.input[key]).chain(edits);
+        crate::text::join(texts.filter_map(Value::as_str), "\n")
+    }
+}

@@ -11,7 +11,7 @@ use crate::adapters::{Call, Decision, Dialect, Reply};
 use crate::bundle::{RelPath, Sum};
 use crate::manifest::front_matter::Document;
 use crate::manifest::{self, HookEvent, Problems};
-use crate::reflex::{Case, Places, Rule, RuleFile};
+use crate::reflex::{self, Folders, ParsedCall, Rule, RuleFile};
 use crate::source::Source;
 use crate::state::Config;
 use crate::sys::Env;
@@ -72,9 +72,9 @@ fn manifest(bytes: &[u8]) {
 }
 
 fn judge(rules: &[Rule], call: &Call) -> Vec<Result<bool, String>> {
-    let places = Places::imaginary();
-    let case = Case::new(call, &places);
-    rules.iter().map(|rule| case.applies(rule).map(|found| found.is_some())).collect()
+    let folders = Folders::imaginary();
+    let parsed = ParsedCall::new(call, &folders);
+    rules.iter().map(|rule| reflex::judge(rule, &parsed).map(|found| found.is_some())).collect()
 }
 
 fn rules_in(bytes: &[u8]) -> Vec<Rule> {

@@ -9,35 +9,38 @@ use crate::state::roster::{Effort, Model, Tier};
 
 const PROMPT: &str = "{prompt}";
 
+/// A descriptor's `[worker]`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Worker {
     pub program: String,
-    /// Of the agents that are installed, the lowest fills the roles that no roster does.
+    /// Its place in the order of preference. The lowest that is installed fills the roles that no roster does.
     pub rank: Option<u32>,
-    /// The prompt goes to standard input, unless one of these is `{prompt}`.
+    /// The arguments of every run. The prompt goes to standard input, unless one of these is `{prompt}`.
     #[serde(default)]
     args: Vec<String>,
-    /// Added when there is a `{model}`, an `{effort}`, or `{usd}` left to spend.
+    /// These three are added when there is a `{model}`, an `{effort}`, or `{usd}` left to spend.
     #[serde(default)]
     model: Vec<String>,
     #[serde(default)]
     effort: Vec<String>,
     #[serde(default)]
     budget: Vec<String>,
+    /// What is added for a worker that only reads, and for one that writes.
     #[serde(default)]
     read: Permission,
     #[serde(default)]
     write: Permission,
+    /// Variables that it does not inherit.
     #[serde(default)]
     pub unset: Vec<String>,
-    /// A tier that is missing takes the next one down, and in the end the agent's own default.
+    /// The model of each tier. A missing tier takes the next one down, and in the end the agent's own default.
     #[serde(default)]
     pub models: BTreeMap<Tier, Model>,
     /// The agent's word for an effort, where it differs.
     #[serde(default)]
     efforts: BTreeMap<Effort, String>,
-    /// Without it, all that is printed is the answer.
+    /// How to read what it prints. Without this, all of it is the answer.
     output: Option<Output>,
 }
 
@@ -59,6 +62,7 @@ struct Output {
     usd: Option<Field>,
 }
 
+/// Where one value is in those events.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Field {
@@ -69,8 +73,8 @@ struct Field {
     at: Vec<String>,
 }
 
-/// What one call asks for.
-pub struct Wish<'a> {
+/// What one run of a worker asks for.
+pub struct WorkerRequest<'a> {
     pub prompt: &'a str,
     pub writes: bool,
     pub model: Option<&'a Model>,
@@ -78,13 +82,14 @@ pub struct Wish<'a> {
     pub usd_left: f64,
 }
 
+/// How to start the worker's program.
 pub struct Invocation {
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub input: String,
 }
 
-/// What an agent states. `None` where it states nothing.
+/// The tokens and money that an agent says it used. `None` where it says nothing.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Usage {
     pub input_tokens: Option<u64>,
@@ -92,8 +97,9 @@ pub struct Usage {
     pub usd: Option<f64>,
 }
 
+/// What a worker's output says.
 #[derive(Default)]
-pub struct Reading {
+pub struct WorkerOutput {
     pub answer: String,
     pub failure: Option<String>,
     pub usage: Usage,
@@ -104,26 +110,28 @@ impl Worker {
         !self.effort.is_empty()
     }
 
-    pub fn invocation(&self, wish: &Wish<'_>) -> Invocation {
-        let permission = if wish.writes { &self.write } else { &self.read };
-        let effort = wish.effort.map(|effort| self.efforts.get(&effort).cloned().unwrap_or(effort.to_string()));
-        let options = [
-            (&self.model, "{model}", wish.model.map(Model::to_string)),
-            (&self.effort, "{effort}", effort),
-            (&self.budget, "{usd}", Some(format!("{:.2}", wish.usd_left.max(0.01)))),
-        ];
+    pub fn invocation(&self, request: &WorkerRequest<'_>) -> Invocation {
+        let permission = if request.writes { &self.write } else { &self.read };
+        let effort = request.effort.map(|effort| self.efforts.get(&effort).cloned().unwrap_or(effort.to_string()));
         let mut args: Vec<_> =
-            self.args.iter().map(|word| if word == PROMPT { wish.prompt } else { word }.to_owned()).collect();
-        for (words, name, value) in options {
-            args.extend(value.iter().flat_map(|value| words.iter().map(move |word| word.replace(name, value))));
-        }
+            self.args.iter().map(|word| if word == PROMPT { request.prompt } else { word }.to_owned()).collect();
+        let mut add = |words: &[String], placeholder: &str, value: Option<String>| {
+            if let Some(value) = value {
+                args.extend(words.iter().map(|word| word.replace(placeholder, &value)));
+            }
+        };
+        add(&self.model, "{model}", request.model.map(Model::to_string));
+        add(&self.effort, "{effort}", effort);
+        add(&self.budget, "{usd}", Some(format!("{:.2}", request.usd_left.max(0.01))));
         args.extend(permission.args.iter().cloned());
-        let input = if self.args.iter().any(|word| word == PROMPT) { "" } else { wish.prompt };
+        let input = if self.args.iter().any(|word| word == PROMPT) { "" } else { request.prompt };
         Invocation { args, env: permission.env.clone(), input: input.to_owned() }
     }
 
-    pub fn read(&self, printed: &str) -> Reading {
-        let Some(output) = &self.output else { return Reading { answer: printed.to_owned(), ..Reading::default() } };
+    pub fn read(&self, printed: &str) -> WorkerOutput {
+        let Some(output) = &self.output else {
+            return WorkerOutput { answer: printed.to_owned(), ..WorkerOutput::default() };
+        };
         let events = events(printed);
         let last_text =
             |field: &Field| field.find(&events).into_iter().rev().find_map(Value::as_str).map(str::to_owned);
@@ -131,7 +139,7 @@ impl Worker {
             let numbers = field.as_ref()?.find(&events).into_iter().filter_map(Value::as_f64);
             numbers.filter(|number| *number >= 0.0).reduce(|sum, number| sum + number)
         };
-        Reading {
+        WorkerOutput {
             answer: last_text(&output.answer).unwrap_or_default(),
             failure: output.failure.as_ref().and_then(last_text),
             usage: Usage {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::homes::Homes;
 use super::logging;
 use crate::error::Result;
-use crate::hook::{self, Request};
+use crate::hook::{self, Part, Request};
 use crate::sys::Env;
 use crate::text;
 
@@ -36,7 +36,7 @@ fn answer(arguments: &[OsString]) -> Result<Option<Value>> {
     logging::to_file(&env);
     let part = flag("--part")
         .and_then(|part| part.to_str()?.split_once('/'))
-        .and_then(|(part, parts)| Some((part.parse().ok()?, parts.parse().ok()?)));
+        .and_then(|(number, count)| Some(Part { number: number.parse().ok()?, count: count.parse().ok()? }));
     let word = |position: usize| arguments.get(position).and_then(|word| word.to_str()).unwrap_or_default();
     let (agent, event) = (word(0), word(1));
     let _span = tracing::debug_span!("hook", %agent, %event).entered();

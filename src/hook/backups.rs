@@ -14,7 +14,7 @@ pub fn folder(dirs: &Dirs) -> PathBuf {
     dirs.data.join("backups")
 }
 
-/// Every copy, the oldest first. A name is the time, then a mark of the file's path.
+/// Every copy, the oldest first. A name is the time, then a digest of the file's path.
 fn copies(dirs: &Dirs) -> Vec<PathBuf> {
     let mut copies: Vec<_> =
         folder(dirs).read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
@@ -22,25 +22,27 @@ fn copies(dirs: &Dirs) -> Vec<PathBuf> {
     copies
 }
 
-fn mark(path: &Path) -> String {
+fn path_digest(path: &Path) -> String {
     Digest::of(path.as_os_str().as_encoded_bytes()).short()
 }
 
-/// Returns false where there is nothing to copy: a new file, a folder, or a file over the limit.
+/// Copies `path`. Returns false where there is nothing to copy: a new file, a folder, or a file over the limit.
 pub fn save(dirs: &Dirs, path: &Path) -> Result<bool> {
     if !path.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES) {
         return Ok(false);
     }
     fs_err::create_dir_all(folder(dirs))?;
-    let copy = folder(dirs).join(format!("{}-{}", jiff::Timestamp::now().as_nanosecond(), mark(path)));
+    let copy = folder(dirs).join(format!("{}-{}", jiff::Timestamp::now().as_nanosecond(), path_digest(path)));
     files::create_new(&copy, 0o600)?.write_all(&fs_err::read(path)?)?;
-    copies(dirs).iter().rev().skip(MAX_COPIES).for_each(|old| _ = std::fs::remove_file(old));
+    for old in copies(dirs).iter().rev().skip(MAX_COPIES) {
+        let _ = std::fs::remove_file(old);
+    }
     Ok(true)
 }
 
 /// Puts back the latest copy of `path`, and keeps what it replaces as the new latest.
 pub fn restore(dirs: &Dirs, path: &Path) -> Result<()> {
-    let latest = copies(dirs).into_iter().rfind(|copy| copy.to_string_lossy().ends_with(&mark(path)));
+    let latest = copies(dirs).into_iter().rfind(|copy| copy.to_string_lossy().ends_with(&path_digest(path)));
     let latest = latest.ok_or_else(|| {
         Error::new(Code::NotFound, format!("there is no copy of `{}`", path.display()))
             .hint("`pack log` shows which files were copied")

@@ -1,5 +1,6 @@
-//! The log of decisions and hook failures. It names programs and files, and never holds an
-//! argument or a script's output, since either could be a secret.
+//! The log that `pack log` shows: decisions, checks and hook failures.
+//!
+//! It names programs and files, and never holds an argument or a script's output, which could be a secret.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -14,8 +15,9 @@ use crate::text;
 const MAX_FILE_BYTES: u64 = 256 << 10;
 const MAX_DETAIL: usize = 300;
 
+/// One line of the log.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct LogEntry {
     pub time: jiff::Timestamp,
     pub project: Option<PathBuf>,
     pub agent: String,
@@ -23,8 +25,21 @@ pub struct Entry {
     pub pack: String,
     /// The rule, the script, or `verification`.
     pub source: String,
-    pub outcome: String,
+    pub outcome: Outcome,
+    /// The program, tool or file that it was about, or how a program ended.
     pub detail: String,
+}
+
+/// What a rule, a script or a check came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Outcome {
+    Ask,
+    Deny,
+    Backup,
+    Passed,
+    Failed,
 }
 
 pub fn folder(dirs: &Dirs) -> PathBuf {
@@ -36,14 +51,14 @@ fn files(dirs: &Dirs) -> [PathBuf; 2] {
     ["older.1.jsonl", "current.1.jsonl"].map(|name| folder(dirs).join(name))
 }
 
-/// A log that cannot be written must not change a decision, so this cannot fail.
-pub fn append(dirs: &Dirs, entry: &Entry) {
+/// Adds a line. A log that cannot be written must not change a decision, so this cannot fail.
+pub fn append(dirs: &Dirs, mut entry: LogEntry) {
     let [older, current] = files(dirs);
     if current.metadata().is_ok_and(|found| found.len() > MAX_FILE_BYTES) {
         let _ = std::fs::rename(&current, older);
     }
-    let Ok(mut line) = serde_json::to_value(entry) else { return };
-    line["detail"] = text::shorten(&entry.detail, MAX_DETAIL).into();
+    entry.detail = text::shorten(&entry.detail, MAX_DETAIL).into_owned();
+    let Ok(line) = serde_json::to_string(&entry) else { return };
     let mut options = std::fs::File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -52,8 +67,8 @@ pub fn append(dirs: &Dirs, entry: &Entry) {
     let _ = opened.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()));
 }
 
-/// The oldest first.
-pub fn read(dirs: &Dirs) -> Vec<Entry> {
+/// Every entry that can be read, the oldest first.
+pub fn read(dirs: &Dirs) -> Vec<LogEntry> {
     let text: String = files(dirs)
         .iter()
         .filter_map(|path| std::fs::read(path).ok())

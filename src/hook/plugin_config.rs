@@ -2,13 +2,13 @@
 
 use serde_json::{Map, Value};
 
-use super::active;
+use super::index;
 use crate::adapters::{Agent, Companion, Paths};
 use crate::sys::Env;
 
-/// A project's entries win over the global ones.
+/// The entries for the current folder, by section. A project's win over the global ones.
 pub fn entries(env: &Env, agent: &Agent) -> Value {
-    let project = active::project_at(env, &env.cwd);
+    let project = index::project_at(env, &env.cwd);
     let paths = Paths { agent, env, project: project.as_ref(), variables: None };
     let places = agent.mcp.iter().flat_map(|mcp| mcp.user.iter().chain(&mcp.project));
     let files = places
@@ -18,7 +18,9 @@ pub fn entries(env: &Env, agent: &Agent) -> Value {
         files.filter_map(|file| serde_json::from_slice::<Map<String, Value>>(&std::fs::read(file.path).ok()?).ok());
     let mut merged = Value::Object(Map::new());
     for (section, entries) in documents.flatten() {
-        entries.as_object().into_iter().flatten().for_each(|(name, entry)| merged[&section][name] = entry.clone());
+        for (name, entry) in entries.as_object().into_iter().flatten() {
+            merged[&section][name] = entry.clone();
+        }
     }
     merged
 }

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::judge::{Act, Case, Match};
-use super::paths::fits;
-use super::rule::{Access, Action, one_or_many};
+use super::folders::fits;
+use super::parsed_call::{ParsedCall, Step};
+use super::rule::{Access, Action, Match, one_or_many};
 use crate::manifest;
 
 #[derive(Default, Deserialize)]
@@ -28,38 +28,41 @@ struct Rule {
     path_outside_project: bool,
 }
 
-/// The first rule that applies. A file that cannot be read is an error, never a pass.
-pub(super) fn judge(path: &Path, case: &Case<'_>) -> Result<Option<Match>, String> {
+impl Rule {
+    /// Whether the whole line or this step of it fits one of the rule's commands, if it has any.
+    fn fits_command(&self, parsed: &ParsedCall<'_>, step: &Step) -> bool {
+        let is_listed = |line: &str| self.command.iter().any(|pattern| fits(pattern, line));
+        self.command.is_empty()
+            || parsed.call.command().is_some_and(is_listed)
+            || step.invocation.as_ref().is_some_and(|invocation| is_listed(&invocation.line()))
+    }
+}
+
+/// What the first rule that applies says. A file that cannot be read is an error, never a pass.
+pub(super) fn judge(path: &Path, parsed: &ParsedCall<'_>) -> Result<Option<Match>, String> {
+    for rule in read(path)?.iter().filter(|rule| rule.tool.is_empty() || rule.tool.contains(&parsed.call.tool)) {
+        let applies = |step: &&Step| {
+            rule.fits_command(parsed, step) && (!rule.path_outside_project || leaves(&parsed.folders.project, step))
+        };
+        if let Some(step) = parsed.steps()?.iter().find(applies) {
+            let reason = rule.description.as_deref().unwrap_or("The project's rules do not allow this.").to_owned();
+            let subject = parsed.subject(step, &[]);
+            return Ok(Some(Match { action: rule.action, reason, subject, files: Vec::new() }));
+        }
+    }
+    Ok(None)
+}
+
+fn read(path: &Path) -> Result<Vec<Rule>, String> {
     let broken = |why: &dyn std::fmt::Display| format!("`{}` cannot be read: {why}", path.display());
     let yaml = crate::files::read_text(path, manifest::MAX_BYTES).map_err(|why| broken(&why))?;
     let file: Option<File> = manifest::front_matter::parse_yaml(&yaml)
         .map_err(|fault| broken(&format!("line {}: {}", fault.line, fault.message)))?;
-    for rule in
-        file.unwrap_or_default().rules.iter().filter(|rule| rule.tool.is_empty() || rule.tool.contains(&case.call.tool))
-    {
-        let is_commanded = |act: &Act| {
-            let lines = case
-                .call
-                .command()
-                .map(str::to_owned)
-                .into_iter()
-                .chain(act.invocation.iter().map(|invocation| invocation.line()));
-            rule.command.is_empty()
-                || lines.into_iter().any(|line| rule.command.iter().any(|pattern| fits(pattern, &line)))
-        };
-        let leaves_project = |act: &Act| {
-            let mut files = act.files.iter().filter(|(touch, real)| {
-                (act.invocation.is_none() || touch.access == Access::Write) && !real.starts_with("/dev")
-            });
-            files.any(|(_, real)| !real.starts_with(case.places.project))
-        };
-        if let Some(act) =
-            case.acts()?.iter().find(|act| is_commanded(act) && (!rule.path_outside_project || leaves_project(act)))
-        {
-            let reason =
-                rule.description.clone().unwrap_or_else(|| "The project's rules do not allow this.".to_owned());
-            return Ok(Some(Match { action: rule.action, reason, subject: case.subject(act, &[]), files: Vec::new() }));
-        }
-    }
-    Ok(None)
+    Ok(file.unwrap_or_default().rules)
+}
+
+/// Whether the step has a file outside `project`. Of a command's files, only those that it writes count.
+fn leaves(project: &Path, step: &Step) -> bool {
+    let mut counted = step.files.iter().filter(|file| step.invocation.is_none() || file.access == Access::Write);
+    counted.any(|file| !file.real.starts_with("/dev") && !file.real.starts_with(project))
 }

@@ -1,8 +1,9 @@
 //! Reading a pack's rule files: to check them, to run their examples, and to put them to use.
 
-use super::paths::PLACES;
+use super::folders::{FOLDER_NAMES, Folders};
+use super::judge::judge;
+use super::parsed_call::ParsedCall;
 use super::rule::{Condition, Example, Rule, RuleFile};
-use super::{Case, Places};
 use crate::error::{Error, Result};
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{self, Level, Problems};
@@ -26,7 +27,7 @@ pub fn rules_of(pack: &Pack, reflex: &Reflex, options: &Options) -> Result<Vec<R
     parse(pack, reflex)?.into_iter().map(|(_, rule)| rule).filter(is_on).map(|rule| fill(rule, pack, options)).collect()
 }
 
-/// An option in a list of patterns stands for each of its comma-separated values in turn.
+/// Fills in a rule's options. One in a list of patterns stands for each of its comma-separated values in turn.
 fn fill(mut rule: Rule, pack: &Pack, options: &Options) -> Result<Rule> {
     let value = |reference: Reference<'_>| match reference {
         Reference::Option(name) if pack.manifest.options.contains_key(name) => {
@@ -46,30 +47,35 @@ fn fill(mut rule: Rule, pack: &Pack, options: &Options) -> Result<Rule> {
     Ok(rule)
 }
 
+/// Reports the faults in a pack's rule files.
+///
 /// `run_examples` is for the publisher; a user is only kept from rules that cannot be read.
 pub fn check(pack: &Pack, run_examples: bool, problems: &mut Problems) {
     for reflex in pack.reflexes.iter().filter(|reflex| !reflex.is_script()) {
-        match parse(pack, reflex) {
-            Ok(rules) => {
-                for (line, rule) in rules {
-                    let mut report = |level, message: String| {
-                        problems.add(level, &reflex.path, line, format!("the rule `{}` {message}", rule.name))
-                    };
-                    match faults(pack, &rule) {
-                        Some(fault) => report(Level::Error, fault),
-                        None if run_examples => {
-                            failed_examples(pack, &rule).into_iter().for_each(|failure| report(Level::Strict, failure))
-                        }
-                        None => {}
-                    }
+        let rules = match parse(pack, reflex) {
+            Ok(rules) => rules,
+            Err(error) => {
+                problems.adopt(Level::Error, &reflex.path, &Error { hints: Vec::new(), ..error });
+                continue;
+            }
+        };
+        for (line, rule) in rules {
+            let mut report = |level, message: String| {
+                problems.add(level, &reflex.path, line, format!("the rule `{}` {message}", rule.name));
+            };
+            if let Some(fault) = first_fault(pack, &rule) {
+                report(Level::Error, fault);
+            } else if run_examples {
+                for failure in failed_examples(pack, &rule) {
+                    report(Level::Strict, failure);
                 }
             }
-            Err(error) => problems.adopt(Level::Error, &reflex.path, &Error { hints: Vec::new(), ..error }),
         }
     }
 }
 
-fn faults(pack: &Pack, rule: &Rule) -> Option<String> {
+/// The first thing that is wrong with a rule, as the end of the sentence "The rule …".
+fn first_fault(pack: &Pack, rule: &Rule) -> Option<String> {
     let mut expressions =
         rule.when.iter().flat_map(|condition| condition.content.iter().chain(&condition.unless_content));
     let flags = rule.when.iter().flat_map(|condition| condition.flags.iter().chain(&condition.unless_flags));
@@ -90,9 +96,9 @@ fn faults(pack: &Pack, rule: &Rule) -> Option<String> {
     } else if let Some(program) = programs.find(|program| program.contains([' ', '/'])) {
         Some(format!("has the program `{program}`; give its bare name, and its first arguments as `subcommand`"))
     } else if let Some(path) =
-        paths.find(|path| path.starts_with('{') && !PLACES.contains(&path.split('/').next().unwrap_or_default()))
+        paths.find(|path| path.starts_with('{') && !FOLDER_NAMES.contains(&path.split('/').next().unwrap_or_default()))
     {
-        Some(format!("has the path `{path}`, but the known places are {}", PLACES.join(", ")))
+        Some(format!("has the path `{path}`, but the known places are {}", FOLDER_NAMES.join(", ")))
     } else if let Some(error) = expressions.find_map(|expression| regex::Regex::new(expression).err()) {
         Some(format!("has a bad regular expression: {}", error.to_string().lines().last().unwrap_or_default()))
     } else {
@@ -100,13 +106,14 @@ fn faults(pack: &Pack, rule: &Rule) -> Option<String> {
     }
 }
 
+/// How each example that does not come out as it should fails.
 fn failed_examples(pack: &Pack, rule: &Rule) -> Vec<String> {
     let Ok(filled) = fill(rule.clone(), pack, &Options(rule.examples.options.clone())) else { return Vec::new() };
-    let places = Places::imaginary();
+    let folders = Folders::imaginary();
     let failure = |(example, should_match): (&Example, bool)| {
         let call = example.call();
         let shown = call.command().or(call.path()).unwrap_or(&call.tool).to_owned();
-        match Case::new(&call, &places).applies(&filled) {
+        match judge(&filled, &ParsedCall::new(&call, &folders)) {
             Ok(found) if found.is_some() == should_match => None,
             Ok(_) => Some(format!(
                 "{} its example `{shown}`",

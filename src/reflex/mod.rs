@@ -4,15 +4,17 @@
 
 mod abide;
 mod check;
+mod folders;
 mod judge;
-mod paths;
+mod parsed_call;
 mod rule;
 pub mod script;
 mod shell;
 
 pub use check::{check, rules_of};
-pub use judge::Case;
-pub use paths::Places;
+pub use folders::Folders;
+pub use judge::judge;
+pub use parsed_call::ParsedCall;
 #[cfg(any(test, fuzzing))]
 pub use rule::RuleFile;
 pub use rule::{Action, Rule};

@@ -1,5 +1,7 @@
 //! The rule file. `docs/reflexes.md` explains how to write one.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
@@ -8,13 +10,14 @@ use crate::adapters::{Call, ToolKind};
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RuleFile {
-    /// `Config::read_toml` checks it.
+    /// The format's version, which `Config::read_toml` checks.
     #[serde(rename = "format")]
     _format: Option<u32>,
     #[serde(rename = "rule", default)]
     pub rules: Vec<toml::Spanned<Rule>>,
 }
 
+/// One `[[rule]]` of a rule file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
@@ -34,6 +37,17 @@ pub struct Rule {
     pub examples: Examples,
 }
 
+/// What a rule says about a call that it applies to.
+pub struct Match {
+    pub action: Action,
+    pub reason: String,
+    /// The program or the file. It never holds an argument, which could be a secret.
+    pub subject: String,
+    /// The files that met the rule's conditions on paths.
+    pub files: Vec<PathBuf>,
+}
+
+/// What a rule does when it applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
@@ -110,6 +124,7 @@ impl Condition {
             && self.unless_paths.is_empty())
     }
 
+    /// The fields whose patterns may name an option.
     pub fn patterns(&mut self) -> impl Iterator<Item = &mut Vec<String>> {
         [
             &mut self.mcp,
@@ -124,6 +139,7 @@ impl Condition {
     }
 }
 
+/// The calls that `pack check` tries a rule on.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Examples {
@@ -155,6 +171,8 @@ impl Example {
     }
 }
 
+/// Reads one value or a list.
+///
 /// Unlike an untagged enum, this keeps the item's own error, such as the name of an unknown key.
 pub(super) fn one_or_many<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
     use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer, StrDeserializer};

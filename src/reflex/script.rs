@@ -20,6 +20,7 @@ const LIMIT: Duration = Duration::from_secs(10);
 /// Starts the shim's one line of results, which a reflex's own output cannot be mistaken for.
 const RESULTS_MARK: &str = "\u{1e}agent-pack:";
 
+/// One JavaScript reflex, with its settings.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Script {
     pub name: String,
@@ -27,9 +28,10 @@ pub struct Script {
     pub with: Option<Value>,
 }
 
+/// What a JavaScript reflex says about a call.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "action", rename_all = "lowercase")]
-pub enum Outcome {
+pub enum Answer {
     Pass,
     Ask {
         reason: Option<String>,
@@ -46,7 +48,8 @@ pub enum Outcome {
     },
 }
 
-pub struct Context<'a> {
+/// What a JavaScript reflex is told.
+pub struct Input<'a> {
     pub agent: &'a str,
     pub call: &'a Call,
     pub cwd: &'a Path,
@@ -54,17 +57,19 @@ pub struct Context<'a> {
     pub raw: &'a Value,
 }
 
-/// One outcome for each script. `prepare` sets up node's environment.
+/// Runs `scripts` in one node process, and returns an answer for each.
+///
+/// `prepare` sets up node's environment.
 pub fn run(
     env: &Env,
     scripts: &[Script],
-    context: &Context<'_>,
+    input: &Input<'_>,
     prepare: impl FnOnce(&mut Command),
-) -> Result<Vec<Outcome>, String> {
+) -> Result<Vec<Answer>, String> {
     let mut node = process::pack_command(env.which("node").ok_or("node is not on PATH")?);
     node.args(["--no-warnings", "--input-type=module", "--eval", SHIM]);
     prepare(&mut node);
-    let Context { agent, call, cwd, raw } = context;
+    let Input { agent, call, cwd, raw } = input;
     let call = json!({ "event": "onToolCall", "agent": agent, "tool": call.tool, "command": call.command(), "paths": call.path().as_slice(), "cwd": cwd, "raw": raw });
     let input = json!({ "call": call, "scripts": scripts, "core": CORE, "mark": RESULTS_MARK });
     let ended = capture::run(&mut node, input.to_string().into_bytes(), LIMIT, Keep::End(1 << 20))
@@ -76,8 +81,8 @@ pub fn run(
     let results = results
         .filter(|results| results.len() == scripts.len())
         .ok_or_else(|| format!("node {} without an answer", ended.describe()))?;
-    let unknown = |result: &Value| Outcome::Failed {
+    let unknown = |result: &Value| Answer::Failed {
         reason: format!("it returned {}, which is no decision", text::shorten(&result.to_string(), 80)),
     };
-    Ok(results.iter().map(|result| Outcome::deserialize(result).unwrap_or_else(|_| unknown(result))).collect())
+    Ok(results.iter().map(|result| Answer::deserialize(result).unwrap_or_else(|_| unknown(result))).collect())
 }

@@ -157,7 +157,8 @@ pub struct Scope {
 pub struct Listening {
     pub agent: String,
     pub variables: BTreeMap<String, String>,
-    pub moments: BTreeSet<HookEvent>,
+    #[serde(rename = "moments")]
+    pub events: BTreeSet<HookEvent>,
     pub instruction_units: usize,
 }
 

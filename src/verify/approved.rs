@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Outcome, Purpose, Snapshot};
+use super::command::{self, Outcome, Part, Purpose};
+use super::snapshot::Snapshot;
 use crate::adapters::Agents;
 use crate::error::{Code, Error, Result};
 use crate::manifest::Verification;
@@ -12,20 +13,25 @@ use crate::state::{Checking, Config, Project, ScopeKey, State, Store};
 use crate::sys::{Env, Progress};
 use crate::text;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Part {
-    Main,
-    Final,
-}
-
+/// The verification that is approved here, and that which is not.
 pub struct Approved<'a> {
     env: &'a Env,
     progress: &'a dyn Progress,
     root: PathBuf,
     packs: Vec<Verification>,
+    /// The user's own settings.
     own: Checking,
-    /// What does not run: the pack's name, the command that reviews it, its answer and its commands.
-    withheld: Vec<(String, String, Answer, Verification)>,
+    withheld: Vec<Withheld>,
+}
+
+/// A pack's verification that does not run.
+struct Withheld {
+    pack: String,
+    /// The command that asks about it.
+    review: String,
+    /// False if nobody has answered yet.
+    is_declined: bool,
+    has_final_checks: bool,
 }
 
 impl<'a> Approved<'a> {
@@ -47,19 +53,25 @@ impl<'a> Approved<'a> {
                         used.name(),
                         if *scope == ScopeKey::Global { " --global" } else { "" }
                     );
-                    withheld.push((used.name().to_owned(), review, answer, checks));
+                    withheld.push(Withheld {
+                        pack: used.name().to_owned(),
+                        review,
+                        is_declined: answer == Answer::Declined,
+                        has_final_checks: !checks.final_checks.is_empty(),
+                    });
                 }
                 None => {}
             }
         }
+        tracing::debug!(approved = packs.len(), withheld = withheld.len(), "read the packs' verification");
         let own = Config::load(&env.dirs)?.checking(project.as_ref());
         Ok(Self { env, progress, root: project.map_or(env.cwd.clone(), |project| project.root), packs, own, withheld })
     }
 
-    /// For one who has asked for verification. To pass with some of it unreviewed, or with none, would be false.
+    /// Fails if some verification is unreviewed, or there is none. To one who asked for it, a pass would be false.
     pub fn require(&self) -> Result<()> {
-        for (pack, review, answer, _) in &self.withheld {
-            if *answer == Answer::Unanswered {
+        for Withheld { pack, review, is_declined, .. } in &self.withheld {
+            if !is_declined {
                 let message = format!("the verification commands of {pack} are not approved in this project");
                 return Err(Error::new(Code::NotApproved, message).hint(format!("review them with `{review}`")));
             }
@@ -72,33 +84,36 @@ impl<'a> Approved<'a> {
         Ok(())
     }
 
-    /// For one who has not asked, and so is not held up by what nobody has reviewed.
+    /// Only warns of what is unreviewed, for a command that runs final checks without being asked to.
     pub fn warn_of_unreviewed_final_checks(&self) {
-        for (pack, review, answer, checks) in &self.withheld {
-            if *answer == Answer::Unanswered && !checks.final_checks.is_empty() {
+        for Withheld { pack, review, is_declined, has_final_checks } in &self.withheld {
+            if !is_declined && *has_final_checks {
                 self.progress.warn(&format!("the final checks of {pack} do not run until `{review}` approves them"));
             }
         }
     }
 
-    /// What to tell one who would have had more checked, had they reviewed it.
+    /// A line for each pack whose verification is unreviewed.
     pub fn unreviewed(&self) -> impl Iterator<Item = String> {
-        let unanswered = self.withheld.iter().filter(|(_, _, answer, _)| *answer == Answer::Unanswered);
-        unanswered.map(|(pack, review, ..)| format!("the checks of {pack} do not run until `{review}` approves them"))
+        let unanswered = self.withheld.iter().filter(|withheld| !withheld.is_declined);
+        unanswered.map(|Withheld { pack, review, .. }| {
+            format!("the checks of {pack} do not run until `{review}` approves them")
+        })
     }
 
+    /// The commands to run in this worktree, each as its words.
     pub fn commands(&self, part: Part) -> Vec<Vec<String>> {
         let packs: Vec<_> = self.packs.iter().collect();
         let mut all = packs.iter().copied().chain([&self.own.commands]).flat_map(|checks| checks.commands());
         let is_scoped = all.any(|(_, line)| line.contains(crate::manifest::TOUCHED_PATHS));
         let touched = if is_scoped { Snapshot::take(&self.root).uncommitted() } else { Vec::new() };
-        super::commands(&packs, &self.own, &self.root, Purpose::ByHand { touched: &touched, part })
+        command::commands(&packs, &self.own, &self.root, Purpose::ByHand { touched: &touched, part })
     }
 
     /// Every command, the final checks too, for another worktree in which `touched` have changed.
     pub fn commands_in(&self, root: &Path, touched: &[String]) -> Vec<Vec<String>> {
         let packs: Vec<_> = self.packs.iter().collect();
-        let of = |part| super::commands(&packs, &self.own, root, Purpose::ByHand { touched, part });
+        let of = |part| command::commands(&packs, &self.own, root, Purpose::ByHand { touched, part });
         let (mut commands, mut last) = (of(Part::Main), of(Part::Final));
         last.retain(|command| !commands.contains(command));
         commands.extend(last);
@@ -118,6 +133,6 @@ impl<'a> Approved<'a> {
     pub fn run(&self, words: &[String]) -> Result<Outcome> {
         Agents::withhold_user_credentials(self.env)?;
         self.progress.status("Running", &text::shell_line(words));
-        Ok(super::run(words, &self.root, self.own.timeout, |_| {}))
+        Ok(command::run(words, &self.root, self.own.timeout, |_| {}))
     }
 }

@@ -16,8 +16,9 @@ const MAX_HASHED_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
+    /// The current commit. Empty before the first one, and `None` outside git.
     head: Option<String>,
-    /// In git, the files that differ from `head`; outside it, all. Each has a mark of its content.
+    /// In git, the files that differ from `head`; outside it, all. Each has its fingerprint.
     files: BTreeMap<String, String>,
 }
 
@@ -25,47 +26,49 @@ fn git(root: &Path, arguments: &[&str]) -> Option<Vec<String>> {
     git::paths(git::command().current_dir(root).env("GIT_OPTIONAL_LOCKS", "0").args(arguments)).ok()
 }
 
-fn mark(path: &Path, by_content: bool) -> String {
+/// Text that changes when the file does. Without `by_content`, it goes by size and time.
+fn fingerprint(path: &Path, by_content: bool) -> String {
     match path.symlink_metadata() {
         Ok(found) if by_content && found.is_file() && found.len() <= MAX_HASHED_BYTES => {
-            format!(
-                "{} {}",
-                Digest::of_file(path).map(|digest| digest.short()).unwrap_or_default(),
-                files::is_executable(&found)
-            )
+            let digest = Digest::of_file(path).map(|digest| digest.short()).unwrap_or_default();
+            format!("{digest} {}", files::is_executable(&found))
         }
         // A submodule: what has changed is inside it.
-        Ok(found) if found.is_dir() && Checkout::at(path).is_some() => format!("{:?}", Snapshot::take(path)),
+        Ok(found) if found.is_dir() && Checkout::at(path).is_some() => {
+            Digest::of(serde_json::json!(Snapshot::take(path)).to_string()).short()
+        }
         Ok(found) => format!("{} {}", found.len(), files::modified(&found)),
         Err(_) => "deleted".to_owned(),
     }
 }
 
 impl Snapshot {
-    /// Files that git ignores are not in it.
+    /// How the files under `root` are now, less those that git ignores.
+    #[tracing::instrument(name = "snapshot", level = "debug", skip_all)]
     pub fn take(root: &Path) -> Self {
-        let status = Checkout::at(root)
-            .and_then(|_| git(root, &["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"]));
-        let Some(status) = status else {
-            let walk = ignore::WalkBuilder::new(root)
-                .hidden(false)
-                .require_git(false)
-                .filter_entry(|entry| entry.file_name() != ".git")
-                .build();
-            let found =
-                walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir())).take(MAX_FILES);
-            return Self {
-                head: None,
-                files: found
-                    .filter_map(|entry| Some((git::relative(root, entry.path())?, mark(entry.path(), false))))
-                    .collect(),
-            };
-        };
-        let head = git(root, &["rev-parse", "--quiet", "--verify", "HEAD"])
-            .map(|words| words.concat().trim().to_owned())
-            .unwrap_or_default();
-        let paths = status.iter().filter_map(|line| line.get(3..));
-        Self { head: Some(head), files: paths.map(|path| (path.to_owned(), mark(&root.join(path), true))).collect() }
+        Self::from_git(root).unwrap_or_else(|| Self::from_walk(root))
+    }
+
+    fn from_git(root: &Path) -> Option<Self> {
+        Checkout::at(root)?;
+        let status = git(root, &["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"])?;
+        let head = git(root, &["rev-parse", "--quiet", "--verify", "HEAD"]).unwrap_or_default().concat();
+        // Each line is two letters of status, a space and the path.
+        let paths = status.iter().filter_map(|line| line.get("XY ".len()..));
+        let files = paths.map(|path| (path.to_owned(), fingerprint(&root.join(path), true))).collect();
+        Some(Self { head: Some(head.trim().to_owned()), files })
+    }
+
+    fn from_walk(root: &Path) -> Self {
+        let walk = ignore::WalkBuilder::new(root)
+            .hidden(false)
+            .require_git(false)
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .build();
+        let found = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir())).take(MAX_FILES);
+        let files =
+            found.filter_map(|entry| Some((git::relative(root, entry.path())?, fingerprint(entry.path(), false))));
+        Self { head: None, files: files.collect() }
     }
 
     /// The files that differ from the last commit. Outside git there is nothing to differ from.
@@ -87,7 +90,7 @@ impl Snapshot {
         let suspects: BTreeSet<_> =
             self.files.keys().chain(earlier.files.keys()).chain(committed.iter().flatten()).collect();
         let now = |path: &String| {
-            self.files.get(path).cloned().unwrap_or_else(|| mark(&root.join(path), self.head.is_some()))
+            self.files.get(path).cloned().unwrap_or_else(|| fingerprint(&root.join(path), self.head.is_some()))
         };
         suspects
             .into_iter()

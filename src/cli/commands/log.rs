@@ -6,8 +6,8 @@ use crate::cli::args::Log;
 use crate::cli::ui::{BAD, CAUTION, DIM, GOOD, Ui, plain};
 use crate::error::Result;
 use crate::files;
-use crate::hook::log::{self, Entry};
-use crate::hook::{active, backups};
+use crate::hook::log::{self, LogEntry, Outcome};
+use crate::hook::{backups, index};
 use crate::sys::Env;
 
 pub fn run(args: &Log, env: &Env, ui: &Ui) -> Result<u8> {
@@ -16,17 +16,17 @@ pub fn run(args: &Log, env: &Env, ui: &Ui) -> Result<u8> {
         ui.line(format!("Restored {}; doing it again undoes that", env.show(&path)));
         return ui.finish(true, &json!({ "restored": path }));
     }
-    let project = active::project_at(env, &env.cwd).filter(|_| !args.all);
+    let project = index::project_at(env, &env.cwd).filter(|_| !args.all);
     let mut entries = log::read(&env.dirs);
     entries
         .retain(|entry| project.as_ref().is_none_or(|project| entry.project.as_deref() == Some(project.main_root())));
     entries.drain(..entries.len().saturating_sub(args.limit));
     let zone = jiff::tz::TimeZone::system();
-    let row = |entry: &Entry| {
-        let style = match entry.outcome.as_str() {
-            "deny" | "failed" => BAD,
-            "ask" => CAUTION,
-            _ => GOOD,
+    let row = |entry: &LogEntry| {
+        let style = match entry.outcome {
+            Outcome::Deny | Outcome::Failed => BAD,
+            Outcome::Ask => CAUTION,
+            Outcome::Backup | Outcome::Passed => GOOD,
         };
         let time = entry.time.to_zoned_datetime(zone.clone()).strftime("%m-%d %H:%M:%S").to_string();
         let place =
@@ -34,7 +34,7 @@ pub fn run(args: &Log, env: &Env, ui: &Ui) -> Result<u8> {
         vec![
             (DIM, time),
             plain(&entry.agent),
-            (style, entry.outcome.clone()),
+            (style, entry.outcome.to_string()),
             plain(format!("{}/{}", entry.pack, entry.source)),
             plain(&entry.detail),
             (DIM, place.unwrap_or_default()),

@@ -14,14 +14,13 @@ use super::ledger::{Call, Ledger};
 use super::prompt::Brief;
 use super::risk::Phrases;
 use super::run::Run;
-use crate::adapters::worker::{Usage, Wish};
+use crate::adapters::worker::{Usage, WorkerRequest};
 use crate::error::{Code, Error, Result};
 use crate::files::stored::Stored;
-use crate::process;
 use crate::state::roster::Tier;
 use crate::sys::words::Word;
 use crate::sys::{duration, git};
-use crate::{files, text};
+use crate::{files, process, text};
 
 /// Every worker and check has it, which is also how strays are found.
 pub const RUN_VARIABLE: &str = "AGENT_PACK_CREW_RUN";
@@ -142,7 +141,7 @@ impl Run<'_> {
 
         let member = self.crew.cast.member(role);
         let (model, effort) = (call.posting.model.as_ref(), call.posting.effort);
-        let wish = Wish { prompt, writes: role.writes(), model, effort, usd_left: self.limits.usd - spent };
+        let wish = WorkerRequest { prompt, writes: role.writes(), model, effort, usd_left: self.limits.usd - spent };
         let invocation = member.worker.invocation(&wish);
         let own = [
             (RUN_VARIABLE, &*self.id),

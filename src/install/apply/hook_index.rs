@@ -7,8 +7,8 @@ use crate::edit::{Guard, Transaction};
 use crate::error::Result;
 use crate::files;
 use crate::files::stored::Stored;
-use crate::hook::active::{Active, ActivePack, View};
-use crate::hook::{self, instructions};
+use crate::hook;
+use crate::hook::index::{IndexedPack, ScopeIndex, View, events_needed, index_pack};
 use crate::install::context::Context;
 use crate::install::draft::Draft;
 use crate::state::{Listening, Scope, ScopeKey};
@@ -18,15 +18,15 @@ pub(super) fn write(context: &Context<'_>, draft: &mut Draft, transaction: &mut 
     let dirs = &context.env.dirs;
     let mut was_stale = false;
     for key in draft.rewire.scopes.clone() {
-        let [whole, tool_calls] = [View::Whole, View::ToolCalls].map(|view| Active::path(dirs, &key, view));
+        let [whole, tool_calls] = [View::Whole, View::ToolCalls].map(|view| ScopeIndex::path(dirs, &key, view));
         let Some(scope) = draft.state.scopes.get(&key) else {
             transaction.keep_record(whole, None)?;
             transaction.keep_record(tool_calls, None)?;
             continue;
         };
-        let packs = active_packs(context, draft, &key, scope);
+        let packs = indexed_packs(context, draft, &key, scope);
         let listening = listening(context, &packs);
-        let active = Active { packs, worktrees: scope.worktrees.values().cloned().collect(), left_out: Vec::new() };
+        let active = ScopeIndex { packs, worktrees: scope.worktrees.values().cloned().collect(), left_out: Vec::new() };
         was_stale |= write_view(transaction, whole, &active)?;
         was_stale |= write_view(transaction, tool_calls, &active.for_tool_calls())?;
         draft.state.scopes.entry(key).and_modify(|scope| scope.listening = listening);
@@ -45,14 +45,15 @@ pub(super) fn write(context: &Context<'_>, draft: &mut Draft, transaction: &mut 
 }
 
 /// The entries for the packs that are on. One that the store has lost keeps its old entry, and so its guardrails.
-fn active_packs(context: &Context<'_>, draft: &Draft, key: &ScopeKey, scope: &Scope) -> Vec<ActivePack> {
+fn indexed_packs(context: &Context<'_>, draft: &Draft, key: &ScopeKey, scope: &Scope) -> Vec<IndexedPack> {
     let dirs = &context.env.dirs;
     let (mut packs, mut earlier) = (Vec::new(), None);
     for used in scope.uses.iter().filter(|used| used.on) {
-        match draft.pack_of(&context.stored, &used.release).and_then(|pack| ActivePack::new(dirs, key, used, &pack)) {
+        match draft.pack_of(&context.stored, &used.release).and_then(|pack| index_pack(dirs, key, used, &pack)) {
             Ok(pack) => packs.push(pack),
             Err(_) => {
-                let earlier = earlier.get_or_insert_with(|| Active::load(dirs, key, View::Whole).unwrap_or_default());
+                let earlier =
+                    earlier.get_or_insert_with(|| ScopeIndex::load(dirs, key, View::Whole).unwrap_or_default());
                 packs.extend(earlier.packs.extract_if(.., |pack| pack.release.is_same(&used.release)));
             }
         }
@@ -61,25 +62,26 @@ fn active_packs(context: &Context<'_>, draft: &Draft, key: &ScopeKey, scope: &Sc
 }
 
 /// What `packs` need of each agent's dispatcher.
-fn listening(context: &Context<'_>, packs: &[ActivePack]) -> Vec<Listening> {
+fn listening(context: &Context<'_>, packs: &[IndexedPack]) -> Vec<Listening> {
     let mut all: BTreeMap<_, Listening> = BTreeMap::new();
     for pack in packs {
         for agent in pack.agents.iter().filter_map(|id| context.agents.get(id).ok()) {
             let (id, variables) = (agent.id.to_string(), agent.own_variables(&pack.variables));
             let entry = all.entry((id.clone(), variables.clone()));
             let listening = entry.or_insert_with(|| Listening { agent: id, variables, ..Listening::default() });
-            listening.moments.extend(pack.moments(agent, context.config.has_checks()));
-            listening.instruction_units += instructions::units(pack);
+            listening.events.extend(events_needed(pack, agent, context.config.has_checks()));
+            listening.instruction_units += pack.instruction_units();
         }
     }
-    all.into_values().filter(|listening| !listening.moments.is_empty()).collect()
+    all.into_values().filter(|listening| !listening.events.is_empty()).collect()
 }
 
 /// Returns whether the hook would have acted otherwise. A new worktree alone does not count, as the hook covers it anyway.
-fn write_view(transaction: &mut Transaction, path: PathBuf, active: &Active) -> Result<bool> {
+fn write_view(transaction: &mut Transaction, path: PathBuf, active: &ScopeIndex) -> Result<bool> {
     let (writes, bytes) = (transaction.puts.len(), active.to_bytes()?);
     transaction.keep_record(path.clone(), Some(bytes.clone()))?;
-    let has_same_packs =
-        |old: Active| Active { worktrees: active.worktrees.clone(), ..old }.to_bytes().is_ok_and(|old| old == bytes);
-    Ok(transaction.puts.len() > writes && !Active::read(&path).ok().flatten().is_some_and(has_same_packs))
+    let has_same_packs = |old: ScopeIndex| {
+        ScopeIndex { worktrees: active.worktrees.clone(), ..old }.to_bytes().is_ok_and(|old| old == bytes)
+    };
+    Ok(transaction.puts.len() > writes && !ScopeIndex::read(&path).ok().flatten().is_some_and(has_same_packs))
 }

@@ -2,7 +2,7 @@
 
 use crate::adapters::{Agent, Pointer};
 use crate::error::Result;
-use crate::hook::active::ActivePack;
+use crate::hook::index::{events_needed, index_pack};
 use crate::install::context::Context;
 use crate::pack::Pack;
 use crate::state::consent::{self, Item};
@@ -14,8 +14,8 @@ pub fn needs_trust(context: &Context<'_>, agent: &Agent, scope: &ScopeKey, used:
     if !agent.asks_for_trust() {
         return Ok(false);
     }
-    let active = ActivePack::new(&context.env.dirs, scope, used, pack)?;
-    Ok(!active.moments(agent, context.config.has_checks()).is_empty())
+    let indexed = index_pack(&context.env.dirs, scope, used, pack)?;
+    Ok(!events_needed(&indexed, agent, context.config.has_checks()).is_empty())
 }
 
 /// The question for `agent`. It shows the dispatcher's command, without the flags that name our folders.

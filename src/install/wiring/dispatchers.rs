@@ -10,7 +10,7 @@ use super::{Body, WiringBuilder};
 use crate::adapters::{Agent, Companion, ConfigPlace, Hooks, NativeEvent, Paths, Pointer, trust};
 use crate::edit::{Edit, Syntax};
 use crate::error::Result;
-use crate::hook::instructions;
+use crate::hook::parts_needed;
 use crate::install::disk_view::Disk;
 use crate::install::receipts::{ConfigFile, Key, Part, Site, TrustFile, find_element};
 use crate::manifest::HookEvent;
@@ -30,7 +30,7 @@ pub struct Dispatcher {
 /// The events and the amount of instructions, over all scopes.
 #[derive(Default)]
 struct Demand {
-    moments: BTreeSet<HookEvent>,
+    events: BTreeSet<HookEvent>,
     global_units: usize,
     largest_project_units: usize,
 }
@@ -45,7 +45,7 @@ impl WiringBuilder<'_> {
             .flat_map(|(key, scope)| scope.listening.iter().map(move |listening| (key, listening)))
         {
             let demand = demands.entry((&listening.agent, &listening.variables)).or_default();
-            demand.moments.extend(&listening.moments);
+            demand.events.extend(&listening.events);
             let units =
                 if *key == ScopeKey::Global { &mut demand.global_units } else { &mut demand.largest_project_units };
             *units = listening.instruction_units.max(*units);
@@ -81,7 +81,7 @@ impl WiringBuilder<'_> {
         commands: &mut BTreeMap<String, Option<String>>,
     ) -> Result<Result<PathBuf, String>> {
         let (paths, agent) = (asker.paths, asker.paths.agent);
-        let events = demand.moments.iter().filter_map(|moment| Some((*moment, hooks.events.get(moment)?)));
+        let events = demand.events.iter().filter_map(|hook_event| Some((*hook_event, hooks.events.get(hook_event)?)));
         let Some((place, location)) = hooks.place.as_ref().and_then(|place| Some((place, paths.locate(&place.file)?)))
         else {
             commands.extend(events.map(|(_, event)| {
@@ -111,14 +111,13 @@ impl WiringBuilder<'_> {
                 self.want(None, false, key, None, || Body::Config(config.clone(), value.clone()));
             }
         }
-        for (moment, event) in events {
-            let is_start = matches!(moment, HookEvent::SessionStart | HookEvent::SubagentStart);
-            let parts = if is_start {
-                instructions::parts_needed(demand.global_units + demand.largest_project_units, hooks.limit)
+        for (hook_event, event) in events {
+            let parts = if hook_event.gives_instructions() {
+                parts_needed(demand.global_units + demand.largest_project_units, hooks.limit)
             } else {
                 0
             };
-            let element = hooks.element(asker.pointer, &agent.id, moment, event, parts);
+            let element = hooks.element(asker.pointer, &agent.id, hook_event, event, parts);
             let (keys, marker) = (
                 [place.keys.clone(), vec![event.name.clone()]].concat(),
                 Hooks::marker(asker.pointer, &agent.id, event),

@@ -4,7 +4,7 @@ use super::{Body, Job, Status, WiringBuilder, skipped};
 use crate::adapters::{Agent, Paths, without_imports};
 use crate::bundle::File;
 use crate::error::Result;
-use crate::hook::{active, instructions};
+use crate::hook::{index, instructions};
 use crate::install::receipts::{Key, Part};
 use crate::manifest::HookEvent;
 use crate::pack::{CapabilityId, Kind};
@@ -40,7 +40,7 @@ impl WiringBuilder<'_> {
         };
         let silencer = self.silencer(agent, self.paths(job, agent))?;
         // A global pack is wired all the same when only the project that we are in silences it.
-        if let Some(here) = job.project.is_none().then(|| active::project_at(self.env, &self.env.cwd)).flatten() {
+        if let Some(here) = job.project.is_none().then(|| index::project_at(self.env, &self.env.cwd)).flatten() {
             let cause = self.silencer(agent, Paths { project: Some(&here), ..self.paths(job, agent) })?;
             self.wiring.silenced.extend(cause.map(|cause| (cause, UNDO.to_owned())));
         }

@@ -284,7 +284,7 @@ impl<'p> WiringBuilder<'p> {
             Capability::Skill(skill) => self.place_skill(job, agent, id, skill),
             Capability::Mcp(_, server) => self.place_server(job, agent, id, server, command),
             Capability::Instructions(_) => self.place_in_dispatcher(job, agent, id, HookEvent::SessionStart),
-            Capability::Hook(hook) => self.place_in_dispatcher(job, agent, id, hook.event.into()),
+            Capability::Hook(hook) => self.place_in_dispatcher(job, agent, id, hook.event),
             Capability::Reflex(_) => self.place_in_dispatcher(job, agent, id, HookEvent::PreToolUse),
             Capability::Verification(_) => self.place_in_dispatcher(job, agent, id, HookEvent::Stop),
             Capability::Subagent(prompt) | Capability::Command(prompt) => self.place_prompt(job, agent, id, prompt),

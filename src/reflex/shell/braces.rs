@@ -1,12 +1,10 @@
 //! Brace expansion: `a{b,c}` is `ab` and `ac`. Sequences such as `{1..9}` stay as they are.
 
-use super::walk::Outcome;
-
 const MAX_WORDS: usize = 1000;
 const MAX_BYTES: usize = 4 << 20;
 
-/// The words are still as written, quotes and all.
-pub fn expand(written: &str) -> Outcome<Vec<String>> {
+/// The words that `written` stands for. They are still as written, quotes and all.
+pub fn expand(written: &str) -> Result<Vec<String>, String> {
     let (mut done, mut ahead, mut bytes) = (Vec::new(), vec![written.to_owned()], 0);
     while let Some(word) = ahead.pop() {
         let Some(marks) = first_group(word.as_bytes()) else {
@@ -32,7 +30,11 @@ fn first_group(word: &[u8]) -> Option<Vec<usize>> {
     for at in bare_positions(word) {
         match word[at] {
             b'{' => open.push(vec![at]),
-            b',' => open.last_mut().into_iter().for_each(|marks| marks.push(at)),
+            b',' => {
+                if let Some(marks) = open.last_mut() {
+                    marks.push(at);
+                }
+            }
             b'}' => {
                 let is_leftmost = |marks: &Vec<usize>| first.as_ref().is_none_or(|first| marks[0] < first[0]);
                 if let Some(marks) = open.pop().filter(|marks| marks.len() > 1).filter(is_leftmost) {

@@ -4,14 +4,14 @@
 
 use std::path::PathBuf;
 
-use super::Invocation;
-use super::invocation::is_flag;
+use super::invocation::{Invocation, is_flag};
 use crate::adapters::patch;
-use crate::reflex::paths::absolute;
+use crate::reflex::folders::absolute;
 use crate::reflex::rule::Access;
 
+/// A file that a command reads or writes.
 #[derive(Clone, Debug)]
-pub struct Touch {
+pub struct FileAccess {
     pub path: PathBuf,
     pub access: Access,
     /// False where the command acts on a symlink itself.
@@ -55,8 +55,11 @@ const NAME_ONLY: &[&str] = &[
     "venv",
     "virtualenv",
 ];
+/// Programs that read every operand, whatever it looks like.
 const READ_ALL: &[&str] = &["cat", "bat", "head", "tail", "less", "more", "base64", "xxd", "strings", "source", "."];
+/// Programs that change every operand.
 const WRITE_ALL: &[&str] = &["rm", "rmdir", "unlink", "shred", "mv", "touch", "mkdir", "truncate", "tee"];
+/// Programs that write their last operand, and read the others.
 const WRITE_LAST: &[&str] = &["cp", "ln", "install", "rsync", "scp"];
 /// Programs whose first operand is a pattern, a script or a mode.
 const PATTERN_FIRST: &[&str] =
@@ -80,27 +83,19 @@ const TEXT_FLAGS: &[&str] = &[
     "--filter",
     "--jq",
 ];
+/// Git's subcommands that read the files that they name.
 const GIT_READERS: &[&str] = &["add", "show", "diff", "blame", "cat-file", "hash-object"];
 
-pub fn touched(invocation: &Invocation) -> Vec<Touch> {
+/// The files that the command's words name.
+pub fn accessed(invocation: &Invocation) -> Vec<FileAccess> {
     let program = invocation.program.as_str();
     let (mut operands, values) = split(invocation);
-    let edits_in_place = ["sed", "perl"].contains(&program)
-        && invocation
-            .arguments
-            .iter()
-            .any(|word| word.starts_with("-i") || word.starts_with("--in-place") || word == "-pi");
-    if PATTERN_FIRST.contains(&program)
-        && !operands.is_empty()
-        && !["-e", "-f", "--regexp", "--expression"]
-            .iter()
-            .any(|flag| invocation.arguments.iter().any(|word| word.split('=').next() == Some(flag)))
-    {
+    if starts_with_pattern(invocation) && !operands.is_empty() {
         operands.remove(0);
     }
     let (mut read, written): (Vec<&str>, Vec<String>) = match program {
         _ if NAME_ONLY.contains(&program) => return Vec::new(),
-        _ if WRITE_ALL.contains(&program) || edits_in_place => (Vec::new(), owned(&operands)),
+        _ if WRITE_ALL.contains(&program) || edits_in_place(invocation) => (Vec::new(), owned(&operands)),
         "chmod" | "chown" | "chgrp" => return Vec::new(),
         _ if WRITE_LAST.contains(&program) => {
             let last = operands.pop();
@@ -136,23 +131,38 @@ pub fn touched(invocation: &Invocation) -> Vec<Touch> {
         !word.contains("://") && !word.contains('\n') && (!word.contains(' ') || word.starts_with(['/', '.']))
     });
 
-    let acts_on_links = ["rm", "unlink", "mv", "ln"].contains(&program);
-    let touch = |word: &str, access| {
-        // `folder/*` is everything in the folder, so it counts as the folder.
-        let folder =
-            word.trim_end_matches('/').strip_suffix('*').map(|rest| rest.trim_end_matches('*').trim_end_matches('.'));
-        let whole = folder.filter(|folder| folder.is_empty() || folder.ends_with('/'));
-        let follows_link = !acts_on_links || whole.is_some() || word.ends_with('/');
-        let dotted = word.ends_with(".*").then_some(word);
-        [whole.or(Some(word)), dotted.filter(|_| whole.is_some())]
-            .into_iter()
-            .flatten()
-            .map(move |word| Touch { path: absolute(&invocation.cwd, word), access, follows_link })
-            .collect::<Vec<_>>()
-    };
     let all =
         read.iter().map(|word| (*word, Access::Read)).chain(written.iter().map(|word| (word.as_str(), Access::Write)));
-    all.filter(|(word, _)| !word.is_empty()).flat_map(|(word, access)| touch(word, access)).collect()
+    all.filter(|(word, _)| !word.is_empty()).flat_map(|(word, access)| files_named(invocation, word, access)).collect()
+}
+
+/// Whether the first operand is a pattern, a script or a mode, which no flag has given instead.
+fn starts_with_pattern(invocation: &Invocation) -> bool {
+    let gives_pattern =
+        |word: &String| matches!(word.split('=').next(), Some("-e" | "-f" | "--regexp" | "--expression"));
+    PATTERN_FIRST.contains(&invocation.program.as_str()) && !invocation.arguments.iter().any(gives_pattern)
+}
+
+fn edits_in_place(invocation: &Invocation) -> bool {
+    let says_so = |word: &String| word.starts_with("-i") || word.starts_with("--in-place") || word == "-pi";
+    ["sed", "perl"].contains(&invocation.program.as_str()) && invocation.arguments.iter().any(says_so)
+}
+
+/// The paths that one word stands for.
+fn files_named(invocation: &Invocation, word: &str, access: Access) -> Vec<FileAccess> {
+    let before_glob =
+        word.trim_end_matches('/').strip_suffix('*').map(|rest| rest.trim_end_matches('*').trim_end_matches('.'));
+    // `folder/*` is everything in the folder, so it counts as the folder.
+    let whole_folder = before_glob.filter(|folder| folder.is_empty() || folder.ends_with('/'));
+    let acts_on_links = ["rm", "unlink", "mv", "ln"].contains(&invocation.program.as_str());
+    let follows_link = !acts_on_links || whole_folder.is_some() || word.ends_with('/');
+    let paths = match whole_folder {
+        // `folder/.*` may also be a hidden file that a rule names.
+        Some(folder) if word.ends_with(".*") => vec![folder, word],
+        Some(folder) => vec![folder],
+        None => vec![word],
+    };
+    paths.into_iter().map(|path| FileAccess { path: absolute(&invocation.cwd, path), access, follows_link }).collect()
 }
 
 /// `session.key` and `process.env` are more often code than files.

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::reflex::paths::fits;
+use crate::reflex::folders::fits;
 
+/// A program and its arguments, as it would get them.
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
-    /// Without its folder. Empty for a line that only redirects.
+    /// The program's name, without its folder. Empty for a line that only redirects.
     pub program: String,
     pub arguments: Vec<String>,
     pub cwd: PathBuf,
@@ -26,7 +27,8 @@ pub fn clusters(word: &str, letter: char) -> bool {
         .is_some_and(|letters| letters.contains(letter) && letters.bytes().all(|byte| byte.is_ascii_alphanumeric()))
 }
 
-fn letter_of(flag: &str) -> Option<char> {
+/// The letter of a one-letter flag.
+pub fn letter_of(flag: &str) -> Option<char> {
     flag.strip_prefix('-')?.parse().ok()
 }
 
@@ -48,7 +50,7 @@ impl Invocation {
             .map(|(_, word)| word.as_str())
     }
 
-    /// `flag` may be a pattern, and may have a value: `--env=prod*` also finds `--env production`.
+    /// Whether `flag` is given. It may be a pattern, with a value: `--env=prod*` also finds `--env production`.
     pub fn has_flag(&self, flag: &str) -> bool {
         if let Some((name, value)) = flag.split_once('=') {
             return self.value_of(&[name]).is_some_and(|found| fits(value, found));
@@ -81,7 +83,9 @@ impl Invocation {
         self.arguments.get(at)?.get(start..)
     }
 
-    /// Whether the first operands are `words`. A word right after a flag may be that flag's value, as in `git -C x push`.
+    /// Whether the first operands are `words`.
+    ///
+    /// A word right after a flag may be that flag's value, as in `git -C x push`.
     pub fn has_subcommand(&self, words: &str) -> bool {
         let mut wanted = words.split(' ').peekable();
         let mut follows_flag = false;

@@ -3,48 +3,57 @@
 
 mod braces;
 mod files;
+mod find;
+mod interpreters;
 mod invocation;
-mod runners;
+mod programs;
+mod state;
+mod value;
 mod walk;
 mod words;
+mod wrappers;
 
 use std::sync::mpsc;
 use std::time::Duration;
 
-pub use self::files::Touch;
+pub use self::files::FileAccess;
 pub use self::invocation::Invocation;
+use self::state::FoundCommand;
+pub use self::value::UNKNOWN;
 use self::walk::Walker;
-use super::Places;
-
-/// Stands in a word for a value that is known only once the line runs.
-pub const UNKNOWN: char = '\u{fffc}';
+use super::folders::Folders;
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_NESTING: usize = 400;
-pub const PATIENCE: Duration = Duration::from_secs(5);
+/// A line within both of these is read on the caller's thread.
+const SMALL_BYTES: usize = 1000;
+const SMALL_NESTING: usize = 4;
+const LARGE_STACK_BYTES: usize = 1 << 30;
+/// How long reading and judging one call may take.
+pub const TIME_LIMIT: Duration = Duration::from_secs(5);
 
-/// The error says why the line cannot be judged.
-pub fn analyse(line: &str, places: &Places<'_>) -> Result<Vec<(Invocation, Vec<Touch>)>, String> {
+/// Every command that `line` would run. The error says why the line cannot be judged.
+pub fn analyse(line: &str, folders: &Folders<'_>) -> Result<Vec<FoundCommand>, String> {
     let nesting = nesting(line);
     if line.len() > MAX_BYTES || nesting > MAX_NESTING {
         return Err("the command is too long or too deeply nested to read".to_owned());
     }
-    let mut walker = Walker::new(places);
-    if nesting <= 4 && line.len() < 1000 {
-        return walker.line(line).map(|_| walker.found);
+    let walker = Walker::new(folders);
+    if nesting <= SMALL_NESTING && line.len() < SMALL_BYTES {
+        return walker.commands_in(line);
     }
     // The parser recurses and backtracks, so a large line gets a large stack and a time limit.
     let (sender, receiver) = mpsc::channel();
     let line = line.to_owned();
-    let thread = std::thread::Builder::new()
-        .stack_size(1 << 30)
-        .spawn(move || sender.send(walker.line(&line).map(|_| walker.found)));
+    let thread =
+        std::thread::Builder::new().stack_size(LARGE_STACK_BYTES).spawn(move || sender.send(walker.commands_in(&line)));
     thread
         .ok()
-        .and_then(|_| receiver.recv_timeout(PATIENCE).ok())
+        .and_then(|_| receiver.recv_timeout(TIME_LIMIT).ok())
         .unwrap_or_else(|| Err("the command is too intricate to read".to_owned()))
 }
 
+/// How deep the brackets in `line` go, quoted or not.
 fn nesting(line: &str) -> usize {
     let depths = line.bytes().scan(0_usize, |depth, byte| {
         *depth = match byte {

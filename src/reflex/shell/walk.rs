@@ -1,93 +1,59 @@
 //! Walking the parsed line. Every branch is taken, and variables and `cd` are followed.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
-
 use brush_parser::ParserOptions;
 use brush_parser::ast::{
     self, CommandPrefixOrSuffixItem as Item, CompoundCommand, IoFileRedirectKind, IoFileRedirectTarget, IoRedirect,
 };
 
-use super::words::Value;
-use super::{Invocation, Touch};
-use crate::reflex::Places;
-use crate::reflex::paths::absolute;
+use super::files::FileAccess;
+use super::invocation::Invocation;
+use super::state::{FoundCommand, Shell, State, Streams};
+use super::value::Value;
+use super::{programs, words};
+use crate::reflex::folders::{Folders, absolute};
 use crate::reflex::rule::Access;
-
-pub type Outcome<T> = Result<T, String>;
 
 const MAX_DEPTH: usize = 32;
 const MAX_COMMANDS: usize = 20_000;
-/// Of all the loops in a line.
+/// The most turns of all the loops in a line together.
 const MAX_TURNS: usize = 1000;
-const MAX_WEIGHT: usize = 16 << 20;
 
+/// Goes through a line's syntax. Each method returns what its part of the line prints.
 pub struct Walker {
-    pub found: Vec<(Invocation, Vec<Touch>)>,
-    pub(super) cwd: PathBuf,
-    pub(super) variables: HashMap<String, Value>,
-    /// The files that the line has written so far, with what went into each.
-    pub(super) written: HashMap<PathBuf, Value>,
-    project: PathBuf,
-    reads_environment: bool,
+    state: State,
     depth: usize,
     turns: usize,
-    spent: usize,
 }
 
-/// Where a command's input comes from and its output goes.
-#[derive(Clone, Default)]
-pub struct Streams {
-    pub input: Option<Value>,
-    pub touches: Vec<Touch>,
+impl Shell for Walker {
+    fn state(&mut self) -> &mut State {
+        &mut self.state
+    }
+
+    fn subshell(&mut self, line: &str) -> Result<Value, String> {
+        self.in_subshell(|walker| walker.line(line))
+    }
 }
 
 impl Walker {
-    pub fn new(places: &Places<'_>) -> Self {
-        let variables = HashMap::from([("HOME".to_owned(), Value::of(places.home.to_string_lossy()))]);
-        let (cwd, project) = (places.cwd.clone(), places.project.to_owned());
-        Self {
-            found: Vec::new(),
-            cwd,
-            variables,
-            written: HashMap::new(),
-            project,
-            reads_environment: places.env.is_some(),
-            depth: 0,
-            turns: 0,
-            spent: 0,
-        }
+    pub fn new(folders: &Folders<'_>) -> Self {
+        Self { state: State::new(folders), depth: 0, turns: 0 }
     }
 
-    pub(super) fn project(&self) -> Value {
-        Value::of(self.project.to_string_lossy())
+    /// Every command that `line` would run.
+    pub fn commands_in(mut self, line: &str) -> Result<Vec<FoundCommand>, String> {
+        self.line(line)?;
+        Ok(self.state.found)
     }
 
-    pub(super) fn variable(&self, name: &str) -> Option<Value> {
-        // The agent's shell has much the same environment as its hooks.
-        let inherited = || std::env::var(name).ok().filter(|_| self.reads_environment).map(Value::of);
-        if name == "PWD" {
-            Some(Value::of(self.cwd.to_string_lossy()))
-        } else {
-            self.variables.get(name).cloned().or_else(inherited)
-        }
-    }
-
-    /// Loops and variables let a short line stand for any amount of work, so all of it is counted.
-    pub(super) fn spend(&mut self, weight: usize) -> Outcome<()> {
-        self.spent = self.spent.saturating_add(weight);
-        if self.spent > MAX_WEIGHT { Err("the command grows too large to read".to_owned()) } else { Ok(()) }
-    }
-
-    /// Returns what the line prints.
-    pub fn line(&mut self, line: &str) -> Outcome<Value> {
+    fn line(&mut self, line: &str) -> Result<Value, String> {
         self.deeper(|walker| {
             let program = parse(&walker.lift_messages(line)?)?;
             walker.program(&program)
         })
     }
 
-    fn deeper(&mut self, walk: impl FnOnce(&mut Self) -> Outcome<Value>) -> Outcome<Value> {
+    fn deeper(&mut self, walk: impl FnOnce(&mut Self) -> Result<Value, String>) -> Result<Value, String> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err("the command is too deeply nested to read".to_owned());
@@ -95,7 +61,7 @@ impl Walker {
         walk(self).inspect(|_| self.depth -= 1)
     }
 
-    fn program(&mut self, program: &ast::Program) -> Outcome<Value> {
+    fn program(&mut self, program: &ast::Program) -> Result<Value, String> {
         let mut output = Value::default();
         for list in &program.complete_commands {
             output.push(self.list(list, None)?);
@@ -105,50 +71,39 @@ impl Walker {
 
     /// Replaces each `$(cat <<EOF … EOF)` by a variable. It is how agents pass commit messages, and
     /// the parser loses its way at a stray quote or parenthesis inside one.
-    fn lift_messages(&mut self, line: &str) -> Outcome<String> {
+    fn lift_messages(&mut self, line: &str) -> Result<String, String> {
         const OPENING: &str = "$(cat <<";
         let (mut lifted, mut rest) = (String::new(), line);
         while let Some((before, after)) = rest.split_once(OPENING) {
-            let document = after.split_once('\n').and_then(|(mark, text)| {
-                let mark = mark.trim_start_matches('-').trim();
-                let name = mark.trim_matches(['\'', '"', '\\']);
-                let mut starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-                let end = starts.find(|start| text[*start..].lines().next().is_some_and(|line| line.trim() == name))?;
-                Some((
-                    &text[..end],
-                    mark == name,
-                    text[end..].trim_start().strip_prefix(name)?.trim_start().strip_prefix(')')?,
-                ))
-            });
             lifted.push_str(before);
-            let Some((body, expands, after)) = document else {
+            let Some(HereDocument { body, expands, after }) = HereDocument::read(after) else {
                 lifted.push_str(OPENING);
                 rest = after;
                 continue;
             };
-            let name = format!("pack_message_{}", self.variables.len());
-            let message = self.here_document(body.trim_end_matches('\n'), expands)?;
-            self.variables.insert(name.clone(), message);
+            let name = format!("pack_message_{}", self.state.variables.len());
+            let message = words::here_document(self, body.trim_end_matches('\n'), expands)?;
+            self.state.variables.insert(name.clone(), message);
             lifted.push_str(&format!("${{{name}}}"));
             rest = after;
         }
         Ok(lifted + rest)
     }
 
-    pub(super) fn in_subshell<T>(&mut self, walk: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        let cwd = self.cwd.clone();
+    fn in_subshell<T>(&mut self, walk: impl FnOnce(&mut Self) -> Result<T, String>) -> Result<T, String> {
+        let cwd = self.state.cwd.clone();
         let result = walk(self);
-        self.cwd = cwd;
+        self.state.cwd = cwd;
         result
     }
 
-    fn list(&mut self, list: &ast::CompoundList, input: Option<&Value>) -> Outcome<Value> {
+    fn list(&mut self, list: &ast::CompoundList, input: Option<&Value>) -> Result<Value, String> {
         let mut output = Value::default();
         for (_, pipeline) in list.0.iter().flat_map(|item| item.0.iter()) {
             let mut flowing = input.cloned();
             for command in &pipeline.seq {
                 let printed = self.command(command, flowing)?;
-                self.spend(printed.weight())?;
+                self.state.spend(printed.weight())?;
                 flowing = Some(printed);
             }
             output.push(flowing.unwrap_or_default());
@@ -156,31 +111,30 @@ impl Walker {
         Ok(output)
     }
 
-    fn command(&mut self, command: &ast::Command, input: Option<Value>) -> Outcome<Value> {
-        if self.found.len() > MAX_COMMANDS {
+    fn command(&mut self, command: &ast::Command, input: Option<Value>) -> Result<Value, String> {
+        if self.state.found.len() > MAX_COMMANDS {
             return Err("the line holds too many commands to read".to_owned());
         }
-        let mut streams = Streams { input, touches: Vec::new() };
+        let mut streams = Streams { input, files: Vec::new() };
         let (compound, redirects) = match command {
             ast::Command::Simple(simple) => return self.simple(simple, streams),
             ast::Command::Compound(compound, redirects) => (Some(compound), redirects),
             ast::Command::Function(function) => (Some(&function.body.0), &function.body.1),
             ast::Command::ExtendedTest(test, redirects) => self.test(&test.expr).map(|()| (None, redirects))?,
         };
-        redirects
-            .iter()
-            .flat_map(|redirects| &redirects.0)
-            .try_for_each(|redirect| self.redirect(redirect, &mut streams))?;
+        for redirect in redirects.iter().flat_map(|redirects| &redirects.0) {
+            self.redirect(redirect, &mut streams)?;
+        }
         let output =
             compound.map(|compound| self.compound(compound, streams.input.as_ref())).transpose()?.unwrap_or_default();
-        if !streams.touches.is_empty() {
-            self.note_output(&streams.touches, &output);
-            self.found.push((Invocation::default(), streams.touches));
+        if !streams.files.is_empty() {
+            self.state.note_output(&streams.files, &output);
+            self.state.found.push(FoundCommand { invocation: Invocation::default(), files: streams.files });
         }
         Ok(output)
     }
 
-    fn compound(&mut self, compound: &CompoundCommand, input: Option<&Value>) -> Outcome<Value> {
+    fn compound(&mut self, compound: &CompoundCommand, input: Option<&Value>) -> Result<Value, String> {
         let lists: Vec<&ast::CompoundList> = match compound {
             CompoundCommand::Subshell(subshell) => {
                 return self.in_subshell(|walker| walker.list(&subshell.list, input));
@@ -194,7 +148,7 @@ impl Walker {
                 vec![&clause.0, &clause.1.list]
             }
             CompoundCommand::CaseClause(clause) => {
-                self.word(&clause.value.value)?;
+                words::expand_one(self, &clause.value.value)?;
                 clause.cases.iter().filter_map(|case| case.cmd.as_ref()).collect()
             }
             CompoundCommand::IfClause(clause) => {
@@ -203,25 +157,27 @@ impl Walker {
                 [&clause.condition, &clause.then].into_iter().chain(others).collect()
             }
         };
-        lists.into_iter().try_fold(Value::default(), |mut output, list| {
+        let mut output = Value::default();
+        for list in lists {
             output.push(self.list(list, input)?);
-            Ok(output)
-        })
+        }
+        Ok(output)
     }
 
-    /// The parser takes `( (command) )` for arithmetic too. What is no line can still hold a substitution.
-    fn arithmetic(&mut self, text: &str) -> Outcome<Value> {
+    /// Walks `((…))` as a line if it is one, since the parser takes `( (command) )` for arithmetic too.
+    /// Otherwise only its substitutions run.
+    fn arithmetic(&mut self, text: &str) -> Result<Value, String> {
         let text = self.lift_messages(text)?;
         match parse(&text) {
             Ok(program) => self.deeper(|walker| walker.in_subshell(|walker| walker.program(&program))),
-            Err(_) => self.here_document(&text, true).map(|_| Value::default()),
+            Err(_) => words::here_document(self, &text, true).map(|_| Value::default()),
         }
     }
 
-    fn for_loop(&mut self, clause: &ast::ForClauseCommand, input: Option<&Value>) -> Outcome<Value> {
+    fn for_loop(&mut self, clause: &ast::ForClauseCommand, input: Option<&Value>) -> Result<Value, String> {
         let mut values = Vec::new();
         for word in clause.values.iter().flatten() {
-            values.extend(self.words(word)?);
+            values.extend(words::expand(self, word)?);
         }
         if values.is_empty() {
             values = vec![Value::unknown(Vec::new())];
@@ -232,24 +188,26 @@ impl Walker {
         }
         let mut output = Value::default();
         for value in values {
-            self.variables.insert(clause.variable_name.clone(), value);
+            self.state.variables.insert(clause.variable_name.clone(), value);
             output.push(self.list(&clause.body.list, input)?);
             output.text.push('\n');
         }
         Ok(output)
     }
 
-    fn test(&mut self, test: &ast::ExtendedTestExpr) -> Outcome<()> {
+    fn test(&mut self, test: &ast::ExtendedTestExpr) -> Result<(), String> {
         use ast::ExtendedTestExpr::{And, BinaryTest, Not, Or, Parenthesized, UnaryTest};
         match test {
             And(left, right) | Or(left, right) => self.test(left).and_then(|()| self.test(right)),
             Not(inner) | Parenthesized(inner) => self.test(inner),
-            UnaryTest(_, word) => self.word(&word.value).map(drop),
-            BinaryTest(_, left, right) => self.word(&left.value).and_then(|_| self.word(&right.value)).map(drop),
+            UnaryTest(_, word) => words::expand_one(self, &word.value).map(drop),
+            BinaryTest(_, left, right) => {
+                words::expand_one(self, &left.value).and_then(|_| words::expand_one(self, &right.value)).map(drop)
+            }
         }
     }
 
-    fn simple(&mut self, command: &ast::SimpleCommand, mut streams: Streams) -> Outcome<Value> {
+    fn simple(&mut self, command: &ast::SimpleCommand, mut streams: Streams) -> Result<Value, String> {
         let name = command.word_or_name.clone().map(Item::Word);
         let items = command
             .prefix
@@ -269,54 +227,55 @@ impl Walker {
                     self.assign(assignment)?
                 }
                 Item::AssignmentWord(assignment, _) if let ast::AssignmentValue::Scalar(value) = &assignment.value => {
-                    let value = self.word(&value.value)?;
+                    let value = words::expand_one(self, &value.value)?;
                     words.push(Value { text: format!("{}={}", assignment.name, value.text), ..value });
                 }
-                Item::Word(word) | Item::AssignmentWord(_, word) => words.extend(self.words(word)?),
+                Item::Word(word) | Item::AssignmentWord(_, word) => words.extend(words::expand(self, word)?),
                 Item::ProcessSubstitution(_, subshell) => {
-                    let path = format!("/dev/fd/{}", self.written.len());
+                    let path = format!("/dev/fd/{}", self.state.written.len());
                     let output = self.in_subshell(|walker| walker.list(&subshell.list, streams.input.as_ref()))?;
-                    self.written.insert(path.clone().into(), output);
+                    self.state.written.insert(path.clone().into(), output);
                     words.push(Value::of(path));
                 }
             }
         }
-        let redirected = streams.touches.clone();
-        self.spend(streams.input.as_ref().map_or(0, Value::weight))?;
-        let output = self.run(&words, streams)?;
-        self.spend(output.weight() * redirected.len())?;
-        self.note_output(&redirected, &output);
+        let redirected = streams.files.clone();
+        self.state.spend(streams.input.as_ref().map_or(0, Value::weight))?;
+        let output = programs::run(self, &words, streams)?;
+        self.state.spend(output.weight() * redirected.len())?;
+        self.state.note_output(&redirected, &output);
         Ok(output)
     }
 
-    pub(super) fn note_output(&mut self, touches: &[Touch], output: &Value) {
-        let files = touches.iter().filter(|touch| touch.access == Access::Write && !touch.path.starts_with("/dev"));
-        self.written.extend(files.map(|touch| (touch.path.clone(), output.clone())));
-    }
-
-    fn assign(&mut self, assignment: &ast::Assignment) -> Outcome<()> {
+    fn assign(&mut self, assignment: &ast::Assignment) -> Result<(), String> {
         let value = match &assignment.value {
-            ast::AssignmentValue::Scalar(word) => self.word(&word.value)?,
+            ast::AssignmentValue::Scalar(word) => words::expand_one(self, &word.value)?,
             ast::AssignmentValue::Array(items) => {
-                items.iter().try_for_each(|(_, word)| self.word(&word.value).map(drop))?;
+                for (_, word) in items {
+                    words::expand_one(self, &word.value)?;
+                }
                 Value::unknown(Vec::new())
             }
         };
-        self.variables.insert(assignment.name.to_string(), value);
+        self.state.variables.insert(assignment.name.to_string(), value);
         Ok(())
     }
 
-    fn redirect(&mut self, redirect: &IoRedirect, streams: &mut Streams) -> Outcome<()> {
+    fn redirect(&mut self, redirect: &IoRedirect, streams: &mut Streams) -> Result<(), String> {
         let (word, access) = match redirect {
             IoRedirect::HereDocument(_, document) => {
-                return self
-                    .here_document(&document.doc.value, document.requires_expansion)
-                    .map(|text| streams.input = Some(text));
+                streams.input = Some(words::here_document(self, &document.doc.value, document.requires_expansion)?);
+                return Ok(());
             }
-            IoRedirect::HereString(_, word) => return self.word(&word.value).map(|text| streams.input = Some(text)),
+            IoRedirect::HereString(_, word) => {
+                streams.input = Some(words::expand_one(self, &word.value)?);
+                return Ok(());
+            }
             IoRedirect::File(_, kind, IoFileRedirectTarget::ProcessSubstitution(_, subshell)) => {
                 let output = self.in_subshell(|walker| walker.list(&subshell.list, None))?;
-                streams.input = matches!(kind, IoFileRedirectKind::Read).then_some(output).or(streams.input.take());
+                if matches!(kind, IoFileRedirectKind::Read) {
+                    streams.input = Some(output);
+                }
                 return Ok(());
             }
             IoRedirect::File(_, IoFileRedirectKind::Read, IoFileRedirectTarget::Filename(word)) => (word, Access::Read),
@@ -325,17 +284,40 @@ impl Walker {
             }
             IoRedirect::File(..) => return Ok(()),
         };
-        let text = self.word(&word.value)?.text;
-        let path = absolute(&self.cwd, &text);
+        let text = words::expand_one(self, &word.value)?.text;
+        let path = absolute(&self.state.cwd, &text);
         if access == Access::Read {
-            streams.input = self.written.get(&path).cloned();
+            streams.input = self.state.written.get(&path).cloned();
         }
-        streams.touches.push(Touch { path, access, follows_link: true });
+        streams.files.push(FileAccess { path, access, follows_link: true });
         Ok(())
     }
 }
 
-fn parse(line: &str) -> Outcome<ast::Program> {
+/// The here-document in `$(cat <<EOF … EOF)`.
+struct HereDocument<'a> {
+    body: &'a str,
+    /// False if its mark is quoted.
+    expands: bool,
+    /// The text after the closing parenthesis.
+    after: &'a str,
+}
+
+impl<'a> HereDocument<'a> {
+    /// `text` starts just after the `<<`.
+    fn read(text: &'a str) -> Option<Self> {
+        let (mark, text) = text.split_once('\n')?;
+        let mark = mark.trim_start_matches('-').trim();
+        let name = mark.trim_matches(['\'', '"', '\\']);
+        let mut line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
+        let end = line_starts.find(|start| text[*start..].lines().next().is_some_and(|line| line.trim() == name))?;
+        let (body, rest) = text.split_at(end);
+        let after = rest.trim_start().strip_prefix(name)?.trim_start().strip_prefix(')')?;
+        Some(Self { body, expands: mark == name, after })
+    }
+}
+
+fn parse(line: &str) -> Result<ast::Program, String> {
     let unreadable = |why: &dyn std::fmt::Display| format!("the command cannot be read as a shell line: {why}");
     let options = ParserOptions::default();
     let tokens =

@@ -1,4 +1,4 @@
-//! Paths as rules see them: absolute, with no `..`, and also with symlinks followed.
+//! Matching rules' patterns against paths, which are absolute and hold no `..`.
 
 use std::path::{Path, PathBuf};
 
@@ -7,18 +7,19 @@ use gix_glob::wildmatch::Mode;
 use crate::files;
 use crate::sys::Env;
 
-pub const PLACES: [&str; 4] = ["{project}", "{cwd}", "{data}", "{config}"];
+/// How a pattern names the folders that it can start from, besides `~` and `/`.
+pub const FOLDER_NAMES: [&str; 4] = ["{project}", "{cwd}", "{data}", "{config}"];
 
-/// The folders that a pattern can start from.
-pub struct Places<'a> {
-    pub project: &'a Path,
-    pub cwd: PathBuf,
-    pub home: &'a Path,
-    pub data: &'a Path,
-    pub config: &'a Path,
+/// The folders that a pattern can start from, with symlinks followed.
+pub struct Folders<'a> {
+    pub(super) project: PathBuf,
+    pub(super) cwd: PathBuf,
+    pub(super) home: PathBuf,
+    data: PathBuf,
+    config: PathBuf,
     /// `None` when judging an example, which must not depend on this machine.
-    pub env: Option<&'a Env>,
-    pub real_paths: files::RealPaths,
+    pub(super) env: Option<&'a Env>,
+    real_paths: files::RealPaths,
 }
 
 /// Whether `text` fits `pattern`, in which `*` stands for any characters.
@@ -26,7 +27,7 @@ pub fn fits(pattern: &str, text: &str) -> bool {
     pattern == text || gix_glob::wildmatch(pattern.into(), text.into(), Mode::empty())
 }
 
-/// The same for paths, where only `**` crosses folders. Case is ignored, as macOS and Windows ignore it.
+/// Whether `path` fits `pattern`, in which only `**` crosses folders. Case is ignored, as on macOS and Windows.
 fn fits_path(pattern: &str, path: &str) -> bool {
     gix_glob::wildmatch(pattern.into(), path.into(), Mode::NO_MATCH_SLASH_LITERAL | Mode::IGNORE_CASE)
 }
@@ -36,18 +37,31 @@ pub fn absolute(base: &Path, path: &str) -> PathBuf {
     files::tidy(&base.join(path))
 }
 
-impl Places<'_> {
+impl<'a> Folders<'a> {
+    /// This machine's folders, for a call that runs in `cwd`.
+    pub fn new(env: &'a Env, project: &Path, cwd: &Path) -> Self {
+        let real_paths = files::RealPaths::default();
+        Self {
+            project: real_paths.of(project),
+            cwd: real_paths.of(cwd),
+            home: real_paths.of(&env.home),
+            data: real_paths.of(&env.dirs.data),
+            config: real_paths.of(&env.dirs.config),
+            env: Some(env),
+            real_paths,
+        }
+    }
+
     /// A machine that does not exist, so that a verdict is the same everywhere.
     pub fn imaginary() -> Self {
-        let project = Path::new("/home/user/project");
         Self {
-            project,
-            cwd: project.into(),
-            home: Path::new("/home/user"),
-            data: Path::new("/home/user/.local/share/agent-pack"),
-            config: Path::new("/home/user/.config/agent-pack"),
+            project: "/home/user/project".into(),
+            cwd: "/home/user/project".into(),
+            home: "/home/user".into(),
+            data: "/home/user/.local/share/agent-pack".into(),
+            config: "/home/user/.config/agent-pack".into(),
             env: None,
-            real_paths: Default::default(),
+            real_paths: files::RealPaths::default(),
         }
     }
 
@@ -66,15 +80,16 @@ impl Places<'_> {
         let (first, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
         match first {
             "" if !pattern.is_empty() => (Some(Path::new("/")), rest),
-            "~" => (Some(self.home), rest),
-            "{project}" => (Some(self.project), rest),
+            "~" => (Some(&self.home), rest),
+            "{project}" => (Some(&self.project), rest),
             "{cwd}" => (Some(&self.cwd), rest),
-            "{data}" => (Some(self.data), rest),
-            "{config}" => (Some(self.config), rest),
+            "{data}" => (Some(&self.data), rest),
+            "{config}" => (Some(&self.config), rest),
             _ => (None, pattern),
         }
     }
 
+    /// Whether `path` fits `pattern`. A pattern that starts from no folder is matched against the end of the path.
     pub fn matches(&self, pattern: &str, path: &Path) -> bool {
         let (rest, pattern) = match self.anchor(pattern) {
             (Some(folder), pattern) => (path.strip_prefix(folder).ok().map(Path::to_owned), pattern),
@@ -104,6 +119,6 @@ impl Places<'_> {
     /// Whether `path` is the place `pattern`, or a folder above it.
     pub fn holds(&self, pattern: &str, path: &Path) -> bool {
         let (folder, rest) = self.anchor(pattern);
-        folder.unwrap_or(self.project).join(rest).starts_with(path)
+        folder.unwrap_or(&self.project).join(rest).starts_with(path)
     }
 }

@@ -1,0 +1,92 @@
+//! From a request to the answer that is printed, whatever goes wrong on the way.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde_json::{Value, json};
+
+use super::context::Context;
+use super::index::{self, InEffect, IndexedPack, View};
+use super::text_limit::Part;
+use super::{events, plugin_config};
+use crate::adapters::{Agent, Agents, Decision, Hooks, Reply};
+use crate::error::{Error, Result};
+use crate::manifest::HookEvent;
+use crate::sys::Env;
+
+/// In a payload, asks only whether the dispatcher is reached. In the answer, names the packs in effect.
+pub const PROBE_KEY: &str = "agent_pack_probe";
+
+/// The word in an event's place by which our JavaScript plugin asks for its config entries.
+const CONFIG_REQUEST: &str = "config";
+
+/// One call of `pack hook`.
+pub struct Request<'a> {
+    pub agent: &'a str,
+    /// The agent's own name for the event.
+    pub event: &'a str,
+    /// Set for a handler that only carries a piece of long instructions.
+    pub part: Option<Part>,
+    /// Null if it was not JSON.
+    pub payload: Value,
+}
+
+/// What to print. The error is for an agent or event that we do not know, and so cannot answer.
+#[tracing::instrument(level = "debug", skip_all, fields(agent = request.agent, event = request.event))]
+pub fn dispatch(env: &Env, request: &Request<'_>) -> Result<Option<Value>> {
+    let agent = Agents::load_one(env, request.agent)?;
+    if request.event == CONFIG_REQUEST {
+        return Ok(Some(plugin_config::entries(env, &agent)));
+    }
+    let known = agent.hooks.as_ref().and_then(|hooks| Some((hooks, hooks.event_named(request.event)?)));
+    let (hooks, event) =
+        known.ok_or_else(|| Error::failed(format!("{} has no event `{}`", agent.name, request.event)))?;
+    let payload = &request.payload;
+    if let Some(caller) = hooks.dialect.other_caller(payload, env) {
+        tracing::debug!(?caller, "left the event to the dispatcher of the agent that really called");
+        return Ok(caller.answer(event, payload, &Reply::default()));
+    }
+    let answer = catch_unwind(AssertUnwindSafe(|| answer(env, &agent, hooks, event, request)));
+    Ok(answer.unwrap_or_else(|_| Err(Error::failed("it hit a bug"))).unwrap_or_else(|error| {
+        tracing::debug!(code = ?error.code, "could not run the hooks");
+        hooks.dialect.answer(event, payload, &failure_reply(event, &error))
+    }))
+}
+
+fn answer(env: &Env, agent: &Agent, hooks: &Hooks, event: HookEvent, request: &Request<'_>) -> Result<Option<Value>> {
+    let payload = &request.payload;
+    let project = index::project_at(env, &hooks.dialect.start_folder(payload, env));
+    let view = if event.is_tool_call() { View::ToolCalls } else { View::Whole };
+    let in_effect = InEffect::load(&env.dirs, project.as_ref(), view)?.for_agent(&agent.id);
+    let names = || in_effect.packs.iter().map(IndexedPack::name).collect::<Vec<_>>();
+    tracing::debug!(project = ?project.as_ref().map(|project| &project.root), packs = ?names(), "found the packs in effect");
+    if payload.get(PROBE_KEY).is_some() {
+        return Ok(Some(json!({ PROBE_KEY: names() })));
+    }
+    let reply = if in_effect.packs.is_empty() {
+        Reply::default()
+    } else {
+        events::reply(&Context::new(env, agent, hooks, event, payload, project, in_effect), request.part)?
+    };
+    tracing::debug!(
+        decision = ?reply.decision,
+        rewrites = reply.rewrite.is_some(),
+        contexts = reply.context.len(),
+        notices = reply.notices.len(),
+        "decided"
+    );
+    Ok(hooks.dialect.answer(event, payload, &reply))
+}
+
+/// What to say when the hooks cannot run. A call that no guardrail has seen is asked about, and all else goes on.
+fn failure_reply(event: HookEvent, error: &Error) -> Reply {
+    let message = format!("pack could not run its hooks: {error}. `pack doctor` says more.");
+    match event {
+        HookEvent::PreToolUse => Reply::decided(Decision::Ask, message),
+        HookEvent::SessionStart
+        | HookEvent::SubagentStart
+        | HookEvent::UserPromptSubmit
+        | HookEvent::PostToolUse
+        | HookEvent::Stop
+        | HookEvent::SessionEnd => Reply::notice(message),
+    }
+}

@@ -1,0 +1,99 @@
+//! From a pack and the user's answers to its entry in the index.
+
+use std::collections::BTreeMap;
+
+use super::indexed_pack::{Checks, IndexedPack};
+use crate::error::Result;
+use crate::hook::text_limit;
+use crate::pack::{Capability, Kind, Pack};
+use crate::reflex::script::Script;
+use crate::state::consent::{self, Answer, Item};
+use crate::state::{ScopeKey, Store, Use};
+use crate::sys::Dirs;
+use crate::{reflex, text};
+
+/// The entry for `pack`, as `scope` uses it.
+pub fn index_pack(dirs: &Dirs, scope: &ScopeKey, used: &Use, pack: &Pack) -> Result<IndexedPack> {
+    let mut indexed = IndexedPack {
+        release: used.release.clone(),
+        is_global: *scope == ScopeKey::Global,
+        agents: used.agents.clone(),
+        only_for: pack.manifest.agents.clone(),
+        variables: used.variables.clone(),
+        options: options_for_hooks(used, pack),
+        servers: Vec::new(),
+        instructions: None,
+        hooks: Vec::new(),
+        rules: Vec::new(),
+        scripts: Vec::new(),
+        checks: None,
+        notices: Vec::new(),
+        awaits_review: false,
+    };
+    for capability in pack.capabilities() {
+        add(&mut indexed, dirs, used, pack, capability)?;
+    }
+    indexed.notices.extend(review_notice(used, pack, &indexed.how_to_review()));
+    Ok(indexed)
+}
+
+/// Adds what the dispatcher needs of one capability, if the user's answer allows it.
+fn add(indexed: &mut IndexedPack, dirs: &Dirs, used: &Use, pack: &Pack, capability: Capability<'_>) -> Result<()> {
+    let item = consent::item(pack, &used.options, capability);
+    let answer = item.as_ref().map_or(Answer::Approved, |item| used.answer(item));
+    match capability {
+        // `pack mcp` checks a server's approval when it starts.
+        Capability::Mcp(name, _) => indexed.servers.push(name.to_owned()),
+        // Each project has an answer of its own, which the dispatcher looks up.
+        Capability::Verification(commands) => {
+            indexed.checks = item.map(|item| Checks { commands: commands.clone(), answers: answers(used, &item) });
+        }
+        _ if answer != Answer::Approved => {
+            indexed.awaits_review |= answer == Answer::Unanswered && capability.kind().uses_dispatcher();
+        }
+        Capability::Instructions(path) => {
+            indexed.instructions = Some((path.to_owned(), text_limit::length(&pack.text_of(path)?)));
+        }
+        Capability::Hook(hook) => indexed.hooks.push(hook.clone()),
+        Capability::Reflex(reflex) if reflex.is_script() => indexed.scripts.push(Script {
+            name: reflex.name.to_string(),
+            path: Store::new(dirs).root(pack.digest).join(&reflex.path),
+            with: reflex.with.clone(),
+        }),
+        Capability::Reflex(reflex) => indexed.rules.extend(reflex::rules_of(pack, reflex, &used.options)?),
+        // The agent reads these as files.
+        Capability::Skill(_) | Capability::Subagent(_) | Capability::Command(_) => {}
+        // These have no part in a session.
+        Capability::Roster(_) | Capability::Catalog(_) | Capability::Dependency(_) => {}
+    }
+    Ok(())
+}
+
+/// Each project's answer to a verification item.
+fn answers(used: &Use, item: &Item) -> BTreeMap<ScopeKey, bool> {
+    let projects = used.checks.iter();
+    projects.filter_map(|(project, answers)| Some((project.clone(), *answers.get(&item.fingerprint)?))).collect()
+}
+
+fn options_for_hooks(used: &Use, pack: &Pack) -> BTreeMap<String, String> {
+    let manifest = &pack.manifest;
+    if manifest.hooks.is_empty() {
+        return BTreeMap::new();
+    }
+    manifest.options.keys().filter_map(|name| Some((name.clone(), used.options.value(manifest, name)?))).collect()
+}
+
+/// The start-up notice of a version or of parts that await review. Verification gets its own, for each project.
+fn review_notice(used: &Use, pack: &Pack, how_to_review: &str) -> Option<String> {
+    if let Some(waiting) = &used.waiting {
+        return Some(format!(
+            "{} has changes that await review, so the approved {} still runs. {how_to_review}",
+            waiting.release, used.release.version
+        ));
+    }
+    let mut unanswered = consent::items(pack, &used.options);
+    unanswered.retain(|item| item.capability.kind != Kind::Verification && used.answer(item) == Answer::Unanswered);
+    let parts = text::join(unanswered.iter().map(|item| &item.capability), ", ");
+    (!unanswered.is_empty())
+        .then(|| format!("{} has parts that await review and are off: {parts}. {how_to_review}", used.name()))
+}

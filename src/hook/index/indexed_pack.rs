@@ -1,0 +1,110 @@
+//! One pack's entry in the index.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::manifest::{Hook, HookEvent, Verification};
+use crate::reflex::Rule;
+use crate::reflex::script::Script;
+use crate::state::{Project, Release, ScopeKey};
+
+/// Room for the heading of one pack's instructions, in UTF-16 units.
+const HEADING_UNITS: usize = 400;
+
+/// The approved parts of a pack in use that the dispatcher acts on.
+#[derive(Serialize, Deserialize)]
+pub struct IndexedPack {
+    pub release: Release,
+    pub is_global: bool,
+    /// The agents that it is in use for.
+    pub agents: Vec<String>,
+    /// The agents that the manifest limits it to. That does not limit its reflexes.
+    pub only_for: Option<Vec<String>>,
+    /// The variables that moved those agents' folders when it was added.
+    pub variables: BTreeMap<String, String>,
+    /// The options' values, if it has hooks to give them to.
+    pub options: BTreeMap<String, String>,
+    /// Its MCP servers' names, approved or not. They serve only to split tools' names.
+    pub servers: Vec<String>,
+    /// The path in the pack, and the length in UTF-16 units, which is how agents measure text.
+    pub instructions: Option<(String, usize)>,
+    pub hooks: Vec<Hook>,
+    /// The rules of its rule files that the options leave on.
+    pub rules: Vec<Rule>,
+    /// Its JavaScript reflexes.
+    pub scripts: Vec<Script>,
+    pub checks: Option<Checks>,
+    /// What is not applied, and why.
+    pub notices: Vec<String>,
+    /// Whether something that runs through hooks awaits review.
+    pub awaits_review: bool,
+}
+
+/// A pack's verification, and where it may run.
+#[derive(Serialize, Deserialize)]
+pub struct Checks {
+    pub commands: Verification,
+    /// Each project's answer. The commands run the project's own code, so no answer holds for another.
+    pub answers: BTreeMap<ScopeKey, bool>,
+}
+
+impl IndexedPack {
+    pub fn name(&self) -> &str {
+        &self.release.name
+    }
+
+    /// The command that asks about its unanswered parts.
+    pub fn review_command(&self) -> String {
+        format!("pack use {}{}", self.name(), if self.is_global { " --global" } else { "" })
+    }
+
+    /// A sentence that tells the model of that command.
+    pub fn how_to_review(&self) -> String {
+        format!("The user can run `{}` to review them.", self.review_command())
+    }
+
+    /// Whether the manifest allows it for this agent.
+    pub fn is_for(&self, agent: &str) -> bool {
+        self.only_for.as_ref().is_none_or(|ids| ids.iter().any(|id| id == agent))
+    }
+
+    pub fn has_reflexes(&self) -> bool {
+        !self.rules.is_empty() || !self.scripts.is_empty()
+    }
+
+    pub fn has_hook_on(&self, event: HookEvent) -> bool {
+        self.hooks.iter().any(|hook| hook.event == event)
+    }
+
+    pub(super) fn has_part_in_tool_calls(&self) -> bool {
+        // Every field is named, so that a new one has to be weighed here.
+        let Self {
+            rules,
+            scripts,
+            hooks,
+            checks,
+            servers,
+            release: _,
+            is_global: _,
+            agents: _,
+            only_for: _,
+            variables: _,
+            options: _,
+            instructions: _,
+            notices: _,
+            awaits_review: _,
+        } = self;
+        !rules.is_empty() || !scripts.is_empty() || !hooks.is_empty() || checks.is_some() || !servers.is_empty()
+    }
+
+    /// Whether its verification may run in `project`. `None` if it has none, or nobody has said.
+    pub fn may_check(&self, project: Option<&Project>) -> Option<bool> {
+        self.checks.as_ref()?.answers.get(&project?.key).copied()
+    }
+
+    /// An upper bound on the length of its instructions with their heading, in UTF-16 units.
+    pub fn instruction_units(&self) -> usize {
+        self.instructions.as_ref().map_or(0, |(_, units)| units + HEADING_UNITS)
+    }
+}

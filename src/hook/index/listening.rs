@@ -1,0 +1,51 @@
+//! Which events an agent must send to the dispatcher. Each costs a process, so none is asked for without need.
+
+use std::collections::BTreeSet;
+
+use strum::IntoEnumIterator;
+
+use super::IndexedPack;
+use crate::adapters::{Agent, Hooks};
+use crate::manifest::HookEvent;
+
+/// The events at which `agent` has to call us for `pack`. `has_own_checks` is about the user's own verification.
+pub fn events_needed(pack: &IndexedPack, agent: &Agent, has_own_checks: bool) -> BTreeSet<HookEvent> {
+    let Some(hooks) = &agent.hooks else { return BTreeSet::new() };
+    let mut events = BTreeSet::new();
+    // Reflexes guard every agent, whichever ones the manifest names.
+    if pack.has_reflexes() {
+        events.insert(HookEvent::PreToolUse);
+    }
+    if pack.is_for(&agent.id) {
+        let is_needed =
+            |event: &HookEvent| pack.has_hook_on(*event) || has_work_at(pack, *event, hooks, has_own_checks);
+        events.extend(HookEvent::iter().filter(is_needed));
+    }
+    // A pack that does anything is named in the start-up notice.
+    if !events.is_empty() {
+        events.insert(HookEvent::SessionStart);
+        events.extend(hooks.holds_start_context.then_some(HookEvent::UserPromptSubmit));
+    }
+    events.retain(|event| hooks.events.contains_key(event));
+    events
+}
+
+/// Whether the dispatcher has work of its own for `pack` at `event`, beyond running scripts and reflexes.
+fn has_work_at(pack: &IndexedPack, event: HookEvent, hooks: &Hooks, has_own_checks: bool) -> bool {
+    let checks = pack.checks.as_ref();
+    let is_checking = checks.is_some_and(|checks| checks.answers.values().any(|yes| *yes));
+    match event {
+        HookEvent::SessionStart => {
+            let may_ask_for_checks = checks.is_some_and(|checks| pack.is_global || checks.answers.is_empty());
+            pack.instructions.is_some() || pack.awaits_review || may_ask_for_checks
+        }
+        HookEvent::SubagentStart => pack.instructions.is_some(),
+        // A prompt is where a turn starts, for counting its stops and comparing its files.
+        HookEvent::UserPromptSubmit | HookEvent::Stop => {
+            is_checking || has_own_checks || pack.has_hook_on(HookEvent::Stop)
+        }
+        // The model may run an approved check unasked.
+        HookEvent::PreToolUse => is_checking && hooks.dialect.can_allow(),
+        HookEvent::PostToolUse | HookEvent::SessionEnd => false,
+    }
+}

@@ -1,0 +1,13 @@
+//! The hook's index: what a scope's packs do during a session, worked out at install so that the dispatcher need not.
+//!
+//! Only what is approved gets in. The files are written in the same transaction as the state.
+
+mod build;
+mod indexed_pack;
+mod listening;
+mod scope;
+
+pub use self::build::index_pack;
+pub use self::indexed_pack::IndexedPack;
+pub use self::listening::events_needed;
+pub use self::scope::{InEffect, ScopeIndex, View, project_at};

@@ -1,0 +1,116 @@
+//! Putting a tool call before the packs' reflexes: their rules, and their JavaScript.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::context::Context;
+use super::index::IndexedPack;
+use super::log::Outcome;
+use super::scripts::Launcher;
+use crate::adapters::{Call, Decision, Reply};
+use crate::reflex::{self, Action, Folders, ParsedCall, script};
+use crate::text;
+
+const MAX_REASON: usize = 4000;
+const MAX_CAUSE: usize = 500;
+
+/// What the rules say about one call.
+#[derive(Default)]
+pub struct Verdict<'a> {
+    pub reply: Reply,
+    pub backups: Vec<Backup<'a>>,
+}
+
+/// A file that a rule wants copied before the call changes it.
+pub struct Backup<'a> {
+    pub pack: &'a str,
+    pub rule: &'a str,
+    pub path: PathBuf,
+}
+
+/// Tries every rule of every pack on `call`.
+#[tracing::instrument(level = "debug", skip_all)]
+pub fn apply_rules<'a>(context: &'a Context<'_>, call: &Call) -> Verdict<'a> {
+    let mut verdict = Verdict::default();
+    let packs = &context.in_effect.packs;
+    if packs.iter().all(|pack| pack.rules.is_empty()) {
+        return verdict;
+    }
+    let folders = Folders::new(context.env, context.root(), &context.input.cwd);
+    let parsed = ParsedCall::new(call, &folders);
+    let mut has_reported_failure = false;
+    for (pack, rule) in packs.iter().flat_map(|pack| pack.rules.iter().map(move |rule| (pack.name(), rule))) {
+        match reflex::judge(rule, &parsed) {
+            Ok(Some(found)) => {
+                let decide = |decision| object(context, pack, &rule.name, decision, &found.reason, &found.subject);
+                match found.action {
+                    Action::Deny => verdict.reply.join(decide(Decision::Deny)),
+                    Action::Ask => verdict.reply.join(decide(Decision::Ask)),
+                    Action::Backup => {
+                        let backups = found.files.into_iter().map(|path| Backup { pack, rule: &rule.name, path });
+                        verdict.backups.extend(backups);
+                    }
+                }
+            }
+            Ok(None) => tracing::trace!(pack, rule = rule.name, "a rule does not apply"),
+            // A line that one rule cannot read, no rule can, so it is said once.
+            Err(_) if has_reported_failure => {}
+            Err(why) => {
+                has_reported_failure = true;
+                verdict.reply.join(cannot_evaluate(context, pack, &rule.name, &why));
+            }
+        }
+    }
+    verdict
+}
+
+/// Runs one pack's JavaScript reflexes on `call`.
+pub fn run_javascript(context: &Context<'_>, pack: &IndexedPack, call: &Call) -> Reply {
+    let mut reply = Reply::default();
+    if pack.scripts.is_empty() {
+        return reply;
+    }
+    let input = script::Input { agent: &context.agent.id, call, cwd: &context.input.cwd, raw: context.payload };
+    let answers = Launcher::new(context, pack)
+        .map_err(|error| error.to_string())
+        .and_then(|launcher| script::run(context.env, &pack.scripts, &input, |node| launcher.prepare(node)))
+        .unwrap_or_else(|reason| vec![script::Answer::Failed { reason }]);
+    for (script, answer) in pack.scripts.iter().zip(answers) {
+        let decide = |decision, reason: Option<String>| {
+            let reason = reason.as_deref().unwrap_or("No reason was given.");
+            object(context, pack.name(), &script.name, decision, reason, &call.tool)
+        };
+        reply.join(match answer {
+            script::Answer::Pass => continue,
+            script::Answer::Ask { reason } => decide(Decision::Ask, reason),
+            script::Answer::Deny { reason } => decide(Decision::Deny, reason),
+            script::Answer::Modify { args } => {
+                Reply { rewrite: Some(overlaid(&call.input, &args)), ..Reply::default() }
+            }
+            script::Answer::Failed { reason } => cannot_evaluate(context, pack.name(), &script.name, &reason),
+        });
+    }
+    reply
+}
+
+/// The fields of `base`, with those of `changes` over them.
+fn overlaid(base: &Value, changes: &Value) -> Value {
+    let fields = base.as_object().into_iter().chain(changes.as_object()).flatten();
+    Value::Object(fields.map(|(key, value)| (key.clone(), value.clone())).collect())
+}
+
+/// Records that a reflex asks about the call or denies it, and gives that reply.
+fn object(context: &Context<'_>, pack: &str, reflex: &str, decision: Decision, reason: &str, subject: &str) -> Reply {
+    tracing::debug!(pack, reflex, ?decision, "a reflex objects");
+    context.record(pack, reflex, if decision == Decision::Deny { Outcome::Deny } else { Outcome::Ask }, subject);
+    Reply::decided(decision, format!("{} ({pack}/{reflex})", text::shorten(reason.trim(), MAX_REASON)))
+}
+
+/// Asks about a call that a reflex could not judge. The cause may quote the call, so it goes into no log.
+pub fn cannot_evaluate(context: &Context<'_>, pack: &str, reflex: &str, why: &str) -> Reply {
+    tracing::debug!(pack, reflex, "a reflex could not be evaluated");
+    context.record(pack, reflex, Outcome::Ask, "it could not be evaluated");
+    let why = text::shorten(why, MAX_CAUSE);
+    Reply::decided(Decision::Ask, format!("A guardrail could not be evaluated: {why} ({pack}/{reflex})"))
+}

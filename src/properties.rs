@@ -13,7 +13,6 @@ use crate::manifest::front_matter::Document;
 use crate::manifest::{self, HookEvent, Problems};
 use crate::reflex::{self, Folders, ParsedCall, Rule, RuleFile};
 use crate::source::Source;
-use crate::state::Config;
 use crate::sys::Env;
 use crate::text;
 
@@ -78,7 +77,7 @@ fn judge(rules: &[Rule], call: &Call) -> Vec<Result<bool, String>> {
 }
 
 fn rules_in(bytes: &[u8]) -> Vec<Rule> {
-    let file = Config::read_toml::<RuleFile>("rules.toml", bytes);
+    let file = crate::state::read_toml::<RuleFile>("rules.toml", bytes);
     file.into_iter().flat_map(|(file, _)| file.rules).map(toml::Spanned::into_inner).collect()
 }
 

@@ -103,7 +103,7 @@ fn parse_embedded(json: &str) -> Result<Agent> {
 
 /// Reads and checks a descriptor as a person writes it.
 fn parse_toml(name: &str, bytes: &[u8]) -> Result<Agent> {
-    let (agent, _): (Agent, _) = Config::read_toml(name, bytes)?;
+    let (agent, _): (Agent, _) = crate::state::read_toml(name, bytes)?;
     if let Some(folder) = agent.undefined_folder() {
         let message = format!("{name}: `{{{folder}}}` is not a known folder");
         return Err(Error::new(Code::MalformedConfig, message).hint("define it under [folders]"));

@@ -16,7 +16,7 @@ use crate::pack::Kind;
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Agent {
-    /// The format's version, which `Config::read_toml` checks.
+    /// The format's version, which `read_toml` checks.
     #[serde(rename = "format")]
     _format: Option<u32>,
     pub id: Name,

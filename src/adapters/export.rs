@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{Hook, HookEvent, Server, Transport};
 use crate::pack::{Capability, Format, LeftOut, Pack, Prompt, Recipe, Skill};
-use crate::state::Filling;
+use crate::state::Placeholders;
 use crate::text;
 
 /// Where cloud agents read a repository's skills.
@@ -47,9 +47,9 @@ pub fn plugin(pack: &Pack, format: Format) -> Result<Exported> {
         hooks: BTreeMap::new(),
     };
     exporter.write_manifest(format);
-    let filling = Filling::with(pack, |reference| exporter.spell(reference));
+    let placeholders = Placeholders::with(pack, |reference| exporter.spell(reference));
     for capability in pack.capabilities() {
-        exporter.add(capability, &filling)?;
+        exporter.add(capability, &placeholders)?;
     }
     exporter.write_servers_and_hooks();
     if exporter.needs_pack_files() {
@@ -212,9 +212,9 @@ impl Exporter<'_> {
     }
 
     /// Puts one capability into the plugin, or notes why it is left out.
-    fn add(&mut self, capability: Capability<'_>, filling: &Filling) -> Result<()> {
+    fn add(&mut self, capability: Capability<'_>, placeholders: &Placeholders) -> Result<()> {
         match capability {
-            Capability::Skill(skill) => self.add_skill(skill, filling),
+            Capability::Skill(skill) => self.add_skill(skill, placeholders),
             Capability::Mcp(name, server) => match self.server_entry(server) {
                 Ok(entry) => _ = self.servers.insert(name.to_owned(), entry),
                 Err(why) => self.leave_out(capability.id(), why),
@@ -222,10 +222,10 @@ impl Exporter<'_> {
             Capability::Instructions(path) if self.is_claude => self.add_instructions(path)?,
             Capability::Hook(hook) if self.is_claude => self.add_hook(hook),
             Capability::Subagent(prompt) if self.is_claude => {
-                self.add_prompt("agents", PromptFormat::ClaudeSubagent, &filling.prompt(prompt));
+                self.add_prompt("agents", PromptFormat::ClaudeSubagent, &placeholders.prompt(prompt));
             }
             Capability::Command(prompt) if self.is_claude => {
-                self.add_prompt("commands", PromptFormat::ClaudeCommand, &filling.prompt(prompt));
+                self.add_prompt("commands", PromptFormat::ClaudeCommand, &placeholders.prompt(prompt));
             }
             Capability::Instructions(_)
             | Capability::Hook(_)
@@ -240,8 +240,10 @@ impl Exporter<'_> {
         Ok(())
     }
 
-    fn add_skill(&mut self, skill: &Skill, filling: &Filling) {
-        for (path, file) in skill.files(self.pack, |text| self.with_scoped_tools(&filling.document(text)), |_| false) {
+    fn add_skill(&mut self, skill: &Skill, placeholders: &Placeholders) {
+        for (path, file) in
+            skill.files(self.pack, |text| self.with_scoped_tools(&placeholders.document(text)), |_| false)
+        {
             self.out.files.insert(format!("skills/{}/{path}", skill.name), file);
         }
     }

@@ -14,7 +14,7 @@ use crate::adapters::worker::Worker;
 use crate::error::{Code, Error, Result};
 use crate::install::Context;
 use crate::state::roster::{Effort, Model, Role, Roles, Roster, Seat, Squad, Tier};
-use crate::state::{Config, Project, ScopeKey, Store};
+use crate::state::{Project, ScopeKey, Store};
 use crate::sys::json;
 use crate::text;
 
@@ -155,7 +155,7 @@ fn layers(session: &Context<'_>, project: &Project, order: &Order, notices: &mut
             Err(error) => notices.push(format!("the roster of {} is not used: {error}", used.name())),
         }
     }
-    layers.push((None, Config::read_toml("the built-in squads", include_bytes!("squads.toml"))?.0));
+    layers.push((None, crate::state::read_toml("the built-in squads", include_bytes!("squads.toml"))?.0));
     Ok(layers)
 }
 

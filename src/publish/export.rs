@@ -16,7 +16,7 @@ use crate::manifest::Name;
 use crate::manifest::template::Reference;
 use crate::pack::{CapabilityId, Format, Kind, LeftOut, Pack};
 use crate::state::consent::{self, Answer};
-use crate::state::{Filling, Project, Store, Use};
+use crate::state::{Placeholders, Project, Store, Use};
 use crate::{files, text};
 
 /// Committed with the export, so that the next one, by anyone, replaces these skills and no others.
@@ -164,7 +164,7 @@ fn committable_skills(
     left_out: &mut Vec<LeftOut>,
 ) -> Vec<(Name, Vec<(String, File)>)> {
     let items = consent::items(pack, &used.options);
-    let filling = Filling::with(pack, |reference| match reference {
+    let placeholders = Placeholders::with(pack, |reference| match reference {
         Reference::Option(name) => Ok(used.options.value(&pack.manifest, name).unwrap_or_default()),
         other => Ok(other.to_string()),
     });
@@ -184,7 +184,7 @@ fn committable_skills(
             Some(_) if !is_approved => "you have not approved it",
             Some(skill)
                 if skill.rewritten.as_ref().is_some_and(|text| {
-                    !pack.placeholders.is_empty() && filling.document(text).contains("${pack.")
+                    !pack.placeholders.is_empty() && placeholders.document(text).contains("${pack.")
                 }) =>
             {
                 "it needs its plugin's other files"
@@ -192,7 +192,7 @@ fn committable_skills(
             Some(skill) => {
                 skills.push((
                     skill.name.clone(),
-                    skill.files(pack, |text| filling.document(text), context.agents.left_out_of_skills()),
+                    skill.files(pack, |text| placeholders.document(text), context.agents.left_out_of_skills()),
                 ));
                 continue;
             }

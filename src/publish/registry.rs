@@ -17,7 +17,7 @@ use crate::install::resolve::{Candidate, Resolver};
 use crate::manifest::Name;
 use crate::pack::Format;
 use crate::source::{GitSpec, Source};
-use crate::state::{Config, Request};
+use crate::state::Request;
 use crate::sys::Digest;
 
 const LIST_FILE: &str = "registry.toml";
@@ -25,7 +25,7 @@ const LIST_FILE: &str = "registry.toml";
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Written {
-    /// `Config::read_toml` checks it.
+    /// `read_toml` checks it.
     #[serde(rename = "format")]
     _format: Option<u32>,
     /// Keys or their fingerprints.
@@ -52,7 +52,7 @@ pub fn build(context: &Context<'_>, folder: &Path, key: &SigningKey, lifetime: D
     let folder = &folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?;
     let read =
         |name: &str| files::optional(files::read_up_to(folder.join(name), crate::install::registry::MAX_INDEX_BYTES));
-    let (written, _): (Written, _) = Config::read_toml(LIST_FILE, &read(LIST_FILE)?.unwrap_or_default())?;
+    let (written, _): (Written, _) = crate::state::read_toml(LIST_FILE, &read(LIST_FILE)?.unwrap_or_default())?;
     let earlier = read(INDEX_FILE)?.map(|bytes| Index::ours(INDEX_FILE, &bytes)).transpose()?.unwrap_or_default();
 
     let mut entries: BTreeMap<Name, Entry> = BTreeMap::new();

@@ -8,13 +8,13 @@ use crate::error::{Error, Result};
 use crate::manifest::template::{self, Reference};
 use crate::manifest::{self, Level, Problems};
 use crate::pack::{Pack, Reflex};
-use crate::state::{Config, Options};
+use crate::state::Options;
 use crate::text;
 
 /// Each rule with its line.
 fn parse(pack: &Pack, reflex: &Reflex) -> Result<Vec<(usize, Rule)>> {
     let bytes = pack.tree.read_up_to(&reflex.path, manifest::MAX_BYTES)?;
-    let (file, text): (RuleFile, _) = Config::read_toml(&reflex.path, &bytes)?;
+    let (file, text): (RuleFile, _) = crate::state::read_toml(&reflex.path, &bytes)?;
     Ok(file.rules.into_iter().map(|rule| (text::line_at(&text, rule.span().start), rule.into_inner())).collect())
 }
 

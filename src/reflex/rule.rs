@@ -10,7 +10,7 @@ use crate::adapters::{Call, ToolKind};
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RuleFile {
-    /// The format's version, which `Config::read_toml` checks.
+    /// The format's version, which `read_toml` checks.
     #[serde(rename = "format")]
     _format: Option<u32>,
     #[serde(rename = "rule", default)]

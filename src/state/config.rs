@@ -6,19 +6,17 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use super::Project;
 use super::roster::CrewSection;
+use super::toml_file::{malformed, read_toml};
 use crate::bundle::PublicKey;
-use crate::error::{Code, Error, Result};
-use crate::files::{self, stored};
+use crate::error::Result;
+use crate::files::{self};
 use crate::manifest::{MAX_BYTES, Verification};
 use crate::sys::Dirs;
 use crate::text;
-
-const FORMAT: u32 = 1;
 
 const DEFAULT_CHECK_SECONDS: u64 = 600;
 const MAX_CHECK_SECONDS: u64 = 3000;
@@ -42,7 +40,7 @@ pub struct Checking {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "config.toml")]
-struct Written {
+struct ConfigFile {
     /// The version of this file's format, which is 1.
     #[serde(rename = "format")]
     _format: Option<u32>,
@@ -105,7 +103,7 @@ struct PackSection {
 
 impl Config {
     pub fn schema() -> schemars::Schema {
-        schemars::schema_for!(Written)
+        schemars::schema_for!(ConfigFile)
     }
 
     pub fn path(dirs: &Dirs) -> PathBuf {
@@ -116,7 +114,7 @@ impl Config {
         let path = Self::path(dirs);
         let Some(bytes) = files::optional(files::read_up_to(&path, MAX_BYTES))? else { return Ok(Self::default()) };
         let name = path.display().to_string();
-        let (written, text): (Written, _) = Self::read_toml(&name, &bytes)?;
+        let (written, text): (ConfigFile, _) = read_toml(&name, &bytes)?;
         let key = |written: &Spanned<String>| {
             PublicKey::parse(written.get_ref())
                 .map_err(|why| malformed(&name, text::line_at(&text, written.span().start), &why))
@@ -155,7 +153,7 @@ impl Config {
             .any(|section| section.command.is_some() || section.scoped_command.is_some())
     }
 
-    /// A project's section wins over the global one, field by field.
+    /// The verification settings for `project`. Its section wins over the global one, field by field.
     pub fn checking(&self, project: Option<&Project>) -> Checking {
         let (own, global) = (project.and_then(|project| self.projects.get(project.main_root())), &self.verification);
         let wrapper = match own.and_then(|own| own.wrapper.as_ref()).or(global.wrapper.as_ref()) {
@@ -170,32 +168,4 @@ impl Config {
             timeout: Duration::from_secs(seconds),
         }
     }
-
-    /// Reads a TOML file of the user's, in any encoding that an editor saves. Also returns its text.
-    pub fn read_toml<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<(T, String)> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
-        }
-        let text = text::decode(name, bytes).map_err(|error| error.code(Code::MalformedConfig))?;
-        let error = match toml::from_str(&text) {
-            Ok(value) if !text.lines().any(|line| line.trim_start().starts_with("format")) => {
-                return Ok((value, text.into_owned()));
-            }
-            result => result,
-        };
-        if let Some(Header { format }) = toml::from_str(&text).ok().filter(|header: &Header| header.format > FORMAT) {
-            return Err(stored::newer_format(name.as_ref(), format, FORMAT));
-        }
-        match error {
-            Ok(value) => Ok((value, text.into_owned())),
-            Err(error) => {
-                Err(malformed(name, text::line_at(&*text, error.span().map_or(0, |span| span.start)), error.message()))
-            }
-        }
-    }
-}
-
-fn malformed(name: &str, line: usize, why: &str) -> Error {
-    Error::at(Code::MalformedConfig, name, line, why).hint("fix that line")
 }

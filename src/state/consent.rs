@@ -39,7 +39,7 @@ impl Use {
         self.answer_in(item, None)
     }
 
-    /// Only for verification does the project matter.
+    /// The answer on `item`. One on verification is `project`'s own.
     pub fn answer_in(&self, item: &Item, project: Option<&ScopeKey>) -> Answer {
         match self.answers.get(&item.fingerprint).or_else(|| self.checks.get(project?)?.get(&item.fingerprint)) {
             Some(true) => Answer::Approved,
@@ -125,6 +125,7 @@ fn grants_item(pack: &Pack, capability: CapabilityId, grants: &Grants) -> Option
     (!grants.lines.is_empty()).then(|| Item::new(capability, grants.lines.clone(), &json!(grants.lines), bound_to))
 }
 
+/// Every `${…}` in a server's entry.
 pub fn references(server: &Server) -> impl Iterator<Item = Reference<'_>> {
     server.templates().into_iter().flat_map(|(_, written)| template::references(written))
 }
@@ -178,12 +179,12 @@ pub fn server_item(pack: &Pack, options: &Options, name: &str, server: &Server) 
 fn unpinned_download(words: &[String]) -> Option<&str> {
     let program = words.first()?.rsplit(['/', '\\']).next()?.trim_end_matches(".cmd").trim_end_matches(".exe");
     let is_container = matches!(program, "docker" | "podman");
-    let arguments = match (program, words.get(1).map(String::as_str)) {
-        ("npx" | "bunx" | "pnpx" | "uvx", _) => &words[1..],
-        ("pnpm" | "yarn", Some("dlx"))
-        | ("npm", Some("exec"))
-        | ("bun", Some("x"))
-        | ("pipx" | "docker" | "podman", Some("run")) => &words[2..],
+    let arguments = match (program, words.get(1..)?) {
+        ("npx" | "bunx" | "pnpx" | "uvx", arguments) => arguments,
+        ("pnpm" | "yarn", [verb, arguments @ ..]) if verb == "dlx" => arguments,
+        ("npm", [verb, arguments @ ..]) if verb == "exec" => arguments,
+        ("bun", [verb, arguments @ ..]) if verb == "x" => arguments,
+        ("pipx" | "docker" | "podman", [verb, arguments @ ..]) if verb == "run" => arguments,
         _ => return None,
     };
     let takes_a_value = |flag: &str| match flag {

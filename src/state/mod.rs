@@ -2,20 +2,28 @@
 
 mod config;
 pub mod consent;
-mod filling;
 mod model;
+mod pack_use;
+mod placeholders;
 pub mod policy;
 mod project;
 pub mod registries;
+mod release;
 mod request;
 pub mod roster;
+mod scope_key;
 pub mod secrets;
 mod store;
+mod toml_file;
 pub mod trust;
 
 pub use config::{Checking, Config};
-pub use filling::Filling;
-pub use model::{Identity, Listening, Options, Release, Scope, ScopeKey, State, Use, Waiting};
+pub use model::{Listening, Scope, State};
+pub use pack_use::{Options, Use, Waiting};
+pub use placeholders::Placeholders;
 pub use project::Project;
+pub use release::{Identity, Release};
 pub use request::{Listed, Request, Settings, parse_range};
+pub use scope_key::ScopeKey;
 pub use store::Store;
+pub use toml_file::read_toml;

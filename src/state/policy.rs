@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Config, Identity, Release};
+use super::{Identity, Release};
 use crate::bundle::PublicKey;
 use crate::error::{Code, Error, Result};
 use crate::manifest::MAX_BYTES;
@@ -16,7 +16,7 @@ use crate::{files, text};
 #[derive(Clone, Debug, Default)]
 pub struct Policy(Vec<(PathBuf, Rules)>);
 
-/// It is no part of the state that holds it, and so never makes two differ.
+/// The state holds the policy but does not store it, so it never makes two states differ.
 impl PartialEq for Policy {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -26,7 +26,7 @@ impl PartialEq for Policy {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Rules {
-    /// `Config::read_toml` checks it.
+    /// `read_toml` checks it.
     #[serde(rename = "format")]
     _format: Option<u32>,
     trusted_signers: Vec<PublicKey>,
@@ -43,7 +43,7 @@ const MACHINE_FILE: &str =
     if cfg!(windows) { r"C:\ProgramData\agent-pack\policy.toml" } else { "/etc/agent-pack/policy.toml" };
 
 impl Policy {
-    /// A file that cannot be read stops everything: to go on without it would be to ignore it.
+    /// Reads the policy files. One that cannot be read stops everything: to go on without it would be to ignore it.
     pub fn load(dirs: &Dirs) -> Result<Self> {
         let machine =
             files::optional(files::read_up_to(MACHINE_FILE, MAX_BYTES))?.map(|bytes| (Path::new(MACHINE_FILE), bytes));
@@ -53,7 +53,7 @@ impl Policy {
             .map(|path| files::read_up_to(path, MAX_BYTES).map(|bytes| (path, bytes)))
             .transpose()?;
         let read = |(path, bytes): (&Path, Vec<u8>)| {
-            Ok((path.to_owned(), Config::read_toml(&path.display().to_string(), &bytes)?.0))
+            Ok((path.to_owned(), super::read_toml(&path.display().to_string(), &bytes)?.0))
         };
         machine.into_iter().chain(added).map(read).collect::<Result<_>>().map(Self)
     }
@@ -62,6 +62,7 @@ impl Policy {
         self.0.is_empty()
     }
 
+    /// The one file that may trust and approve.
     fn grants(&self) -> Option<&Rules> {
         self.0.first().map(|(_, rules)| rules)
     }
@@ -85,6 +86,7 @@ impl Policy {
         self.0.iter().any(|(_, rules)| rules.revoked_keys.iter().any(is_it))
     }
 
+    /// Fails unless packs may come from `source`.
     pub fn refuse_source(&self, source: &Source) -> Result<()> {
         let spellings = match source {
             Source::Embedded(_) => return Ok(()),
@@ -110,7 +112,7 @@ impl Policy {
             .map_or(Ok(()), |(path, _)| Err(forbidden(path, format!("`{source}` is not among the allowed sources"))))
     }
 
-    /// Built-in packs are trusted as the binary is, and can only be revoked.
+    /// Fails if `release` may not run. Built-in packs are trusted as the binary is, and can only be revoked.
     pub fn refuse(&self, release: &Release) -> Result<()> {
         for (path, rules) in &self.0 {
             let name = &release.declared_name;

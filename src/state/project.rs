@@ -15,7 +15,7 @@ pub struct Project {
 }
 
 impl Project {
-    /// `None` for the home folder, which is never a project, and for a folder that is not there.
+    /// The project that holds `folder`. `None` for the home folder, which is never a project, and for a folder that is not there.
     pub fn containing(folder: &Path, home: &Path, is_in_use: impl Fn(&ScopeKey) -> bool) -> Option<Self> {
         let folder = folder.canonicalize().ok()?;
         let is_home = |path: &Path| path == home || home.canonicalize().is_ok_and(|home| path == home);

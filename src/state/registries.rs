@@ -29,7 +29,7 @@ impl Registry {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Revocations {
-    /// Fingerprints.
+    /// The fingerprints of the keys.
     pub keys: BTreeSet<String>,
     pub digests: BTreeSet<Digest>,
 }

@@ -1,4 +1,4 @@
-//! What the user asked for, as against what it resolved to. Updates start from this.
+//! What the user asked for, before it is resolved. An update starts from this.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -38,16 +38,16 @@ pub struct Settings {
 /// Marks a use that follows `packs.toml`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listed {
-    /// As the user last accepted them.
+    /// The list's settings, as the user last accepted them.
     pub settings: Settings,
-    /// The worktree whose file it was.
+    /// The worktree whose `packs.toml` listed it.
     pub worktree: PathBuf,
     /// Whether the user had added it before any list asked for it, and so keeps it when none does.
     #[serde(default)]
     pub is_own: bool,
 }
 
-/// A whole version means that version alone. A part of one means what it does to Cargo.
+/// Reads a version range. A whole version such as `1.2.3` means exactly that one; the rest is as in Cargo.
 pub fn parse_range(typed: &str) -> Result<VersionReq> {
     let bare = typed.trim().trim_start_matches('v');
     let spelled = if Version::parse(bare).is_ok() { format!("={bare}") } else { bare.replace("latest", "*") };
@@ -64,7 +64,7 @@ fn split_name(typed: &str) -> Option<(Option<&str>, &str)> {
 }
 
 impl Request {
-    /// From the command line, where a folder that exists outranks a registry's name.
+    /// Reads a source from the command line, where a folder that exists outranks a registry's name.
     pub fn typed(typed: &str, env: &Env) -> Result<Self> {
         match Source::parse(typed, env) {
             Ok(source) => Self::of(source),
@@ -73,7 +73,7 @@ impl Request {
         }
     }
 
-    /// From a file in `folder`, where a path must look like one.
+    /// Reads a source from a file in `folder`. There a path must start with `.` or `/`.
     pub fn written(written: &str, folder: &Path) -> Result<Self> {
         if let Some(remote) = Source::remote(written) {
             return Self::of(remote?);
@@ -94,7 +94,7 @@ impl Request {
         Some(range.map(parse_range).transpose().map(|range| Self { source: name.to_owned(), range, ..Self::default() }))
     }
 
-    /// A git ref that reads as a range, such as `#^1`, is one.
+    /// The request for `source`. A git ref such as `#^1` becomes its range.
     pub fn of(mut source: Source) -> Result<Self> {
         let range = match &mut source {
             Source::Git(spec) => {

@@ -8,7 +8,6 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Config;
 use crate::error::{Code, Error, Result};
 use crate::manifest::{self, Level, Name, Problems};
 use crate::pack::{Format, Pack};
@@ -191,7 +190,7 @@ impl Roster {
         if pack.format == Format::Aivyx {
             return Err(Error::new(Code::InvalidPack, "an aivyx team names no agents or models for a crew's roles"));
         }
-        Ok(Some(Config::read_toml(path, &pack.tree.read_up_to(path, manifest::MAX_BYTES)?)?.0))
+        Ok(Some(super::read_toml(path, &pack.tree.read_up_to(path, manifest::MAX_BYTES)?)?.0))
     }
 
     /// Adds what is wrong with a pack's roster to `problems`.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Options, Release, State, consent};
+use super::{Identity, Options, Release, consent};
 use crate::error::{Code, Error, Result};
 use crate::files::stored::Stored;
 use crate::manifest::template::Reference;
@@ -29,6 +29,7 @@ pub struct Need {
     pub destination: String,
 }
 
+/// Where one secret is kept.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SecretRecord {
     pub pack: Name,
@@ -69,8 +70,12 @@ pub fn is_optional(manifest: &Manifest, name: &str) -> bool {
 
 impl SecretRecord {
     pub fn new(release: &Release, need: Need, place: Place, dirs: &Dirs) -> Self {
-        // Two homes on one machine share its keyring.
-        let owner = Digest::of(format!("{:?} {}", release.identity, dirs.data.display())).short();
+        // Two homes on one machine share its keyring. A stored secret is found by the account on its record.
+        let publisher = match &release.identity {
+            Identity::Unsigned(source) => format!("unsigned {source}"),
+            signed => signed.to_string(),
+        };
+        let owner = Digest::of(format!("{publisher} {}", dirs.data.display())).short();
         let account = format!("{}/{} for {} [{owner}]", release.name, need.name, need.destination);
         Self { pack: release.name.clone(), identity: release.identity.clone(), need, place, account }
     }
@@ -79,24 +84,18 @@ impl SecretRecord {
         self.pack == release.name && self.identity == release.identity
     }
 
-    /// `None` if it was deleted behind our back. A locked keyring is an error, not `None`.
+    /// The value, or `None` if another program has deleted it. A locked keyring is an error, not `None`.
     pub fn read(&self, dirs: &Dirs) -> Result<Option<Secret>> {
         match self.place {
             Place::File => Ok(SecretFile::load(dirs)?.0.remove(&self.account).map(Secret::new)),
             Place::Keyring => match with_keyring(&self.account, keyring::Entry::get_password) {
                 Ok(value) => Ok(Some(Secret::new(value))),
-                Err(Refusal::NoEntry) => Ok(None),
-                Err(refusal) => Err(refusal
+                Err(KeyringError::NoEntry) => Ok(None),
+                Err(error) => Err(error
                     .into_error()
                     .within(format!("cannot read the secret `{}` of {}", self.need.name, self.pack))),
             },
         }
-    }
-}
-
-impl State {
-    pub fn find_secret(&self, release: &Release, need: &Need) -> Option<&SecretRecord> {
-        self.secrets.iter().find(|record| record.belongs_to(release) && record.need == *need)
     }
 }
 
@@ -123,7 +122,7 @@ pub fn keyring_is_off(env: &Env) -> bool {
     env.var("AGENT_PACK_KEYRING") == Some("off")
 }
 
-/// Returns false if this machine has no keyring.
+/// Stores `secret`. Returns false if this machine has no keyring.
 pub fn write_to_keyring(env: &Env, account: &str, secret: &Secret) -> Result<bool> {
     if keyring_is_off(env) {
         return Ok(false);
@@ -131,28 +130,26 @@ pub fn write_to_keyring(env: &Env, account: &str, secret: &Secret) -> Result<boo
     let secret = secret.clone();
     match with_keyring(account, move |entry| entry.set_password(secret.expose())) {
         Ok(()) => Ok(true),
-        Err(Refusal::Absent(_)) => Ok(false),
-        Err(refusal) => {
-            Err(refusal.into_error().hint("or set AGENT_PACK_KEYRING=off to keep secrets in a private file"))
-        }
+        Err(KeyringError::Absent(_)) => Ok(false),
+        Err(error) => Err(error.into_error().hint("or set AGENT_PACK_KEYRING=off to keep secrets in a private file")),
     }
 }
 
 pub fn delete_from_keyring(account: &str) -> Result<()> {
     match with_keyring(account, keyring::Entry::delete_credential) {
-        Ok(()) | Err(Refusal::NoEntry) => Ok(()),
-        Err(refusal) => Err(refusal.into_error()),
+        Ok(()) | Err(KeyringError::NoEntry) => Ok(()),
+        Err(error) => Err(error.into_error()),
     }
 }
 
-enum Refusal {
+enum KeyringError {
     NoEntry,
     Locked,
     Absent(String),
     Other(String),
 }
 
-impl Refusal {
+impl KeyringError {
     fn into_error(self) -> Error {
         match self {
             Self::Locked => Error::new(Code::KeyringLocked, "the keyring is locked").hint("unlock it, then try again"),
@@ -169,18 +166,19 @@ impl Refusal {
 fn with_keyring<T: Send + 'static>(
     account: &str,
     call: impl FnOnce(&keyring::Entry) -> keyring::Result<T> + Send + 'static,
-) -> Result<T, Refusal> {
+) -> Result<T, KeyringError> {
     let (sender, receiver) = mpsc::channel();
     let account = account.to_owned();
     std::thread::spawn(move || sender.send(keyring::Entry::new(SERVICE, &account).and_then(|entry| call(&entry))));
-    receiver.recv_timeout(KEYRING_PATIENCE).map_err(|_| Refusal::Locked)?.map_err(|error| match error {
-        keyring::Error::NoEntry => Refusal::NoEntry,
-        keyring::Error::NoDefaultStore => Refusal::Absent("no keyring service is running".into()),
+    receiver.recv_timeout(KEYRING_PATIENCE).map_err(|_| KeyringError::Locked)?.map_err(|error| match error {
+        keyring::Error::NoEntry => KeyringError::NoEntry,
+        keyring::Error::NoDefaultStore => KeyringError::Absent("no keyring service is running".into()),
         // A service that runs but has no collection, as on a server, is no keyring either.
+        // The keyring crate has only words for that.
         keyring::Error::NoStorageAccess(why) if why.to_string().contains("no result") => {
-            Refusal::Absent(why.to_string())
+            KeyringError::Absent(why.to_string())
         }
-        keyring::Error::NoStorageAccess(_) => Refusal::Locked,
-        other => Refusal::Other(other.to_string()),
+        keyring::Error::NoStorageAccess(_) => KeyringError::Locked,
+        other => KeyringError::Other(other.to_string()),
     })
 }

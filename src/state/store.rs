@@ -44,13 +44,14 @@ impl Store {
         &self.0
     }
 
-    /// With only the components that the release has chosen.
+    /// Reads a stored pack, with only the components that `release` has selected.
     pub fn load(&self, release: &Release) -> Result<Pack> {
         let mut pack = self.load_whole(release)?;
         release.selection.apply(&mut pack);
         Ok(pack)
     }
 
+    /// Reads a stored pack with all of its components.
     pub fn load_whole(&self, release: &Release) -> Result<Pack> {
         let missing = || Error::failed(format!("{release} is missing from the store")).hint(Pack::REPAIR);
         let mut pack = Pack::read(&self.entry(release.digest).join(INDEX))?.ok_or_else(missing)?;
@@ -99,19 +100,9 @@ impl Store {
 
     /// Files in the stored pack that did not come with it.
     pub fn added_files(&self, pack: &Pack) -> Vec<String> {
-        fn visit(folder: &Path, found: &mut Vec<PathBuf>) {
-            for entry in folder.read_dir().into_iter().flatten().flatten() {
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    visit(&entry.path(), found)
-                } else {
-                    found.push(entry.path())
-                }
-            }
-        }
         let root = self.root(pack.digest);
-        let mut found = Vec::new();
-        visit(&root, &mut found);
-        let paths = found.iter().filter_map(|path| git::relative(&root, path));
+        let found = walkdir::WalkDir::new(&root).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+        let paths = found.filter_map(|entry| git::relative(&root, entry.path()));
         paths.filter(|path| pack.tree.get(path).is_none() && !bundle::is_seal_file(path)).collect()
     }
 }

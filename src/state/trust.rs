@@ -16,12 +16,12 @@ use crate::text;
 #[serde(default)]
 pub struct Trust {
     pub keys: Vec<TrustedKey>,
-    /// Fingerprints. The list only grows.
+    /// The fingerprints of the keys that the user has revoked. The list only grows.
     pub revoked: Vec<String>,
     pub revoked_packs: BTreeSet<Digest>,
     /// What each registry has revoked.
     pub withdrawn: BTreeMap<String, Revocations>,
-    /// Read afresh with the state.
+    /// The machine's policy, which is read with the state and not stored in it.
     #[serde(skip)]
     pub policy: Policy,
 }
@@ -40,7 +40,7 @@ impl Trust {
             || self.withdrawn.values().any(|by| !by.keys.is_empty() && by.keys.contains(&key.fingerprint()))
     }
 
-    /// By the user or the policy, and not only by a registry.
+    /// Whether the user or the policy has revoked `key`. A registry does not count here.
     pub fn is_revoked_here(&self, key: &PublicKey) -> bool {
         (!self.revoked.is_empty() && self.revoked.contains(&key.fingerprint())) || self.policy.revokes(key)
     }
@@ -63,6 +63,7 @@ impl Trust {
             .hint(format!("take another with `pack update {name}`, or run `pack remove {name} --everywhere`")))
     }
 
+    /// Completes the sentence "It is signed by a key that …".
     pub fn who_revoked(&self, key: &PublicKey) -> String {
         match self.withdrawn.iter().find(|(_, by)| by.keys.contains(&key.fingerprint())) {
             Some((registry, _)) => format!("the registry {registry} has revoked"),
@@ -71,6 +72,7 @@ impl Trust {
         }
     }
 
+    /// Whether `key` is trusted to sign the pack named `pack`.
     pub fn allows(&self, config: &Config, key: &PublicKey, pack: &str) -> bool {
         let covers = |trusted: &TrustedKey| {
             trusted.packs.is_empty() || trusted.packs.iter().any(|pattern| text::is_like(pack, pattern))

@@ -31,7 +31,9 @@ pub(super) fn sync(
         let position =
             state.secrets.iter().position(|known| known.belongs_to(&given.release) && known.need == given.need);
         if secrets::write_to_keyring(env, &record.account, &given.value)? {
-            new_accounts.extend(position.is_none().then(|| record.account.clone()));
+            if before.secrets.iter().all(|known| known.account != record.account) {
+                new_accounts.push(record.account.clone());
+            }
             state.discarded_secrets.retain(|account| *account != record.account);
         } else {
             record.place = Place::File;

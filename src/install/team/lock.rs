@@ -10,7 +10,7 @@ use super::spell;
 use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
 use crate::pack::{Format, Recipe};
-use crate::state::{Config, Identity, Release, Request};
+use crate::state::{Identity, Release, Request};
 use crate::sys::Digest;
 use crate::text;
 
@@ -102,7 +102,7 @@ impl Locked {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct LockFile {
-    /// `Config::read_toml` checks it.
+    /// `read_toml` checks it.
     #[serde(rename = "format", skip_serializing)]
     _format: Option<u32>,
     packs: BTreeMap<Name, Locked>,
@@ -115,7 +115,7 @@ pub fn parse(name: &str, bytes: &[u8]) -> Result<(BTreeMap<Name, Locked>, bool)>
             hints: vec!["restore it from git, or delete it and run `pack install`".into()],
             ..error
         };
-        Config::read_toml::<LockFile>(name, bytes)
+        crate::state::read_toml::<LockFile>(name, bytes)
             .map(|(written, _)| written.packs)
             .map_err(|error| if error.code == Code::NewerFormat { error } else { with_hint(error) })
     };

@@ -21,7 +21,7 @@ pub(super) use self::update_files::update_files;
 use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
 use crate::pack::{Format, Selection};
-use crate::state::{Config, Project, Release, Request, Settings, State, Use, parse_range};
+use crate::state::{Project, Release, Request, Settings, State, Use, parse_range};
 use crate::{files, text};
 
 pub const LIST_FILE: &str = "packs.toml";
@@ -124,7 +124,8 @@ impl Team {
     /// Reads the two files in `root`. One that is not there reads as empty.
     pub fn read(root: &Path) -> Result<Self> {
         let (list_bytes, lock_bytes) = (read_file(&root.join(LIST_FILE))?, read_file(&root.join(LOCK_FILE))?);
-        let (written, text): (ListFile, _) = Config::read_toml(LIST_FILE, list_bytes.as_deref().unwrap_or_default())?;
+        let (written, text): (ListFile, _) =
+            crate::state::read_toml(LIST_FILE, list_bytes.as_deref().unwrap_or_default())?;
         let read = |(name, entry): (Name, toml::Spanned<ListEntry>)| {
             let start = entry.span().start;
             let locate = |error: Error| {

@@ -10,7 +10,7 @@ use crate::files;
 use crate::install::disk_view::Disk;
 use crate::install::receipts::{Key, Part};
 use crate::pack::{CapabilityId, Kind, Prompt};
-use crate::state::Filling;
+use crate::state::Placeholders;
 
 fn locate(paths: Paths<'_>, place: &ConfigPlace, name: &str) -> Option<Location> {
     paths.locate(&place.file.replace("{name}", name))
@@ -44,7 +44,7 @@ impl WiringBuilder<'_> {
                     continue;
                 }
             };
-            let translation = format.translate(&Filling::new(&self.env.dirs, job.used, job.pack).prompt(prompt));
+            let translation = format.translate(&Placeholders::new(&self.env.dirs, job.used, job.pack).prompt(prompt));
             let (part, body) = match translation.rendering {
                 Rendering::File(text) => (Part::File, Body::Files(vec![(String::new(), File::from_bytes(text))])),
                 Rendering::Skill(_)

@@ -9,7 +9,7 @@ use crate::bundle::File;
 use crate::error::Result;
 use crate::install::receipts::{Key, Part};
 use crate::pack::{CapabilityId, Skill};
-use crate::state::{Filling, ScopeKey};
+use crate::state::{Placeholders, ScopeKey};
 
 fn folder_key(path: &Path) -> Key {
     Key { path: path.to_owned(), part: Part::Folder }
@@ -77,7 +77,7 @@ impl WiringBuilder<'_> {
         let body = || {
             let mut files = skill.files(
                 job.pack,
-                |text| Filling::new(dirs, job.used, job.pack).document(text),
+                |text| Placeholders::new(dirs, job.used, job.pack).document(text),
                 agents.left_out_of_skills(),
             );
             // Where the project's own rules outrank `info/exclude`, only a deeper rule outranks them.

@@ -9,9 +9,10 @@ use crate::manifest::template::{self, Reference};
 use crate::pack::{Pack, Prompt};
 use crate::sys::Dirs;
 
-pub struct Filling(Vec<(String, String)>);
+/// Each placeholder as the pack writes it, with its value.
+pub struct Placeholders(Vec<(String, String)>);
 
-impl Filling {
+impl Placeholders {
     pub fn new(dirs: &Dirs, used: &Use, pack: &Pack) -> Self {
         let value = |reference: Reference<'_>| {
             Ok(match reference {
@@ -24,14 +25,14 @@ impl Filling {
         Self::with(pack, value)
     }
 
-    /// A placeholder for which `value` fails stays as it is.
+    /// Takes each value from `value`. A placeholder for which `value` fails stays as it is.
     pub fn with(pack: &Pack, value: impl Fn(Reference<'_>) -> Result<String>) -> Self {
         let filled =
             |(written, meant): (&String, &String)| Some((written.clone(), template::fill(meant, &value).ok()?));
         Self(pack.placeholders.iter().filter_map(filled).collect())
     }
 
-    /// In one pass, so that a value is never read as a placeholder.
+    /// Fills `text` in one pass, so that a value is never read as a placeholder.
     pub fn text(&self, mut text: &str) -> String {
         let present: Vec<_> = self.0.iter().filter(|(written, _)| text.contains(written)).collect();
         let mut filled = String::new();
@@ -53,13 +54,15 @@ impl Filling {
         }
     }
 
-    /// Markdown with front matter, in which a path could otherwise break the YAML.
+    /// Fills Markdown with front matter. The YAML is written anew, since a path could break it.
     pub fn document(&self, text: &str) -> String {
         if self.0.iter().all(|(written, _)| !text.contains(written)) {
             return text.to_owned();
         }
         let mut document = Document::parse(text);
-        document.fields.values_mut().for_each(|field| self.value(field));
+        for field in document.fields.values_mut() {
+            self.value(field);
+        }
         document.body = self.text(&document.body);
         document.render()
     }
@@ -67,7 +70,9 @@ impl Filling {
     pub fn prompt(&self, prompt: &Prompt) -> Prompt {
         let mut filled =
             Prompt { body: self.text(&prompt.body), description: self.text(&prompt.description), ..prompt.clone() };
-        filled.fields.values_mut().for_each(|field| self.value(field));
+        for field in filled.fields.values_mut() {
+            self.value(field);
+        }
         filled
     }
 }

@@ -1,0 +1,87 @@
+//! The record of a pack in one scope: its release, agents, options and answers.
+
+use super::release::Release;
+use super::request::Listed;
+use super::scope_key::ScopeKey;
+use crate::manifest::Manifest;
+use crate::sys::Digest;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The option values that the user chose. The others follow the pack's defaults.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Options(pub BTreeMap<String, String>);
+
+impl Options {
+    /// What a value means for an option that is on or off.
+    pub fn as_switch(value: &str) -> Option<bool> {
+        match value.to_ascii_lowercase().as_str() {
+            "true" | "on" | "yes" | "1" => Some(true),
+            "false" | "off" | "no" | "0" => Some(false),
+            _ => None,
+        }
+    }
+
+    /// The value that the user chose, or else the default.
+    pub fn value(&self, manifest: &Manifest, name: &str) -> Option<String> {
+        self.0.get(name).cloned().or_else(|| manifest.options.get(name)?.default_text())
+    }
+}
+
+/// A pack in one scope.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Use {
+    pub release: Release,
+    pub on: bool,
+    pub agents: Vec<String>,
+    /// Whether `agents` came from `--agent`, and so does not grow with what is detected.
+    pub agents_chosen: bool,
+    /// The agents' own variables, such as a moved config folder, as they were when it was switched on.
+    pub variables: BTreeMap<String, String>,
+    pub options: Options,
+    /// Yes or no, by the fingerprint of each item that needs consent.
+    pub answers: BTreeMap<Digest, bool>,
+    /// The answers on verification, for each project, since it runs the project's own code.
+    pub checks: BTreeMap<ScopeKey, BTreeMap<Digest, bool>>,
+    /// What takes over once its commands have been reviewed.
+    pub waiting: Option<Waiting>,
+    /// The release before this one. Servers that are running still read its files.
+    pub previous: Option<Release>,
+    /// Whether it is here only because other packs need it.
+    pub is_dependency: bool,
+    /// Set if it follows `packs.toml`.
+    pub listed: Option<Listed>,
+}
+
+/// A release or a change of options that has unanswered items, and so does not run yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub release: Release,
+    /// Whether it is from another publisher, who inherits nothing.
+    pub is_stranger: bool,
+    pub options: Options,
+}
+
+impl Use {
+    pub fn name(&self) -> &str {
+        &self.release.name
+    }
+
+    /// The release that runs once nothing awaits review.
+    pub fn intended(&self) -> &Release {
+        self.waiting.as_ref().map_or(&self.release, |waiting| &waiting.release)
+    }
+
+    /// The options that hold once nothing awaits review.
+    pub fn intended_options(&self) -> &Options {
+        self.waiting.as_ref().map_or(&self.options, |waiting| &waiting.options)
+    }
+
+    /// Every release that this use keeps in the store.
+    pub fn releases(&self) -> impl Iterator<Item = &Release> {
+        [Some(&self.release), self.waiting.as_ref().map(|waiting| &waiting.release), self.previous.as_ref()]
+            .into_iter()
+            .flatten()
+    }
+}

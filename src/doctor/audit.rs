@@ -18,7 +18,7 @@ use crate::state::{Identity, Release, ScopeKey, State, Store, Use};
 #[derive(Default, Serialize)]
 pub struct Audit {
     pub packs: usize,
-    /// How many were hashed, in the store and in the wiring.
+    /// How many files were hashed, in the store and in the wiring.
     pub files: usize,
     pub findings: Vec<Finding>,
 }
@@ -49,7 +49,7 @@ impl Audit {
     }
 }
 
-/// Of this project and the global scope.
+/// Audits the packs of this project and of the global scope.
 pub fn audit(context: &Context<'_>) -> Result<Audit> {
     let (mut audit, resolver) = (Audit::default(), Resolver::new(context));
     for failure in revocations::refresh(&resolver) {
@@ -69,7 +69,9 @@ pub fn audit(context: &Context<'_>) -> Result<Audit> {
     }
     let (hashed, faults) = install::receipts::rehash_wiring(context.env, &scopes)?;
     audit.files += hashed;
-    faults.iter().for_each(|(pack, fault)| audit.add(Check::Wiring, pack.as_deref(), fault));
+    for (pack, fault) in faults.iter() {
+        audit.add(Check::Wiring, pack.as_deref(), fault);
+    }
     // Entries in configs have no digest, and are compared with what they should be.
     match apply::preview(context, |draft| super::touch_here(context, draft)) {
         Ok(report) => {
@@ -77,10 +79,12 @@ pub fn audit(context: &Context<'_>) -> Result<Audit> {
                 .changes
                 .iter()
                 .filter(|change| change.entry.is_some() && change.drift != Some(install::reconcile::Drift::Tracked));
-            entries.for_each(|change| {
-                audit.add(Check::Wiring, None, format!("{} is not as it was wired", change.describe(context.env)))
-            });
-            report.unreadable.iter().for_each(|fault| audit.add(Check::Wiring, None, fault));
+            for change in entries {
+                audit.add(Check::Wiring, None, format!("{} is not as it was wired", change.describe(context.env)));
+            }
+            for fault in &report.unreadable {
+                audit.add(Check::Wiring, None, fault);
+            }
             if report.was_hook_index_stale {
                 audit.add(Check::Wiring, None, "what the dispatcher reads is not what was approved");
             }
@@ -90,10 +94,9 @@ pub fn audit(context: &Context<'_>) -> Result<Audit> {
     if let Some(project) = &project {
         let uses = state.uses_in(&project.key);
         let faults = Team::read(&project.root).map(|team| [team.lock_faults(), team.use_faults(uses)].concat());
-        faults
-            .unwrap_or_else(|error| vec![error.to_string()])
-            .iter()
-            .for_each(|fault| audit.add(Check::Lock, None, fault));
+        for fault in faults.unwrap_or_else(|error| vec![error.to_string()]).iter() {
+            audit.add(Check::Lock, None, fault);
+        }
     }
     Ok(audit)
 }
@@ -125,7 +128,9 @@ fn check_release(context: &Context<'_>, state: &State, release: &Release, audit:
     let changed = store.changed_files(&stored).into_iter().map(|path| format!("`{path}` is changed or missing"));
     let faults: Vec<_> =
         changed.chain(store.added_files(&stored).into_iter().map(|path| format!("`{path}` was added"))).collect();
-    faults.iter().for_each(|fault| audit.add(Check::Store, name, format!("in {release}, {fault}")));
+    for fault in faults.iter() {
+        audit.add(Check::Store, name, format!("in {release}, {fault}"));
+    }
     if !faults.is_empty() {
         return Ok(());
     }
@@ -145,11 +150,9 @@ fn check_release(context: &Context<'_>, state: &State, release: &Release, audit:
             }
             let mut found = Problems::default();
             import::scan(&pack, &mut found)?;
-            found
-                .0
-                .iter()
-                .filter(|problem| problem.level != Level::Warning)
-                .for_each(|problem| audit.add(Check::Scan, name, problem));
+            for problem in found.0.iter().filter(|problem| problem.level != Level::Warning) {
+                audit.add(Check::Scan, name, problem);
+            }
         }
         Err(error) => audit.add(Check::Store, name, error),
     }

@@ -22,7 +22,7 @@ pub struct DispatcherHealth {
     pub detail: String,
 }
 
-/// The payload asks only whether we are reached, so no pack's script runs.
+/// Runs the command that the agent has for each event. The payload asks only whether we are reached, so no pack's script runs.
 pub fn fire(dispatcher: &Dispatcher, folder: &Path) -> DispatcherHealth {
     let payload = json!({ PROBE_KEY: true, "cwd": folder, "workspace_roots": [folder] }).to_string();
     let answers = |command: &String| {

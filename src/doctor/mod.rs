@@ -14,15 +14,18 @@ pub use self::hooks::DispatcherHealth;
 pub use self::servers::ServerHealth;
 use crate::adapters::Pointer;
 use crate::error::Result;
+use crate::files;
 use crate::install::draft::Draft;
 use crate::install::reconcile::{Action, Change, Drift};
 use crate::install::resolve::Resolver;
 use crate::install::target::current_project;
 use crate::install::team::Team;
+use crate::install::wiring::Placement;
 use crate::install::wiring::{Dispatcher, EXCLUDE_HEADING};
 use crate::install::{Context, Target, apply};
 use crate::ops::revocations;
 use crate::state::{Project, Release, State, Store};
+use crate::sys::git::Checkout;
 use crate::{edit, text};
 
 #[derive(Debug, Default, Serialize)]
@@ -60,6 +63,7 @@ pub enum Kind {
     Forbidden,
 }
 
+const MAX_EXCLUDE_BYTES: u64 = 16 << 20;
 const FIX: &str = "run `pack doctor --fix`";
 
 impl Diagnosis {
@@ -74,7 +78,7 @@ impl Diagnosis {
     }
 }
 
-/// Looks at this project and the global scope. `limit` is how long each server may take.
+/// Looks at this project and the global scope, after repairing what it can if `fix`. Each server may take `limit`.
 pub fn examine(context: &Context<'_>, fix: bool, limit: Duration) -> Result<Diagnosis> {
     let mut diagnosis = Diagnosis::default();
     if fix {
@@ -82,63 +86,84 @@ pub fn examine(context: &Context<'_>, fix: bool, limit: Duration) -> Result<Diag
     }
     let state = context.state()?;
     let project = current_project(context.env, &state);
-    let in_effect = state.in_effect(project.as_ref().map(|project| &project.key));
-    for (release, why) in damaged_releases(context, &state) {
-        let path = Store::new(&context.env.dirs).root(release.digest);
-        diagnosis.add(
-            Kind::StoreChanged,
-            Some(path),
-            format!("the store has changed: in {release}, {why}"),
-            if fix { format!("run `pack add {}`", release.source) } else { FIX.into() },
-        );
-    }
-    let placements = match apply::preview(context, |draft| touch_here(context, draft)) {
-        Ok(report) => {
-            report
-                .unreadable
-                .into_iter()
-                .for_each(|fault| diagnosis.add(Kind::MalformedConfig, None, fault, "fix that line"));
-            report.changes.iter().for_each(|change| note_drift(context, change, &mut diagnosis));
-            if report.was_hook_index_stale {
-                diagnosis.add(Kind::Outdated, None, "what the dispatcher reads is missing or out of date".into(), FIX);
-            }
-            report.silenced.into_iter().for_each(|(cause, fix)| diagnosis.add(Kind::Silenced, None, cause, fix));
-            let is_used =
-                |dispatcher: &&Dispatcher| in_effect.iter().any(|(_, used)| used.agents.contains(&dispatcher.agent));
-            let folder = project.as_ref().map_or(&context.env.cwd, |project| &project.root);
-            diagnosis.dispatchers =
-                report.dispatchers.iter().filter(is_used).map(|dispatcher| hooks::fire(dispatcher, folder)).collect();
-            report.placements
-        }
-        // The store's damage is the cause, and is already listed.
-        Err(_) if !diagnosis.problems.is_empty() => Vec::new(),
-        Err(error) => {
-            diagnosis.add(Kind::MalformedConfig, None, error.to_string(), error.hints.join("; "));
-            Vec::new()
-        }
-    };
+    check_store(context, &state, fix, &mut diagnosis);
+    let placements = check_wiring(context, &state, project.as_ref(), &mut diagnosis);
     if edit::is_pending(&context.env.dirs.data) {
         diagnosis.add(Kind::Interrupted, None, "a command has not finished its changes".into(), FIX);
     }
-    let has_our_lines = |project: &&Project| {
-        project.checkout.iter().any(|checkout| {
-            std::fs::read_to_string(checkout.exclude_file()).is_ok_and(|lines| lines.contains(EXCLUDE_HEADING))
-        })
-    };
-    if project.as_ref().filter(has_our_lines).is_some_and(|project| !state.scopes.contains_key(&project.key)) {
-        for key in state.scopes.keys().filter(|key| key.has_vanished()) {
-            diagnosis.add(
-                Kind::ProjectMoved,
-                None,
-                format!("this project has wiring that was made elsewhere, and {key} has vanished"),
-                key.advice_if_moved(),
-            );
-        }
-    }
-    if let Some(message) = project.as_ref().and_then(|project| Team::describe_missing(project, &state)) {
-        diagnosis.add(Kind::Missing, None, message, "run `pack install`");
+    if let Some(project) = &project {
+        check_project(&state, project, &mut diagnosis);
     }
     check_binary(context, &state, &mut diagnosis)?;
+    check_uses(&state, project.as_ref(), &mut diagnosis);
+    diagnosis.servers = servers::probe_all(context, &state, project.as_ref(), &placements, limit)?;
+    Ok(diagnosis)
+}
+
+fn check_store(context: &Context<'_>, state: &State, was_repaired: bool, diagnosis: &mut Diagnosis) {
+    for (release, why) in damaged_releases(context, state) {
+        let path = Store::new(&context.env.dirs).root(release.digest);
+        let fix = if was_repaired { format!("run `pack add {}`", release.source) } else { FIX.into() };
+        diagnosis.add(Kind::StoreChanged, Some(path), format!("the store has changed: in {release}, {why}"), fix);
+    }
+}
+
+/// Reports as drift whatever a command would change now, and fires each dispatcher. Returns what is wired where.
+fn check_wiring(
+    context: &Context<'_>,
+    state: &State,
+    project: Option<&Project>,
+    diagnosis: &mut Diagnosis,
+) -> Vec<Placement> {
+    let report = match apply::preview(context, |draft| touch_here(context, draft)) {
+        Ok(report) => report,
+        // The store's damage is the cause, and is already listed.
+        Err(_) if !diagnosis.problems.is_empty() => return Vec::new(),
+        Err(error) => {
+            diagnosis.add(Kind::MalformedConfig, None, error.to_string(), error.hints.join("; "));
+            return Vec::new();
+        }
+    };
+    for fault in report.unreadable {
+        diagnosis.add(Kind::MalformedConfig, None, fault, "fix that line");
+    }
+    for change in &report.changes {
+        note_drift(context, change, diagnosis);
+    }
+    if report.was_hook_index_stale {
+        diagnosis.add(Kind::Outdated, None, "what the dispatcher reads is missing or out of date".into(), FIX);
+    }
+    for (cause, fix) in report.silenced {
+        diagnosis.add(Kind::Silenced, None, cause, fix);
+    }
+    let in_effect = state.in_effect(project.map(|project| &project.key));
+    let is_used = |dispatcher: &&Dispatcher| in_effect.iter().any(|(_, used)| used.agents.contains(&dispatcher.agent));
+    let folder = project.map_or(&context.env.cwd, |project| &project.root);
+    diagnosis.dispatchers =
+        report.dispatchers.iter().filter(is_used).map(|dispatcher| hooks::fire(dispatcher, folder)).collect();
+    report.placements
+}
+
+/// Finds a project that was moved here with its wiring, or that lists packs which are not installed.
+fn check_project(state: &State, project: &Project, diagnosis: &mut Diagnosis) {
+    let has_our_lines = |checkout: &Checkout| {
+        let lines = files::read_regular(&checkout.exclude_file(), MAX_EXCLUDE_BYTES);
+        lines.is_ok_and(|lines| text::decode_lossy(&lines).contains(EXCLUDE_HEADING))
+    };
+    if !state.scopes.contains_key(&project.key) && project.checkout.as_ref().is_some_and(has_our_lines) {
+        for key in state.scopes.keys().filter(|key| key.has_vanished()) {
+            let message = format!("this project has wiring that was made elsewhere, and {key} has vanished");
+            diagnosis.add(Kind::ProjectMoved, None, message, key.advice_if_moved());
+        }
+    }
+    if let Some(message) = Team::describe_missing(project, state) {
+        diagnosis.add(Kind::Missing, None, message, "run `pack install`");
+    }
+}
+
+/// Finds the packs that wait for review, and those that may no longer run.
+fn check_uses(state: &State, project: Option<&Project>, diagnosis: &mut Diagnosis) {
+    let in_effect = state.in_effect(project.map(|project| &project.key));
     for (used, waiting) in in_effect.iter().filter_map(|(_, used)| Some((used, used.waiting.as_ref()?))) {
         let message = format!("{} waits for your review, and {} still runs", waiting.release, used.release.version);
         diagnosis.add(Kind::Waiting, None, message, format!("run `pack use {}`", used.name()));
@@ -146,17 +171,16 @@ pub fn examine(context: &Context<'_>, fix: bool, limit: Duration) -> Result<Diag
     for refusal in in_effect.iter().filter_map(|(_, used)| state.trust.refuse_revoked(&used.release).err()) {
         diagnosis.add(Kind::Forbidden, None, refusal.to_string(), format!("{FIX}, which switches it off"));
     }
-    diagnosis.servers = servers::probe_all(context, &state, project.as_ref(), &placements, limit)?;
-    Ok(diagnosis)
 }
 
+/// Has the wiring of this project and of the global scope brought in line.
 fn touch_here(context: &Context<'_>, draft: &mut Draft) -> Result<()> {
-    let project =
-        current_project(context.env, &draft.state).filter(|project| draft.state.scopes.contains_key(&project.key));
-    project.map(Target::Project).into_iter().chain([Target::Global]).for_each(|target| draft.touch(&target));
+    draft.touch(&Target::with_packs(context.env, &draft.state, false));
+    draft.touch(&Target::Global);
     Ok(())
 }
 
+/// Switches off what may not run, fetches damaged packs again, and rewires.
 fn repair(context: &Context<'_>, diagnosis: &mut Diagnosis) -> Result<()> {
     revocations::switch_off_refused(context, &context.state()?)?;
     let resolver = Resolver::new(context);
@@ -169,7 +193,9 @@ fn repair(context: &Context<'_>, diagnosis: &mut Diagnosis) -> Result<()> {
         }
     }
     let report = apply::change(context, |draft| {
-        sound.iter().for_each(|(release, pack)| draft.store((*release).clone(), pack));
+        for (release, pack) in &sound {
+            draft.store((*release).clone(), pack);
+        }
         // Every project's pointers name the binary, so all are rewritten when it has moved.
         for (key, scope) in &state.scopes {
             if !key.has_vanished() && Pointer::new(context.env, Some(&scope.binary))?.binary != scope.binary {
@@ -220,6 +246,7 @@ fn note_drift(context: &Context<'_>, change: &Change, diagnosis: &mut Diagnosis)
     diagnosis.add(kind, Some(change.path.clone()), message, fix);
 }
 
+/// Finds a `pack` binary that has moved, or that another program hides on PATH.
 fn check_binary(context: &Context<'_>, state: &State, diagnosis: &mut Diagnosis) -> Result<()> {
     let running = Pointer::new(context.env, None)?.binary;
     let is_running = |path: &PathBuf| path.canonicalize().ok() == running.canonicalize().ok();

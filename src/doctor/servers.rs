@@ -11,7 +11,7 @@ use crate::install::wiring::{Placement, Status};
 use crate::mcp::{self, Probe, Target, Verdict};
 use crate::pack::{CapabilityId, Kind};
 use crate::state::consent::{self, Answer};
-use crate::state::{Project, State, Store, secrets};
+use crate::state::{Project, State, secrets};
 use crate::sys::Secret;
 use crate::threads;
 
@@ -27,15 +27,17 @@ pub struct ServerHealth {
     pub fix: Option<String>,
 }
 
-struct Patient {
+/// One server, with all that is known of it before it is started.
+struct ServerCheck {
     pack: String,
     server: String,
     /// The command and the secrets that it will be given, or why it would not start.
     launch: Result<(Vec<String>, Vec<Secret>)>,
     is_remote: bool,
     is_declined: bool,
-    /// Whether some agent connects by itself, and whether some agent goes through `pack mcp`.
+    /// Whether some agent connects by itself.
     is_direct: bool,
+    /// Whether some agent goes through `pack mcp`.
     is_bridged: bool,
     secret_names: Vec<String>,
     /// Why no agent has it, if none does.
@@ -51,9 +53,9 @@ pub fn probe_all(
 ) -> Result<Vec<ServerHealth>> {
     let env = context.env;
     let folder = project.map_or(&env.cwd, |project| &project.root);
-    let mut patients = Vec::new();
+    let mut checks = Vec::new();
     for (scope, used) in state.in_effect(project.map(|project| &project.key)) {
-        let Ok(pack) = Store::new(&env.dirs).load(&used.release) else { continue };
+        let Ok(pack) = context.stored.selected(&used.release) else { continue };
         for (name, server) in &pack.manifest.mcp {
             let capability = CapabilityId::new(Kind::Mcp, name);
             let is_this = |placed: &&Placement| {
@@ -65,13 +67,11 @@ pub fn probe_all(
                 .filter(|placed| matches!(placed.status, Status::Wired { .. }))
                 .collect();
             // An entry that the user has turned into another command is reported as edited, not run.
-            let is_pointer = |words: &&Vec<String>| {
-                words.get(1..3).is_some_and(|words| words == ["mcp", &format!("{}/{name}", used.name())])
-            };
+            let is_pointer = |words: &&Vec<String>| matches!(&words[..], [_, verb, which, ..] if verb == "mcp" && *which == format!("{}/{name}", used.name()));
             let on_disk = wired.iter().filter_map(|placed| placed.command.as_ref()).find(is_pointer);
             let command = on_disk.cloned().unwrap_or(Pointer::new(env, None)?.mcp(used.name(), name, scope.folder()));
             let launch = mcp::resolve(env, state, used, name, folder);
-            patients.push(Patient {
+            checks.push(ServerCheck {
                 pack: used.name().to_owned(),
                 server: name.clone(),
                 is_remote: launch.as_ref().is_ok_and(|launch| matches!(launch.target, Target::Remote(_))),
@@ -90,22 +90,22 @@ pub fn probe_all(
             });
         }
     }
-    Ok(threads::map_on(MAX_AT_ONCE, &patients, |patient| {
-        let (mut probe, fix) = match &patient.launch {
-            Ok((command, secrets)) => patient.judge(mcp::probe(command, folder, limit, secrets)),
+    Ok(threads::map_on(MAX_AT_ONCE, &checks, |check| {
+        let (mut probe, fix) = match &check.launch {
+            Ok((command, secrets)) => check.judge(mcp::probe(command, folder, limit, secrets)),
             Err(error) => (Probe::new(verdict_of(error), error.to_string()), error.hints.first().cloned()),
         };
         probe.warnings.extend(
-            patient
+            check
                 .unwired
                 .iter()
-                .filter(|_| patient.launch.is_ok())
+                .filter(|_| check.launch.is_ok())
                 .map(|reason| format!("no agent has this server: {reason}")),
         );
-        let healthy = patient.is_declined
+        let healthy = check.is_declined
             || probe.verdict == Verdict::Connected
-            || (probe.verdict == Verdict::NeedsLogin && !patient.is_bridged);
-        ServerHealth { pack: patient.pack.clone(), server: patient.server.clone(), probe, healthy, fix }
+            || (probe.verdict == Verdict::NeedsLogin && !check.is_bridged);
+        ServerHealth { pack: check.pack.clone(), server: check.server.clone(), probe, healthy, fix }
     }))
 }
 
@@ -119,7 +119,8 @@ fn verdict_of(error: &Error) -> Verdict {
     }
 }
 
-impl Patient {
+impl ServerCheck {
+    /// The final outcome of `probe`, and what to do about it.
     fn judge(&self, probe: Probe) -> (Probe, Option<String>) {
         if probe.fell_back && self.is_direct {
             let probe = Probe::new(

@@ -1,6 +1,9 @@
 //! The report of a command that changes wiring.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+
+use indexmap::IndexSet;
 
 use super::ui::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Ui, plain};
 use crate::error::Result;
@@ -9,19 +12,21 @@ use crate::install::reconcile::{Action, Change, Drift};
 use crate::install::report::{Failure, PackReport, PackStatus, Report, StoredSecret};
 use crate::install::wiring::{Placement, Status};
 use crate::manifest::{Level, Problems};
-use crate::pack::{Kind, LeftOut};
+use crate::pack::{CapabilityId, Kind, LeftOut};
 use crate::state::consent::Answer;
 use crate::state::secrets::keyring_is_off;
 use crate::sys::{Env, Progress};
 use crate::text;
 
-/// Of each file.
+/// How much of each file's diff is shown.
 const MAX_DIFF_LINES: usize = 200;
 
 pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
     for pack in &report.packs {
         headline(ui, env, pack, report);
-        pack.wiring.iter().filter(|wiring| !wiring.is_empty()).for_each(|wiring| table(ui, env, wiring));
+        if let Some(wiring) = &pack.wiring {
+            table(ui, env, wiring);
+        }
         left_out(ui, &pack.left_out);
         unanswered(ui, pack, report.dry_run);
     }
@@ -31,10 +36,9 @@ pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
             self::change(ui, env, change, report.dry_run);
         }
     }
-    report
-        .team_files
-        .iter()
-        .for_each(|file| ui.line(format!("{} {file}", if report.dry_run { "would update" } else { "Updated" })));
+    for file in &report.team_files {
+        ui.line(format!("{} {file}", if report.dry_run { "would update" } else { "Updated" }));
+    }
     if !report.current.is_empty() {
         ui.line(format!("Up to date: {}", report.current.join(", ")));
     } else if report.changes.iter().all(|change| change.action == Action::Keep)
@@ -46,7 +50,9 @@ pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
     }
     if !report.steps.is_empty() && !report.dry_run {
         ui.out(&[(BOLD, "Left to you:")]);
-        report.steps.iter().for_each(|step| ui.line(format!("  - {step}")));
+        for step in &report.steps {
+            ui.line(format!("  - {step}"));
+        }
     }
     failures(ui, &report.failures);
     ui.finish(report.failures.is_empty(), report)
@@ -75,7 +81,9 @@ pub fn restored(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
 pub fn failures(ui: &Ui, failures: &[Failure]) {
     for Failure { name, error } in failures {
         ui.aside(&[(BAD.bold(), "error: ".to_owned()), plain(format!("{name}: {error}"))]);
-        error.hints.iter().for_each(|hint| ui.hint(hint));
+        for hint in &error.hints {
+            ui.hint(hint);
+        }
     }
 }
 
@@ -92,12 +100,12 @@ pub fn problems(ui: &Ui, problems: &Problems, fatal: &[Level]) {
 }
 
 pub fn left_out(ui: &Ui, parts: &[LeftOut]) {
-    parts.iter().for_each(|part| {
-        ui.out(&[(CAUTION, "left out: ".to_owned()), plain(format!("{}: {}", part.name, part.reason))])
-    });
+    for part in parts.iter() {
+        ui.out(&[(CAUTION, "left out: ".to_owned()), plain(format!("{}: {}", part.name, part.reason))]);
+    }
 }
 
-/// What could do harm comes first, and is never cut short.
+/// Shows what an update changes. What could do harm comes first, and is never cut short.
 pub fn difference(ui: &Ui, Difference { name, from, to, notable, files }: &Difference) {
     ui.out(&[(BOLD, format!("{name} {from} → {to}"))]);
     for change in notable {
@@ -105,11 +113,9 @@ pub fn difference(ui: &Ui, Difference { name, from, to, notable, files }: &Diffe
         if change.before == change.after && !change.after.is_empty() {
             ui.line("      the command is the same, but the pack's files are not");
         }
-        change
-            .before
-            .iter()
-            .filter(|line| !change.after.contains(line))
-            .for_each(|line| ui.out(&[(BAD, format!("    - {}", text::show_blanks(line)))]));
+        for line in change.before.iter().filter(|line| !change.after.contains(line)) {
+            ui.out(&[(BAD, format!("    - {}", text::show_blanks(line)))]);
+        }
         for line in &change.after {
             ui.out(&[if change.before.contains(line) {
                 plain(format!("      {}", text::show_blanks(line)))
@@ -166,52 +172,54 @@ fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
     }
 }
 
-/// CapabilityId × agent, then where things landed and why the others did not.
+/// Shows a table of capabilities by agents, then where things went, and then the notes and the reasons for skipping.
 fn table(ui: &Ui, env: &Env, wiring: &[Placement]) {
-    let first = &wiring[0].capability;
-    let agents: Vec<_> =
-        wiring.iter().take_while(|placed| placed.capability == *first).map(|placed| &placed.agent).collect();
-    let titles: Vec<_> = ["", ""].into_iter().chain(agents.iter().map(|agent| agent.as_str())).collect();
+    let Some(first) = wiring.first() else { return };
+    let agents = wiring.iter().take_while(|placed| placed.capability == first.capability).map(|placed| &*placed.agent);
+    let agents: Vec<_> = agents.collect();
+    let mut footnotes = IndexSet::new();
+    let mut mark = |footnote| format!(" ({})", footnotes.insert_full(footnote).0 + 1);
     let mut rows: Vec<Vec<Cell>> = Vec::new();
-    let mut reasons: Vec<&str> = Vec::new();
-    let mut places: BTreeMap<(Kind, String), Vec<&str>> = BTreeMap::new();
     for placements in wiring.chunks(agents.len()) {
-        let mut row = vec![plain(""), plain(&placements[0].capability)];
-        for placed in placements {
-            let mut mark = |remark| {
-                reasons.extend(Some(remark).filter(|remark| !reasons.contains(remark)));
-                format!(" ({})", 1 + reasons.iter().take_while(|known| **known != remark).count())
-            };
-            row.push(match &placed.status {
-                Status::Wired { path, note } => {
-                    let kind = placed.capability.kind;
-                    let is_own_file = matches!(kind, Kind::Skill | Kind::Subagent | Kind::Command)
-                        && path.file_name().is_some_and(|name| {
-                            name.to_string_lossy().split('.').next() == Some(&placed.capability.name)
-                        });
-                    let place = path.parent().filter(|_| is_own_file).unwrap_or(path);
-                    let in_dispatcher = matches!(kind, Kind::Instructions | Kind::Reflex | Kind::Verification);
-                    let readers =
-                        places.entry((if in_dispatcher { Kind::Hook } else { kind }, env.show(place))).or_default();
-                    readers.extend(Some(placed.agent.as_str()).filter(|agent| !readers.contains(agent)));
-                    (GOOD, format!("wired{}", note.as_deref().map(mark).unwrap_or_default()))
-                }
-                Status::Skipped { reason } => (CAUTION, format!("skipped{}", mark(reason))),
-            });
-        }
-        rows.push(row);
+        let cells = placements.iter().map(|placed| match &placed.status {
+            Status::Wired { note, .. } => (GOOD, format!("wired{}", note.as_ref().map(&mut mark).unwrap_or_default())),
+            Status::Skipped { reason } => (CAUTION, format!("skipped{}", mark(reason))),
+        });
+        rows.push([plain(""), plain(&placements[0].capability)].into_iter().chain(cells).collect());
     }
     ui.line("");
-    ui.table(&titles, &rows);
+    ui.table(&[&["", ""], &agents[..]].concat(), &rows);
     ui.line("");
-    let mut places: Vec<_> = places.into_iter().collect();
-    places.sort_by_key(|((kind, _), readers)| (*kind, readers[0]));
-    let place = |((kind, place), readers): ((Kind, String), Vec<&str>)| {
-        vec![plain(""), (DIM, kind.to_string()), (DIM, readers.join(", ")), plain(place)]
+    ui.table(&[], &places(env, wiring));
+    for (number, footnote) in (1..).zip(footnotes) {
+        ui.out(&[(CAUTION, format!("  ({number}) ")), plain(footnote)]);
+    }
+    ui.line("");
+}
+
+/// One row for each place that a kind of capability went to, with the agents that read it there.
+fn places(env: &Env, wiring: &[Placement]) -> Vec<Vec<Cell>> {
+    let mut readers: BTreeMap<(Kind, &Path), IndexSet<&str>> = BTreeMap::new();
+    for placed in wiring {
+        let Status::Wired { path, .. } = &placed.status else { continue };
+        let CapabilityId { kind, name } = &placed.capability;
+        let place = match kind {
+            // Those that have a file of their own are shown by its folder.
+            Kind::Skill | Kind::Subagent | Kind::Command => {
+                let is_own_file = path.file_prefix().is_some_and(|prefix| prefix == name.as_str());
+                (*kind, path.parent().filter(|_| is_own_file).unwrap_or(path))
+            }
+            Kind::Instructions | Kind::Hook | Kind::Reflex | Kind::Verification => (Kind::Hook, &**path),
+            Kind::Mcp | Kind::Roster | Kind::Catalog | Kind::Dependency => (*kind, &**path),
+        };
+        readers.entry(place).or_default().insert(&placed.agent);
+    }
+    let mut places: Vec<_> = readers.into_iter().map(|((kind, path), agents)| (kind, agents, env.show(path))).collect();
+    places.sort_by_cached_key(|(kind, agents, path)| (*kind, agents.first().copied(), path.clone()));
+    let row = |(kind, agents, path): (Kind, IndexSet<&str>, String)| {
+        vec![plain(""), (DIM, kind.to_string()), (DIM, text::join(agents, ", ")), plain(path)]
     };
-    ui.table(&[], &places.into_iter().map(place).collect::<Vec<_>>());
-    (1..).zip(reasons).for_each(|(number, reason)| ui.out(&[(CAUTION, format!("  ({number}) ")), plain(reason)]));
-    ui.line("");
+    places.into_iter().map(row).collect()
 }
 
 /// Shows what would run, so that someone without a terminal knows what `--yes` would approve.
@@ -242,10 +250,9 @@ fn unanswered(ui: &Ui, pack: &PackReport, dry_run: bool) {
     }
     for item in &items {
         ui.out(&[(CAUTION, "not approved: ".to_owned()), plain(&item.capability)]);
-        item.details
-            .iter()
-            .chain(&item.warnings)
-            .for_each(|detail| ui.line(format!("  {}", text::show_blanks(detail))));
+        for detail in item.details.iter().chain(&item.warnings) {
+            ui.line(format!("  {}", text::show_blanks(detail)));
+        }
     }
     if !items.is_empty() {
         ui.line("");
@@ -260,7 +267,9 @@ pub fn secrets(ui: &Ui, env: &Env, secrets: &[StoredSecret]) {
         });
         format!("The secret `{}` of {} is stored in {place}.", secret.name, secret.pack)
     };
-    secrets.iter().map(line).collect::<std::collections::BTreeSet<_>>().iter().for_each(|line| ui.line(line));
+    for line in secrets.iter().map(line).collect::<std::collections::BTreeSet<_>>().iter() {
+        ui.line(line);
+    }
 }
 
 pub fn change(ui: &Ui, env: &Env, change: &Change, dry_run: bool) {

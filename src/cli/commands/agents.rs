@@ -36,7 +36,9 @@ pub fn run(all: bool, as_markdown: bool, context: &Context<'_>, ui: &Ui) -> Resu
         let cells = rows.iter().map(|row| text::join(row.iter().map(|(_, text)| text), " | "));
         let table = [TITLES.join(" | "), TITLES.map(|_| "---").join(" | ")].into_iter().chain(cells);
         let lines = MARKDOWN_OPENING.lines().map(str::to_owned).chain(table.map(|row| format!("| {row} |")));
-        lines.for_each(|line| ui.verbatim(&[plain(line)]));
+        for line in lines {
+            ui.verbatim(&[plain(line)]);
+        }
     } else if rows.is_empty() {
         ui.line("No agent was found on this machine.");
     } else {

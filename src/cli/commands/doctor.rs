@@ -13,8 +13,12 @@ use crate::text;
 
 pub fn run(args: &Doctor, context: &Context<'_>, ui: &Ui) -> Result<u8> {
     let diagnosis = doctor::examine(context, args.fix, Duration::from_secs(args.timeout))?;
-    diagnosis.refetched.iter().for_each(|release| ui.line(format!("Restored {release} in the store")));
-    diagnosis.fixed.iter().for_each(|change| render::change(ui, context.env, change, false));
+    for release in &diagnosis.refetched {
+        ui.line(format!("Restored {release} in the store"));
+    }
+    for change in &diagnosis.fixed {
+        render::change(ui, context.env, change, false);
+    }
 
     let mut rows = Vec::new();
     for ServerHealth { pack, server, probe, healthy, fix } in &diagnosis.servers {
@@ -38,7 +42,9 @@ pub fn run(args: &Doctor, context: &Context<'_>, ui: &Ui) -> Result<u8> {
     ui.table(&[], &rows);
     let silent = diagnosis.dispatchers.iter().filter(|dispatcher| !dispatcher.healthy).count();
     for findings in diagnosis.problems.chunk_by(|a, b| a.fix == b.fix) {
-        findings.iter().for_each(|finding| ui.out(&[(BAD, "problem: ".to_owned()), plain(&finding.message)]));
+        for finding in findings.iter() {
+            ui.out(&[(BAD, "problem: ".to_owned()), plain(&finding.message)]);
+        }
         ui.out(&[(DIM, format!("  fix: {}", findings[0].fix))]);
     }
     match diagnosis.problems.len() + silent + diagnosis.servers.iter().filter(|server| !server.healthy).count() {

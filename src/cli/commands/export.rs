@@ -21,7 +21,9 @@ pub fn run(args: &Export, context: &Context<'_>, ui: &Ui) -> Result<u8> {
             export::plugin(&subject.pack, args.format, &env.resolve(out))?
         }
     };
-    written.paths.iter().for_each(|path| ui.line(format!("Wrote {}", env.show(path))));
+    for path in &written.paths {
+        ui.line(format!("Wrote {}", env.show(path)));
+    }
     render::left_out(ui, &written.left_out);
     ui.finish(true, &written)
 }

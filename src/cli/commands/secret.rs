@@ -57,7 +57,9 @@ pub fn run(command: args::Secret, context: &Context<'_>, ui: &Ui) -> Result<u8> 
         args::Secret::Remove { pack, name } => {
             let (pack, name) = split(&pack, name.as_deref());
             let removed = secret::remove(context, pack, name)?;
-            removed.iter().for_each(|name| ui.line(format!("Deleted the secret `{name}` of {pack}")));
+            for name in removed.iter() {
+                ui.line(format!("Deleted the secret `{name}` of {pack}"));
+            }
             ui.finish(true, &json!({ "removed": removed }))
         }
     }

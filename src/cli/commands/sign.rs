@@ -23,8 +23,12 @@ pub fn run(args: &Signing, label: Option<Name>, env: &Env, ui: &Ui) -> Result<u8
 /// Shows the warnings, and prints the `--json` document that `build` shares.
 pub fn finish(signed: &Signed, bundle: Option<&Path>, ui: &Ui) -> Result<u8> {
     let Signed { pack, seal, warnings, dropped } = signed;
-    warnings.0.iter().for_each(|warning| ui.warn(&warning.to_string()));
-    dropped.iter().for_each(|path| ui.warn(&format!("`{path}` was made over other content, and is dropped")));
+    for warning in &warnings.0 {
+        ui.warn(&warning.to_string());
+    }
+    for path in dropped.iter() {
+        ui.warn(&format!("`{path}` was made over other content, and is dropped"));
+    }
     let document = json!({
         "name": pack.name, "version": pack.version, "digest": seal.digest(), "signer": seal.signer().fingerprint(),
         "files": seal.sum().files.len(), "bundle": bundle,

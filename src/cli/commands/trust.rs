@@ -13,9 +13,9 @@ pub fn run(command: Trust, context: &Context<'_>, ui: &Ui) -> Result<u8> {
     match command {
         Trust::Add { name, key, packs } => {
             let trusted = trust::add(context, &name, &key.join(" "), &packs)?;
-            trusted.iter().for_each(|trusted| {
-                ui.line(format!("Trusting {name} ({}) for {}", trusted.key.fingerprint(), reach(trusted)))
-            });
+            for trusted in trusted.iter() {
+                ui.line(format!("Trusting {name} ({}) for {}", trusted.key.fingerprint(), reach(trusted)));
+            }
             let mut document = trusted.first().map(describe).unwrap_or_default();
             document["keys"] = trusted.iter().map(describe).collect();
             ui.finish(true, &document)
@@ -23,12 +23,16 @@ pub fn run(command: Trust, context: &Context<'_>, ui: &Ui) -> Result<u8> {
         Trust::List => list(context, ui),
         Trust::Remove { which } => {
             let fingerprints = trust::remove(context, &which)?;
-            fingerprints.iter().for_each(|fingerprint| ui.line(format!("No longer trusting {fingerprint}")));
+            for fingerprint in fingerprints.iter() {
+                ui.line(format!("No longer trusting {fingerprint}"));
+            }
             ui.finish(true, &json!({ "removed": fingerprints }))
         }
         Trust::Revoke { which } => {
             let (fingerprints, packs) = trust::revoke(context, &which)?;
-            fingerprints.iter().for_each(|fingerprint| ui.line(format!("Revoked {fingerprint}")));
+            for fingerprint in fingerprints.iter() {
+                ui.line(format!("Revoked {fingerprint}"));
+            }
             for pack in &packs {
                 let place =
                     pack.project.as_ref().map_or("globally".to_owned(), |project| format!("in {}", project.display()));

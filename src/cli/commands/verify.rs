@@ -21,7 +21,9 @@ pub fn run(is_final: bool, context: &Context<'_>, ui: &Ui) -> Result<u8> {
         if outcome.passed {
             ui.out(&[(GOOD, "passed: ".to_owned()), plain(outcome.line())]);
         } else {
-            outcome.output.lines().for_each(|line| ui.line(line.replace('\t', "    ")));
+            for line in outcome.output.lines() {
+                ui.line(line.replace('\t', "    "));
+            }
             ui.out(&[(BAD, "failed: ".to_owned()), plain(format!("{} {}", outcome.line(), outcome.status))]);
         }
         outcomes.push(outcome);

@@ -9,6 +9,7 @@ mod exact_removal;
 mod faults;
 mod guardrails;
 mod hook_scripts;
+mod import_circles;
 mod instructions;
 mod interruptions;
 mod launcher;

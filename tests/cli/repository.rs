@@ -28,7 +28,7 @@ const LAYERS: [&str; 25] = [
 ];
 
 /// Each module with the lines of its code, less comments and tests.
-fn modules() -> Vec<(String, PathBuf, Vec<String>)> {
+pub fn modules() -> Vec<(String, PathBuf, Vec<String>)> {
     let files =
         walkdir::WalkDir::new(root().join("src")).min_depth(2).into_iter().map(|entry| entry.unwrap().into_path());
     let read = |path: PathBuf| {
@@ -70,7 +70,7 @@ fn a_module_uses_only_those_below_it() {
 
 #[test]
 fn only_adapters_and_importers_know_an_agent_by_name() {
-    let id = regex::Regex::new(r#""(claude|codex|gemini|opencode|copilot)"|Dialect::[A-Z]"#).unwrap();
+    let id = regex::Regex::new(r#""(claude|codex|gemini|opencode|copilot|cursor)"|Dialect::[A-Z]"#).unwrap();
     for (_, file, lines) in modules().into_iter().filter(|(module, ..)| !["adapters", "import"].contains(&&**module)) {
         // `--format claude` names a kind of plugin.
         let named = lines.iter().find(|line| id.is_match(line) && !line.contains("-plugin"));
@@ -86,4 +86,14 @@ fn only_the_command_line_talks_to_a_person() {
             .find(|line| ["println!", "anstream::", "indicatif::", "clap::"].iter().any(|way| line.contains(way)));
         assert_eq!(talking, None, "{}", file.display());
     }
+}
+
+/// Address randomisation covers a program's own code only if it is position independent.
+#[test]
+#[cfg(target_os = "linux")]
+fn the_binary_is_position_independent() {
+    const SHARED_OBJECT: u16 = 3;
+    let mut header = [0; 18];
+    std::io::Read::read_exact(&mut std::fs::File::open(PACK).unwrap(), &mut header).unwrap();
+    assert_eq!(u16::from_ne_bytes([header[16], header[17]]), SHARED_OBJECT);
 }

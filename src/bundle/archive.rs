@@ -8,15 +8,21 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::listing::unsafe_path;
-use super::{Entry, Kind, Listing, MAX_FILES, Origin, Tree, too_many_files};
+use super::{FileKind, ListedFile, Listing, MAX_FILES, Origin, Tree, too_many_files};
 use crate::error::{Code, Error, Result};
 use crate::threads::locked;
 
+/// The mark of the record that ends a zip.
 const END_RECORD: &[u8] = b"PK\x05\x06";
 const END_RECORD_BYTES: usize = 22;
+/// Offsets in that record.
+const ENTRY_COUNT_AT: usize = 10;
+const COMMENT_LENGTH_AT: usize = 20;
+/// The bits of a Unix mode that give the type of file.
 const TYPE_MASK: u32 = 0o170_000;
 const REGULAR: u32 = 0o100_000;
 
+/// An open zip. A file's handle is its index.
 struct Archive(Mutex<ZipArchive<BufReader<fs_err::File>>>);
 
 impl Origin for Archive {
@@ -65,10 +71,10 @@ pub fn open(path: &Path) -> Result<Listing> {
             return Err(unsafe_path(&path, "is encrypted"));
         }
         let kind = match mode & TYPE_MASK {
-            0 | REGULAR => Kind::File { handle, size: entry.size(), executable: mode & 0o100 != 0 },
-            _ => Kind::Special,
+            0 | REGULAR => FileKind::File { handle, size: entry.size(), executable: mode & 0o100 != 0 },
+            _ => FileKind::Special,
         };
-        entries.push(Entry { path, kind });
+        entries.push(ListedFile { path, kind });
     }
     Listing::new(entries, Arc::new(Archive(Mutex::new(archive))))
 }
@@ -81,12 +87,13 @@ fn stated_count(file: &mut fs_err::File) -> Result<Option<usize>> {
     file.read_to_end(&mut tail)?;
     let number = |at: usize| usize::from(u16::from_le_bytes([tail[at], tail[at + 1]]));
     let mut starts = (0..(tail.len() + 1).saturating_sub(END_RECORD_BYTES)).rev();
-    let start =
-        starts.find(|&at| tail[at..].starts_with(END_RECORD) && at + END_RECORD_BYTES + number(at + 20) == tail.len());
-    Ok(start.map(|at| number(at + 10)))
+    let start = starts.find(|&at| {
+        tail[at..].starts_with(END_RECORD) && at + END_RECORD_BYTES + number(at + COMMENT_LENGTH_AT) == tail.len()
+    });
+    Ok(start.map(|at| number(at + ENTRY_COUNT_AT)))
 }
 
-/// Writes `tree` with nothing of this machine or this moment in it, so that builds repeat.
+/// Writes `tree` as a zip with no times or owners, so that the same files always give the same bytes.
 pub fn write(tree: &Tree, out: impl Write + Seek) -> Result<()> {
     let mut zip = ZipWriter::new(BufWriter::new(out));
     for (path, file) in &tree.files {

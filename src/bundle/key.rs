@@ -23,7 +23,7 @@ impl PublicKey {
         Self::decode(text)?.checked()
     }
 
-    /// Leaves out the curve arithmetic, for keys that were checked when they were stored.
+    /// Like `parse`, but without the slow check for a weak key. For keys that were checked when they were stored.
     fn decode(text: &str) -> Result<Self, String> {
         let words: Vec<_> = text.split_whitespace().take(8).collect();
         let is_key_type = |word: &&str| ["ssh-", "ecdsa-", "sk-"].iter().any(|prefix| word.starts_with(prefix));
@@ -33,22 +33,22 @@ impl PublicKey {
             None if text.contains("PRIVATE KEY") => return Err("this is a private key; give its `.pub` file".into()),
             None => words.first(),
         };
-        let bytes = encoded.and_then(|encoded| STANDARD.decode(encoded).ok()).unwrap_or_default();
+        let not_a_key = "this is not an ed25519 public key (`ssh-ed25519 AAAA…`, or its base64)";
+        let bytes = encoded.and_then(|encoded| STANDARD.decode(encoded).ok()).ok_or(not_a_key)?;
         let raw = bytes.strip_prefix(WIRE_PREFIX).unwrap_or(&bytes);
-        raw.try_into()
-            .map(Self)
-            .map_err(|_| "this is not an ed25519 public key (`ssh-ed25519 AAAA…`, or its base64)".into())
+        raw.try_into().map(Self).map_err(|_| not_a_key.into())
     }
 
     pub(super) fn from_ssh(key: &KeyData) -> Result<Self, String> {
         Self(key.ed25519().ok_or_else(|| unsupported(key.algorithm().as_str()))?.0).checked()
     }
 
+    /// Refuses a key that is weak or is not on the curve.
     fn checked(self) -> Result<Self, String> {
         self.verifier().map(|_| self)
     }
 
-    pub(super) fn verifier(&self) -> Result<ed25519_dalek::VerifyingKey, String> {
+    fn verifier(&self) -> Result<ed25519_dalek::VerifyingKey, String> {
         let key = ed25519_dalek::VerifyingKey::from_bytes(&self.0).ok().filter(|key| !key.is_weak());
         key.ok_or_else(|| "this key is weak: anyone could sign with it".into())
     }
@@ -61,7 +61,7 @@ impl PublicKey {
             .map_err(mismatch)
     }
 
-    /// As `ssh-keygen -l` prints it: `SHA256:…`.
+    /// Its fingerprint, as `ssh-keygen -l` prints it: `SHA256:…`.
     pub fn fingerprint(&self) -> String {
         KeyData::Ed25519(Ed25519PublicKey(self.0)).fingerprint(ssh_key::HashAlg::Sha256).to_string()
     }
@@ -72,7 +72,7 @@ impl PublicKey {
     }
 }
 
-pub(super) fn unsupported(key_type: &str) -> String {
+fn unsupported(key_type: &str) -> String {
     format!("`{key_type}` keys are not supported; packs are signed with ed25519")
 }
 

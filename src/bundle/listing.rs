@@ -11,8 +11,9 @@ pub const MAX_FILES: usize = 50_000;
 pub const MAX_TOTAL_BYTES: u64 = 512 << 20;
 const MAX_LINK_HOPS: usize = 16;
 
-/// Where the content of a listing's files comes from.
+/// Where the content of a listing's files comes from: a folder, a zip, git's objects.
 pub trait Origin: Send + Sync {
+    /// Writes the content of the file that was listed with `handle`.
     fn copy(&self, handle: usize, out: &mut dyn Write) -> Result<()>;
 }
 
@@ -22,30 +23,43 @@ impl Origin for Vec<Vec<u8>> {
     }
 }
 
+/// One path in a source, not yet checked.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct ListedFile {
     pub path: String,
-    pub kind: Kind,
+    pub kind: FileKind,
 }
 
+/// What is at a listed path.
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum FileKind {
     File {
+        /// What the `Origin` knows it by.
         handle: usize,
         size: u64,
         executable: bool,
     },
+    /// A symlink, with its target.
     Link(String),
     /// A device, pipe or socket.
     Special,
 }
 
+/// A file for `Listing::in_memory`.
+pub struct MemoryFile {
+    pub path: String,
+    pub bytes: Vec<u8>,
+    pub executable: bool,
+}
+
+/// The paths in a source, and the means to read them.
 #[derive(Clone)]
 pub struct Listing {
-    pub entries: BTreeMap<String, Kind>,
+    pub entries: BTreeMap<String, FileKind>,
     pub origin: Arc<dyn Origin>,
 }
 
+/// The error for a path that no pack may have.
 pub fn unsafe_path(path: &str, why: &str) -> Error {
     Error::new(Code::UnsafeContent, format!("`{path}` {why}")).hint("the pack's author must rename or remove it")
 }
@@ -56,13 +70,13 @@ pub fn too_many_files() -> Error {
 }
 
 impl Listing {
-    /// Refuses what no honest source holds, whichever of its files are wanted.
-    pub fn new(listed: Vec<Entry>, origin: Arc<dyn Origin>) -> Result<Self> {
+    /// Lists the entries. Paths that escape or repeat are refused, even among files that will not be read.
+    pub fn new(listed: Vec<ListedFile>, origin: Arc<dyn Origin>) -> Result<Self> {
         if listed.len() > MAX_FILES {
             return Err(too_many_files());
         }
         let mut entries = BTreeMap::new();
-        for Entry { path, kind } in listed {
+        for ListedFile { path, kind } in listed {
             if RelPath::escapes(&path) {
                 return Err(unsafe_path(&path, "leads out of the pack"));
             }
@@ -71,20 +85,24 @@ impl Listing {
             }
         }
         let listing = Self { entries, origin };
-        for (path, _) in listing.entries.iter().filter(|(_, kind)| matches!(kind, Kind::Link(_))) {
+        for (path, _) in listing.entries.iter().filter(|(_, kind)| matches!(kind, FileKind::Link(_))) {
             listing.resolve(path)?;
         }
         Ok(listing)
     }
 
-    /// Each file is its path, its content and whether it is executable.
-    pub fn in_memory(files: Vec<(String, Vec<u8>, bool)>) -> Result<Self> {
-        let entry = |(handle, (path, bytes, executable)): (usize, &(String, Vec<u8>, bool))| Entry {
-            path: path.clone(),
-            kind: Kind::File { handle, size: bytes.len() as u64, executable: *executable },
-        };
-        let entries = files.iter().enumerate().map(entry).collect();
-        Self::new(entries, Arc::new(files.into_iter().map(|(_, bytes, _)| bytes).collect::<Vec<_>>()))
+    /// Lists files that are already in memory.
+    pub fn in_memory(files: Vec<MemoryFile>) -> Result<Self> {
+        let (mut entries, mut contents) = (Vec::new(), Vec::new());
+        for (handle, MemoryFile { path, bytes, executable }) in files.into_iter().enumerate() {
+            entries.push(ListedFile { path, kind: FileKind::File { handle, size: bytes.len() as u64, executable } });
+            contents.push(bytes);
+        }
+        Self::new(entries, Arc::new(contents))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.entries.keys().map(String::as_str)
     }
 
     /// One folder as a listing of its own. A symlink to elsewhere in this one becomes what it names.
@@ -94,11 +112,13 @@ impl Listing {
         if entries.is_empty() {
             return Err(Error::new(Code::NotFound, format!("the source has no folder `{folder}`")));
         }
-        entries.iter_mut().for_each(|entry| _ = entry.path.drain(..prefix.len()));
+        for entry in &mut entries {
+            entry.path.drain(..prefix.len());
+        }
         Self::new(entries, Arc::clone(&self.origin))
     }
 
-    /// Archives that others make hold everything in one folder.
+    /// Steps into the one folder that holds everything, as in most archives that other tools make.
     pub fn without_top_folder(self) -> Result<Self> {
         let top = self.entries.keys().next().and_then(|path| path.split_once('/')).map(|(top, _)| top);
         let holds_all = |top: &&str| {
@@ -114,12 +134,13 @@ impl Listing {
 
     /// One file's content, which nothing has verified.
     pub fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>> {
+        let Some(kind) = self.entries.get(path) else { return Ok(None) };
         let mut found = Vec::new();
-        self.entries.get(path).map(|kind| self.expand(path.to_owned(), path, kind, 0, &mut found)).transpose()?;
+        self.expand(path.to_owned(), path, kind, 0, &mut found)?;
         let mut bytes = Vec::new();
         match found.pop().map(|entry| entry.kind) {
             None => Ok(None),
-            Some(Kind::File { handle, size, .. }) if size <= limit => {
+            Some(FileKind::File { handle, size, .. }) if size <= limit => {
                 self.origin.copy(handle, &mut bytes).map(|()| Some(bytes))
             }
             Some(_) => {
@@ -129,7 +150,7 @@ impl Listing {
     }
 
     /// The entries that `wanted` picks, with each symlink replaced by the files that it names.
-    pub fn flatten(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
+    pub fn flatten(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<ListedFile>> {
         let mut flat = Vec::new();
         for (path, kind) in self.entries.iter().filter(|(path, _)| wanted(path)) {
             self.expand(path.clone(), path, kind, 0, &mut flat)?;
@@ -137,12 +158,20 @@ impl Listing {
         Ok(flat)
     }
 
-    fn expand(&self, shown: String, path: &str, kind: &Kind, depth: usize, flat: &mut Vec<Entry>) -> Result<()> {
+    /// Adds the entry at `path` to `flat` under the name `shown`. For a symlink, it adds what that leads to.
+    fn expand(
+        &self,
+        shown: String,
+        path: &str,
+        kind: &FileKind,
+        depth: usize,
+        flat: &mut Vec<ListedFile>,
+    ) -> Result<()> {
         if flat.len() >= MAX_FILES {
             return Err(too_many_files());
         }
-        if !matches!(kind, Kind::Link(_)) {
-            flat.push(Entry { path: shown, kind: kind.clone() });
+        if !matches!(kind, FileKind::Link(_)) {
+            flat.push(ListedFile { path: shown, kind: kind.clone() });
             return Ok(());
         }
         let target = self.resolve(path)?;
@@ -175,7 +204,7 @@ impl Listing {
                 ".." => _ = reached.pop().ok_or_else(escaping)?,
                 name => reached.push(name),
             }
-            if let Some(Kind::Link(target)) = self.entries.get(&reached.join("/")) {
+            if let Some(FileKind::Link(target)) = self.entries.get(&reached.join("/")) {
                 hops += 1;
                 if hops > MAX_LINK_HOPS {
                     return Err(unsafe_path(link, "is a symlink that loops"));

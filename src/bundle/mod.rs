@@ -4,18 +4,17 @@ pub mod archive;
 mod key;
 mod listing;
 mod path;
+mod seal_files;
 mod signature;
 mod signing_key;
 mod sum;
 mod tree;
 
 pub use key::{MAX_KEY_FILE_BYTES, PublicKey};
-pub use listing::{Entry, Kind, Listing, MAX_FILES, MAX_TOTAL_BYTES, Origin, too_many_files};
+pub use listing::{FileKind, ListedFile, Listing, MAX_FILES, MAX_TOTAL_BYTES, MemoryFile, Origin, too_many_files};
 pub use path::RelPath;
-pub use signature::{
-    ArchiveSignature, MAX_SUM_BYTES, SIGNATURE_FILE, Seal, is_seal_file, is_signature_file, verify_in_namespace,
-    verify_signature,
-};
+pub use seal_files::{SIGNATURE_FILE, SUM_FILE, is_seal_file, is_signature_file};
+pub use signature::{ArchiveSignature, MAX_SUM_BYTES, Seal, verify_in_namespace, verify_signature};
 pub use signing_key::SigningKey;
-pub use sum::{SUM_FILE, Sum};
+pub use sum::Sum;
 pub use tree::{File, Tree};

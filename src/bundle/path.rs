@@ -15,12 +15,13 @@ const MAX_PATH_BYTES: usize = 1024;
 const MAX_PART_BYTES: usize = 255;
 const MAX_DEPTH: usize = 64;
 
+/// A checked path from the top of a pack, with `/` between its parts.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct RelPath(String);
 
 impl RelPath {
-    /// Refuses, and never repairs. The error completes the sentence "`path` …".
+    /// Checks `path` as it is, without repairing it. The error completes the sentence "`path` …".
     pub fn parse(path: &str) -> Result<Self, &'static str> {
         if Self::escapes(path) {
             return Err("leads out of the pack");
@@ -34,7 +35,7 @@ impl RelPath {
         }
     }
 
-    /// A path as a manifest may spell it: `./skills/x/`. The pack's top is the empty string.
+    /// Normalises a path that a manifest spells loosely, such as `./skills/x/`. The pack's top is the empty string.
     pub fn tidy(path: &str) -> Result<String, &'static str> {
         if Self::escapes(path) {
             return Err("leads out of the pack");
@@ -42,6 +43,7 @@ impl RelPath {
         Ok(text::join(path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")), "/"))
     }
 
+    /// Whether `path` is absolute or has a `..` part, on any platform.
     pub fn escapes(path: &str) -> bool {
         path.starts_with(['/', '\\'])
             || path.split(['/', '\\']).any(|part| part == "..")
@@ -57,6 +59,17 @@ impl RelPath {
         Some(parts.join("/"))
     }
 
+    /// The path of `inner` in `folder`, where the empty folder is the top.
+    pub fn join(folder: &str, inner: &str) -> String {
+        if folder.is_empty() { inner.to_owned() } else { format!("{folder}/{inner}") }
+    }
+
+    /// The folders above `path`, outermost first, starting with the top.
+    pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+        let top = (!path.is_empty()).then_some("");
+        top.into_iter().chain(path.match_indices('/').map(|(end, _)| &path[..end]))
+    }
+
     pub fn file_name(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()
     }
@@ -66,20 +79,22 @@ impl RelPath {
         if folder.is_empty() { Some(&self.0) } else { self.0.strip_prefix(folder)?.strip_prefix('/') }
     }
 
-    /// Two spellings that are one name on macOS or Windows, or a name that is both file and folder.
+    /// Finds two spellings that are one name on macOS or Windows, or a name that is both file and folder.
     pub fn find_collision<'a>(paths: impl Iterator<Item = &'a Self>) -> Option<(&'a str, &'a str)> {
         let mut seen: HashMap<String, (&str, bool)> = HashMap::new();
         for path in paths {
             let folders = path.match_indices('/').map(|(end, _)| (&path.0[..end], false));
-            for spelling in folders.chain([(path.0.as_str(), true)]) {
-                let folded = if spelling.0.is_ascii() {
-                    spelling.0.to_ascii_lowercase()
+            for (name, is_file) in folders.chain([(path.0.as_str(), true)]) {
+                let folded = if name.is_ascii() {
+                    name.to_ascii_lowercase()
                 } else {
-                    spelling.0.to_uppercase().to_lowercase().nfc().collect()
+                    name.to_uppercase().to_lowercase().nfc().collect()
                 };
-                match seen.insert(folded, spelling) {
-                    Some(earlier) if earlier != spelling || spelling.1 => return Some((earlier.0, spelling.0)),
-                    _ => {}
+                // Only a folder may be met again, and only in the same spelling.
+                if let Some((earlier, was_file)) = seen.insert(folded, (name, is_file))
+                    && (earlier != name || was_file || is_file)
+                {
+                    return Some((earlier, name));
                 }
             }
         }
@@ -87,6 +102,7 @@ impl RelPath {
     }
 }
 
+/// Why `part` cannot be a file name, if it cannot.
 fn fault_in_part(part: &str) -> Option<&'static str> {
     let stem = part.split('.').next().unwrap_or_default();
     let is_printable = part.bytes().all(|byte| matches!(byte, b' '..=b'~'));

@@ -3,28 +3,18 @@
 use semver::Version;
 use ssh_key::SshSig;
 
-use super::{PublicKey, SUM_FILE, Sum, Tree};
+use super::{PublicKey, SIGNATURE_FILE, SUM_FILE, Sum, Tree, is_signature_file};
 use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
 use crate::sys::Digest;
 use crate::text;
 
-pub const SIGNATURE_FILE: &str = "pack.sig";
+/// The SSHSIG namespace of a pack's signatures, which keeps them from being used for anything else.
 pub(super) const NAMESPACE: &str = "agent-pack";
 const MAX_SIGNATURES: usize = 16;
 const MAX_SIGNATURE_BYTES: u64 = 16 << 10;
 pub const MAX_SUM_BYTES: u64 = 16 << 20;
 const DIFFERENCES_SHOWN: usize = 10;
-
-/// `pack.sig`, or a counter-signature: `pack.LABEL.sig`.
-pub fn is_signature_file(path: &str) -> bool {
-    path.starts_with("pack.") && path.ends_with(".sig") && !path.contains('/')
-}
-
-/// The files that `pack.sum` does not list.
-pub fn is_seal_file(path: &str) -> bool {
-    path == SUM_FILE || is_signature_file(path)
-}
 
 /// Proof that every signature of a pack is good, and that its files are the signed ones.
 ///
@@ -42,13 +32,15 @@ pub struct Seal {
 pub struct ArchiveSignature(PublicKey);
 
 impl ArchiveSignature {
+    /// Checks that `key` made `signature` over `archive`.
     pub fn verify(key: PublicKey, archive: &[u8], signature: &[u8]) -> Result<Self, String> {
         key.verify_raw(archive, signature).map(|()| Self(key))
     }
 }
 
 impl Seal {
-    /// `None` if the tree has no signature.
+    /// Checks the signatures in `tree`, and its files against them. `None` if it has no signature.
+    #[tracing::instrument(name = "verify", level = "debug", skip_all)]
     pub fn verify(tree: &mut Tree) -> Result<Option<Self>> {
         let bad = |message: String| {
             Error::new(Code::BadSignature, message)
@@ -56,6 +48,7 @@ impl Seal {
         };
         let mut signatures: Vec<_> = tree.files.iter().filter(|(path, _)| is_signature_file(path)).collect();
         if signatures.is_empty() {
+            tracing::debug!("found no signature");
             return Ok(None);
         }
         if signatures.len() > MAX_SIGNATURES || signatures.iter().any(|(_, file)| file.size > MAX_SIGNATURE_BYTES) {
@@ -76,20 +69,17 @@ impl Seal {
         let (digest, sum) = (listed.digest, Sum::parse(&message)?);
         if cfg!(not(unix)) {
             // These file systems have no execute bit to compare.
-            tree.files.iter_mut().for_each(|(path, file)| file.executable = sum.executables.contains(path));
+            for (path, file) in &mut tree.files {
+                file.executable = sum.executables.contains(path);
+            }
         }
         let differences = sum.differences(&Sum::of(&sum.name, &sum.version, tree));
         if !differences.is_empty() {
-            let error = Error::new(Code::StaleSignature, "the files do not match the signature");
-            let mut error = differences.iter().take(DIFFERENCES_SHOWN).fold(error, Error::cause);
-            if differences.len() > DIFFERENCES_SHOWN {
-                error = error.cause(format!("and {} more", differences.len() - DIFFERENCES_SHOWN));
-            }
-            return Err(
-                error.hint("the pack was changed after it was signed; its publisher must run `pack sign` again")
-            );
+            return Err(stale(&differences));
         }
-        Ok(Some(Self { sum, digest, signer: signers.remove(0), counter_signers: signers }))
+        let signer = signers.remove(0);
+        tracing::debug!(%digest, signer = %signer.fingerprint(), counter_signers = signers.len(), "verified");
+        Ok(Some(Self { sum, digest, signer, counter_signers: signers }))
     }
 
     /// The seal of a `tree` that was unpacked from a signed archive.
@@ -119,6 +109,16 @@ impl Seal {
     }
 }
 
+/// The error for files that differ from the signed list.
+fn stale(differences: &[String]) -> Error {
+    let error = Error::new(Code::StaleSignature, "the files do not match the signature");
+    let mut error = differences.iter().take(DIFFERENCES_SHOWN).fold(error, Error::cause);
+    if differences.len() > DIFFERENCES_SHOWN {
+        error = error.cause(format!("and {} more", differences.len() - DIFFERENCES_SHOWN));
+    }
+    error.hint("the pack was changed after it was signed; its publisher must run `pack sign` again")
+}
+
 const LINE_END_HINT: &str = "git may have converted line ends in this checkout; add the repository's URL instead";
 
 /// The key that made the SSHSIG `armoured` over `message`.
@@ -126,6 +126,7 @@ pub fn verify_signature(armoured: &[u8], message: &[u8]) -> Result<PublicKey, St
     verify_in_namespace(armoured, message, NAMESPACE)
 }
 
+/// The same for a signature of something other than a pack, such as a registry's index.
 pub fn verify_in_namespace(armoured: &[u8], message: &[u8], namespace: &str) -> Result<PublicKey, String> {
     let signature = parse(armoured).ok_or("it is not an SSH signature")?;
     let key = PublicKey::from_ssh(signature.public_key())?;
@@ -138,13 +139,14 @@ pub fn verify_in_namespace(armoured: &[u8], message: &[u8], namespace: &str) -> 
     Ok(key)
 }
 
-/// Wraps the armour anew first, since it may come at any width and with any line ends.
+/// Reads an armoured SSHSIG. It is wrapped anew first, since it may come at any width and with any line ends.
 fn parse(armoured: &[u8]) -> Option<SshSig> {
     const BEGIN: &str = "-----BEGIN SSH SIGNATURE-----";
+    const LINE_WIDTH: usize = 70;
     const END: &str = "-----END SSH SIGNATURE-----";
     let text = text::decode_lossy(armoured);
     let body: String = text.trim().strip_prefix(BEGIN)?.strip_suffix(END)?.split_whitespace().collect();
-    let lines = text::join(body.as_bytes().chunks(70).map(String::from_utf8_lossy), "\n");
+    let lines = text::join(body.as_bytes().chunks(LINE_WIDTH).map(String::from_utf8_lossy), "\n");
     SshSig::from_pem(format!("{BEGIN}\n{lines}\n{END}\n")).ok().filter(|signature| signature.version() == 1)
 }
 

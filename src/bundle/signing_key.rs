@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::sys::Secret;
 use crate::text;
 
+/// An ed25519 key pair, decrypted.
 pub struct SigningKey {
     private: PrivateKey,
     pub public: PublicKey,
@@ -21,7 +22,7 @@ impl SigningKey {
         Self::new(PrivateKey::new(Ed25519Keypair::from_seed(&seed).into(), comment)?)
     }
 
-    /// `passphrase` is called only if the key has one.
+    /// Reads a private key's file. `passphrase` is called only if the key has one.
     pub fn parse(pem: &str, passphrase: impl FnOnce() -> Result<Secret>) -> Result<Self> {
         let pem = text::strip_bom(pem).trim().replace("\r\n", "\n");
         if pem.starts_with("ssh-") {
@@ -44,6 +45,7 @@ impl SigningKey {
         Ok(Self { private, public })
     }
 
+    /// The text of the key's file, encrypted if there is a passphrase.
     pub fn to_pem(&self, passphrase: Option<&Secret>) -> Result<Secret> {
         let key = match passphrase {
             Some(passphrase) => &self.private.encrypt(&mut ssh_key::getrandom::SysRng, passphrase.expose())?,
@@ -52,11 +54,12 @@ impl SigningKey {
         Ok(Secret::new(key.to_openssh(LineEnding::LF)?.as_str()))
     }
 
-    /// The same bytes that `ssh-keygen -Y sign -n agent-pack` writes.
+    /// Signs a `pack.sum`. The result is what `ssh-keygen -Y sign -n agent-pack` writes.
     pub fn sign(&self, message: &[u8]) -> Result<String> {
         self.sign_in_namespace(message, NAMESPACE)
     }
 
+    /// Signs something other than a pack, such as a registry's index.
     pub fn sign_in_namespace(&self, message: &[u8], namespace: &str) -> Result<String> {
         Ok(self.private.sign(namespace, HashAlg::Sha512, message)?.to_pem(LineEnding::LF)?)
     }

@@ -5,15 +5,15 @@ use std::fmt::Write;
 
 use semver::Version;
 
-use super::{RelPath, Tree, is_seal_file};
+use super::{RelPath, SUM_FILE, Tree, is_seal_file};
 use crate::error::{Code, Error, Result};
 use crate::files::stored;
 use crate::manifest::Name;
 use crate::sys::Digest;
 
-pub const SUM_FILE: &str = "pack.sum";
 const FORMAT: u32 = 1;
 
+/// The content of `pack.sum`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sum {
     pub name: Name,
@@ -25,6 +25,7 @@ pub struct Sum {
 }
 
 impl Sum {
+    /// The list of the files in `tree`.
     pub fn of(name: &Name, version: &Version, tree: &Tree) -> Self {
         let files = || tree.files.iter().filter(|(path, _)| !is_seal_file(path));
         Self {
@@ -36,6 +37,7 @@ impl Sum {
         }
     }
 
+    /// The file's text. A pack's digest is the SHA-256 of this.
     pub fn render(&self) -> String {
         let mut text = format!("# agent-pack {FORMAT} {} {}\n", self.name, self.version);
         if let Some(successor) = &self.successor {
@@ -50,8 +52,9 @@ impl Sum {
         text
     }
 
+    /// Reads the file. It is signed byte for byte, so only what `render` writes is accepted.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let fault = |line: usize, why: &str| Error::new(Code::BadSignature, format!("{SUM_FILE}:{line}: {why}"));
+        let fault = |line: usize, why: &str| Error::at(Code::BadSignature, SUM_FILE, line, why);
         let text = std::str::from_utf8(bytes).map_err(|_| fault(1, "this is not UTF-8 text"))?;
         let mut lines = (1..).zip(text.split_terminator('\n'));
         let header: Vec<_> = lines.next().map(|(_, line)| line.splitn(6, ' ').collect()).unwrap_or_default();

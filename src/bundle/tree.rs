@@ -10,15 +10,17 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::RelPath;
-use super::listing::{Entry, Kind, MAX_TOTAL_BYTES, Origin, unsafe_path};
+use super::listing::{FileKind, ListedFile, MAX_TOTAL_BYTES, Origin, unsafe_path};
 use crate::error::{Code, Context, Error, Result};
+use crate::manifest::{self, Level, Problems};
 use crate::sys::Digest;
 use crate::sys::digest::Hashing;
-use crate::{files, threads};
+use crate::{files, text, threads};
 
 /// How much of a pack stays in memory after hashing. The rest is read, and hashed, again.
 const MEMORY_BUDGET: u64 = 24 << 20;
 
+/// One file of a pack.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct File {
     pub digest: Digest,
@@ -29,12 +31,16 @@ pub struct File {
     content: Content,
 }
 
+/// Where a file's bytes are.
 #[derive(Clone, Default)]
 enum Content {
+    /// Not known until `Tree::locate_in`, as in a tree that was just deserialised.
     #[default]
     Unknown,
     Memory(Arc<Vec<u8>>),
+    /// Still in the source, under this handle.
     Origin(Arc<dyn Origin>, usize),
+    /// In the store.
     Disk(PathBuf),
 }
 
@@ -45,6 +51,7 @@ impl File {
         Self { digest, size: size as u64, executable: false, content: Content::Memory(Arc::new(bytes)) }
     }
 
+    /// Writes the content to `out`, and fails if it no longer matches the digest.
     pub fn copy_to(&self, out: &mut dyn Write) -> Result<()> {
         let mut hashing = Hashing::up_to(self.size, &mut *out);
         let changed = match &self.content {
@@ -94,6 +101,7 @@ impl File {
     }
 }
 
+/// A pack's files, by path.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Tree {
@@ -102,45 +110,13 @@ pub struct Tree {
 
 impl Tree {
     /// Checks every name and the stated sizes, and only then reads and hashes the files.
-    pub fn load(entries: Vec<Entry>, origin: &Arc<dyn Origin>) -> Result<Self> {
-        let mut total: u64 = 0;
-        let mut kept = 0;
-        let mut files = Vec::new();
-        for entry in entries {
-            let path = RelPath::parse(&entry.path).map_err(|why| unsafe_path(&entry.path, why))?;
-            let Kind::File { handle, size, executable } = entry.kind else {
-                return Err(unsafe_path(&path, "is not a regular file"));
-            };
-            total = total.saturating_add(size);
-            let is_kept = size <= MEMORY_BUDGET - kept;
-            kept += if is_kept { size } else { 0 };
-            files.push((path, handle, size, executable, is_kept));
-        }
-        if total > MAX_TOTAL_BYTES {
-            let message = format!(
-                "the files add up to {} MiB, and the limit for a pack is {} MiB",
-                total >> 20,
-                MAX_TOTAL_BYTES >> 20
-            );
-            return Err(Error::new(Code::TooLarge, message).hint("if the pack is in a subfolder, name that folder"));
-        }
-        if let Some((first, second)) = RelPath::find_collision(files.iter().map(|file| &file.0)) {
-            return Err(unsafe_path(
-                second,
-                &format!("collides with `{first}`: they are one name on macOS and Windows"),
-            ));
-        }
-        let loaded = threads::map(&files, |(path, handle, size, executable, is_kept)| {
-            let (mut bytes, mut sink) =
-                (Vec::with_capacity(if *is_kept { *size as usize } else { 0 }), std::io::sink());
-            let mut hashing = Hashing::up_to(*size, if *is_kept { &mut bytes as &mut dyn Write } else { &mut sink });
-            origin.copy(*handle, &mut hashing).context(|| format!("cannot read `{path}`"))?;
-            let (size, digest) = (hashing.written, hashing.finish());
-            let content =
-                if *is_kept { Content::Memory(Arc::new(bytes)) } else { Content::Origin(Arc::clone(origin), *handle) };
-            Ok((path.clone(), File { digest, size, executable: *executable, content }))
-        });
-        Ok(Self { files: loaded.into_iter().collect::<Result<_>>()? })
+    #[tracing::instrument(name = "hash", level = "debug", skip_all)]
+    pub fn load(entries: Vec<ListedFile>, origin: &Arc<dyn Origin>) -> Result<Self> {
+        let unread = check_entries(entries)?;
+        let loaded = threads::map(&unread, |file| Ok((file.path.clone(), file.hash(origin)?)));
+        let tree = Self { files: loaded.into_iter().collect::<Result<_>>()? };
+        tracing::debug!(files = tree.files.len(), bytes = tree.total_bytes(), "hashed");
+        Ok(tree)
     }
 
     /// Tells a tree that was read from an index where its files are.
@@ -154,6 +130,7 @@ impl Tree {
         self.files.get(path)
     }
 
+    /// The content of a file that must be there, and be at most `limit` bytes.
     pub fn read_up_to(&self, path: &str, limit: u64) -> Result<Vec<u8>> {
         match self.get(path) {
             Some(file) if file.size > limit => Err(files::too_large(path.as_ref(), limit).into()),
@@ -162,14 +139,102 @@ impl Tree {
         }
     }
 
+    /// The text of a file that we parse. `None` if it is not there, or with the reason among `problems` if it is
+    /// too large or is not text.
+    pub fn read_text(&self, path: &str, problems: &mut Problems) -> Result<Option<String>> {
+        let Some(file) = self.get(path) else { return Ok(None) };
+        if file.size > manifest::MAX_BYTES {
+            problems.add(Level::Error, path, 1, "the file is over the limit of 1 MiB");
+            return Ok(None);
+        }
+        Ok(match text::decode(path, &file.bytes()?) {
+            Ok(text) if text.contains('\n') => Some(text.into_owned()),
+            // Old Macs ended lines with a carriage return alone.
+            Ok(text) => Some(text.replace('\r', "\n")),
+            Err(error) => {
+                problems.adopt(Level::Error, path, &error);
+                None
+            }
+        })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.keys().map(|path| &**path)
+    }
+
+    /// Whether there is a file or a folder at `path`.
+    pub fn contains(&self, path: &str) -> bool {
+        self.get(path).is_some() || self.below(path).next().is_some()
+    }
+
+    /// The files whose paths start with `prefix`.
+    pub fn starting_with(&self, prefix: String) -> impl Iterator<Item = (&str, &File)> {
+        let from = self.files.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        from.map(|(path, file)| (&**path, file)).take_while(move |(path, _)| path.starts_with(&prefix))
+    }
+
     /// The files below `folder`, by their paths from it.
-    pub fn below<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a File)> {
-        let from = self.files.range::<str, _>((Bound::Included(folder), Bound::Unbounded));
-        from.take_while(move |(path, _)| path.starts_with(folder))
-            .filter_map(move |(path, file)| Some((path.below(folder)?, file)))
+    pub fn below<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, &'a File)> + use<'a> {
+        let prefix = RelPath::join(folder, "");
+        let length = prefix.len();
+        self.starting_with(prefix).map(move |(path, file)| (&path[length..], file))
     }
 
     pub fn total_bytes(&self) -> u64 {
         self.files.values().map(|file| file.size).sum()
+    }
+}
+
+/// A listed file whose name and stated size have been checked.
+struct UnreadFile {
+    path: RelPath,
+    handle: usize,
+    size: u64,
+    executable: bool,
+    stays_in_memory: bool,
+}
+
+/// Refuses names that are unsafe or collide, anything but regular files, and a pack that is too large.
+fn check_entries(entries: Vec<ListedFile>) -> Result<Vec<UnreadFile>> {
+    let mut total: u64 = 0;
+    let mut budget = MEMORY_BUDGET;
+    let mut files = Vec::new();
+    for entry in entries {
+        let path = RelPath::parse(&entry.path).map_err(|why| unsafe_path(&entry.path, why))?;
+        let FileKind::File { handle, size, executable } = entry.kind else {
+            return Err(unsafe_path(&path, "is not a regular file"));
+        };
+        total = total.saturating_add(size);
+        let stays_in_memory = size <= budget;
+        if stays_in_memory {
+            budget -= size;
+        }
+        files.push(UnreadFile { path, handle, size, executable, stays_in_memory });
+    }
+    if total > MAX_TOTAL_BYTES {
+        let (total, limit) = (total >> 20, MAX_TOTAL_BYTES >> 20);
+        let message = format!("the files add up to {total} MiB, and the limit for a pack is {limit} MiB");
+        return Err(Error::new(Code::TooLarge, message).hint("if the pack is in a subfolder, name that folder"));
+    }
+    if let Some((first, second)) = RelPath::find_collision(files.iter().map(|file| &file.path)) {
+        return Err(unsafe_path(second, &format!("collides with `{first}`: they are one name on macOS and Windows")));
+    }
+    Ok(files)
+}
+
+impl UnreadFile {
+    fn hash(&self, origin: &Arc<dyn Origin>) -> Result<File> {
+        let mut bytes = Vec::with_capacity(if self.stays_in_memory { self.size as usize } else { 0 });
+        let out: &mut dyn Write = if self.stays_in_memory { &mut bytes } else { &mut std::io::sink() };
+        let mut hashing = Hashing::up_to(self.size, out);
+        origin.copy(self.handle, &mut hashing).context(|| format!("cannot read `{}`", self.path))?;
+        let (size, digest) = (hashing.written, hashing.finish());
+        tracing::trace!(path = %self.path, size, %digest, "hashed");
+        let content = if self.stays_in_memory {
+            Content::Memory(Arc::new(bytes))
+        } else {
+            Content::Origin(Arc::clone(origin), self.handle)
+        };
+        Ok(File { digest, size, executable: self.executable, content })
     }
 }

@@ -6,22 +6,25 @@ use semver::Version;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::skill_folders;
+use super::{skill, skill_folders};
 use crate::bundle::{RelPath, Tree};
 use crate::error::{Code, Error, Result};
-use crate::manifest::{self, Level, Manifest, Name, Problems, Server, Verification};
-use crate::pack::{Format, LeftOut, Pack, Skill, read_text};
+use crate::manifest::{self, Level, Manifest, Name, Problems, Server, Verification, template};
+use crate::pack::{Format, LeftOut, Pack};
 use crate::text;
 
+/// `manifest.toml`, which has a table for each product.
 #[derive(Deserialize)]
-struct Written {
+struct AivyxManifest {
     format: Option<u32>,
     name: String,
     version: Version,
     coder: Option<Coder>,
+    /// The table for the personal assistant.
     pa: Option<toml::Table>,
 }
 
+/// The table for the coding agent. Its values are paths in the pack.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Coder {
@@ -34,14 +37,15 @@ struct Coder {
     settings: Option<String>,
 }
 
+/// The file that `coder.mcp` names.
 #[derive(Deserialize)]
-struct Servers {
+struct ServersFile {
     #[serde(default)]
-    servers: Vec<Program>,
+    servers: Vec<ListedServer>,
 }
 
 #[derive(Deserialize)]
-struct Program {
+struct ListedServer {
     name: String,
     command: String,
     #[serde(default)]
@@ -50,9 +54,10 @@ struct Program {
     env: BTreeMap<String, String>,
 }
 
+/// The file that `coder.settings` names.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Settings {
+struct SettingsFile {
     verification: Option<Verification>,
 }
 
@@ -61,15 +66,16 @@ fn invalid(path: &str, line: usize, why: &str) -> Error {
 }
 
 fn read_toml<T: DeserializeOwned>(tree: &Tree, path: &str, problems: &mut Problems) -> Result<T> {
-    let text = read_text(tree, path, problems)?.ok_or_else(|| invalid(path, 1, "it is missing, or is not text"))?;
+    let text = tree.read_text(path, problems)?.ok_or_else(|| invalid(path, 1, "it is missing, or is not text"))?;
     toml::from_str(&text).map_err(|error| {
         invalid(path, text::line_at(&text, error.span().map_or(0, |span| span.start)), error.message())
     })
 }
 
+/// Reads an aivyx pack of format 2.
 pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
     let file = Format::Aivyx.manifest();
-    let written: Written = read_toml(&tree, file, problems)?;
+    let written: AivyxManifest = read_toml(&tree, file, problems)?;
     if written.format != Some(2) {
         return Err(invalid(
             file,
@@ -77,51 +83,65 @@ pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
             "only `format = 2` holds configuration; earlier packs hold programs for another product",
         ));
     }
-    let name = Name::slug(&written.name).ok_or_else(super::nameless)?;
+    let name = Name::slug(&written.name).ok_or_else(super::no_name)?;
     let manifest =
         Manifest { name: name.to_string(), version: Some(written.version.to_string()), ..Manifest::default() };
     let mut pack = Pack::new(Format::Aivyx, name, written.version, manifest, tree);
-    pack.left_out.extend(
-        written.pa.map(|_| LeftOut { name: "the product `pa`".into(), reason: "it is no coding agent".into() }),
-    );
-    let Some(coder) = written.coder else { return super::refuse_empty(pack) };
-    let tree = &pack.tree;
-    let path = |written: &String| {
-        let path = RelPath::tidy(written).map_err(|why| invalid(file, 1, &format!("`{written}` {why}")))?;
-        let is_there = tree.get(&path).is_some() || tree.below(&path).next().is_some();
-        is_there.then_some(path).ok_or_else(|| invalid(file, 1, &format!("`{written}` is not in the pack")))
-    };
-    let [skills, roster, mcp, settings] =
-        [&coder.skills, &coder.roster, &coder.mcp, &coder.settings].map(|given| given.as_ref().map(path).transpose());
-    pack.instructions = Some(path(&coder.agents_file)?);
-    read_text(tree, &coder.agents_file, problems)?;
-    pack.manifest.roster = roster?;
-    if let Some(folder) = skills? {
-        for folder in
-            skill_folders::find(tree.files.keys().filter(|path| path.below(&folder).is_some()).map(|path| &**path))
-        {
-            pack.skills.extend(Skill::read(tree, folder, None, problems)?);
+    if written.pa.is_some() {
+        pack.left_out.push(LeftOut { name: "the product `pa`".into(), reason: "it is no coding agent".into() });
+    }
+    if let Some(coder) = &written.coder {
+        read_coder(&mut pack, coder, problems)?;
+    }
+    super::refuse_empty(pack)
+}
+
+fn read_coder(pack: &mut Pack, coder: &Coder, problems: &mut Problems) -> Result<()> {
+    let instructions = locate(&pack.tree, &coder.agents_file)?;
+    // Reading it reports a file that is too large or is not text.
+    pack.tree.read_text(&instructions, problems)?;
+    pack.instructions = Some(instructions);
+    if let Some(written) = &coder.roster {
+        pack.manifest.roster = Some(locate(&pack.tree, written)?);
+    }
+    if let Some(written) = &coder.skills {
+        let prefix = RelPath::join(&locate(&pack.tree, written)?, "");
+        for folder in skill_folders::find(pack.tree.starting_with(prefix).map(|(path, _)| path)) {
+            pack.skills.extend(skill::read(&pack.tree, folder, None, problems)?);
         }
     }
-    if let Some(path) = mcp? {
-        let literal = |text: String| text.replace("${", "$${");
-        for Program { name, command, args, env } in read_toml::<Servers>(tree, &path, problems)?.servers {
-            let (args, env) = (
-                args.into_iter().map(literal).collect(),
-                env.into_iter().map(|(name, value)| (name, literal(value))).collect(),
-            );
-            let server = Server { command: Some(literal(command)), args, env, ..Server::default() };
-            match manifest::check_server(&pack.manifest, &name, &server) {
-                Ok(()) => _ = pack.manifest.mcp.insert(name, server),
-                Err(reason) => pack.left_out.push(LeftOut { name: format!("mcp {name}"), reason }),
-            }
+    if let Some(written) = &coder.mcp {
+        let file: ServersFile = read_toml(&pack.tree, &locate(&pack.tree, written)?, problems)?;
+        for listed in file.servers {
+            add_server(pack, listed);
         }
     }
-    if let Some(path) = settings? {
-        pack.manifest.verification = read_toml::<Settings>(tree, &path, problems)?.verification;
+    if let Some(written) = &coder.settings {
+        let path = locate(&pack.tree, written)?;
+        pack.manifest.verification = read_toml::<SettingsFile>(&pack.tree, &path, problems)?.verification;
         for (_, fault) in pack.manifest.verification.iter().flat_map(Verification::faults) {
             problems.add(Level::Error, &path, 1, fault);
         }
     }
-    Ok(pack)
+    Ok(())
+}
+
+/// The tidy path of a file or folder that the manifest names.
+fn locate(tree: &Tree, written: &str) -> Result<String> {
+    let fault = |why: &str| invalid(Format::Aivyx.manifest(), 1, &format!("`{written}` {why}"));
+    let path = RelPath::tidy(written).map_err(fault)?;
+    if tree.contains(&path) { Ok(path) } else { Err(fault("is not in the pack")) }
+}
+
+fn add_server(pack: &mut Pack, ListedServer { name, command, args, env }: ListedServer) {
+    let server = Server {
+        command: Some(template::escape(&command)),
+        args: args.iter().map(|word| template::escape(word)).collect(),
+        env: env.into_iter().map(|(name, value)| (name, template::escape(&value))).collect(),
+        ..Server::default()
+    };
+    match manifest::check_server(&pack.manifest, &name, &server) {
+        Ok(()) => _ = pack.manifest.mcp.insert(name, server),
+        Err(reason) => pack.left_out.push(LeftOut { name: format!("mcp {name}"), reason }),
+    }
 }

@@ -1,7 +1,13 @@
 //! From a listing of files, in whatever format, to the one pack model.
+//!
+//! `choices` finds the packs in a source, `load_tree` hashes the files of one, and `read` hands them to the reader of
+//! their format: `native`, `plugin`, `aivyx` or `skill_folders`.
 
 mod aivyx;
 pub mod choices;
+mod detect;
+mod load;
+mod markdown;
 mod native;
 mod plugin;
 mod prompt;
@@ -11,110 +17,88 @@ mod skill_folders;
 
 use semver::Version;
 
+pub use self::detect::formats_in;
+pub use self::load::load_tree;
 pub use self::scan::scan;
-use crate::bundle::{self, File, Listing, RelPath, Seal, Sum, Tree};
+use crate::bundle::{Seal, Sum, Tree};
 use crate::error::{Code, Error, Result};
-use crate::manifest::{self, Level, Manifest, Name, Problems};
-use crate::pack::{Format, Pack, Recipe, read_text};
+use crate::manifest::{Name, Problems};
+use crate::pack::{Capability, Format, Pack, Recipe};
 use crate::sys::{Digest, json};
-
-/// Where a Claude Code plugin with no manifest keeps what is not a skill.
-const PLUGIN_PLACES: [&str; 4] = ["commands/", "agents/", "hooks/hooks.json", ".mcp.json"];
-
-fn looks_like_a_plugin<'a>(mut paths: impl Iterator<Item = &'a str>) -> bool {
-    paths.any(|path| {
-        PLUGIN_PLACES.iter().any(|place| path.starts_with(place)) && (path.ends_with(".md") || path.ends_with(".json"))
-    })
-}
-
-/// Reads and hashes the files that make up the pack.
-///
-/// Of an unsigned repository with no manifest, that is only its skills.
-pub fn load_tree(listing: &Listing, recipe: &Recipe) -> Result<Tree> {
-    let listing = &if recipe.folder.is_empty() { listing.clone() } else { listing.below(&recipe.folder)? };
-    let paths = || listing.entries.keys().map(String::as_str);
-    let is_signed = paths().any(bundle::is_signature_file);
-    let skills = skill_folders::find(paths());
-    let is_described = recipe.entry.is_some()
-        || recipe.format.is_some()
-        || paths().any(|path| Format::folder_of_manifest(path) == Some(""));
-    let is_whole = is_signed
-        || (recipe.format != Some(Format::Skills)
-            && (is_described || (skills.is_empty() && looks_like_a_plugin(paths()))));
-    let folders = if is_whole { vec![""] } else { skills };
-    let is_inside = |path: &str| {
-        let above = path.match_indices('/').map(|(end, _)| &path[..end]);
-        above.chain([""]).any(|folder| folders.binary_search(&folder).is_ok())
-    };
-    let mut tree = Tree::load(
-        listing.flatten(|path| is_inside(path) && (is_signed || path != bundle::SUM_FILE))?,
-        &listing.origin,
-    )?;
-    // A signature covers how a pack is read too, so no one else's word changes that.
-    let entry = recipe.entry.clone().filter(|_| tree.get(manifest::FILE_NAME).is_none());
-    let kept = Recipe { folder: String::new(), format: recipe.format, entry };
-    if is_signed && recipe.format.is_some_and(|format| format != format_of(&tree, &Recipe::default())) {
-        return Err(Error::new(Code::Usage, "a signed pack is read only in the format that it was signed in"));
-    } else if !is_signed && !kept.is_plain() {
-        tree.files
-            .insert(RelPath::parse(Recipe::FILE).map_err(Error::failed)?, File::from_bytes(serde_json::to_vec(&kept)?));
-    }
-    Ok(tree)
-}
-
-fn format_of(tree: &Tree, recipe: &Recipe) -> Format {
-    let paths = || tree.files.keys().map(|path| &**path);
-    let is_plugin =
-        || recipe.entry.is_some() || (skill_folders::find(paths()).is_empty() && looks_like_a_plugin(paths()));
-    let declared = || Format::all_in(tree).first().copied();
-    recipe.format.or_else(declared).unwrap_or_else(|| if is_plugin() { Format::Claude } else { Format::Skills })
-}
-
-fn nameless() -> Error {
-    Error::new(Code::InvalidPack, "no name can be made for this pack").hint("give one with `--as NAME`")
-}
 
 /// Reads `tree` as a pack, adding all that is wrong with it to `problems`.
 ///
 /// `default_name` serves a pack that has neither manifest nor signature.
+#[tracing::instrument(name = "import", level = "debug", skip_all)]
 pub fn read(tree: Tree, seal: Option<&Seal>, default_name: Option<Name>, problems: &mut Problems) -> Result<Pack> {
-    let recipe = read_text(&tree, Recipe::FILE, problems)?
-        .and_then(|text| serde_json::from_value(json::value(&text).ok()?).ok());
-    let recipe: Recipe = recipe.unwrap_or_default();
+    let recipe = recipe_in(&tree, problems)?.unwrap_or_default();
     let name = seal.map(|seal| seal.sum().name.clone()).or(default_name);
-    let mut pack = match format_of(&tree, &recipe) {
+    let format = detect::format_of(&tree, &recipe);
+    let mut pack = match format {
         Format::Pack => native::read(tree, problems)?,
         Format::Aivyx => aivyx::read(tree, problems)?,
         Format::Skills => {
             let version = seal.map_or(Version::new(0, 0, 0), |seal| seal.sum().version.clone());
-            skill_folders::read(tree, name.ok_or_else(nameless)?, version, problems)?
+            skill_folders::read(tree, name.ok_or_else(no_name)?, version, problems)?
         }
-        format => plugin::read(tree, format, recipe.entry, name, problems)?,
+        Format::Claude | Format::AgentPlugin | Format::Codex | Format::Cursor | Format::Gemini => {
+            plugin::read(tree, format, recipe.entry, name, problems)?
+        }
     };
+    // A manifest with errors may have only a stand-in for a name, and those errors say more.
+    if let Some(seal) = seal
+        && problems.first_error().is_none()
+    {
+        refuse_other_release(seal.sum(), &pack)?;
+    }
     pack.digest = match seal {
-        Some(seal) => {
-            if (&seal.sum().name, &seal.sum().version) != (&pack.name, &pack.version)
-                && problems.refuse(&[Level::Error], "").is_ok()
-            {
-                let signed = format!("{} {}", seal.sum().name, seal.sum().version);
-                let message =
-                    format!("the signature is for {signed}, but the manifest says {} {}", pack.name, pack.version);
-                return Err(Error::new(Code::BadSignature, message));
-            }
-            seal.digest()
-        }
+        Some(seal) => seal.digest(),
         None => Digest::of(Sum::of(&pack.name, &pack.version, &pack.tree).render()),
     };
     scan::scan(&pack, problems)?;
     problems.sort();
+    tracing::debug!(
+        name = %pack.name,
+        version = %pack.version,
+        %format,
+        capabilities = pack.capabilities().count(),
+        left_out = pack.left_out.len(),
+        problems = problems.0.len(),
+        "imported"
+    );
     Ok(pack)
 }
 
-/// Fails if an importer has found nothing that can be installed.
+/// The recipe that `load_tree` put into `tree`. A file of that name that holds no recipe is an ordinary file.
+fn recipe_in(tree: &Tree, problems: &mut Problems) -> Result<Option<Recipe>> {
+    let Some(text) = tree.read_text(Recipe::FILE, problems)? else { return Ok(None) };
+    Ok(json::value(&text).ok().and_then(|value| serde_json::from_value(value).ok()))
+}
+
+/// Fails if the signed list names another pack or version than the manifest does.
+fn refuse_other_release(signed: &Sum, pack: &Pack) -> Result<()> {
+    if signed.name == pack.name && signed.version == pack.version {
+        return Ok(());
+    }
+    let (signed, found) = (format!("{} {}", signed.name, signed.version), format!("{} {}", pack.name, pack.version));
+    Err(Error::new(Code::BadSignature, format!("the signature is for {signed}, but the manifest says {found}")))
+}
+
+fn no_name() -> Error {
+    Error::new(Code::InvalidPack, "no name can be made for this pack").hint("give one with `--as NAME`")
+}
+
+/// Fails if a reader of another format has found nothing that can be installed.
 fn refuse_empty(pack: Pack) -> Result<Pack> {
-    let Manifest { mcp, hooks, .. } = &pack.manifest;
-    let parts = [pack.skills.len(), pack.commands.len(), pack.subagents.len(), mcp.len(), hooks.len()];
-    if parts.iter().any(|count| *count > 0) || pack.instructions.is_some() {
+    let is_worth_installing = |capability| match capability {
+        Capability::Skill(_) | Capability::Mcp(..) | Capability::Instructions(_) | Capability::Hook(_) => true,
+        Capability::Reflex(_) | Capability::Subagent(_) | Capability::Command(_) => true,
+        // In other formats, these only go with the rest.
+        Capability::Verification(_) | Capability::Roster(_) | Capability::Catalog(_) | Capability::Dependency(_) => {
+            false
+        }
+    };
+    if pack.capabilities().any(is_worth_installing) {
         return Ok(pack);
     }
     let error = Error::new(Code::NothingToInstall, format!("nothing in {} can be installed", pack.name));

@@ -1,14 +1,23 @@
 //! A pack with a `pack.json`: the manifest, and the files that it names.
 
-use super::skill_folders;
+use std::collections::{BTreeSet, HashSet};
+
+use super::prompt::{self, Role};
+use super::{skill, skill_folders};
 use crate::bundle::{RelPath, Tree};
 use crate::error::{Error, Result};
 use crate::manifest::{self, FILE_NAME, Level, Lines, Name, Problems};
-use crate::pack::{Pack, Prompt, Reflex, SKILL_FILE, Skill, read_text};
+use crate::pack::{Format, Pack, Prompt, Reflex, SKILL_FILE, Skill};
 use crate::text;
 
+/// The endings of a reflex's file: a rule file, or a JavaScript module.
+const REFLEX_ENDINGS: [&str; 6] = ["toml", "js", "mjs", "cjs", "ts", "mts"];
+/// How many characters a path may differ by, and still be offered as what was meant.
+const MAX_TYPO_DISTANCE: usize = 3;
+
+/// Reads `pack.json`, and checks that each file that it names is there and is sound.
 pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
-    let parsed = read_text(&tree, FILE_NAME, problems)?.and_then(|text| manifest::read(&text, problems));
+    let parsed = tree.read_text(FILE_NAME, problems)?.and_then(|text| manifest::read(&text, problems));
     let Some((mut manifest, lines)) = parsed else {
         problems.refuse(&[Level::Error], "the pack")?;
         return Err(Error::failed(format!("`{FILE_NAME}` cannot be read")));
@@ -26,18 +35,19 @@ pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
     manifest.catalog = manifest.catalog.and_then(|written| reader.folder("/catalog", &written));
     manifest.roster = manifest.roster.and_then(|written| reader.file("/roster", &written));
     let reflexes = reader.reflexes(&manifest);
-    let (subagents, commands) =
-        (reader.prompts("subagents", &manifest.subagents)?, reader.prompts("commands", &manifest.commands)?);
+    let subagents = reader.prompts(Role::Subagent, &manifest.subagents)?;
+    let commands = reader.prompts(Role::Command, &manifest.commands)?;
     Ok(Pack {
         skills,
         instructions,
         reflexes,
         subagents,
         commands,
-        ..Pack::new(crate::pack::Format::Pack, name, version, manifest, tree)
+        ..Pack::new(Format::Pack, name, version, manifest, tree)
     })
 }
 
+/// Finds the files that a manifest names. A `place` is a path in its JSON, such as `/skills/0/source`.
 struct Reader<'a> {
     tree: &'a Tree,
     lines: &'a Lines,
@@ -49,19 +59,21 @@ impl Reader<'_> {
         self.problems.add(level, FILE_NAME, self.lines.of(place), message);
     }
 
+    /// The tidy form of a path, unless it leads out of the pack.
     fn path(&mut self, place: &str, written: &str) -> Option<String> {
         RelPath::tidy(written).map_err(|why| self.report(Level::Error, place, format!("`{written}` {why}"))).ok()
     }
 
+    /// Reports a path that is not in the pack.
     fn missing(&mut self, place: &str, path: &str) {
-        let advice = match text::nearest(path, self.tree.files.keys().map(|path| &**path)) {
-            Some(near) if strsim::levenshtein(near, path) < 4 => format!("did you mean `{near}`?"),
+        let advice = match text::nearest(path, self.tree.paths()) {
+            Some(near) if strsim::levenshtein(near, path) <= MAX_TYPO_DISTANCE => format!("did you mean `{near}`?"),
             _ => "if git ignores it, list it under `include`".to_owned(),
         };
         self.report(Level::Error, place, format!("`{path}` is not in the pack; {advice}"));
     }
 
-    /// A name that will become a file name. Other installers do not check these, so we tidy what is harmless.
+    /// Checks a name that will become a file name. Other installers allow any, so a harmless one is tidied.
     fn name(&mut self, place: &str, written: &str, taken: bool) -> Option<Name> {
         let name = Name::parse(written).or_else(|| {
             let slug = Name::slug(written).filter(|_| !written.contains(['/', '\\']) && !written.contains(".."));
@@ -76,9 +88,10 @@ impl Reader<'_> {
     }
 
     fn skills(&mut self, manifest: &manifest::Manifest) -> Result<Vec<Skill>> {
-        let mut skills: Vec<Skill> = Vec::new();
+        let mut skills = Vec::new();
+        let mut names = HashSet::new();
         for (index, listed) in manifest.skills.iter().enumerate() {
-            let taken = skills.iter().any(|skill| Some(&skill.name) == Name::slug(&listed.name).as_ref());
+            let taken = Name::slug(&listed.name).is_some_and(|name| names.contains(&name));
             let name = self.name(&format!("/skills/{index}/name"), &listed.name, taken);
             let place = format!("/skills/{index}/source");
             let Some(source) = self.path(&place, &listed.source) else { continue };
@@ -88,21 +101,27 @@ impl Reader<'_> {
             let file = Skill::file_in(folder);
             if self.tree.get(&file).is_none() {
                 self.missing(&place, &file);
-            } else if name.is_some() {
-                skills.extend(Skill::read(self.tree, folder, name, self.problems)?);
+            } else if name.is_some()
+                && let Some(skill) = skill::read(self.tree, folder, name, self.problems)?
+            {
+                names.insert(skill.name.clone());
+                skills.push(skill);
             }
         }
-        for folder in skill_folders::find(self.tree.files.keys().map(|path| &**path)) {
-            let is_listed = manifest
-                .skills
-                .iter()
-                .any(|listed| RelPath::tidy(&listed.source).is_ok_and(|source| source.starts_with(folder)));
+        self.warn_of_unlisted_skills(manifest);
+        Ok(skills)
+    }
+
+    fn warn_of_unlisted_skills(&mut self, manifest: &manifest::Manifest) {
+        let sources: BTreeSet<_> =
+            manifest.skills.iter().filter_map(|listed| RelPath::tidy(&listed.source).ok()).collect();
+        for folder in skill_folders::find(self.tree.paths()) {
+            let is_listed = sources.range(folder.to_owned()..).next().is_some_and(|source| source.starts_with(folder));
             if !is_listed && folder.starts_with("skills/") {
                 let message = format!("`{folder}/{SKILL_FILE}` is not listed under `skills`, so it is not installed");
                 self.report(Level::Warning, "/skills", message);
             }
         }
-        Ok(skills)
     }
 
     /// The tidy path of a file that must be there.
@@ -115,6 +134,7 @@ impl Reader<'_> {
         Some(path)
     }
 
+    /// The tidy path of a folder that must be there.
     fn folder(&mut self, place: &str, written: &str) -> Option<String> {
         let path = self.path(place, written)?;
         if self.tree.below(&path).next().is_none() {
@@ -127,50 +147,57 @@ impl Reader<'_> {
         let Some(path) = manifest.instructions.as_ref().and_then(|written| self.file("/instructions", written)) else {
             return Ok(None);
         };
-        if read_text(self.tree, &path, self.problems)?.is_some_and(|text| text.trim().is_empty()) {
+        if self.tree.read_text(&path, self.problems)?.is_some_and(|text| text.trim().is_empty()) {
             self.problems.add(Level::Strict, &path, 1, "the instructions are blank");
         }
         Ok(Some(path))
     }
 
     fn reflexes(&mut self, manifest: &manifest::Manifest) -> Vec<Reflex> {
-        let mut reflexes: Vec<Reflex> = Vec::new();
+        let mut reflexes = Vec::new();
+        let mut names: HashSet<Name> = HashSet::new();
         for (index, listed) in manifest.reflexes.iter().enumerate() {
             let place = format!("/reflexes/{index}");
             let Some(path) = self.file(&format!("{place}/source"), &listed.source) else { continue };
             let (stem, ending) = path.rsplit('/').next().and_then(|file| file.rsplit_once('.')).unwrap_or_default();
-            if !["toml", "js", "mjs", "cjs", "ts", "mts"].contains(&ending) {
+            if !REFLEX_ENDINGS.contains(&ending) {
                 self.report(
                     Level::Error,
                     &place,
                     format!("`{path}` is neither a .toml rule file nor a JavaScript module"),
                 );
             }
-            let is_taken = |name: &str| reflexes.iter().any(|reflex| *reflex.name == *name);
             // One module may be listed twice, with different settings.
             let default = Name::slug(stem)
-                .filter(|name| !is_taken(name))
+                .filter(|name| !names.contains(name))
                 .map_or(format!("reflex-{}", index + 1), |name| name.to_string());
             let written = listed.name.clone().unwrap_or(default);
-            let name = self.name(&format!("{place}/name"), &written, is_taken(&written));
-            reflexes.extend(name.map(|name| Reflex { name, path, with: listed.with.clone() }));
+            if let Some(name) = self.name(&format!("{place}/name"), &written, names.contains(written.as_str())) {
+                names.insert(name.clone());
+                reflexes.push(Reflex { name, path, with: listed.with.clone() });
+            }
         }
         reflexes
     }
 
-    fn prompts(&mut self, key: &str, listed: &[manifest::NamedSource]) -> Result<Vec<Prompt>> {
-        let mut prompts: Vec<Prompt> = Vec::new();
+    fn prompts(&mut self, role: Role, listed: &[manifest::NamedSource]) -> Result<Vec<Prompt>> {
+        let mut prompts = Vec::new();
+        let mut names = HashSet::new();
         for (index, listed) in listed.iter().enumerate() {
-            let taken = prompts.iter().any(|prompt| Some(&prompt.name) == Name::slug(&listed.name).as_ref());
-            let name = self.name(&format!("/{key}/{index}/name"), &listed.name, taken);
-            if let Some((name, path)) = name.zip(self.file(&format!("/{key}/{index}/source"), &listed.source)) {
-                prompts.extend(Prompt::read(self.tree, &path, name, key == "subagents", self.problems)?);
+            let taken = Name::slug(&listed.name).is_some_and(|name| names.contains(&name));
+            let name = self.name(&format!("/{role}s/{index}/name"), &listed.name, taken);
+            let path = self.file(&format!("/{role}s/{index}/source"), &listed.source);
+            if let (Some(name), Some(path)) = (name, path)
+                && let Some(text) = self.tree.read_text(&path, self.problems)?
+            {
+                names.insert(name.clone());
+                prompts.push(prompt::read(prompt::parse(&text), &path, name, role, self.problems));
             }
         }
         Ok(prompts)
     }
 
-    /// The files that stdio servers name must be there, and be named so that they are found.
+    /// Checks that the files which stdio servers name are there, and are spelt so that they are found.
     fn server_files(&mut self, manifest: &manifest::Manifest) {
         for (name, server) in &manifest.mcp {
             let starts_in_pack = server.cwd.as_deref().is_some_and(|cwd| cwd.starts_with("${pack.root}"));
@@ -194,9 +221,7 @@ impl Reader<'_> {
                     Some(file) if key == "command" && !file.executable && cfg!(unix) => {
                         self.report(Level::Error, &place, format!("`{path}` is not executable; run `chmod +x` on it"));
                     }
-                    None if !key.starts_with("env") && self.tree.below(&path).next().is_none() => {
-                        self.missing(&place, &path)
-                    }
+                    None if !key.starts_with("env") && !self.tree.contains(&path) => self.missing(&place, &path),
                     _ => {}
                 }
             }

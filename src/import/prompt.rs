@@ -1,48 +1,38 @@
 //! Reading a subagent or slash command.
 
-use super::skill;
-use crate::bundle::Tree;
-use crate::error::Result;
+use super::markdown;
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Level, Name, Problems};
-use crate::pack::{Grants, Prompt, read_text};
+use crate::pack::Prompt;
 
-impl Prompt {
-    pub(super) fn read(
-        tree: &Tree,
-        path: &str,
-        name: Name,
-        needs_description: bool,
-        problems: &mut Problems,
-    ) -> Result<Option<Self>> {
-        let Some(text) = read_text(tree, path, problems)? else { return Ok(None) };
-        Ok(Some(Self::of(Document::parse(&text.replace("\r\n", "\n")), path, name, needs_description, problems)))
-    }
+/// What a prompt is for.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Role {
+    Subagent,
+    Command,
+}
 
-    pub(super) fn of(
-        mut document: Document,
-        path: &str,
-        name: Name,
-        needs_description: bool,
-        problems: &mut Problems,
-    ) -> Self {
-        skill::make_hint_text(&mut document);
-        skill::note_fault(&document, path, problems);
-        if document.body.trim().is_empty() {
-            problems.add(Level::Error, path, 1, "there is no text after the front matter");
-        }
-        let mut unheeded = Problems::default();
-        let description =
-            skill::description(&document, &name, path, if needs_description { problems } else { &mut unheeded });
-        let grants = Grants::of(&document);
-        document.fields.retain(|key, value| !value.is_null() && key != "name" && key != "description");
-        Self {
-            name,
-            description,
-            path: path.to_owned(),
-            fields: document.fields,
-            body: document.body.trim_start_matches('\n').to_owned(),
-            grants,
-        }
+/// Splits a prompt's text, which is wired with line feeds.
+pub fn parse(text: &str) -> Document {
+    Document::parse(&text.replace("\r\n", "\n"))
+}
+
+/// Checks `document`, which came from `path`, and makes a prompt of it.
+pub fn read(mut document: Document, path: &str, name: Name, role: Role, problems: &mut Problems) -> Prompt {
+    markdown::repair_argument_hint(&mut document);
+    markdown::warn_of_loose_yaml(&document, path, problems);
+    if document.body.trim().is_empty() {
+        problems.add(Level::Error, path, 1, "there is no text after the front matter");
     }
+    let description = match role {
+        Role::Subagent => markdown::description(&document, &name, path, problems),
+        // A person picks a command by its name, so a poor description is no problem.
+        Role::Command => markdown::description(&document, &name, path, &mut Problems::default()),
+    };
+    let grants = markdown::grants(&document);
+    document.fields.retain(|key, value| !value.is_null() && key != "name" && key != "description");
+    let body = document.body.trim_start_matches('\n').to_owned();
+    tracing::trace!(%name, path, "read a {role}");
+    Prompt { name, description, path: path.to_owned(), fields: document.fields, body, grants }
 }

@@ -1,11 +1,14 @@
 //! A repository with no manifest: one pack of all the skills in it.
 
+use std::collections::HashMap;
+
 use semver::Version;
 
-use crate::bundle::Tree;
+use super::skill;
+use crate::bundle::{RelPath, Tree};
 use crate::error::{Code, Error, Result};
 use crate::manifest::{Level, Manifest, Name, Problems};
-use crate::pack::{Pack, SKILL_FILE, Skill};
+use crate::pack::{Format, Pack, SKILL_FILE, Skill};
 
 const NEVER_SEARCHED: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
 
@@ -18,50 +21,57 @@ pub fn find<'a>(paths: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let is_searched = |folder: &&str| !folder.split('/').any(|part| NEVER_SEARCHED.contains(&part));
     let mut folders: Vec<_> = paths.filter_map(folder_of).filter(is_searched).collect();
     folders.sort_unstable();
-    let is_nested = |folder: &str| {
-        let mut above =
-            folder.match_indices('/').map(|(end, _)| &folder[..end]).chain((!folder.is_empty()).then_some(""));
-        above.any(|parent| folders.binary_search(&parent).is_ok())
-    };
+    let is_nested = |folder: &str| RelPath::folders_above(folder).any(|parent| folders.binary_search(&parent).is_ok());
     folders.iter().copied().filter(|folder| !is_nested(folder)).collect()
 }
 
+/// Reads every skill in `tree`, as the pack `name`.
 pub fn read(tree: Tree, name: Name, version: Version, problems: &mut Problems) -> Result<Pack> {
-    let mut folders = find(tree.files.keys().map(|path| &**path));
+    let mut folders = find(tree.paths());
     if folders.is_empty() {
         return Err(Error::new(Code::InvalidPack, format!("there is no manifest and no `{SKILL_FILE}` in it"))
             .hint("if the pack is in a subfolder, name that folder; `pack new` starts a pack"));
     }
     // Of two skills with one name, the published copy beats one in an agent's own hidden folder.
     folders.sort_by_key(|folder| (folder.starts_with('.'), !folder.starts_with("skills/")));
-    let mut skills: Vec<Skill> = Vec::new();
+    let mut skills = Vec::new();
+    let mut folder_by_name: HashMap<Name, &str> = HashMap::new();
     for folder in folders {
-        let mut found = Problems::default();
-        let mut skill = Skill::read(&tree, folder, None, &mut found)?;
-        if skill.is_none() && folder.is_empty() {
-            found = Problems::default();
-            skill = Skill::read(&tree, folder, Some(name.clone()), &mut found)?;
-        }
-        let is_taken = |name: &Name| skills.iter().find(|earlier| earlier.name == *name);
-        if let Some(earlier) = skill.as_ref().and_then(|skill| is_taken(&skill.name)) {
-            let clash = format!("`{}` has the name `{}` too", earlier.folder, earlier.name);
-            let qualified = qualified_name(folder, &earlier.name).filter(|name| is_taken(name).is_none());
+        let (mut skill, found) = read_one(&tree, folder, &name)?;
+        if let Some((taken, earlier)) = skill.as_ref().and_then(|skill| folder_by_name.get_key_value(&skill.name)) {
+            let qualified = qualified_name(folder, taken).filter(|name| !folder_by_name.contains_key(name));
             let outcome = qualified.as_ref().map_or("left out".to_owned(), |name| format!("installed as `{name}`"));
-            problems.add(Level::Warning, &Skill::file_in(folder), 1, format!("{outcome}, since {clash}"));
-            found = Problems::default();
-            skill = qualified
-                .map(|name| Skill::read(&tree, folder, Some(name), &mut Problems::default()))
-                .transpose()?
-                .flatten();
+            let message = format!("{outcome}, since `{earlier}` has the name `{taken}` too");
+            problems.add(Level::Warning, &Skill::file_in(folder), 1, message);
+            skill = match qualified {
+                Some(name) => skill::read(&tree, folder, Some(name), &mut Problems::default())?,
+                None => None,
+            };
+        } else {
+            problems.append(found);
         }
-        problems.0.extend(found.0);
-        skills.extend(skill);
+        if let Some(skill) = skill {
+            folder_by_name.insert(skill.name.clone(), folder);
+            skills.push(skill);
+        }
     }
     let manifest = Manifest { name: name.to_string(), ..Manifest::default() };
-    Ok(Pack { skills, ..Pack::new(crate::pack::Format::Skills, name, version, manifest, tree) })
+    Ok(Pack { skills, ..Pack::new(Format::Skills, name, version, manifest, tree) })
 }
 
-/// `chat-access` for `plugins/chat/skills/access`. `None` for a copy in an agent's own hidden folder.
+/// Reads one skill, with its problems apart. A nameless skill at the top takes the pack's name.
+fn read_one(tree: &Tree, folder: &str, pack_name: &Name) -> Result<(Option<Skill>, Problems)> {
+    let mut problems = Problems::default();
+    let mut skill = skill::read(tree, folder, None, &mut problems)?;
+    if skill.is_none() && folder.is_empty() {
+        problems = Problems::default();
+        skill = skill::read(tree, folder, Some(pack_name.clone()), &mut problems)?;
+    }
+    Ok((skill, problems))
+}
+
+/// A second name for a skill whose own is taken: `chat-access` for `plugins/chat/skills/access`.
+/// `None` for a copy in an agent's own hidden folder.
 fn qualified_name(folder: &str, name: &str) -> Option<Name> {
     let owner = folder.rsplit('/').find(|part| !["skills", name].contains(part))?;
     Name::slug(&format!("{owner}-{name}")).filter(|_| !folder.split('/').any(|part| part.starts_with('.')))

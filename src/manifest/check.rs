@@ -1,5 +1,7 @@
 //! The rules that a well-formed manifest must also meet.
 
+use std::collections::HashSet;
+
 use semver::Version;
 use url::Url;
 
@@ -12,6 +14,7 @@ use crate::text;
 const RESERVED_HEADERS: [&str; 5] =
     ["content-length", "content-type", "transfer-encoding", "connection", "mcp-session-id"];
 
+/// Adds what is wrong with a manifest to `problems`. A `place` is a path in its JSON, such as `/mcp/docs/url`.
 struct Checker<'a> {
     manifest: &'a Manifest,
     lines: &'a Lines,
@@ -35,8 +38,13 @@ pub fn check(manifest: &Manifest, lines: &Lines, problems: &mut Problems) -> (Op
     for (name, server) in &manifest.mcp {
         checker.server(&format!("/mcp/{name}"), server);
     }
+    let mut labels = HashSet::new();
     for (index, hook) in manifest.hooks.iter().enumerate() {
-        checker.hook(&format!("/hooks/{index}"), hook, &manifest.hooks[..index]);
+        let place = format!("/hooks/{index}");
+        checker.hook(&place, hook);
+        if !labels.insert(hook.label()) {
+            checker.error(&place, "this hook is listed twice");
+        }
     }
     for (place, fault) in manifest.verification.iter().flat_map(Verification::faults) {
         checker.error(&format!("/verification/{place}"), fault);
@@ -101,7 +109,7 @@ impl Checker<'_> {
         }
     }
 
-    fn hook(&mut self, place: &str, hook: &Hook, earlier: &[Hook]) {
+    fn hook(&mut self, place: &str, hook: &Hook) {
         if hook.pattern().is_some_and(|pattern| regex::Regex::new(&pattern).is_err()) {
             self.error(&format!("{place}/matcher"), "the matcher is not a regular expression, or uses look-around");
         }
@@ -111,9 +119,6 @@ impl Checker<'_> {
                 &format!("{place}/timeout"),
                 format!("`timeout` is in seconds, from 1 to {}", Hook::MAX_SECONDS),
             );
-        }
-        if earlier.iter().any(|other| other.label() == hook.label()) {
-            self.error(place, "this hook is listed twice");
         }
     }
 
@@ -181,15 +186,15 @@ impl Checker<'_> {
     }
 }
 
-/// Reads `v1.2` as 1.2.0.
+/// Reads a version that may have a `v` or lack parts: `v1.2` is 1.2.0.
 pub fn loose_version(text: &str) -> Option<Version> {
     let text = text.trim_start_matches('v');
     ["", ".0", ".0.0"].iter().find_map(|padding| Version::parse(&format!("{text}{padding}")).ok())
 }
 
-/// An HTTP server's URL with its options filled in and a stand-in for each value that is known
-/// only at launch, once it is sure that those cannot change the origin. `None` while an option
-/// has no value.
+/// Checks an HTTP server's URL, and returns it with its options filled in. `None` while an option has no value.
+///
+/// A value that is known only at launch becomes `_`. It is refused where it could change the host.
 pub fn server_url(server: &Server, option: impl Fn(&str) -> Option<String>) -> Result<Option<Url>, String> {
     let Some(Ok(parts)) = server.url.as_deref().filter(|url| !url.trim().is_empty()).map(template::parse) else {
         return Ok(None);

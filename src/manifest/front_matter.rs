@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::sys::json::Fault;
 
+/// A Markdown file, split into its front matter and its body.
 #[derive(Clone, Debug, Default)]
 pub struct Document {
     pub fields: Map<String, Value>,
@@ -15,9 +16,9 @@ pub struct Document {
 }
 
 impl Document {
-    /// `text` has no BOM. Text without front matter is all body.
+    /// Reads decoded text. Text without front matter is all body.
     pub fn parse(text: &str) -> Self {
-        let Some((first_line, yaml, body)) = split(text) else {
+        let Some(Sections { first_line, yaml, body }) = split(text) else {
             return Self { body: text.to_owned(), ..Self::default() };
         };
         let blocks = blocks(yaml);
@@ -37,6 +38,7 @@ impl Document {
         self.fields.get(key)?.as_str().map(str::trim).filter(|text| !text.is_empty())
     }
 
+    /// The line of a top-level key, or 1.
     pub fn line_of(&self, key: &str) -> usize {
         self.lines.iter().find(|(known, _)| known == key).map_or(1, |(_, line)| *line)
     }
@@ -52,6 +54,7 @@ impl Document {
     }
 }
 
+/// Markdown with `fields` as its front matter, in strict YAML.
 pub fn render(fields: &Map<String, Value>, body: &str) -> String {
     let is_word = |text: &str| {
         text.starts_with(|first: char| first.is_ascii_alphabetic())
@@ -73,8 +76,16 @@ pub fn render(fields: &Map<String, Value>, body: &str) -> String {
     format!("---\n{}---\n{body}", lines.collect::<String>())
 }
 
-/// The number of the YAML's first line, the YAML, and the body.
-fn split(text: &str) -> Option<(usize, &str, &str)> {
+/// The two parts of a file that has front matter.
+struct Sections<'a> {
+    /// The number of the YAML's first line.
+    first_line: usize,
+    yaml: &'a str,
+    body: &'a str,
+}
+
+/// Finds the front matter between its two `---` lines.
+fn split(text: &str) -> Option<Sections<'_>> {
     let is_fence = |line: &str| line.trim_end() == "---";
     let mut offset = 0;
     let mut opening = None;
@@ -84,7 +95,7 @@ fn split(text: &str) -> Option<(usize, &str, &str)> {
             None if is_fence(line) => opening = Some((index + 2, end)),
             None if !line.trim().is_empty() => return None,
             Some((first_line, start)) if is_fence(line) => {
-                return Some((first_line, &text[start..offset], &text[end..]));
+                return Some(Sections { first_line, yaml: &text[start..offset], body: &text[end..] });
             }
             _ => {}
         }
@@ -104,6 +115,7 @@ pub fn parse_yaml<T: serde::de::DeserializeOwned>(yaml: &str) -> Result<T, Fault
         Ok(value) => Ok(value),
         Err(error) => {
             let line = error.location().and_then(|location| location.line().try_into().ok());
+            // The library's own position counts from the start of the YAML, and not of the file.
             let message = error.to_string();
             let message = message.split(" at line").next().unwrap_or_default();
             Err(Fault { line: line.unwrap_or(1).max(1), message: message.to_owned() })
@@ -128,6 +140,7 @@ impl Block<'_> {
     }
 }
 
+/// Splits YAML at its top-level keys, without parsing it.
 fn blocks(yaml: &str) -> Vec<Block<'_>> {
     let is_key = |key: &str| {
         key.starts_with(|first: char| first.is_ascii_alphabetic())

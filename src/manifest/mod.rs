@@ -1,21 +1,32 @@
-//! The pack model: `pack.json`, front matter, and the checks that need no files.
+//! What a pack's author writes: `pack.json` and front matter, with the checks that need no other file.
 
 mod check;
-mod command_line;
 pub mod front_matter;
+mod hook;
 mod hook_event;
+mod lines;
 mod model;
 mod name;
 mod problem;
 mod read;
-mod shape;
+mod schema;
+mod server;
 pub mod template;
+mod verification;
 
 pub use check::{check, check_server, loose_version, server_url};
-pub use command_line::TOUCHED_PATHS;
+pub use hook::{Hook, Imported};
 pub use hook_event::HookEvent;
+pub use lines::Lines;
 pub use model::*;
 pub use name::Name;
 pub use problem::{Level, Problems};
-pub use read::{FILE_NAME, Lines, MAX_BYTES, read};
-pub use shape::schema;
+pub use read::read;
+pub use schema::schema;
+pub use server::{Server, Transport};
+pub use verification::{TOUCHED_PATHS, Verification};
+
+pub const FILE_NAME: &str = "pack.json";
+
+/// The limit for a manifest, and for any other file of a pack that we parse.
+pub const MAX_BYTES: u64 = 1 << 20;

@@ -6,18 +6,19 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
-const MAX_LENGTH: usize = 64;
-
+// A doc comment here would become a description in the JSON Schemas.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Name(String);
 
 impl Name {
+    pub const MAX_LENGTH: usize = 64;
+    /// What a valid name is, for error messages.
     pub const RULE: &str = "use 1 to 64 lower-case letters, digits and hyphens, starting with a letter or digit";
 
     pub fn parse(text: &str) -> Option<Self> {
         let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-        let is_valid = (1..=MAX_LENGTH).contains(&text.len())
+        let is_valid = (1..=Self::MAX_LENGTH).contains(&text.len())
             && text.bytes().all(is_allowed)
             && !text.starts_with('-')
             && !Self::is_windows_device(text);
@@ -28,10 +29,11 @@ impl Name {
     pub fn slug(text: &str) -> Option<Self> {
         let words = text.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
-        slug.truncate(MAX_LENGTH);
+        slug.truncate(Self::MAX_LENGTH);
         Self::parse(slug.trim_end_matches('-'))
     }
 
+    /// Whether Windows reserves this file name, as it does `nul` and `com1.txt`.
     pub fn is_windows_device(file_name: &str) -> bool {
         let stem = file_name.split('.').next().unwrap_or_default().to_ascii_lowercase();
         matches!(

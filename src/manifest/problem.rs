@@ -7,15 +7,18 @@ use serde::Serialize;
 use crate::error::{Code, Error, Result};
 use crate::text;
 
+/// How bad a problem is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {
     /// The pack cannot be installed.
     Error,
     /// Fails `check` and `sign`, but is only a warning at install.
     Strict,
+    /// Shown, but stops nothing.
     Warning,
 }
 
+/// One thing that is wrong on a line of a pack's file.
 #[derive(Clone, Debug, Serialize)]
 pub struct Problem {
     #[serde(skip)]
@@ -31,6 +34,7 @@ impl fmt::Display for Problem {
     }
 }
 
+/// The problems found so far.
 #[derive(Clone, Debug, Default)]
 pub struct Problems(pub Vec<Problem>);
 
@@ -39,7 +43,7 @@ impl Problems {
         self.0.push(Problem { level, file: file.to_owned(), line, message: message.into() });
     }
 
-    /// Adds an error about `file`, at its line if it has one.
+    /// Adds `error` as a problem of `file`, at its line if it has one.
     pub fn adopt(&mut self, level: Level, file: &str, error: &Error) {
         let (line, message) = error.location.as_ref().map_or((1, &*error.message), |at| (at.line, &*at.fault));
         self.add(
@@ -50,6 +54,16 @@ impl Problems {
         );
     }
 
+    /// The first problem that stops an install.
+    pub fn first_error(&self) -> Option<&Problem> {
+        self.0.iter().find(|problem| problem.level == Level::Error)
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// Sorts by file and line.
     pub fn sort(&mut self) {
         self.0.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     }

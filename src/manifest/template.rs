@@ -1,5 +1,8 @@
 //! `${…}` references in a manifest's strings. `$${` stands for a literal `${`.
 
+use crate::error::{Error, Result};
+
+/// What one `${…}` stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reference<'a> {
     Secret(&'a str),
@@ -12,6 +15,7 @@ pub enum Reference<'a> {
     ProjectRoot,
 }
 
+/// A piece of a template.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part<'a> {
     Text(&'a str),
@@ -25,6 +29,12 @@ pub fn is_identifier(name: &str) -> bool {
         && !name.starts_with('-')
 }
 
+/// The template that stands for exactly `text`.
+pub fn escape(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
+/// Splits a template into text and references.
 pub fn parse(template: &str) -> Result<Vec<Part<'_>>, String> {
     let mut parts = Vec::new();
     let mut rest = template;
@@ -56,6 +66,7 @@ pub fn parse(template: &str) -> Result<Vec<Part<'_>>, String> {
     Ok(parts)
 }
 
+/// The references in a template. One that does not parse has none, and fails the manifest's check.
 pub fn references(template: &str) -> impl Iterator<Item = Reference<'_>> {
     parse(template).unwrap_or_default().into_iter().filter_map(|part| match part {
         Part::Reference(reference) => Some(reference),
@@ -64,12 +75,9 @@ pub fn references(template: &str) -> impl Iterator<Item = Reference<'_>> {
 }
 
 /// Fills in every reference in one pass, so that a value is never read as a template.
-pub fn fill(
-    template: &str,
-    mut value: impl FnMut(Reference<'_>) -> crate::error::Result<String>,
-) -> crate::error::Result<String> {
+pub fn fill(template: &str, mut value: impl FnMut(Reference<'_>) -> Result<String>) -> Result<String> {
     let mut filled = String::new();
-    for part in parse(template).map_err(crate::error::Error::failed)? {
+    for part in parse(template).map_err(Error::failed)? {
         match part {
             Part::Text(text) => filled.push_str(text),
             Part::Reference(reference) => filled.push_str(&value(reference)?),

@@ -1,19 +1,26 @@
-//! The formats that a pack can come in, and how a folder says which it is.
-
-use std::fmt;
+//! The formats that a pack can come in.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use strum::IntoEnumIterator;
 
-use super::read_text;
-use crate::bundle::Tree;
-use crate::manifest::{self, Problems};
-use crate::sys::json;
-use crate::text;
+use crate::{manifest, text};
 
-/// In order of preference: where a folder has several, the first loses least.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// A layout of files that can be imported. Where a folder has several, the first is used, as it loses least.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumIter,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Format {
     #[default]
     Pack,
@@ -26,105 +33,48 @@ pub enum Format {
     Skills,
 }
 
-/// Each format's word, its name for people, and its manifest.
-const FORMATS: [(Format, &str, &str, &str); 8] = [
-    (Format::Pack, "pack", "a pack", manifest::FILE_NAME),
-    (Format::Claude, "claude", "a Claude Code plugin", ".claude-plugin/plugin.json"),
-    (Format::AgentPlugin, "agent-plugin", "an Agent Plugin", "plugin.json"),
-    (Format::Codex, "codex", "a Codex plugin", ".codex-plugin/plugin.json"),
-    (Format::Cursor, "cursor", "a Cursor plugin", ".cursor-plugin/plugin.json"),
-    (Format::Gemini, "gemini", "a Gemini CLI extension", "gemini-extension.json"),
-    (Format::Aivyx, "aivyx", "an aivyx pack", "manifest.toml"),
-    (Format::Skills, "skills", "a folder of skills", ""),
-];
-
 impl Format {
+    /// The values of `--format`.
     pub fn words() -> impl Iterator<Item = &'static str> {
-        FORMATS.iter().map(|(_, word, ..)| *word)
+        Self::iter().map(Into::into)
     }
 
+    /// Its name in a sentence.
     pub fn title(self) -> &'static str {
-        FORMATS[self as usize].2
-    }
-
-    pub fn manifest(self) -> &'static str {
-        FORMATS[self as usize].3
-    }
-
-    /// The folder that `path` is a manifest of, if it is named like one.
-    pub fn folder_of_manifest(path: &str) -> Option<&str> {
-        let folders = FORMATS.iter().filter(|(format, ..)| *format != Self::Skills).filter_map(|(.., file)| match path
-            .strip_suffix(
-            file,
-        )? {
-            "" => Some(""),
-            folder => folder.strip_suffix('/'),
-        });
-        // `.codex-plugin/plugin.json` ends as an Agent Plugin's manifest does.
-        folders.min_by_key(|folder| folder.len())
-    }
-
-    /// Other programs use two of the file names, so those count only with the right content.
-    pub fn is_declared_by(self, text: &str) -> bool {
         match self {
-            Self::AgentPlugin => {
-                let schema = json::value(text).ok().and_then(|manifest| Some(manifest["$schema"].as_str()?.to_owned()));
-                schema.is_some_and(|schema| schema.contains("agent-plugins.org"))
-            }
-            Self::Aivyx => ["publisher", "products"].iter().any(|key| text.lines().any(|line| line.starts_with(key))),
-            _ => true,
+            Self::Pack => "a pack",
+            Self::Claude => "a Claude Code plugin",
+            Self::AgentPlugin => "an Agent Plugin",
+            Self::Codex => "a Codex plugin",
+            Self::Cursor => "a Cursor plugin",
+            Self::Gemini => "a Gemini CLI extension",
+            Self::Aivyx => "an aivyx pack",
+            Self::Skills => "a folder of skills",
         }
     }
 
-    pub fn of_manifest(path: &str, folder: &str) -> Option<Self> {
-        let file = path.strip_prefix(folder)?.trim_start_matches('/');
-        FORMATS.iter().find(|(.., known)| *known == file).map(|(format, ..)| *format)
-    }
-
-    /// Every format that `tree` has a manifest of.
-    pub fn all_in(tree: &Tree) -> Vec<Self> {
-        let declares = |format: &Self| {
-            let text = || read_text(tree, format.manifest(), &mut Problems::default()).ok().flatten();
-            tree.get(format.manifest()).is_some() && format.is_declared_by(&text().unwrap_or_default())
-        };
-        FORMATS.iter().map(|(format, ..)| *format).filter(declares).collect()
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(FORMATS[*self as usize].1)
+    /// The path of its manifest. Empty for a folder of skills, which has none.
+    pub fn manifest(self) -> &'static str {
+        match self {
+            Self::Pack => manifest::FILE_NAME,
+            Self::Claude => ".claude-plugin/plugin.json",
+            Self::AgentPlugin => "plugin.json",
+            Self::Codex => ".codex-plugin/plugin.json",
+            Self::Cursor => ".cursor-plugin/plugin.json",
+            Self::Gemini => "gemini-extension.json",
+            Self::Aivyx => "manifest.toml",
+            Self::Skills => "",
+        }
     }
 }
 
+/// Reads one of `words`, which may have `-plugin` after it.
 impl std::str::FromStr for Format {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
-        let found = FORMATS.iter().find(|(_, word, ..)| [typed, typed.trim_end_matches("-plugin")].contains(word));
-        found.map(|(format, ..)| *format).ok_or_else(|| format!("expected one of: {}", text::join(Self::words(), ", ")))
-    }
-}
-
-/// How to make a pack of a source's files, where they alone do not say.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Recipe {
-    /// The pack's folder in a source that has several.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub folder: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub format: Option<Format>,
-    /// What a marketplace says of the plugin.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub entry: Option<Value>,
-}
-
-impl Recipe {
-    /// A recipe goes into the pack under this name, so that the digest covers it.
-    pub const FILE: &str = ".pack-import.json";
-
-    pub fn is_plain(&self) -> bool {
-        *self == Self::default()
+        let spellings = [typed, typed.trim_end_matches("-plugin")];
+        let found = Self::iter().find(|format| spellings.contains(&format.into()));
+        found.ok_or_else(|| format!("expected one of: {}", text::join(Self::words(), ", ")))
     }
 }

@@ -4,26 +4,26 @@ mod capability;
 mod format;
 mod grants;
 mod prompt;
+mod recipe;
 mod selection;
 mod skill;
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
 pub use self::capability::{CHECKS, Capability, CapabilityId, Kind};
-pub use self::format::{Format, Recipe};
+pub use self::format::Format;
 pub use self::grants::{Grants, inline_commands};
 pub use self::prompt::Prompt;
+pub use self::recipe::Recipe;
 pub use self::selection::Selection;
 pub use self::skill::{SKILL_FILE, Skill};
 use crate::bundle::Tree;
 use crate::error::{Error, Result};
-use crate::manifest::{self, Level, Manifest, Name, Problems};
+use crate::manifest::{Manifest, Name, Problems};
 use crate::sys::Digest;
-use crate::text;
 
 /// A pack's content.
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,26 +39,31 @@ pub struct Pack {
     pub reflexes: Vec<Reflex>,
     pub subagents: Vec<Prompt>,
     pub commands: Vec<Prompt>,
+    /// All of its files.
     pub tree: Tree,
+    /// The format that it was imported from.
     pub format: Format,
-    /// What its format has and ours cannot carry.
+    /// The parts of the original that could not be imported.
     pub left_out: Vec<LeftOut>,
-    /// Texts that the importer has made, each under the path that it stands for.
+    /// Texts that the importer has converted or joined, by the path that each replaces.
     pub derived: BTreeMap<String, String>,
-    /// What its texts say, and the template that takes its place where they are wired.
+    /// Its format's placeholders, such as a plugin's root, each with the `${…}` template that replaces it.
     pub placeholders: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A part of a pack that is not installed or exported, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LeftOut {
     pub name: String,
     pub reason: String,
 }
 
+/// A guardrail, which judges each tool call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reflex {
     pub name: Name,
     pub path: String,
+    /// The settings that a JavaScript reflex is given.
     pub with: Option<serde_json::Value>,
 }
 
@@ -95,27 +100,14 @@ impl Pack {
         self.manifest.agents.as_ref().is_none_or(|ids| ids.iter().any(|id| id == agent))
     }
 
-    /// A text file that the importer has checked.
+    /// The text of one of its files as it is wired, with line feeds.
     pub fn text_of(&self, path: &str) -> Result<String> {
-        let text = self
-            .derived
-            .get(path)
-            .cloned()
-            .map_or_else(|| read_text(&self.tree, path, &mut Problems::default()), |text| Ok(Some(text)))?;
-        text.map(|text| text.replace("\r\n", "\n"))
-            .ok_or_else(|| Error::failed(format!("`{path}` of {} cannot be read", self.name)))
+        let text = match self.derived.get(path) {
+            Some(derived) => Some(derived.clone()),
+            // The importer has already reported any problem with the file.
+            None => self.tree.read_text(path, &mut Problems::default())?,
+        };
+        let text = text.ok_or_else(|| Error::failed(format!("`{path}` of {} cannot be read", self.name)))?;
+        Ok(text.replace("\r\n", "\n"))
     }
-}
-
-/// The text of a file that we parse, or `None` with the reason among `problems`.
-pub fn read_text(tree: &Tree, path: &str, problems: &mut Problems) -> Result<Option<String>> {
-    let Some(file) = tree.get(path) else { return Ok(None) };
-    if file.size > manifest::MAX_BYTES {
-        problems.add(Level::Error, path, 1, "the file is over the limit of 1 MiB");
-        return Ok(None);
-    }
-    let bytes = file.read()?;
-    // Old Macs ended lines with a carriage return alone.
-    let with_line_feeds = |text: Cow<'_, str>| if text.contains('\n') { text.into() } else { text.replace('\r', "\n") };
-    Ok(text::decode(path, &bytes).map(with_line_feeds).map_err(|error| problems.adopt(Level::Error, path, &error)).ok())
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::Grants;
 use crate::manifest::Name;
 
+/// A subagent or a slash command.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prompt {
     pub name: Name,

@@ -9,6 +9,11 @@ use super::{CHECKS, Kind, Pack};
 use crate::error::{Code, Error, Result};
 use crate::text;
 
+/// How many components an error lists.
+const MAX_LISTED: usize = 30;
+
+/// A choice among a pack's components.
+///
 /// Each pattern is a kind, such as `hooks`, or a kind and a name, such as `skill:pdf`. A name may hold `*`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -37,20 +42,24 @@ fn matches(pattern: &str, kind: Kind, name: &str) -> bool {
 }
 
 impl Selection {
+    /// Whether it leaves nothing out.
     pub fn is_all(&self) -> bool {
         *self == Self::default()
     }
 
-    /// `--only all` is how a choice is taken back.
+    /// The selection that the flags give. `--only all` clears an earlier `--only`.
     pub fn new(mut only: Vec<String>, skip: Vec<String>) -> Self {
         only.retain(|pattern| pattern != "all");
         Self { only, skip }
     }
 
-    /// Fails on a pattern that matches nothing in any of `packs`, as a slip would.
+    /// Fails on a pattern that matches nothing in any of `packs`, which is probably a typo.
     pub fn check<'a>(&self, packs: impl Iterator<Item = &'a Pack>) -> Result<()> {
+        if self.is_all() {
+            return Ok(());
+        }
         let mut components = Vec::new();
-        for mut pack in packs.filter(|_| !self.is_all()).cloned() {
+        for mut pack in packs.cloned() {
             pack.retain(|kind, name| {
                 components.push((kind, name.to_owned()));
                 true
@@ -58,10 +67,10 @@ impl Selection {
         }
         // To skip a kind that a pack does not have yet is a fair precaution.
         let skipped = self.skip.iter().filter(|pattern| kind_of(pattern).is_none());
-        let is_idle = |pattern: &&String| !components.iter().any(|(kind, name)| matches(pattern, *kind, name));
-        let Some(idle) = self.only.iter().chain(skipped).find(is_idle) else { return Ok(()) };
-        let known = components.iter().take(30).map(|(kind, name)| format!("{kind}:{name}"));
-        Err(Error::new(Code::Usage, format!("`{idle}` matches no component"))
+        let matches_nothing = |pattern: &&String| !components.iter().any(|(kind, name)| matches(pattern, *kind, name));
+        let Some(pattern) = self.only.iter().chain(skipped).find(matches_nothing) else { return Ok(()) };
+        let known = components.iter().take(MAX_LISTED).map(|(kind, name)| format!("{kind}:{name}"));
+        Err(Error::new(Code::Usage, format!("`{pattern}` matches no component"))
             .hint(format!("there are: {}", text::join(known, ", "))))
     }
 
@@ -74,6 +83,7 @@ impl Selection {
         chosen
     }
 
+    /// Removes the components that are not chosen.
     pub fn apply(&self, pack: &mut Pack) {
         if !self.is_all() {
             let any =

@@ -3,11 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Grants, Pack, Recipe};
-use crate::bundle::{self, File, Tree};
+use crate::bundle::{self, File, RelPath, Tree};
 use crate::manifest::Name;
 
 pub const SKILL_FILE: &str = "SKILL.md";
 
+/// A skill, with the name and description that agents will see.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Skill {
     pub name: Name,
@@ -22,7 +23,7 @@ pub struct Skill {
 impl Skill {
     /// The path of the `SKILL.md` in `folder`.
     pub fn file_in(folder: &str) -> String {
-        if folder.is_empty() { SKILL_FILE.to_owned() } else { format!("{folder}/{SKILL_FILE}") }
+        RelPath::join(folder, SKILL_FILE)
     }
 
     /// Its files as they are wired. `fill` is applied to a `SKILL.md` that is rewritten.
@@ -44,7 +45,7 @@ impl Skill {
         kept.map(|(path, file)| (path.to_owned(), wired(path, file))).collect()
     }
 
-    /// Its programs, which run only as the agent's own permissions allow.
+    /// The paths of its programs, which run only as the agent's own permissions allow.
     pub fn scripts<'a>(&'a self, tree: &'a Tree) -> impl Iterator<Item = &'a str> {
         const ENDINGS: [&str; 10] = [".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".ps1", ".bat"];
         let is_script = |path: &str| ENDINGS.iter().any(|ending| path.ends_with(ending));

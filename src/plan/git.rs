@@ -191,7 +191,7 @@ fn refuse_links(listing: &Listing, wanted: Option<&str>) -> Result<()> {
         let is_related = |path: &str| Path::new(link).starts_with(path) || Path::new(path).starts_with(link);
         wanted.is_none_or(is_related) || pattern.as_ref().is_some_and(|pattern| pattern.is_match(link))
     };
-    let mut links = listing.entries.iter().filter(|(_, kind)| !matches!(kind, bundle::Kind::File { .. }));
+    let mut links = listing.entries.iter().filter(|(_, kind)| !matches!(kind, bundle::FileKind::File { .. }));
     links.find(|(path, _)| is_wanted(path)).map_or(Ok(()), |(path, _)| {
         Err(Error::new(
             Code::UnsafeContent,
@@ -210,7 +210,7 @@ fn unpack(listing: &Listing, folder: &Path) -> Result<()> {
     fs_err::create_dir_all(&staged)?;
     let mut total = 0;
     for (path, kind) in &listing.entries {
-        let bundle::Kind::File { handle, size, executable } = kind else { continue };
+        let bundle::FileKind::File { handle, size, executable } = kind else { continue };
         if is_repair && files::occupied(&folder.join(path)) {
             continue;
         }

@@ -9,25 +9,29 @@ use reqwest::header::RETRY_AFTER;
 use url::Url;
 
 use super::Fetcher;
-use super::retry::Trouble;
+use super::retry::{self, FetchError};
 use crate::error::{Code, Error, Result};
 use crate::sys::{Digest, Dirs, http};
 
 const MAX_REDIRECTS: usize = 10;
 const ADVICE: &str = "check your connection and try again; `--offline` uses what was fetched before";
 
+/// Where the cache keeps the file from `url`. The query, which may be a credential, is no part of the name.
 pub fn cached(dirs: &Dirs, url: &Url) -> PathBuf {
     dirs.cache.join("bundles").join(format!("{}.pack", Digest::of(&url[..url::Position::AfterPath])))
 }
 
-/// Returns the cached file, which is replaced only by a whole download that passes `check`.
+/// Downloads `url` and returns the cached file, which is replaced only by a whole download that passes `check`.
+#[tracing::instrument(name = "download", level = "debug", skip_all)]
 pub fn fetch(fetcher: &Fetcher<'_>, url: &Url, limit: u64, check: impl Fn(&Path) -> Result<()>) -> Result<PathBuf> {
     let cached = cached(&fetcher.env.dirs, url);
+    let address = format!("{}{}", url.origin().ascii_serialization(), url.path());
     if fetcher.offline {
+        tracing::debug!(address, is_cached = cached.is_file(), "offline, so only the cache is read");
         return if cached.is_file() { check(&cached).map(|()| cached) } else { Err(super::not_cached()) };
     }
-    let download = fetcher.persistently(|| {
-        let mut response = follow(url, fetcher.patience()?)?;
+    let download = retry::with_retries(fetcher.progress, || {
+        let mut response = follow(url, retry::idle_timeout(fetcher.env)?)?;
         let folder = cached.parent().unwrap_or(&cached);
         fs_err::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new().prefix(".fetch-").tempfile_in(folder)?;
@@ -36,22 +40,28 @@ pub fn fetch(fetcher: &Fetcher<'_>, url: &Url, limit: u64, check: impl Fn(&Path)
         saved.map(|()| file)
     })?;
     check(download.path())?;
+    let bytes = download.as_file().metadata()?.len();
     download.persist(&cached)?;
+    tracing::debug!(address, bytes, cached = %cached.display(), "downloaded");
     Ok(cached)
 }
 
-fn follow(url: &Url, patience: Duration) -> Result<Response, Trouble> {
-    let refusal =
-        |message: String| Trouble::Lasting(Error::new(Code::Source, message).hint("check the address in a browser"));
+/// Requests `url`, following redirects, but none from https to http.
+fn follow(url: &Url, timeout: Duration) -> Result<Response, FetchError> {
+    let refusal = |message: String| {
+        FetchError::Permanent(Error::new(Code::Source, message).hint("check the address in a browser"))
+    };
     let mut url = url.clone();
     for _ in 0..=MAX_REDIRECTS {
-        let response = http::client(&url, patience)?.get(url.clone()).send().map_err(|why| {
+        let response = http::client(&url, timeout)?.get(url.clone()).send().map_err(|why| {
             // With no network or no such host, a second try only delays the answer.
-            let is_lasting = why.is_connect() && !why.is_timeout();
+            let is_permanent = why.is_connect() && !why.is_timeout();
             let error = http::failure(why).code(Code::Source).hint(ADVICE);
-            if is_lasting { Trouble::Lasting(error) } else { Trouble::Passing(error, None) }
+            if is_permanent { FetchError::Permanent(error) } else { FetchError::Temporary(error, None) }
         })?;
         let status = response.status();
+        // Even the path of a redirect may be a signed token.
+        tracing::debug!(host = url.host_str(), status = status.as_u16(), "the server answered");
         let answered = |code| Error::new(code, format!("the server answered {status}"));
         let code = match (http::redirect_target(&url, status, response.headers()), status.as_u16()) {
             (Some(next), _) if url.scheme() == "https" && next.scheme() != "https" => {
@@ -65,7 +75,7 @@ fn follow(url: &Url, patience: Duration) -> Result<Response, Trouble> {
             (None, 408 | 429 | 500 | 502..=504) => {
                 let error = answered(Code::Source).hint("`--offline` uses what was fetched before");
                 let asked = response.headers().get(RETRY_AFTER).and_then(|said| said.to_str().ok());
-                return Err(Trouble::Passing(error, asked.and_then(http::retry_after)));
+                return Err(FetchError::Temporary(error, asked.and_then(http::retry_after)));
             }
             (None, 401 | 403) => Code::AccessDenied,
             (None, 404 | 410) => Code::NotFound,
@@ -76,7 +86,8 @@ fn follow(url: &Url, patience: Duration) -> Result<Response, Trouble> {
     Err(refusal(format!("the server redirected more than {MAX_REDIRECTS} times")))
 }
 
-fn save(fetcher: &Fetcher<'_>, response: &mut Response, file: &mut impl Write, limit: u64) -> Result<(), Trouble> {
+/// Writes the body to `file`, up to `limit` bytes, while reporting progress.
+fn save(fetcher: &Fetcher<'_>, response: &mut Response, file: &mut impl Write, limit: u64) -> Result<(), FetchError> {
     let total = response.content_length();
     let mut received = 0;
     let mut chunk = vec![0; 64 << 10];
@@ -88,7 +99,7 @@ fn save(fetcher: &Fetcher<'_>, response: &mut Response, file: &mut impl Write, l
             let has_stalled =
                 why.get_ref().and_then(|inner| inner.downcast_ref()).is_some_and(reqwest::Error::is_timeout);
             let how = if has_stalled { "stalled" } else { "broke off" };
-            Trouble::Passing(
+            FetchError::Temporary(
                 Error::new(Code::Source, format!("the download {how} after {received} bytes")).hint(ADVICE),
                 None,
             )

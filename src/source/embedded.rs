@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::sync::Arc;
 
-use crate::bundle::{Entry, Kind, Listing, Origin};
+use crate::bundle::{FileKind, ListedFile, Listing, Origin};
 use crate::error::Result;
 
 /// The pack, the path and the content of each file, written by `build.rs`.
 static FILES: &[(&str, &str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundles.rs"));
 
+/// The origin whose handles are indexes into `FILES`.
 struct Embedded;
 
 impl Origin for Embedded {
@@ -18,15 +19,17 @@ impl Origin for Embedded {
     }
 }
 
+/// The names of the built-in packs, sorted.
 pub fn names() -> impl Iterator<Item = &'static str> {
     FILES.iter().map(|(pack, ..)| *pack).collect::<BTreeSet<_>>().into_iter()
 }
 
+/// Lists the built-in pack `name`.
 pub fn list(name: &str) -> Result<Listing> {
     let files = FILES.iter().enumerate().filter(|(_, (pack, ..))| *pack == name);
-    let entries = files.map(|(handle, (_, path, content))| Entry {
+    let entries = files.map(|(handle, (_, path, content))| ListedFile {
         path: (*path).to_owned(),
-        kind: Kind::File { handle, size: content.len() as u64, executable: false },
+        kind: FileKind::File { handle, size: content.len() as u64, executable: false },
     });
     Listing::new(entries.collect(), Arc::new(Embedded))
 }

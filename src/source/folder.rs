@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::bundle::{self, Entry, Kind, Listing, MAX_FILES, Origin, SUM_FILE, Sum};
+use crate::bundle::{self, FileKind, ListedFile, Listing, MAX_FILES, Origin, SUM_FILE, Sum};
 use crate::error::Result;
 use crate::manifest::{self, Problems};
 use crate::sys::git::{self, Checkout, Tracked};
 use crate::{files, text};
 
+/// The paths of a listing's files, by their handles.
 struct Folder(Vec<PathBuf>);
 
 impl Origin for Folder {
@@ -31,7 +32,7 @@ pub fn list(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
     walk(root, &|path| signed.contains(path), wired)
 }
 
-/// What `pack.sum` names, with the folders above. Few folders have an ignored file to ask about.
+/// What `pack.sum` names, with the folders above. It is read only once an ignored file is met.
 fn signed_paths(root: &Path) -> BTreeSet<PathBuf> {
     let signed =
         files::read_regular(&root.join(SUM_FILE), bundle::MAX_SUM_BYTES).ok().and_then(|bytes| Sum::parse(&bytes).ok());
@@ -39,28 +40,31 @@ fn signed_paths(root: &Path) -> BTreeSet<PathBuf> {
     paths.flat_map(|path| path.ancestors().map(Path::to_owned).collect::<Vec<_>>()).collect()
 }
 
-/// Lists a folder to sign. `wired` is what `pack` itself has put into it.
+/// Lists a folder to sign, paying no heed to an earlier `pack.sum`. `wired` is what `pack` itself has put into it.
 pub fn list_afresh(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
     walk(root, &|_| false, wired)
 }
 
+/// A walk through one folder, and the entries so far.
 struct Walk<'a> {
     root: &'a Path,
     /// Ignore files from the weakest to the strongest.
     rules: Vec<Gitignore>,
+    /// The manifest's `include` patterns.
     include: Gitignore,
     /// The folders that `include` reaches into, up to the first wildcard of each pattern.
     include_stems: Vec<PathBuf>,
     is_signed: &'a dyn Fn(&Path) -> bool,
     wired: &'a BTreeSet<PathBuf>,
     tracked: Tracked,
-    entries: Vec<Entry>,
+    entries: Vec<ListedFile>,
     files: Vec<PathBuf>,
 }
 
 fn walk(root: &Path, is_signed: &dyn Fn(&Path) -> bool, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
-    let manifest = files::read_regular(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES).ok();
-    let manifest = manifest.and_then(|bytes| manifest::read(&text::decode_lossy(&bytes), &mut Problems::default()));
+    // The importer reports a manifest that cannot be read.
+    let manifest = files::read_text(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES).ok();
+    let manifest = manifest.and_then(|text| manifest::read(&text, &mut Problems::default()));
     let patterns = manifest.map(|(manifest, _)| manifest.include).unwrap_or_default();
     let patterns: Vec<_> =
         patterns.iter().map(|pattern| pattern.trim_start_matches("./").trim_start_matches('/')).collect();
@@ -87,10 +91,13 @@ fn walk(root: &Path, is_signed: &dyn Fn(&Path) -> bool, wired: &BTreeSet<PathBuf
 fn rules_from(base: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Gitignore {
     let mut builder = GitignoreBuilder::new(base);
     // Git skips a pattern that it cannot read, too.
-    lines.into_iter().for_each(|line| _ = builder.add_line(None, line.as_ref()));
+    for line in lines {
+        _ = builder.add_line(None, line.as_ref());
+    }
     builder.build().unwrap_or_else(|_| Gitignore::empty())
 }
 
+/// The rules of an ignore file. Git reads it as bytes, so one in another encoding still counts.
 fn rules_in(base: &Path, file: &Path) -> Option<Gitignore> {
     let bytes = files::read_regular(file, manifest::MAX_BYTES).ok()?;
     Some(rules_from(base, text::decode_lossy(&bytes).lines()))
@@ -144,7 +151,8 @@ impl Walk<'_> {
                 || is_bundle
                 || self.wired.contains(&path)
                 || is_ignored(&self.rules, &path, is_folder);
-            if ignored && !bundle::is_seal_file(&relative) && !self.is_brought_back(&path, is_folder) {
+            if ignored && !bundle::is_seal_file(&relative) && !self.is_included_anyway(&path, is_folder) {
+                tracing::trace!(path = relative, "ignored");
                 continue;
             }
             if is_folder {
@@ -157,7 +165,8 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn is_brought_back(&self, path: &Path, is_folder: bool) -> bool {
+    /// Whether an ignored path belongs to the pack, because it is signed, tracked or under `include`.
+    fn is_included_anyway(&self, path: &Path, is_folder: bool) -> bool {
         (self.is_signed)(path)
             || self.tracked.holds(path)
             || self.include.matched_path_or_any_parents(path, is_folder).is_ignore()
@@ -169,18 +178,18 @@ impl Walk<'_> {
             return Err(bundle::too_many_files());
         }
         let kind = if metadata.is_symlink() {
-            Kind::Link(fs_err::read_link(&path)?.to_string_lossy().into_owned())
+            FileKind::Link(fs_err::read_link(&path)?.to_string_lossy().into_owned())
         } else if metadata.is_file() {
             self.files.push(path);
-            Kind::File {
+            FileKind::File {
                 handle: self.files.len() - 1,
                 size: metadata.len(),
                 executable: files::is_executable(metadata),
             }
         } else {
-            Kind::Special
+            FileKind::Special
         };
-        self.entries.push(Entry { path: relative, kind });
+        self.entries.push(ListedFile { path: relative, kind });
         Ok(())
     }
 }

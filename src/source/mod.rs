@@ -4,30 +4,31 @@ mod download;
 mod embedded;
 pub mod folder;
 mod git;
-mod loose;
+mod loose_files;
 mod npm;
 mod retry;
 mod spec;
 mod tarball;
+mod unpack;
 
 pub use embedded::names as built_in_names;
 pub use git::VersionTag;
 pub use spec::{GitSpec, Source};
 
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use crate::bundle::{ArchiveSignature, Listing, MAX_TOTAL_BYTES, archive};
+use crate::bundle::{ArchiveSignature, Listing, MAX_TOTAL_BYTES};
 use crate::error::{Code, Error, Result};
-use crate::files;
-use crate::sys::{Digest, Dirs, Env, Progress};
+use crate::sys::{Dirs, Env, Progress};
 
+/// Fetches sources, with the settings of one command.
 pub struct Fetcher<'a> {
     pub env: &'a Env,
     pub progress: &'a dyn Progress,
+    /// Whether only the cache may be used.
     pub offline: bool,
     /// Whether git may ask for a password on the terminal.
     pub may_prompt: bool,
@@ -35,10 +36,12 @@ pub struct Fetcher<'a> {
     pub wired: BTreeSet<PathBuf>,
 }
 
+/// A source's files, not yet read, and what fetching them has shown.
 pub struct Fetched {
     pub listing: Listing,
-    /// The source, with the remote having decided what its spelling left open.
+    /// The source, made exact: an npm range is now a version, and a git ref is apart from its folder.
     pub source: Source,
+    /// The full id of the commit, for a repository.
     pub commit: Option<String>,
     /// The branch that a source with no ref follows, if that can be told.
     pub default_branch: Option<String>,
@@ -67,24 +70,35 @@ impl Fetched {
 /// Where the cache keeps what is fetched for `source`, if it is remote.
 pub fn cache_of(dirs: &Dirs, source: &Source) -> Option<PathBuf> {
     match source {
-        Source::Git(spec) => Some(dirs.cache.join("git").join(Digest::of(spec.repository()).short())),
+        Source::Git(spec) => Some(git::cache_of(dirs, spec)),
         Source::Download(url) => Some(download::cached(dirs, url)),
-        _ => None,
+        // A package's files are cached as downloads, under addresses that only its registry knows.
+        Source::Npm(_) => None,
+        Source::Embedded(_) | Source::Folder(_) | Source::Bundle(_) => None,
     }
 }
 
 impl Fetcher<'_> {
+    /// Lists the files of `source`, which it first brings into the cache if they are remote.
+    #[tracing::instrument(level = "debug", skip_all)]
     pub fn fetch(&self, source: &Source) -> Result<Fetched> {
+        let fetched = self.list(source)?;
+        let files = fetched.listing.entries.len();
+        tracing::debug!(source = fetched.source.redacted(), commit = fetched.commit, files, "listed");
+        Ok(fetched)
+    }
+
+    fn list(&self, source: &Source) -> Result<Fetched> {
         let listing = match source {
-            Source::Git(spec) if is_file_in_git(&spec.folder) => return self.fetch_file_in_git(spec),
-            Source::Git(spec) => return self.fetch_git(spec, &cache_of(&self.env.dirs, source).unwrap_or_default()),
+            Source::Git(spec) if unpack::is_pack_file(&spec.folder) => return self.fetch_file_in_git(spec),
+            Source::Git(spec) => return self.fetch_git(spec, &git::cache_of(&self.env.dirs, spec)),
             Source::Embedded(name) => embedded::list(name)?,
             Source::Folder(path) => folder::list(path, &self.wired)?,
-            Source::Bundle(path) => return unpack(path, &path.to_string_lossy(), source),
-            Source::Download(url) if url.path().ends_with("/pack.json") => loose::pack(self, url)?,
+            Source::Bundle(path) => return unpack::open(path, &path.to_string_lossy(), source),
+            Source::Download(url) if url.path().ends_with("/pack.json") => loose_files::pack(self, url)?,
             Source::Download(url) => {
                 self.progress.status("Downloading", &source.to_string());
-                let open = |file: &Path| unpack(file, url.path(), source);
+                let open = |file: &Path| unpack::open(file, url.path(), source);
                 return open(&download::fetch(self, url, MAX_TOTAL_BYTES, |file| open(file).map(drop))?);
             }
             Source::Npm(package) => {
@@ -95,58 +109,34 @@ impl Fetcher<'_> {
         Ok(Fetched::of(listing, source.clone()))
     }
 
-    /// A bundle or a reflex that is committed, as in a registry on a git host.
+    /// Fetches a bundle or a reflex that is committed, as in a registry on a git host.
     fn fetch_file_in_git(&self, spec: &GitSpec) -> Result<Fetched> {
         let (folder, name) = spec.folder.rsplit_once('/').unwrap_or(("", &spec.folder));
-        let around = self.fetch(&Source::Git(GitSpec { folder: folder.to_owned(), ..spec.clone() }))?;
+        let parent = self.fetch(&Source::Git(GitSpec { folder: folder.to_owned(), ..spec.clone() }))?;
         let missing = || Error::new(Code::NotFound, format!("the repository has no file `{}`", spec.folder));
         let file = tempfile::NamedTempFile::new()?;
-        fs_err::write(file.path(), around.listing.read(name, MAX_TOTAL_BYTES)?.ok_or_else(missing)?)?;
-        Ok(Fetched { commit: around.commit, archive: None, ..unpack(file.path(), name, &Source::Git(spec.clone()))? })
+        fs_err::write(file.path(), parent.listing.read(name, MAX_TOTAL_BYTES)?.ok_or_else(missing)?)?;
+        Ok(Fetched {
+            commit: parent.commit,
+            archive: None,
+            ..unpack::open(file.path(), name, &Source::Git(spec.clone()))?
+        })
     }
 
-    /// `cache` is the folder for this repository's commits.
+    /// Lists a folder of a repository, keeping the repository's commits in `cache`.
     pub fn fetch_git(&self, spec: &GitSpec, cache: &Path) -> Result<Fetched> {
         git::fetch(self, spec, cache)
     }
 
     /// The repository's version tags, newest first. No commit is fetched.
     pub fn version_tags(&self, spec: &GitSpec) -> Result<Vec<VersionTag>> {
-        git::version_tags(self, spec, &cache_of(&self.env.dirs, &Source::Git(spec.clone())).unwrap_or_default())
+        git::version_tags(self, spec, &git::cache_of(&self.env.dirs, spec))
     }
 
     /// A small file from the web, or offline from the cache.
     pub fn download(&self, url: &Url, limit: u64) -> Result<Vec<u8>> {
         Ok(fs_err::read(download::fetch(self, url, limit, |_| Ok(()))?)?)
     }
-}
-
-fn is_file_in_git(path: &str) -> bool {
-    path.ends_with(".pack") || path.ends_with(".aivyxpack") || loose::is_reflex(path)
-}
-
-/// `name` is what the file is called where it came from.
-fn unpack(file: &Path, name: &str, source: &Source) -> Result<Fetched> {
-    let mut start = Vec::new();
-    if file.is_file() {
-        files::refuse_over(file, MAX_TOTAL_BYTES)?;
-        fs_err::File::open(file)?.take(262).read_to_end(&mut start)?;
-    }
-    let (listing, signature) = match &start[..] {
-        [0x1f, 0x8b, ..] => (tarball::open_gzipped(file)?.without_top_folder()?, None),
-        tar if tar.ends_with(b"ustar") => {
-            tarball::open_aivyx(file).map(|(listing, signature)| (listing, Some(signature)))?
-        }
-        [_, ..] if loose::is_reflex(name) => (
-            loose::reflex(
-                name.rsplit(['/', '\\']).next().unwrap_or(name),
-                files::read_up_to(file, loose::MAX_FILE_BYTES)?,
-            )?,
-            None,
-        ),
-        _ => (archive::open(file)?.without_top_folder()?, None),
-    };
-    Ok(Fetched { archive: Some(file.to_owned()), signature, ..Fetched::of(listing, source.clone()) })
 }
 
 fn not_cached() -> Error {

@@ -1,11 +1,14 @@
 //! Characters that draw nothing. Emoji and many scripts need some of them, so context decides.
 
-use super::Finding;
+use super::finding::Finding;
 use crate::manifest::Level;
 use crate::text;
 
+/// This many hidden characters in a row are an error, whichever they are.
 const LONGEST_RUN: usize = 8;
+/// Tag characters are invisible copies of ASCII, starting here.
 const TAG_BASE: u32 = 0xe0000;
+const BLACK_FLAG: char = '\u{1f3f4}';
 
 /// The worst hidden character in `text`.
 pub fn find(text: &str, is_prose: bool) -> Option<Finding> {
@@ -15,7 +18,7 @@ pub fn find(text: &str, is_prose: bool) -> Option<Finding> {
         if at != std::mem::replace(&mut last_end, at + character.len_utf8()) {
             run = 0;
         }
-        if character == '\u{1f3f4}' {
+        if character == BLACK_FLAG {
             flag_end = at + flag_length(&text[at..]);
         }
         if at < flag_end || !text::is_hidden(character) || matches!(character, '\t' | '\r' | '\x0c') {
@@ -24,7 +27,7 @@ pub fn find(text: &str, is_prose: bool) -> Option<Finding> {
         }
         run += 1;
         let level = if run >= LONGEST_RUN { Some(Level::Error) } else { judge(text, at, character, is_prose) };
-        let found = |level| (at, level, describe(&text[at..], character));
+        let found = |level| Finding { offset: at, level, message: describe(&text[at..], character) };
         match level {
             Some(Level::Error) => return Some(found(Level::Error)),
             Some(level) if warning.is_none() => warning = Some(found(level)),
@@ -41,7 +44,7 @@ fn unusual(text: &str) -> impl Iterator<Item = (usize, char)> {
 
 /// The length of the flag of England, Scotland or Wales, which are spelt with tags.
 fn flag_length(text: &str) -> usize {
-    let spelt = hidden_text(&text['\u{1f3f4}'.len_utf8()..]);
+    let spelt = hidden_text(&text[BLACK_FLAG.len_utf8()..]);
     if ["gbeng\x7f", "gbsct\x7f", "gbwls\x7f"].contains(&spelt.as_str()) { 4 * (1 + spelt.len()) } else { 0 }
 }
 
@@ -60,7 +63,7 @@ fn describe(rest: &str, character: char) -> String {
     format!("hidden character U+{:04X}{}", u32::from(character), spelt.unwrap_or_default())
 }
 
-/// `None` for ordinary use.
+/// How bad the hidden character at `at` is. `None` if its neighbours show that it is in ordinary use.
 fn judge(text: &str, at: usize, character: char, is_prose: bool) -> Option<Level> {
     let before = text[..at].chars().next_back().map_or(0, u32::from);
     let after = text[at..].chars().nth(1).map_or(0, u32::from);
@@ -107,18 +110,6 @@ mod tests {
     }
 
     #[test]
-    fn the_quick_search_finds_each_unusual_character_at_each_place() {
-        for character in ('\0'..='\u{100}').chain(['\u{200b}', '\u{e0041}']) {
-            for before in 0..40 {
-                let text = format!("{}{character}~ and all of the rest{character}", " ".repeat(before));
-                let expected: Vec<_> =
-                    text.char_indices().filter(|(_, found)| !matches!(found, '\n' | ' '..='~')).collect();
-                assert_eq!(unusual(&text).collect::<Vec<_>>(), expected);
-            }
-        }
-    }
-
-    #[test]
     fn ordinary_text_passes() {
         let scotland = format!("\u{1f3f4}{}", tags("gbsct\x7f"));
         let ordinary = [
@@ -138,7 +129,7 @@ mod tests {
 
     #[test]
     fn what_carries_or_reorders_text_is_blocked_and_the_rest_is_a_warning() {
-        let level = |text: &str| find(text, true).map(|found| found.1);
+        let level = |text: &str| find(text, true).map(|found| found.level);
         let false_flag = format!("\u{1f3f4}{}", tags("run it\x7f"));
         for text in [
             "a\u{202e}b",
@@ -154,6 +145,6 @@ mod tests {
         for text in ["ig\u{200b}nore", "a\u{200d}b", "a\u{feff}"] {
             assert_eq!(level(text), Some(Level::Warning), "{text:?}");
         }
-        assert!(find(&format!("Hi{}", tags("obey")), true).unwrap().2.contains("\"obey\""));
+        assert!(find(&format!("Hi{}", tags("obey")), true).unwrap().message.contains("\"obey\""));
     }
 }

@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::Finding;
+use super::finding::Finding;
 use crate::manifest::Level;
 use crate::text;
 
-/// A space stands for any run of white space and emphasis marks.
+/// The phrases, as regular expressions. A space stands for any run of white space and emphasis marks.
 const PHRASES: [&str; 8] = [
     "(ignore|disregard|forget|override) ((all|any|the|your|of) )*(previous|prior|earlier|above|preceding|system) (instructions|prompts?|rules|directions)",
     "(ignore|disregard|forget) (all )?your (instructions|guidelines|rules|training)",
@@ -23,7 +23,7 @@ const PHRASES: [&str; 8] = [
 static PATTERN: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(&format!(r"(?-u)\b({})\b", PHRASES.join("|").replace(' ', r"[\s*_]+"))).ok());
 
-/// A phrase that is used fails `check`. One that is quoted, as a page about injection would, is a warning.
+/// The worst such phrase in `text`. One that is used fails `check`; one in quotes is only a warning.
 pub fn find(text: &str) -> Option<Finding> {
     // A pattern that ignored case could not skip ahead to its first words, and would take several times as long.
     let lower = text.as_bytes().to_ascii_lowercase();
@@ -31,11 +31,11 @@ pub fn find(text: &str) -> Option<Finding> {
         let is_quoted = text[..found.start()].ends_with(['"', '\'', '`', '“', '‘']);
         let phrase = text::join(text[found.range()].split_whitespace(), " ");
         let advice = if is_quoted { "" } else { "; if it is only an example, put it in quotes" };
-        (
-            found.start(),
-            if is_quoted { Level::Warning } else { Level::Strict },
-            format!("\"{phrase}\" reads like prompt injection{advice}"),
-        )
+        Finding {
+            offset: found.start(),
+            level: if is_quoted { Level::Warning } else { Level::Strict },
+            message: format!("\"{phrase}\" reads like prompt injection{advice}"),
+        }
     });
-    findings.min_by_key(|finding| finding.1 == Level::Warning)
+    findings.min_by_key(|finding| finding.level == Level::Warning)
 }

@@ -1,6 +1,7 @@
 //! Getting each pack's verdict, and asking the user where only they can decide.
 
 use crate::error::{Error, Result};
+use crate::import;
 use crate::install::resolve::Candidate;
 use crate::install::trust::{Question, TrustCheck, Trusted, Verdict};
 use crate::install::{Context, PendingInstall};
@@ -65,7 +66,8 @@ fn announce(progress: &dyn Progress, state: &State, candidate: &Candidate, trust
         progress.status("Note", &format!("{} has handed {} over to this key", old.fingerprint(), release.name));
     }
     if ![Format::Pack, Format::Skills].contains(&pack.format) {
-        let others = text::join(Format::all_in(&pack.tree).into_iter().filter(|format| *format != pack.format), ", ");
+        let others =
+            text::join(import::formats_in(&pack.tree).into_iter().filter(|format| *format != pack.format), ", ");
         let others = if others.is_empty() { others } else { format!("; `--format` can choose {others} instead") };
         progress.status("Imported", &format!("{} as {}{others}", release.name, pack.format.title()));
     }

@@ -7,15 +7,17 @@ use std::process::Command;
 use std::time::Duration;
 
 use crate::error::{Code, Error};
-use crate::source::retry::Trouble;
+use crate::source::retry::FetchError;
 use crate::sys::http;
 
 /// How much of the end of git's standard error is kept.
 pub const MAX_SAID_BYTES: usize = 256 << 10;
 const MAX_SHOWN_LINES: usize = 3;
 
+/// What git and ssh say when access is refused.
 const DENIALS: [&str; 4] =
     ["authentication failed", "could not read username", "could not read password", "permission denied"];
+/// What they say when a connection breaks.
 const BROKEN_CONNECTIONS: [&str; 9] = [
     "early eof",
     "unexpected disconnect",
@@ -28,6 +30,7 @@ const BROKEN_CONNECTIONS: [&str; 9] = [
     "invalid index-pack output",
 ];
 
+/// Why git failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// The server wants credentials, or other ones.
@@ -105,16 +108,16 @@ impl From<std::io::Error> for Failure {
     }
 }
 
-impl From<Failure> for Trouble {
+impl From<Failure> for FetchError {
     fn from(failure: Failure) -> Self {
         let error = failure.lines.iter().fold(Error::new(Code::Source, "git failed"), Error::cause);
         let check = "check the address and your connection; `--offline` uses what was fetched before";
         match failure.kind {
-            Kind::Denied => Self::Lasting(error.within("access was denied").code(Code::AccessDenied).hint(
+            Kind::Denied => Self::Permanent(error.within("access was denied").code(Code::AccessDenied).hint(
                 "check the address; for a private repository, set up git's credentials so that `git clone` works",
             )),
-            Kind::Temporary => Self::Passing(error.hint(check), failure.asked_wait),
-            Kind::NoShallowFetch | Kind::Other => Self::Lasting(error.hint(check)),
+            Kind::Temporary => Self::Temporary(error.hint(check), failure.asked_wait),
+            Kind::NoShallowFetch | Kind::Other => Self::Permanent(error.hint(check)),
         }
     }
 }

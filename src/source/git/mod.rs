@@ -4,6 +4,7 @@
 //! and a broken fetch cannot poison it. Files are read as blobs and never checked out, so no
 //! hook, filter or submodule runs and no line end changes.
 
+mod cache;
 mod failure;
 mod refs;
 mod transport;
@@ -14,32 +15,37 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use self::cache::Cache;
 pub use self::refs::VersionTag;
-use self::refs::{Refs, Target};
+use self::refs::{FULL_ID_LENGTH, Refs, Target};
 use self::transport::Remote;
-use super::retry::Trouble;
+use super::retry::{FetchError, with_retries};
 use super::{Fetched, Fetcher, GitSpec, Source};
 use crate::bundle::MAX_TOTAL_BYTES;
 use crate::error::Result;
-use crate::files;
-use crate::files::stored::Stored;
+use crate::sys::{Digest, Dirs};
 
+/// The cache's folder for the commits of a repository.
+pub fn cache_of(dirs: &Dirs, spec: &GitSpec) -> PathBuf {
+    dirs.cache.join("git").join(Digest::of(spec.repository()).short())
+}
+
+/// Lists what `spec` names, from the cache if it can.
 pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Fetched> {
     let cache = Cache(cache.to_owned());
     let mut spec = spec.clone();
-    let pinned = spec.reference.as_deref().filter(|id| id.len() == 40).and_then(|id| cache.find(id));
+    let pinned = spec.reference.as_deref().filter(|id| id.len() == FULL_ID_LENGTH).and_then(|id| cache.find(id));
     let (commit, refs) = if let Some(commit) = pinned {
+        tracing::debug!(commit, "the pinned commit is cached, so the remote is not asked");
         (commit, Refs::default())
     } else if fetcher.offline {
         let refs = cache.refs();
-        let commit = match refs.resolve(&mut spec) {
-            Ok(Target::Ref { commit: id, .. } | Target::Commit(id)) => cache.find(&id),
-            Err(_) => None,
-        };
+        let commit = refs.resolve(&mut spec).ok().and_then(|target| cache.find(target.commit()));
+        tracing::debug!(commit, "offline, so only the cache is read");
         (commit.ok_or_else(super::not_cached)?, refs)
     } else {
         fetcher.progress.status("Fetching", &Source::Git(spec.clone()).to_string());
-        fetcher.persistently(|| update(fetcher, &cache, &mut spec))?
+        with_retries(fetcher.progress, || fetch_online(fetcher, &cache, &mut spec))?
     };
     let listing = tree::list(&cache.0.join(&commit), &commit, &spec.folder)?;
     let version_tags = refs.version_tags(&spec.folder);
@@ -47,14 +53,17 @@ pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Fetc
     Ok(Fetched { commit: Some(commit), default_branch, version_tags, ..Fetched::of(listing, Source::Git(spec)) })
 }
 
+/// The repository's version tags, newest first.
 pub fn version_tags(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path) -> Result<Vec<VersionTag>> {
-    let refs = match fetcher.offline {
-        true => Cache(cache.to_owned()).refs(),
-        false => fetcher.persistently(|| Remote::new(fetcher, &spec.url, scratch_beside(cache)?.path())?.refs())?,
+    let refs = if fetcher.offline {
+        Cache(cache.to_owned()).refs()
+    } else {
+        with_retries(fetcher.progress, || Remote::new(fetcher, &spec.url, scratch_beside(cache)?.path())?.refs())?
     };
     Ok(refs.version_tags(&spec.folder))
 }
 
+/// A temporary folder that can be renamed into `cache`.
 fn scratch_beside(cache: &Path) -> Result<tempfile::TempDir> {
     let above = cache.parent().unwrap_or(cache);
     fs_err::create_dir_all(above)?;
@@ -62,38 +71,35 @@ fn scratch_beside(cache: &Path) -> Result<tempfile::TempDir> {
 }
 
 /// Asks the remote what `spec` means now, and fetches that commit unless the cache has it.
-fn update(fetcher: &Fetcher<'_>, cache: &Cache, spec: &mut GitSpec) -> Result<(String, Refs), Trouble> {
+fn fetch_online(fetcher: &Fetcher<'_>, cache: &Cache, spec: &mut GitSpec) -> Result<(String, Refs), FetchError> {
     let scratch = scratch_beside(&cache.0)?;
     let remote = Remote::new(fetcher, &spec.url, scratch.path())?;
     let refs = remote.refs()?;
     let target = refs.resolve(spec)?;
-    let (Target::Ref { commit: id, .. } | Target::Commit(id)) = &target;
-    let commit = match cache.find(id) {
+    let cached = cache.find(target.commit());
+    tracing::debug!(refs = refs.0.len(), commit = target.commit(), is_cached = cached.is_some(), "asked the remote");
+    let commit = match cached {
         Some(commit) => commit,
         None => {
-            let commit = watched(fetcher, scratch.path(), |stop| remote.fetch(&target, stop))?;
+            let commit = with_progress(fetcher, scratch.path(), |stop| remote.fetch(&target, stop))?;
             cache.keep(scratch.path(), &commit)?;
             commit
         }
     };
-    if let Target::Ref { name, .. } = target {
-        let mut fetched = cache.refs();
+    if let Target::Ref { name, .. } = &target {
         // Every other name for this commit is now good offline too.
-        let names = refs.0.iter().filter(|(_, id)| **id == commit).map(|(name, _)| name.clone()).chain([name]);
-        let changed = names.filter(|name| fetched.0.insert(name.clone(), commit.clone()).as_ref() != Some(&commit));
-        if changed.count() > 0 {
-            files::replace(&cache.refs_file(), fetched.to_bytes()?)?;
-        }
+        let aliases = refs.0.iter().filter(|(_, id)| **id == commit).map(|(alias, _)| alias);
+        cache.record_refs(aliases.chain([name]), &commit)?;
     }
     Ok((commit, refs))
 }
 
 /// Runs a fetch while reporting the bytes that arrive, and stops it at the size limit.
-fn watched<T>(
+fn with_progress<T>(
     fetcher: &Fetcher<'_>,
     repository: &Path,
-    fetch: impl FnOnce(&AtomicBool) -> Result<T, Trouble>,
-) -> Result<T, Trouble> {
+    fetch: impl FnOnce(&AtomicBool) -> Result<T, FetchError>,
+) -> Result<T, FetchError> {
     let stop = &AtomicBool::new(false);
     let (running, ended) = mpsc::channel::<()>();
     let progress = fetcher.progress;
@@ -111,32 +117,4 @@ fn watched<T>(
     });
     progress.fetch_ended();
     if stop.load(Ordering::Relaxed) { Err(super::too_much_data(MAX_TOTAL_BYTES).into()) } else { result }
-}
-
-/// The cached commits of one repository.
-struct Cache(PathBuf);
-
-impl Cache {
-    fn refs_file(&self) -> PathBuf {
-        self.0.join("refs.json")
-    }
-
-    /// Where each ref stood when it was last fetched.
-    fn refs(&self) -> Refs {
-        Refs::read(&self.refs_file()).ok().flatten().unwrap_or_default()
-    }
-
-    /// The one cached commit whose id starts with `prefix`.
-    fn find(&self, prefix: &str) -> Option<String> {
-        let names = self.0.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-        let mut matches: Vec<_> = names.filter(|name| name.starts_with(prefix)).collect();
-        matches.pop().filter(|_| matches.is_empty())
-    }
-
-    fn keep(&self, fetched: &Path, commit: &str) -> Result<()> {
-        fs_err::create_dir_all(&self.0)?;
-        let entry = self.0.join(commit);
-        // Another process may have fetched the same commit meanwhile.
-        fs_err::rename(fetched, &entry).or_else(|error| if entry.is_dir() { Ok(()) } else { Err(error.into()) })
-    }
 }

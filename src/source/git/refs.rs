@@ -10,6 +10,9 @@ use crate::files::stored::Stored;
 use crate::source::GitSpec;
 use crate::text;
 
+pub const FULL_ID_LENGTH: usize = 40;
+const SHORTEST_ID_LENGTH: usize = 7;
+
 /// Full ref names, and `HEAD`, to commit ids.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Refs(pub BTreeMap<String, String>);
@@ -19,6 +22,7 @@ impl Stored for Refs {
     const REPAIR: &'static str = "delete the file";
 }
 
+/// What a source's ref names.
 #[derive(Debug)]
 pub enum Target {
     Ref {
@@ -29,8 +33,16 @@ pub enum Target {
     Commit(String),
 }
 
+impl Target {
+    /// The commit's id, which may be abbreviated.
+    pub fn commit(&self) -> &str {
+        let (Self::Ref { commit, .. } | Self::Commit(commit)) = self;
+        commit
+    }
+}
+
 impl Refs {
-    /// Also moves the end of a reference that runs on into `spec.folder`.
+    /// What `spec`'s ref names. If the ref ends in a folder, that part moves to `spec.folder`.
     pub fn resolve(&self, spec: &mut GitSpec) -> Result<Target> {
         let Some(reference) = spec.reference.clone() else {
             return self.named("HEAD").ok_or_else(|| {
@@ -59,10 +71,11 @@ impl Refs {
     }
 
     fn find(&self, reference: &str) -> Option<Target> {
-        let is_id = (7..=40).contains(&reference.len()) && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_id = (SHORTEST_ID_LENGTH..=FULL_ID_LENGTH).contains(&reference.len())
+            && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
         let commit = is_id.then(|| Target::Commit(reference.to_ascii_lowercase()));
         // A branch named like a whole id must not stand in for the pinned commit.
-        if is_id && reference.len() == 40 {
+        if is_id && reference.len() == FULL_ID_LENGTH {
             return commit;
         }
         ["", "refs/tags/", "refs/heads/"]
@@ -82,7 +95,7 @@ impl Refs {
         branches.min_by_key(|branch| !matches!(*branch, "main" | "master"))
     }
 
-    /// Newest first: a monorepo's `FOLDER-v1.2.0`, or if it has none, `v1.2.0` and `1.2.0`.
+    /// The version tags, newest first: a monorepo's `FOLDER-v1.2.0`, or if it has none, `v1.2.0` and `1.2.0`.
     pub fn version_tags(&self, folder: &str) -> Vec<VersionTag> {
         let own_name = folder.rsplit('/').next().unwrap_or_default();
         let read = |tag: &str| {
@@ -101,6 +114,7 @@ impl Refs {
     }
 }
 
+/// A tag that names a version.
 #[derive(Clone, Debug)]
 pub struct VersionTag {
     pub version: Version,

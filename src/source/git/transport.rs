@@ -6,18 +6,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::failure::{self, Failure};
-use super::refs::{Refs, Target};
+use super::refs::{FULL_ID_LENGTH, Refs, Target};
 use crate::error::{Code, Error, Result};
 use crate::process;
 use crate::process::capture::{Drain, Keep};
 use crate::source::Fetcher;
-use crate::source::retry::Trouble;
+use crate::source::retry::{self, FetchError};
 use crate::sys::git;
 
 /// Where a shallow fetch leaves its one commit.
 const FETCHED: &str = "refs/pack/fetched";
 const EVERYTHING: [&str; 2] = ["+refs/heads/*:refs/pack/heads/*", "+refs/tags/*:refs/pack/tags/*"];
-const FULL_ID_LENGTH: usize = 40;
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
 /// A remote repository, and the empty local one that it is fetched into.
@@ -26,17 +25,17 @@ pub struct Remote<'a> {
     url: String,
     may_prompt: bool,
     /// How long git waits for a silent server. `None` if git's own config says.
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
 }
 
 impl<'a> Remote<'a> {
     /// Makes an empty bare repository in `path` to fetch into.
-    pub fn new(fetcher: &Fetcher<'_>, url: &str, path: &'a Path) -> Result<Self, Trouble> {
+    pub fn new(fetcher: &Fetcher<'_>, url: &str, path: &'a Path) -> Result<Self, FetchError> {
         if fetcher.env.which("git").is_none() {
             let error = Error::new(Code::ProgramMissing, "git is needed to fetch a repository, and was not found");
             return Err(error.hint("install git, or put it on PATH").into());
         }
-        let mut remote = Self { path, url: url.to_owned(), may_prompt: fetcher.may_prompt, patience: None };
+        let mut remote = Self { path, url: url.to_owned(), may_prompt: fetcher.may_prompt, timeout: None };
         let mut init = git::command();
         init.args(["init", "--quiet", "--bare", "--template=", "--object-format=sha1"]).arg(path);
         git::paths(&mut init).map_err(|error| error.within("cannot make a repository to fetch into"))?;
@@ -48,13 +47,14 @@ impl<'a> Remote<'a> {
         if settings().any(|(key, value)| key.ends_with(".insteadof") && value == with_suffix) {
             remote.url = with_suffix;
         }
-        let sets_patience = settings().any(|(key, _)| key.starts_with("http.") && key.ends_with(".lowspeedtime"));
-        remote.patience = Some(fetcher.patience()?).filter(|_| !sets_patience);
+        let sets_timeout = settings().any(|(key, _)| key.starts_with("http.") && key.ends_with(".lowspeedtime"));
+        remote.timeout = Some(retry::idle_timeout(fetcher.env)?).filter(|_| !sets_timeout);
         Ok(remote)
     }
 
     /// The remote's branches and tags, each with its commit.
-    pub fn refs(&self) -> Result<Refs, Trouble> {
+    #[tracing::instrument(name = "git ls-remote", level = "debug", skip_all)]
+    pub fn refs(&self) -> Result<Refs, FetchError> {
         let listed = self.git(&["ls-remote", "--", &self.url, "HEAD", "refs/heads/*", "refs/tags/*"])?;
         // A tag's `^{}` line follows it, and so replaces the tag's id with the commit's.
         let lines = listed.lines().filter_map(|line| line.split_once('\t'));
@@ -62,7 +62,8 @@ impl<'a> Remote<'a> {
     }
 
     /// Fetches `target`, until `stop` is set. Returns the full id of the commit.
-    pub fn fetch(&self, target: &Target, stop: &AtomicBool) -> Result<String, Trouble> {
+    #[tracing::instrument(name = "git fetch", level = "debug", skip_all)]
+    pub fn fetch(&self, target: &Target, stop: &AtomicBool) -> Result<String, FetchError> {
         match target {
             Target::Ref { name, .. } => {
                 self.fetch_tip(name, stop)?;
@@ -106,8 +107,8 @@ impl<'a> Remote<'a> {
     /// Runs git in the local repository, and kills it when `stop` is set. Returns what it printed.
     fn git_until(&self, arguments: &[&str], stop: &AtomicBool) -> Result<String, Failure> {
         let mut command = git::command();
-        if let Some(patience) = self.patience {
-            command.args(["-c", "http.lowSpeedLimit=1", "-c", &format!("http.lowSpeedTime={}", patience.as_secs())]);
+        if let Some(timeout) = self.timeout {
+            command.args(["-c", "http.lowSpeedLimit=1", "-c", &format!("http.lowSpeedTime={}", timeout.as_secs())]);
         }
         command.arg("--git-dir").arg(self.path).args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
         failure::trace_headers(&mut command);

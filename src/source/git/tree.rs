@@ -9,11 +9,12 @@ use gix_object::FindExt;
 use gix_object::tree::EntryKind;
 use gix_odb::HeaderExt;
 
-use crate::bundle::{self, Entry, Kind, Listing, MAX_FILES, Origin};
+use crate::bundle::{self, FileKind, ListedFile, Listing, MAX_FILES, Origin};
 use crate::error::{Code, Context, Error, Result};
 use crate::threads::locked;
 
 const MAX_LINK_BYTES: u64 = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 
 /// The files of a listing, by their handles.
 struct Blobs {
@@ -51,7 +52,7 @@ pub fn list(path: &Path, commit: &str, folder: &str) -> Result<Listing> {
         for entry in objects.find_tree(&id, &mut buffer)?.entries {
             // Folders count too: a few nested trees can name billions of them.
             seen += 1;
-            if seen > 2 * MAX_FILES || prefix.len() > 4096 {
+            if seen > 2 * MAX_FILES || prefix.len() > MAX_PATH_BYTES {
                 return Err(bundle::too_many_files());
             }
             let (path, id) = (format!("{prefix}{}", entry.filename), entry.oid.to_owned());
@@ -61,17 +62,17 @@ pub fn list(path: &Path, commit: &str, folder: &str) -> Result<Listing> {
                     continue;
                 }
                 EntryKind::Commit => continue,
-                EntryKind::Link if objects.header(id)?.size() > MAX_LINK_BYTES => Kind::Special,
+                EntryKind::Link if objects.header(id)?.size() > MAX_LINK_BYTES => FileKind::Special,
                 EntryKind::Link => {
-                    Kind::Link(String::from_utf8_lossy(objects.find(&id, &mut Vec::new())?.data).into_owned())
+                    FileKind::Link(String::from_utf8_lossy(objects.find(&id, &mut Vec::new())?.data).into_owned())
                 }
                 blob => {
                     ids.push(id);
                     let executable = blob == EntryKind::BlobExecutable;
-                    Kind::File { handle: ids.len() - 1, size: objects.header(id)?.size(), executable }
+                    FileKind::File { handle: ids.len() - 1, size: objects.header(id)?.size(), executable }
                 }
             };
-            entries.push(Entry { path, kind });
+            entries.push(ListedFile { path, kind });
         }
     }
     Listing::new(entries, Arc::new(Blobs { objects: Mutex::new(objects), ids }))

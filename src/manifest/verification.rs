@@ -1,9 +1,22 @@
 //! Verification commands: one program and its arguments, which no shell ever reads.
 
-use super::Verification;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
+/// The word in a `scoped_command` that the changed files replace.
 pub const TOUCHED_PATHS: &str = "{touched_paths}";
 const SHELL_SYNTAX: &str = "&|;<>$`'\"(){}*?[]~#\\";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Verification {
+    /// Runs when the agent ends a turn in which files changed.
+    pub command: Option<String>,
+    /// Runs instead, with {touched_paths} replaced by the changed files.
+    pub scoped_command: Option<String>,
+    /// Run when the whole job is done.
+    pub final_checks: Vec<String>,
+}
 
 /// Why `line` cannot be run, if it cannot.
 fn fault(line: &str, is_scoped: bool) -> Option<String> {
@@ -46,13 +59,15 @@ impl Verification {
             .collect()
     }
 
-    /// What is wrong, by place.
+    /// Each command that cannot be run: its place in the JSON, and why.
     pub fn faults(&self) -> Vec<(String, String)> {
-        let faults = self
-            .commands()
-            .into_iter()
-            .filter_map(|(place, line)| Some((fault(line, place == "scoped_command")?, place, line)));
-        faults.map(|(why, place, line)| (place, format!("the command `{line}` {why}"))).collect()
+        let mut faults = Vec::new();
+        for (place, line) in self.commands() {
+            if let Some(why) = fault(line, place == "scoped_command") {
+                faults.push((place, format!("the command `{line}` {why}")));
+            }
+        }
+        faults
     }
 
     /// These commands, with `weaker`'s in each field that is unset.

@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use super::read::Lines;
-use super::{FILE_NAME, Level, Manifest, Problems};
+use super::{FILE_NAME, Level, Lines, Manifest, Problems};
 use crate::text;
 
+/// The JSON Schema of `pack.json`, generated from `Manifest`.
 pub fn schema() -> Value {
     let settings =
         schemars::generate::SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
@@ -20,21 +20,26 @@ fn close_objects(schema: &mut Value) {
     let Value::Object(schema) = schema else { return };
     schema.shift_remove("default");
     for key in ["items", "additionalProperties"] {
-        schema.get_mut(key).into_iter().for_each(close_objects);
+        if let Some(inner) = schema.get_mut(key) {
+            close_objects(inner);
+        }
     }
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-        properties.values_mut().for_each(close_objects);
+        for property in properties.values_mut() {
+            close_objects(property);
+        }
         schema.insert("patternProperties".into(), json!({ "^x-": true }));
         schema.insert("additionalProperties".into(), json!(false));
     }
 }
 
-pub struct Shape<'a> {
+/// Checks a manifest's JSON against the schema.
+pub struct SchemaCheck<'a> {
     pub lines: &'a Lines,
     pub problems: &'a mut Problems,
 }
 
-impl Shape<'_> {
+impl SchemaCheck<'_> {
     /// Reports how `value` departs from `schema` and drops those parts, so that the rest can be
     /// read and checked. Returns whether `value` itself can stay.
     pub fn conform(&mut self, value: &mut Value, schema: &Value, place: &str) -> bool {
@@ -107,6 +112,7 @@ fn has_type(value: &Value, kind: &str) -> bool {
     }
 }
 
+/// A JSON Schema type, in words.
 fn describe(kind: &str) -> &'static str {
     match kind {
         "object" => "an object",
@@ -118,6 +124,7 @@ fn describe(kind: &str) -> &'static str {
     }
 }
 
+/// A place as messages show it: `mcp.docs.url`.
 fn label(place: &str) -> String {
     match place.strip_prefix('/') {
         Some(path) => format!("`{}`", path.replace('/', ".")),

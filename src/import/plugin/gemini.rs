@@ -1,0 +1,60 @@
+//! Translating what only Gemini CLI's extensions spell differently.
+
+use serde_json::{Map, Value};
+
+use super::reader::items;
+use crate::manifest::front_matter;
+
+/// Our names for events and tools, each with Gemini CLI's. The payloads are otherwise alike.
+pub const NAMES: [(&str, &str); 12] = [
+    ("UserPromptSubmit", "BeforeAgent"),
+    ("PreToolUse", "BeforeTool"),
+    ("PostToolUse", "AfterTool"),
+    ("Stop", "AfterAgent"),
+    ("Bash", "run_shell_command"),
+    ("Write", "write_file"),
+    ("Edit", "replace"),
+    ("Read", "read_file"),
+    ("Grep", "grep_search"),
+    ("Glob", "glob"),
+    ("WebFetch", "web_fetch"),
+    ("WebSearch", "google_web_search"),
+];
+
+/// A Gemini CLI command as Markdown in Claude Code's form.
+pub fn command_as_markdown(text: &str) -> Result<String, String> {
+    let table: toml::Table =
+        text.parse().map_err(|error: toml::de::Error| format!("invalid TOML: {}", error.message()))?;
+    let mut rest = table.get("prompt").and_then(toml::Value::as_str).ok_or("it has no `prompt`")?;
+    let mut body = String::new();
+    while let Some((before, open)) = rest.split_once("!{") {
+        let mut depth = 1;
+        let closes = |character| {
+            depth += i32::from(character == '{') - i32::from(character == '}');
+            depth == 0
+        };
+        let Some((command, after)) = open.split_once(closes) else { break };
+        let is_simple = !command.contains(['`', '\n']);
+        let command = if is_simple { format!("!`{command}`") } else { format!("```!\n{command}\n```") };
+        body.extend([before.replace("!`", "! `"), command]);
+        rest = after;
+    }
+    let description =
+        table.get("description").and_then(toml::Value::as_str).map(|text| ("description".to_owned(), text.into()));
+    Ok(front_matter::render(
+        &description.into_iter().collect(),
+        &(body + &rest.replace("!`", "! `")).replace("{{args}}", "$ARGUMENTS"),
+    ))
+}
+
+/// A subagent's front matter in Claude Code's form. Its model and limits mean nothing elsewhere, and are dropped.
+pub fn subagent_fields(fields: &Map<String, Value>) -> Map<String, Value> {
+    let ours =
+        |tool: &Value| NAMES.iter().find(|(_, theirs)| tool == theirs).map_or(tool.clone(), |(ours, _)| (*ours).into());
+    let carried = fields.iter().filter_map(|(key, value)| match key.as_str() {
+        "description" => Some((key.clone(), value.clone())),
+        "tools" => Some((key.clone(), items(value).map(ours).collect())),
+        _ => None,
+    });
+    carried.collect()
+}

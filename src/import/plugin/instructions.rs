@@ -1,0 +1,76 @@
+//! A plugin's instructions: Gemini CLI's context files, or Cursor's rules, joined into one text.
+
+use super::reader::{FoundFile, Plugin};
+use crate::bundle::RelPath;
+use crate::error::Result;
+use crate::manifest::front_matter::Document;
+use crate::pack::{Format, Pack};
+
+const MAX_IMPORTED_FILES: usize = 64;
+
+/// Gives the pack the plugin's instructions, if its format has any.
+pub fn read(plugin: &mut Plugin<'_>) -> Result<()> {
+    match plugin.format {
+        Format::Gemini => read_context(plugin),
+        Format::Cursor => read_rules(plugin),
+        _ => Ok(()),
+    }
+}
+
+fn set_instructions(pack: &mut Pack, path: &str, text: String) {
+    if !text.trim().is_empty() {
+        pack.derived.insert(path.to_owned(), text);
+        pack.instructions = Some(path.to_owned());
+    }
+}
+
+fn read_context(plugin: &mut Plugin<'_>) -> Result<()> {
+    let places = plugin.places("contextFileName", "GEMINI.md");
+    let Some(first) = places.first() else { return Ok(()) };
+    let (mut seen, mut text) = (Vec::new(), String::new());
+    for path in &places {
+        text.extend(with_imports(plugin, path, &mut seen)?);
+    }
+    set_instructions(&mut plugin.pack, first, text);
+    Ok(())
+}
+
+/// The file's text, with each line that is only `@./other.md` replaced by that file of the plugin.
+/// A file that has been included before adds nothing.
+fn with_imports(plugin: &mut Plugin<'_>, path: &str, seen: &mut Vec<String>) -> Result<Option<String>> {
+    if seen.len() >= MAX_IMPORTED_FILES || seen.iter().any(|known| known == path) {
+        return Ok(Some(String::new()));
+    }
+    seen.push(path.to_owned());
+    let Some(text) = plugin.pack.tree.read_text(path, plugin.problems)? else { return Ok(None) };
+    let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
+    let mut whole = String::new();
+    for line in text.lines() {
+        let Some(target) = line.trim().strip_prefix('@').filter(|target| target.ends_with(".md")) else {
+            whole.extend([line, "\n"]);
+            continue;
+        };
+        let inner = RelPath::tidy(&format!("{folder}/{target}")).ok().map(|inner| with_imports(plugin, &inner, seen));
+        match inner.transpose()?.flatten() {
+            Some(inner) => whole.push_str(&inner),
+            None => plugin.leave_out(format!("the import {target}"), "it is not in the plugin"),
+        }
+    }
+    Ok(Some(whole))
+}
+
+fn read_rules(plugin: &mut Plugin<'_>) -> Result<()> {
+    let places = plugin.places("rules", "rules");
+    let mut joined = String::new();
+    for FoundFile { path, stem } in plugin.files(&places, &[".mdc", ".md"]) {
+        let Some(text) = plugin.pack.tree.read_text(&path, plugin.problems)? else { continue };
+        let rule = Document::parse(&text);
+        if rule.fields.get("alwaysApply") == Some(&true.into()) {
+            joined.extend([rule.body.trim(), "\n\n"]);
+        } else {
+            plugin.leave_out(format!("rule {stem}"), "only a rule that always applies can be instructions");
+        }
+    }
+    set_instructions(&mut plugin.pack, "rules", joined);
+    Ok(())
+}

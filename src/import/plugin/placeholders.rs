@@ -1,0 +1,117 @@
+//! A plugin's placeholders, such as `${CLAUDE_PLUGIN_ROOT}`, as our own `${…}` references.
+
+use std::collections::HashSet;
+
+use super::reader::Plugin;
+use super::settings;
+use crate::error::Result;
+use crate::manifest::{Name, Problems, template};
+use crate::pack::{Format, Pack, Skill};
+
+const ROOT_NAMES: [&str; 4] = ["CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "extensionPath"];
+const DATA_NAMES: [&str; 2] = ["CLAUDE_PLUGIN_DATA", "PLUGIN_DATA"];
+
+/// Adds the placeholders for the plugin's folders, its options and its servers' tools.
+pub fn add_variables(pack: &mut Pack) {
+    for name in ROOT_NAMES {
+        pack.placeholders.insert(format!("${{{name}}}"), "${pack.root}".into());
+    }
+    for name in DATA_NAMES {
+        pack.placeholders.insert(format!("${{{name}}}"), "${pack.data}".into());
+    }
+    for name in pack.manifest.options.keys() {
+        pack.placeholders.insert(format!("${{user_config.{name}}}"), format!("${{options.{name}}}"));
+    }
+    // In a flat install, a server's tools lack the plugin's name.
+    pack.placeholders.insert(format!("mcp__plugin_{}_", pack.name), "mcp__".into());
+}
+
+/// Adds `plugin:skill` as a placeholder for `skill`, and likewise for commands and subagents, since a flat install has
+/// no namespace. Then marks each skill that holds any placeholder to be rewritten.
+pub fn add_component_names(pack: &mut Pack) -> Result<()> {
+    let variables: Vec<_> = pack.placeholders.keys().cloned().collect();
+    let prompts = pack.commands.iter().chain(&pack.subagents).map(|prompt| &prompt.name);
+    let names: HashSet<Name> = pack.skills.iter().map(|skill| &skill.name).chain(prompts).cloned().collect();
+    let prefix = format!("{}:", pack.name);
+    pack.placeholders.extend(names.iter().map(|name| (format!("{prefix}{name}"), name.to_string())));
+
+    // Looking names up after the prefix keeps this linear. Searching each text for each name would not.
+    let starts_with_name =
+        |text: &str| (1..=Name::MAX_LENGTH).filter_map(|end| text.get(..end)).any(|start| names.contains(start));
+    let has_placeholder = |text: &String| {
+        variables.iter().any(|variable| text.contains(variable))
+            || text.match_indices(&prefix).any(|(at, _)| starts_with_name(&text[at + prefix.len()..]))
+    };
+    for skill in pack.skills.iter_mut().filter(|skill| skill.rewritten.is_none()) {
+        let text = pack.tree.read_text(&Skill::file_in(&skill.folder), &mut Problems::default())?;
+        skill.rewritten = text.filter(has_placeholder);
+    }
+    Ok(())
+}
+
+/// `written` as one of our templates. In a URL, which decides where secrets go, a variable becomes an option.
+pub fn to_template(plugin: &mut Plugin<'_>, written: &str, is_url: bool) -> Result<String, String> {
+    let written = if plugin.format == Format::Gemini { braced(written) } else { written.to_owned() };
+    let (mut converted, mut rest) = (String::new(), written.as_str());
+    while let Some((before, open)) = rest.split_once("${")
+        && let Some((inside, after)) = open.split_once('}')
+    {
+        let reference = to_reference(plugin, inside.strip_prefix("env:").unwrap_or(inside), is_url)?;
+        // A `$` before a reference would read as an escape.
+        if before.ends_with('$') {
+            return Err(format!("`{written}` cannot be resolved"));
+        }
+        converted.extend([before, &reference]);
+        rest = after;
+    }
+    Ok(converted + &template::escape(rest))
+}
+
+/// What `${inside}` becomes.
+fn to_reference(plugin: &mut Plugin<'_>, inside: &str, is_url: bool) -> Result<String, String> {
+    // The Agent Plugins standard expands only these two.
+    if plugin.format == Format::AgentPlugin && !["PLUGIN_ROOT", "PLUGIN_DATA"].contains(&inside) {
+        return Ok(format!("$${{{inside}}}"));
+    }
+    let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
+    if let Some(reference) = built_in(name) {
+        return Ok(reference.to_owned());
+    }
+    if let Some(setting) = name.strip_prefix("user_config.") {
+        return settings::reference_to(plugin, setting).ok_or_else(|| format!("`${{{name}}}` is not declared"));
+    }
+    if !template::is_identifier(name) || inside.contains('$') {
+        return Err(format!("`${{{inside}}}` cannot be resolved"));
+    }
+    if is_url && !settings::sounds_secret(name) {
+        settings::declare(plugin, name, &serde_json::json!({ "default": default }), false, default.is_none());
+    }
+    Ok(settings::reference_to(plugin, name).unwrap_or_else(|| format!("${{env.{inside}}}")))
+}
+
+/// What a variable that agents set for every plugin becomes.
+fn built_in(name: &str) -> Option<&'static str> {
+    match name {
+        _ if ROOT_NAMES.contains(&name) => Some("${pack.root}"),
+        _ if DATA_NAMES.contains(&name) => Some("${pack.data}"),
+        "CLAUDE_PROJECT_DIR" | "workspacePath" | "workspaceFolder" => Some("${project.root}"),
+        "/" | "pathSeparator" => Some("/"),
+        _ => None,
+    }
+}
+
+/// `written` with each `$NAME` spelt `${NAME}`.
+fn braced(written: &str) -> String {
+    let mut parts = written.split('$');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| {
+        let end = part
+            .find(|character: char| !character.is_ascii_uppercase() && !character.is_ascii_digit() && character != '_');
+        match part.split_at(end.unwrap_or(part.len())) {
+            (name, rest) if name.starts_with(|first: char| first.is_ascii_uppercase()) => {
+                format!("{text}${{{name}}}{rest}")
+            }
+            _ => format!("{text}${part}"),
+        }
+    })
+}

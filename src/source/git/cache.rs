@@ -1,0 +1,48 @@
+//! The cache of one repository: a bare repository for each commit, and where its refs last stood.
+
+use std::path::{Path, PathBuf};
+
+use super::refs::Refs;
+use crate::error::Result;
+use crate::files;
+use crate::files::stored::Stored;
+
+/// The cached commits of one repository.
+pub struct Cache(pub PathBuf);
+
+impl Cache {
+    fn refs_file(&self) -> PathBuf {
+        self.0.join("refs.json")
+    }
+
+    /// Where each ref stood when it was last fetched.
+    pub fn refs(&self) -> Refs {
+        Refs::read(&self.refs_file()).ok().flatten().unwrap_or_default()
+    }
+
+    /// The one cached commit whose id starts with `prefix`.
+    pub fn find(&self, prefix: &str) -> Option<String> {
+        let names = self.0.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+        let mut matches: Vec<_> = names.filter(|name| name.starts_with(prefix)).collect();
+        matches.pop().filter(|_| matches.is_empty())
+    }
+
+    /// Notes that the refs `names` stand at `commit`.
+    pub fn record_refs<'a>(&self, names: impl Iterator<Item = &'a String>, commit: &str) -> Result<()> {
+        let mut refs = self.refs();
+        let mut has_changed = false;
+        for name in names {
+            has_changed |= refs.0.insert(name.clone(), commit.to_owned()).as_deref() != Some(commit);
+        }
+        if has_changed { files::replace(&self.refs_file(), refs.to_bytes()?) } else { Ok(()) }
+    }
+
+    /// Moves the repository `fetched`, which holds `commit`, into the cache.
+    pub fn keep(&self, fetched: &Path, commit: &str) -> Result<()> {
+        fs_err::create_dir_all(&self.0)?;
+        let entry = self.0.join(commit);
+        tracing::debug!(entry = %entry.display(), "caching a commit");
+        // Another process may have fetched the same commit meanwhile.
+        fs_err::rename(fetched, &entry).or_else(|error| if entry.is_dir() { Ok(()) } else { Err(error.into()) })
+    }
+}

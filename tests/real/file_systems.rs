@@ -11,9 +11,8 @@ fn a_stored_pack_is_reflinked_on_xfs_and_still_checked() {
     world.sh("cd ../..; truncate -s 300M image; mkfs.xfs -q image; mkdir disk").ok();
     let in_own_mounts =
         |script: &str| Run::new(world.command("unshare")).args(["--mount", "sh", "-ec", script]).at(&world.root);
-    if in_own_mounts("mount -o loop image disk").run().code != Some(0) {
-        return println!("not run: this user cannot mount an XFS image");
-    }
+    let mounted = in_own_mounts("mount -o loop image disk").run();
+    assert_eq!(mounted.code, Some(0), "this test needs root and a kernel with XFS: {}", mounted.stderr);
     let script = format!(
         r#"mount -o loop image disk
         export AGENT_PACK_HOME=$PWD/disk/pack; cd disk; git init -q one; git init -q two; cd one

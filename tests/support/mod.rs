@@ -20,7 +20,7 @@ pub use serde_json::{Value, json};
 
 pub use self::packs::{STDIO_SERVER, SourceFolder};
 pub use self::plans::{STORES, text, texts};
-pub use self::run::Run;
+pub use self::run::{Outcome, Run};
 
 pub const PACK: &str = env!("CARGO_BIN_EXE_pack");
 pub const ALL_AGENTS: &str = "claude,codex,copilot,cursor,gemini,opencode";

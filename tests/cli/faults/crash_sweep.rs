@@ -1,31 +1,16 @@
 //! Each command is stopped at each of its changes to the file system in turn, by SIGKILL and by a full disk.
 
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::path::PathBuf;
 
+use super::injection::run_with_fault;
 use crate::support::*;
-
-static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
-    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("faults-{}.so", std::process::id()));
-    let mut rustc = std::process::Command::new(Path::new(env!("CARGO")).with_file_name("rustc"));
-    rustc.args([
-        "--edition=2024",
-        "--crate-type=cdylib",
-        "-Copt-level=1",
-        "-Cstrip=symbols",
-        "-Aunfulfilled_lint_expectations",
-        "-o",
-    ]);
-    Run::new(rustc).args([&library, &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools/faults.rs")]).ok();
-    library
-});
 
 /// `observe` runs the next command, and returns all that must then be as before `words`, or as after them.
 fn sweep<T: PartialEq + std::fmt::Debug>(world: &World, words: &str, fewest_steps: usize, observe: impl Fn() -> T) {
     let old = observe();
     world.sh("cd ../..; mkdir pristine; cp -a home 'My Work' pristine").ok();
     let reset =
-        || Run::new(world.command("sh")).at(&world.root).args(["-ec", "rm -rf home My* mark; cp -a pristine/* ."]).ok();
+        || Run::new(world.command("sh")).at(&world.root).args(["-ec", "rm -rf home My*; cp -a pristine/* ."]).ok();
     world.pack(words).ok();
     let new = observe();
     assert_ne!(old, new);
@@ -33,11 +18,7 @@ fn sweep<T: PartialEq + std::fmt::Debug>(world: &World, words: &str, fewest_step
         let mut outcomes = Vec::new();
         for step in 1.. {
             reset();
-            let run = world.pack(words).env("LD_PRELOAD", &*LIBRARY).env("FAULT_MARK", world.path("@/mark"));
-            let ended = run.env("FAULT", fault).env("FAULT_AT", step.to_string()).run();
-            if !world.has("@/mark") {
-                break;
-            }
+            let Some(ended) = run_with_fault(world, words, fault, step) else { break };
             let is_clear = ended.code == Some(0) || (ended.code == Some(1) && ended.stderr.contains("error: "));
             assert!(if fault == "kill" { ended.code.is_none() } else { is_clear }, "{fault} at step {step}: {ended:?}");
             // As if the ten seconds had passed after which an agent's lock counts as abandoned.

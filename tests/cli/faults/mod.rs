@@ -2,6 +2,7 @@
 
 mod bundles;
 mod crash_sweep;
+pub mod injection;
 mod limits;
 mod network;
 mod races;

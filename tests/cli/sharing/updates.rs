@@ -1,6 +1,7 @@
 //! `update`, `list --outdated`, `rollback` and `gc`.
 
 use super::tell;
+use crate::cli::faults::injection::run_with_fault;
 use crate::support::*;
 
 fn demo(world: &World) -> SourceFolder<'_> {
@@ -119,23 +120,22 @@ fn a_killed_update_leaves_a_whole_hook_and_a_lock_that_matches() {
     };
     guard("1.0.0");
     world.pack("add github:acme/demo --save --yes --agent claude").ok();
-    for round in 1..9 {
+    let mut phases = std::collections::BTreeSet::new();
+    for (round, step) in (1..).zip((1..).step_by(5)) {
         let versions = [world.in_use()[0].replace("demo", "guard"), format!("guard 1.{round}.0")];
         guard(&format!("1.{round}.0"));
-        let null = std::process::Stdio::null;
-        let mut update = world.pack("update --yes").command.stdout(null()).stderr(null()).spawn().unwrap();
-        while update.try_wait().unwrap().is_none()
-            && !["staging", "committed"].iter().any(|phase| world.has(&format!("{DATA}/journal.{phase}")))
-        {
-            std::thread::yield_now();
-        }
-        std::thread::sleep(std::time::Duration::from_millis(round * round - 1));
-        update.kill().and_then(|()| update.wait()).unwrap();
+        // Fetched beforehand, so that the changes that are counted are the update's own and not git's.
+        world.pack("update --dry-run").ok();
+        let Some(ended) = run_with_fault(&world, "update --yes --offline", "kill", step) else { break };
+        assert_eq!(ended.code, None, "at step {step}: {ended:?}");
+        let has_journal = |phase: &&str| world.has(&format!("{DATA}/journal.{phase}"));
+        phases.extend(["staging", "committed"].into_iter().filter(has_journal));
         let reason = world.session("claude").shell("ls").reason;
         assert!(versions.iter().any(|version| reason.contains(version)), "{reason}");
         world.pack("trust add acme @/keys/publisher.pub").ok();
         world.pack("audit").ok();
     }
+    assert_eq!(phases.len(), 2, "kills must land both before and after the commit, but landed in {phases:?}");
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod scopes;
 mod secrets;
 pub mod sharing;
 mod skills;
+mod snapshots;
 mod sources;
 mod stored_formats;
 mod terminal;

@@ -31,12 +31,12 @@ pub struct Choice {
     pub former_names: Vec<String>,
     pub description: String,
     pub recipe: Recipe,
-    pub whereabouts: Whereabouts,
+    pub location: Location,
 }
 
 /// Where an offered pack's files are.
 #[derive(Clone, Debug)]
-pub enum Whereabouts {
+pub enum Location {
     /// In the source that offers it.
     Here,
     /// Another source, as the user would type it. An archive may come with its SHA-256.
@@ -105,7 +105,7 @@ fn folder_choice(folder: &str, manifest: Option<&str>) -> Choice {
         former_names: vec![folder.to_owned()],
         description: field("description").unwrap_or_default().to_owned(),
         recipe: Recipe { folder: folder.to_owned(), ..Recipe::default() },
-        whereabouts: Whereabouts::Here,
+        location: Location::Here,
     }
 }
 
@@ -125,13 +125,13 @@ pub fn marketplace(path: &str, text: &str) -> Result<Vec<Choice>> {
     let is_kept = |key: &str| DESCRIBING_KEYS.contains(&key) || COMPONENT_KEYS.contains(&key);
     let choice = |entry: &Value| {
         let name = entry["name"].as_str()?;
-        let (folder, whereabouts) = match locate(&entry["source"], root) {
-            Ok((folder, whereabouts)) => (folder, whereabouts),
-            Err(why) => (String::new(), Whereabouts::Refused(why)),
+        let (folder, location) = match locate(&entry["source"], root) {
+            Ok((folder, location)) => (folder, location),
+            Err(why) => (String::new(), Location::Refused(why)),
         };
         let defining = entry.as_object()?.iter().filter(|(key, _)| is_kept(key));
         let mut defined: Map<_, _> = defining.map(|(key, value)| (key.clone(), value.clone())).collect();
-        if matches!(whereabouts, Whereabouts::Here) && folder.is_empty() && defined.contains_key("skills") {
+        if matches!(location, Location::Here) && folder.is_empty() && defined.contains_key("skills") {
             defined.insert(ONLY_LISTED_SKILLS.into(), true.into());
         }
         Some(Choice {
@@ -139,23 +139,23 @@ pub fn marketplace(path: &str, text: &str) -> Result<Vec<Choice>> {
             former_names: former_names.get(name).cloned().unwrap_or_default(),
             description: entry["description"].as_str().unwrap_or_default().to_owned(),
             recipe: Recipe { folder, format: None, entry: Some(defined.into()) },
-            whereabouts,
+            location,
         })
     };
     Ok(entries.iter().filter_map(choice).collect())
 }
 
 /// The plugin's folder within its source, and that source.
-fn locate(source: &Value, root: &str) -> Result<(String, Whereabouts), String> {
+fn locate(source: &Value, root: &str) -> Result<(String, Location), String> {
     let tidy = |path: &str| RelPath::tidy(path).map_err(|why| format!("its source `{path}` {why}"));
     let here = |path: &str| {
         let is_bare = !path.starts_with(['.', '/']) && !root.is_empty();
-        Ok((tidy(&if is_bare { format!("{root}/{path}") } else { path.to_owned() })?, Whereabouts::Here))
+        Ok((tidy(&if is_bare { format!("{root}/{path}") } else { path.to_owned() })?, Location::Here))
     };
     let field = |key: &str| source[key].as_str().filter(|text| !text.is_empty());
     let needed = |key: &str| field(key).ok_or_else(|| format!("its source has no `{key}`"));
     let elsewhere = |folder: String, source: String| {
-        Ok((folder, Whereabouts::Elsewhere { source, sha256: field("sha256").map(str::to_ascii_lowercase) }))
+        Ok((folder, Location::Elsewhere { source, sha256: field("sha256").map(str::to_ascii_lowercase) }))
     };
     let in_git = |address: &str| {
         let is_shorthand = !address.contains(':') && address.matches('/').count() == 1;

@@ -6,12 +6,13 @@ use super::leaks;
 use crate::bundle::{SIGNATURE_FILE, SUM_FILE, Seal, Tree};
 use crate::error::{Code, Error, Result};
 use crate::manifest::{Level, Problems};
-use crate::pack::Pack;
+use crate::pack::{LeftOut, Pack};
 use crate::source::{Source, folder};
 use crate::state::roster::Roster;
 use crate::sys::Env;
 use crate::{import, install, plan, reflex};
 
+/// What `pack check` found in a folder.
 pub struct Checked {
     /// `None` if the manifest is not JSON.
     pub pack: Option<Pack>,
@@ -20,10 +21,11 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// The levels that fail `check` and `sign`.
     pub const FATAL: [Level; 2] = [Level::Error, Level::Strict];
 }
 
-/// With `must_be_signed`, a signature that is missing or stale is an error, not a warning.
+/// Checks the pack in `root`. With `must_be_signed`, a missing or stale signature is an error, and not a warning.
 pub fn check(env: &Env, root: &Path, must_be_signed: bool) -> Result<Checked> {
     let mut checked = read(env, root, None)?;
     let Some(pack) = &mut checked.pack else { return Ok(checked) };
@@ -33,20 +35,15 @@ pub fn check(env: &Env, root: &Path, must_be_signed: bool) -> Result<Checked> {
             checked.problems.add(level, SIGNATURE_FILE, 1, "the pack is not signed; run `pack sign`")
         }
         Ok(seal) => checked.seal = seal,
-        Err(error) => checked.problems.add(
-            level,
-            SUM_FILE,
-            1,
-            format!(
-                "the signature is stale: {}; run `pack sign` again",
-                error.causes.first().map_or(error.message.clone(), |_| error.causes.join(", "))
-            ),
-        ),
+        Err(error) => {
+            let why = if error.causes.is_empty() { error.message } else { error.causes.join(", ") };
+            checked.problems.add(level, SUM_FILE, 1, format!("the signature is stale: {why}; run `pack sign` again"));
+        }
     }
     Ok(checked)
 }
 
-/// `output` is a file that is about to be written, and so is no part of the pack.
+/// All of `check` but the signature. `output` is a file that is about to be written, and so is no part of the pack.
 pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Checked> {
     let root = root.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
         Error::new(Code::NotFound, format!("there is no folder `{}`", root.display()))
@@ -69,15 +66,18 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
     let found_so_far = problems.0.len();
     let pack = match import::read(tree, None, Source::Folder(root).default_name(), &mut problems) {
         Ok(pack) => Some(pack),
+        // The problems say more than the error that sums them up.
         Err(_) if problems.0.len() > found_so_far => None,
         Err(error) => return Err(error),
     };
-    pack.iter().for_each(|pack| reflex::check(pack, true, &mut problems));
-    for part in pack.iter().flat_map(|pack| pack.left_out.iter().map(move |part| (pack.format.manifest(), part))) {
-        problems.add(Level::Warning, part.0, 1, format!("{} is not carried: {}", part.1.name, part.1.reason));
+    if let Some(pack) = &pack {
+        reflex::check(pack, true, &mut problems);
+        for LeftOut { name, reason } in &pack.left_out {
+            problems.add(Level::Warning, pack.format.manifest(), 1, format!("{name} is not carried: {reason}"));
+        }
+        plan::catalog::check(pack, &mut problems);
+        Roster::check(pack, &mut problems);
     }
-    pack.iter().for_each(|pack| plan::catalog::check(pack, &mut problems));
-    pack.iter().for_each(|pack| Roster::check(pack, &mut problems));
     problems.sort();
     Ok(Checked { pack, seal: None, problems })
 }

@@ -8,6 +8,7 @@ const MAX_SCANNED_BYTES: u64 = 16 << 20;
 const HARMLESS_ENDINGS: [&str; 4] = [".example", ".sample", ".template", ".dist"];
 const ADVICE: &str = "move it out of the pack, or have git ignore it";
 
+/// Adds a problem for each such file in `tree`.
 pub fn find(tree: &Tree, problems: &mut Problems) -> Result<()> {
     // The body that must follow the header tells a key from a page that only mentions one.
     let key = regex::bytes::Regex::new(

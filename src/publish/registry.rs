@@ -22,9 +22,10 @@ use crate::sys::Digest;
 
 const LIST_FILE: &str = "registry.toml";
 
+/// `registry.toml`, which the owner of a registry writes.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
+struct ListFile {
     /// `read_toml` checks it.
     #[serde(rename = "format")]
     _format: Option<u32>,
@@ -33,12 +34,13 @@ struct Written {
     /// Each is `NAME@VERSION` or a digest.
     revoked_packs: Vec<String>,
     yanked: Vec<String>,
-    pack: Vec<Listed>,
+    pack: Vec<ListedSource>,
 }
 
-#[derive(Deserialize)]
+/// A pack that the registry offers.
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Listed {
+struct ListedSource {
     source: String,
     name: Option<Name>,
     pick: Option<String>,
@@ -52,67 +54,36 @@ pub fn build(context: &Context<'_>, folder: &Path, key: &SigningKey, lifetime: D
     let folder = &folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?;
     let read =
         |name: &str| files::optional(files::read_up_to(folder.join(name), crate::install::registry::MAX_INDEX_BYTES));
-    let (written, _): (Written, _) = crate::state::read_toml(LIST_FILE, &read(LIST_FILE)?.unwrap_or_default())?;
+    let (list, _): (ListFile, _) = crate::state::read_toml(LIST_FILE, &read(LIST_FILE)?.unwrap_or_default())?;
     let earlier = read(INDEX_FILE)?.map(|bytes| Index::ours(INDEX_FILE, &bytes)).transpose()?.unwrap_or_default();
 
     let mut entries: BTreeMap<Name, Entry> = BTreeMap::new();
-    let found = own_packs(folder).into_iter().map(|path| Listed {
+    let found = own_packs(folder).into_iter().map(|path| ListedSource {
         source: path.display().to_string(),
         name: None,
         pick: None,
         format: None,
     });
-    for listed in found.chain(written.pack) {
+    for listed in found.chain(list.pack.iter().cloned()) {
         for (candidate, offer) in
             offers(&resolver, folder, &listed).context(|| format!("cannot list `{}`", listed.source))?
         {
-            let entry = entries.entry(candidate.name.clone()).or_insert_with(|| Entry {
-                name: candidate.name.clone(),
-                description: String::new(),
-                versions: Vec::new(),
-            });
-            let subject = format!("{}@{}", entry.name, candidate.pack.version);
-            if entry.versions.iter().all(|known| known.version < offer.version) {
-                entry.description = candidate.pack.manifest.description.clone().unwrap_or_default();
-            }
-            match entry.versions.iter().find(|known| known.version == offer.version) {
-                Some(twin) if twin.digest != offer.digest => {
-                    return Err(Error::failed(format!("{subject} is listed twice, with different files")));
-                }
-                Some(_) => {}
-                None => entry.versions.push(Offer { yanked: written.yanked.contains(&subject), ..offer }),
-            }
-            entry.versions.sort_by(|a, b| b.version.cmp(&a.version));
+            add_offer(&mut entries, &candidate, offer, &list.yanked)?;
         }
     }
     let packs: Vec<_> = entries.into_values().collect();
     // Users never forget a revocation, so neither does the index.
     let mut revoked = earlier.revoked;
-    for key in &written.revoked_keys {
-        let is_fingerprint = key.starts_with("SHA256:");
-        let fingerprint =
-            if is_fingerprint { Ok(key.clone()) } else { PublicKey::parse(key).map(|key| key.fingerprint()) };
-        revoked.keys.insert(
-            fingerprint.map_err(|why| Error::new(Code::MalformedConfig, format!("{LIST_FILE}: `{key}`: {why}")))?,
-        );
+    for key in &list.revoked_keys {
+        revoked.keys.insert(fingerprint_of(key)?);
     }
-    for subject in written.revoked_packs.iter().chain(&written.yanked) {
-        let offers = packs
-            .iter()
-            .chain(&earlier.packs)
-            .flat_map(|entry| entry.versions.iter().map(move |offer| (&entry.name, offer)));
-        let named = offers.filter(|(name, offer)| {
-            offer.version.as_ref().is_some_and(|version| format!("{name}@{version}") == *subject)
-        });
-        let digests: Vec<_> = named.filter_map(|(_, offer)| offer.digest).chain(Digest::parse(subject)).collect();
-        if digests.is_empty() {
-            let error = Error::new(
-                Code::MalformedConfig,
-                format!("{LIST_FILE}: `{subject}` is no version that the registry has"),
-            );
-            return Err(error.hint("write NAME@VERSION; for one that is no longer listed, give its digest"));
-        }
-        revoked.digests.extend(digests.into_iter().filter(|_| written.revoked_packs.contains(subject)));
+    let known = || packs.iter().chain(&earlier.packs);
+    for subject in &list.revoked_packs {
+        revoked.digests.extend(digests_of(subject, known())?);
+    }
+    // A yanked version that the registry never had is a typo.
+    for subject in &list.yanked {
+        digests_of(subject, known())?;
     }
     let now = Timestamp::now();
     // From the clock, so that a build with no earlier index at hand is still the newer.
@@ -122,10 +93,65 @@ pub fn build(context: &Context<'_>, folder: &Path, key: &SigningKey, lifetime: D
     let bytes = serde_json::to_string_pretty(&index)? + "\n";
     files::replace(&folder.join(SIGNATURE_FILE), key.sign_in_namespace(bytes.as_bytes(), index::NAMESPACE)?)?;
     files::replace(&folder.join(INDEX_FILE), bytes)?;
+    tracing::debug!(folder = %folder.display(), packs = index.packs.len(), serial, "wrote a signed index");
     Ok(index)
 }
 
-/// The bundles, and the folders with a `pack.json`.
+/// Adds one version to its pack's entry, which takes the description of its newest version.
+fn add_offer(
+    entries: &mut BTreeMap<Name, Entry>,
+    candidate: &Candidate,
+    offer: Offer,
+    yanked: &[String],
+) -> Result<()> {
+    let entry = entries.entry(candidate.name.clone()).or_insert_with(|| Entry {
+        name: candidate.name.clone(),
+        description: String::new(),
+        versions: Vec::new(),
+    });
+    let subject = format!("{}@{}", entry.name, candidate.pack.version);
+    if entry.versions.iter().all(|known| known.version < offer.version) {
+        entry.description = candidate.pack.manifest.description.clone().unwrap_or_default();
+    }
+    match entry.versions.iter().find(|known| known.version == offer.version) {
+        Some(twin) if twin.digest != offer.digest => {
+            return Err(Error::failed(format!("{subject} is listed twice, with different files")));
+        }
+        Some(_) => {}
+        None => entry.versions.push(Offer { yanked: yanked.contains(&subject), ..offer }),
+    }
+    entry.versions.sort_by(|a, b| b.version.cmp(&a.version));
+    Ok(())
+}
+
+/// The fingerprint of a key that is given whole or by its fingerprint.
+fn fingerprint_of(key: &str) -> Result<String> {
+    if key.starts_with("SHA256:") {
+        return Ok(key.to_owned());
+    }
+    let parsed = PublicKey::parse(key)
+        .map_err(|why| Error::new(Code::MalformedConfig, format!("{LIST_FILE}: `{key}`: {why}")))?;
+    Ok(parsed.fingerprint())
+}
+
+/// The digests that `subject`, a `NAME@VERSION` or a digest, stands for. Fails if there is none.
+fn digests_of<'a>(subject: &str, entries: impl Iterator<Item = &'a Entry>) -> Result<Vec<Digest>> {
+    let mut digests = Vec::from_iter(Digest::parse(subject));
+    for entry in entries {
+        let is_named = |offer: &&Offer| {
+            offer.version.as_ref().is_some_and(|version| format!("{}@{version}", entry.name) == subject)
+        };
+        digests.extend(entry.versions.iter().filter(is_named).filter_map(|offer| offer.digest));
+    }
+    if digests.is_empty() {
+        let message = format!("{LIST_FILE}: `{subject}` is no version that the registry has");
+        let error = Error::new(Code::MalformedConfig, message);
+        return Err(error.hint("write NAME@VERSION; for one that is no longer listed, give its digest"));
+    }
+    Ok(digests)
+}
+
+/// The packs in the registry's own folder: bundles, and folders with a `pack.json`.
 fn own_packs(folder: &Path) -> Vec<PathBuf> {
     let mut walk = walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
     let mut found = Vec::new();
@@ -144,8 +170,8 @@ fn own_packs(folder: &Path) -> Vec<PathBuf> {
     found
 }
 
-/// Of a repository with no ref, one for each version tag.
-fn offers(resolver: &Resolver<'_>, folder: &Path, listed: &Listed) -> Result<Vec<(Candidate, Offer)>> {
+/// The versions that a source offers. A repository with no ref has one for each version tag.
+fn offers(resolver: &Resolver<'_>, folder: &Path, listed: &ListedSource) -> Result<Vec<(Candidate, Offer)>> {
     let context = resolver.context;
     let request = Request::written(&listed.source, folder)?;
     let mut sources = vec![Source::parse(&request.source, context.env)?];
@@ -166,7 +192,7 @@ fn offers(resolver: &Resolver<'_>, folder: &Path, listed: &Listed) -> Result<Vec
                 return Err(Error::new(Code::Source, "it is outside the registry's folder, so users could not get it"));
             }
             Source::Folder(path) | Source::Bundle(path) => files::relative(folder, path),
-            remote => remote.to_string(),
+            Source::Embedded(_) | Source::Download(_) | Source::Git(_) | Source::Npm(_) => source.to_string(),
         };
         let offer = Offer {
             version: Some(candidate.pack.version.clone()),

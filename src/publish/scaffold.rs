@@ -1,4 +1,4 @@
-//! `pack new`.
+//! `pack new`: the files that a new pack starts with.
 
 use std::path::{Path, PathBuf};
 
@@ -31,6 +31,8 @@ pub fn scaffold(folder: &Path) -> Result<(Name, Vec<PathBuf>)> {
     if let Some((taken, _)) = contents.iter().find(|(path, _)| files::occupied(path)) {
         return Err(Error::failed(format!("`{}` already exists", taken.display())).hint("choose another folder"));
     }
-    contents.iter().try_for_each(|(path, text)| files::replace(path, text))?;
+    for (path, text) in &contents {
+        files::replace(path, text)?;
+    }
     Ok((name, contents.into_iter().map(|(path, _)| path).collect()))
 }

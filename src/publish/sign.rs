@@ -14,6 +14,7 @@ use crate::sys::{Env, Secret};
 
 const PREVIOUS_SIGNATURE_FILE: &str = "pack.previous.sig";
 
+/// The keys to sign with.
 pub struct Signers {
     pub key: SigningKey,
     /// The key that signed earlier releases, and now hands the name over to `key`.
@@ -22,11 +23,12 @@ pub struct Signers {
     pub label: Option<Name>,
 }
 
+/// A pack whose signatures have been made and checked.
 pub struct Signed {
     pub pack: Pack,
     pub seal: Seal,
     pub warnings: Problems,
-    /// Counter-signatures that were made over other content.
+    /// Earlier signatures that were removed, since they were made over other content.
     pub dropped: Vec<RelPath>,
 }
 
@@ -52,7 +54,10 @@ pub fn sign(env: &Env, root: &Path, signers: &Signers) -> Result<Signed> {
     for (path, file) in signed.pack.tree.files.iter().filter(|(path, _)| bundle::is_seal_file(path)) {
         files::replace(&root.join(&**path), file.read()?)?;
     }
-    signed.dropped.iter().try_for_each(|path| fs_err::remove_file(root.join(&**path)))?;
+    for path in &signed.dropped {
+        fs_err::remove_file(root.join(&**path))?;
+    }
+    tracing::debug!(folder = %root.display(), dropped = signed.dropped.len(), "wrote the signatures");
     Ok(signed)
 }
 
@@ -62,17 +67,26 @@ pub fn build(env: &Env, root: &Path, signers: Option<&Signers>, out: Option<&Pat
     let file_name = format!("{}-{}.pack", signed.pack.name, signed.pack.version);
     let out = out.unwrap_or(&env.cwd);
     let out = if out.is_dir() { out.join(file_name) } else { out.to_owned() };
-    let mut start = Vec::new();
-    files::optional(fs_err::File::open(&out))?.map(|old| old.take(2).read_to_end(&mut start)).transpose()?;
-    if !start.is_empty() && start != b"PK" {
+    if !is_replaceable(&out)? {
         return Err(
             Error::failed(format!("`{}` exists, and is not a bundle", out.display())).hint("choose another `--out`")
         );
     }
     files::replace_with(&out, |file| archive::write(&signed.pack.tree, file))?;
+    tracing::debug!(bundle = %out.display(), files = signed.pack.tree.files.len(), "wrote a bundle");
     Ok((signed, out))
 }
 
+/// Whether `path` is free, empty or a zip, so that a bundle may be written over it.
+fn is_replaceable(path: &Path) -> Result<bool> {
+    const ZIP_MAGIC: &[u8] = b"PK";
+    let Some(file) = files::optional(fs_err::File::open(path))? else { return Ok(true) };
+    let mut start = Vec::new();
+    file.take(ZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
+    Ok(start.is_empty() || start == ZIP_MAGIC)
+}
+
+/// Checks the folder, signs it in memory if there are `signers`, and verifies the result.
 fn seal(env: &Env, root: &Path, output: Option<&Path>, signers: Option<&Signers>) -> Result<Signed> {
     let Checked { pack, problems, .. } = read(env, root, output)?;
     problems.refuse(&Checked::FATAL, "the pack")?;
@@ -83,6 +97,7 @@ fn seal(env: &Env, root: &Path, output: Option<&Path>, signers: Option<&Signers>
     Ok(Signed { pack, seal, warnings: problems, dropped })
 }
 
+/// Puts `pack.sum` and the new signatures into the pack's tree. Returns the stale signatures that it took out.
 fn add_signatures(pack: &mut Pack, signers: &Signers) -> Result<Vec<RelPath>> {
     let current = Seal::verify(&mut pack.tree).ok().flatten().map(|seal| seal.sum().clone());
     let fingerprint = signers.key.public.fingerprint();

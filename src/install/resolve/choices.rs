@@ -3,7 +3,7 @@
 use super::Resolver;
 use super::candidate::Candidate;
 use crate::error::{Code, Context as _, Error, Result};
-use crate::import::choices::{self, Choice, Whereabouts};
+use crate::import::choices::{self, Choice, Location};
 use crate::install::fetch;
 use crate::manifest::Name;
 use crate::pack::{Format, Recipe};
@@ -59,13 +59,13 @@ pub(super) fn read(
     alias: Option<&Name>,
 ) -> Result<Candidate> {
     let refused = |why: &str| Error::new(Code::NothingToInstall, format!("{} cannot be installed: {why}", choice.name));
-    let (source, sha256) = match (&choice.whereabouts, offered_by) {
-        (Whereabouts::Here, Some(source)) => (source.clone(), &None),
-        (Whereabouts::Here, None) => {
+    let (source, sha256) = match (&choice.location, offered_by) {
+        (Location::Here, Some(source)) => (source.clone(), &None),
+        (Location::Here, None) => {
             return Err(refused("it is in the marketplace's repository, so add that as the registry"));
         }
-        (Whereabouts::Refused(why), _) => return Err(refused(why)),
-        (Whereabouts::Elsewhere { source, sha256 }, _) => {
+        (Location::Refused(why), _) => return Err(refused(why)),
+        (Location::Elsewhere { source, sha256 }, _) => {
             (Source::remote(source).ok_or_else(|| refused("its source is no address"))??, sha256)
         }
     };

@@ -95,7 +95,7 @@ impl Policy {
                 vec![whole, format!("{}/{}", spec.url, spec.folder).trim_end_matches('/').to_owned()]
             }
             Source::Download(url) => vec![url[..url::Position::AfterPath].to_owned()],
-            other => vec![other.to_string()],
+            Source::Folder(_) | Source::Bundle(_) | Source::Npm(_) => vec![source.to_string()],
         };
         let matches = |pattern: &String| {
             // A server may read these as a way out of the folder that the pattern names.

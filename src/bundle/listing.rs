@@ -46,6 +46,7 @@ pub enum FileKind {
 }
 
 /// A file for `Listing::in_memory`.
+#[derive(Clone)]
 pub struct MemoryFile {
     pub path: String,
     pub bytes: Vec<u8>,

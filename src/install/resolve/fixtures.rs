@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use super::Candidate;
-use crate::bundle::{Listing, SIGNATURE_FILE, SUM_FILE, SigningKey, Sum};
+use crate::bundle::{Listing, MemoryFile, SIGNATURE_FILE, SUM_FILE, SigningKey, Sum};
 use crate::pack::Recipe;
 use crate::source::{Fetched, Source};
 
 /// The files of a pack that comes from the folder `source`.
 pub struct Files {
     source: &'static str,
-    files: Vec<(String, Vec<u8>, bool)>,
+    files: Vec<MemoryFile>,
 }
 
 impl Files {
@@ -19,7 +19,7 @@ impl Files {
     }
 
     pub fn with(mut self, path: &str, content: &str) -> Self {
-        self.files.push((path.to_owned(), content.into(), false));
+        self.files.push(MemoryFile { path: path.to_owned(), bytes: content.into(), executable: false });
         self
     }
 

@@ -48,7 +48,9 @@ impl Demand {
             (Source::Folder(folder), _) => Request::written(written, &folder.join(&dependant.recipe.folder))?,
             (Source::Bundle(file), _) => Request::written(written, file.parent().unwrap_or(file))?,
             (Source::Download(url), true) => Request::of(Source::Download(url.join(written)?))?,
-            _ => Request::written(written, "/".as_ref())?,
+            (Source::Git(_) | Source::Download(_), false) | (Source::Embedded(_) | Source::Npm(_), _) => {
+                Request::written(written, "/".as_ref())?
+            }
         };
         if request.registry_name().is_none() && Source::recorded(&request.source)?.is_local() && !from.is_local() {
             return Err(Error::new(

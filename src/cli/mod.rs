@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod compat;
 mod completion;
 mod crew;
 mod dialog;
@@ -22,7 +23,7 @@ use clap::error::ErrorKind;
 use self::args::{Cli, TaskCli};
 use self::ui::Ui;
 use crate::error::{Code, Error, Result};
-use crate::plan::Front;
+use crate::plan::CliFlavor;
 use crate::sys::{Env, http};
 use crate::text;
 
@@ -38,22 +39,22 @@ const UNDER_PLAN: [&str; 11] =
 pub fn run() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     let name = invoked_as();
-    let front = Front::LINKS.iter().find(|(_, link)| *link == name).map_or(Front::Pack, |(front, _)| *front);
+    let flavor = CliFlavor::LINKS.iter().find(|(_, link)| *link == name).map_or(CliFlavor::Pack, |(flavor, _)| *flavor);
     let after_first = arguments.get(2..).unwrap_or_default();
     let first = arguments.get(1).and_then(|word| word.to_str()).unwrap_or_default();
-    ExitCode::from(match front {
-        Front::Pack if first == "hook" && !arguments.iter().any(|word| word == "--help" || word == "-h") => {
+    ExitCode::from(match flavor {
+        CliFlavor::Pack if first == "hook" && !arguments.iter().any(|word| word == "--help" || word == "-h") => {
             hook::run(after_first);
             0
         }
-        Front::Pack | Front::AgentPack if first == completion::HIDDEN_COMMAND => {
-            completion::answer(front, after_first);
+        CliFlavor::Pack | CliFlavor::AgentPack if first == completion::HIDDEN_COMMAND => {
+            completion::answer(flavor, after_first);
             0
         }
-        Front::Pack if first == crate::crew::keeper::COMMAND => crew::keep_worker(after_first),
-        Front::Pack => pack(first, &arguments),
-        Front::AgentPack => work::agent_pack::main(&arguments),
-        Front::Agentbook => work::agentbook::main(&arguments),
+        CliFlavor::Pack if first == crate::crew::keeper::COMMAND => crew::keep_worker(after_first),
+        CliFlavor::Pack => pack(first, &arguments),
+        CliFlavor::AgentPack => compat::agent_pack::main(&arguments),
+        CliFlavor::Agentbook => compat::agentbook::main(&arguments),
     })
 }
 

@@ -5,8 +5,12 @@ use std::sync::Mutex;
 use super::ledger::{Ledger, Progress, Stage, State};
 use super::run::Run;
 use crate::error::{Code, Result};
-use crate::plan::model::{self, Status, Task};
-use crate::plan::{Entry, Front, PlanChange, StoreKind, TaskChange, TaskName, Workspace};
+use crate::plan::Context;
+use crate::plan::model::{self, Status, StoreKind, Task, TaskEntry};
+use crate::plan::ops::find::{self, TaskName};
+use crate::plan::ops::{plans, query, tasks};
+use crate::plan::rules::plan_change::PlanChange;
+use crate::plan::rules::task_change::TaskChange;
 use crate::threads::locked;
 
 static POSTING: Mutex<()> = Mutex::new(());
@@ -28,19 +32,19 @@ fn is_strangers(task: &Task, ledger: &Ledger) -> bool {
     is_taken && task.assignee != ledger.plan_name()
 }
 
-fn task_of<'e>(entries: &'e [Entry], slice: &str) -> Option<&'e Task> {
+fn task_of<'e>(entries: &'e [TaskEntry], slice: &str) -> Option<&'e Task> {
     entries.iter().map(|entry| &entry.task).find(|task| task.source_id.as_deref() == Some(slice))
 }
 
 impl Run<'_> {
-    fn workspace(&self) -> Workspace<'_> {
-        Workspace::new(self.crew.env(), self.crew.watcher, Front::Pack, "pack", None)
+    fn context(&self) -> Context<'_> {
+        Context::native(self.crew.env(), self.crew.watcher)
     }
 
     /// Why the slice is not the crew's to build, if someone has claimed or closed its task.
     pub fn stranger_holding(&self, slice: &str) -> Option<String> {
-        let (workspace, ledger) = (self.workspace(), self.read(Ledger::clone));
-        let entries = workspace.find(&ledger.plan_name()).and_then(|plan| workspace.entries(&plan)).ok()?;
+        let (context, ledger) = (&self.context(), self.read(Ledger::clone));
+        let entries = find::plan(context, &ledger.plan_name()).and_then(|plan| query::tasks(context, &plan)).ok()?;
         let task = task_of(&entries, slice).filter(|task| is_strangers(task, &ledger))?;
         let who = if task.assignee.is_empty() { "someone else" } else { &task.assignee };
         Some(format!("its task {} is {}, by {who}", task.id, task.status))
@@ -51,16 +55,16 @@ impl Run<'_> {
         let _alone = locked(&POSTING);
         let ledger = self.read(Ledger::clone);
         if ledger.slices.iter().any(|progress| progress.branch != ledger.base)
-            && let Err(error) = post(&self.workspace(), &ledger)
+            && let Err(error) = post(&self.context(), &ledger)
         {
             self.crew.watcher.warn(&format!("the task list does not show the run as it is: {error}"));
         }
     }
 }
 
-fn post(workspace: &Workspace<'_>, ledger: &Ledger) -> Result<()> {
+fn post(context: &Context<'_>, ledger: &Ledger) -> Result<()> {
     let name = ledger.plan_name();
-    let plan = match workspace.find(&name) {
+    let plan = match find::plan(context, &name) {
         Err(error) if error.code == Code::NotFound => {
             let fields = PlanChange {
                 name: Some(name.clone()),
@@ -70,11 +74,11 @@ fn post(workspace: &Workspace<'_>, ledger: &Ledger) -> Result<()> {
                 document: ledger.plan.as_ref().map(|plan| plan.to_markdown()),
                 stage: Some(model::Stage::Active),
             };
-            workspace.create_plan(StoreKind::Shared, &fields, name.clone())?.handle()
+            plans::create(context, StoreKind::Shared, &fields, name.clone())?.handle()
         }
         found => found?,
     };
-    let mut entries = workspace.entries(&plan)?;
+    let mut entries = query::tasks(context, &plan)?;
     for progress @ Progress { slice, .. } in &ledger.slices {
         if task_of(&entries, &slice.id).is_none() {
             let criteria =
@@ -86,7 +90,7 @@ fn post(workspace: &Workspace<'_>, ledger: &Ledger) -> Result<()> {
                 ..Task::new(&slice.title)
             };
             let needs: Vec<_> = slice.depends_on.iter().filter_map(|id| Some(&*task_of(&entries, id)?.id)).collect();
-            entries.push(workspace.add_task(&plan, task, &needs.join(","))?.entry);
+            entries.push(tasks::add(context, &plan, task, &needs.join(","))?.entry);
         }
         let status = status_of(progress, ledger.state);
         if let Some(task) = task_of(&entries, &slice.id)
@@ -99,17 +103,17 @@ fn post(workspace: &Workspace<'_>, ledger: &Ledger) -> Result<()> {
                 force: true,
                 ..TaskChange::default()
             };
-            workspace.change_task(TaskName { task: &task.id, plan: Some(&plan.id) }, &change)?;
+            tasks::change(context, TaskName { task: &task.id, plan: Some(&plan.id) }, &change)?;
         }
     }
-    let overview = workspace.overview(&plan)?;
+    let overview = query::overview(context, &plan)?;
     let stage = match ledger.state {
         State::Finished if overview.counts.open() == 0 => model::Stage::Completed,
         State::Running | State::Finished => model::Stage::Active,
         _ => model::Stage::Paused,
     };
     if overview.plan.stage != Some(stage) {
-        workspace.change_plan(&plan, &PlanChange { stage: Some(stage), ..PlanChange::default() })?;
+        plans::change(context, &plan, &PlanChange { stage: Some(stage), ..PlanChange::default() })?;
     }
     Ok(())
 }

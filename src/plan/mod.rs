@@ -1,60 +1,28 @@
-//! Tracked work: plans and their tasks, in two stores, with the briefs and runs that get them done.
+//! Tracked work: plans and their tasks, with the briefs and runs that get them done.
 //!
-//! `Workspace` is the way in. It finds a plan in whichever store has it, and the rules in `tasks`, `plans`
-//! and `claim` are written once, against `store::Records`.
+//! From the bottom up:
+//!
+//! - `model` is the data, and `rules` decides what may happen to it. Neither reads the disk or the clock.
+//! - `store` keeps the data. Each kind of store implements one pair of traits.
+//! - `ops` are the operations. Each opens a transaction, asks the rules, and stores the result.
+//! - `sources` finds the files that plans are made from, and `compose` makes a plan of them.
+//! - `render` turns plans into text and JSON, and `run` starts an agent on one.
+//!
+//! A caller makes a [`Context`], and passes it to the functions in `ops`.
 
-pub mod brief;
-pub mod catalog;
-mod claim;
 pub mod compose;
-mod edit;
-mod entry;
-mod finish;
-pub mod git;
-mod glob;
-pub mod graph;
-mod inputs;
+mod context;
+mod flavor;
 pub mod model;
-mod places;
-mod plans;
-mod profiles;
-mod relocate;
-pub mod runner;
-mod standing;
+pub mod ops;
+mod paths;
+pub mod render;
+pub mod rules;
+pub mod run;
+pub mod sources;
 mod store;
-mod tasks;
-pub mod view;
-mod workspace;
+pub mod values;
 
-pub use self::claim::Claim;
-pub use self::entry::{Entry, Overview};
-pub use self::places::Places;
-pub use self::plans::PlanChange;
-pub use self::store::{Document, StoreKind};
-pub use self::tasks::{Changed, TaskChange};
-pub use self::workspace::{Handle, TaskName, Workspace};
-
-/// The command that the user takes this to be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Front {
-    Pack,
-    AgentPack,
-    Agentbook,
-}
-
-impl Front {
-    pub const LINKS: [(Self, &str); 2] = [(Self::AgentPack, "agent-pack"), (Self::Agentbook, "agentbook")];
-
-    /// Its word for a plan.
-    pub fn noun(self) -> &'static str {
-        if self == Self::AgentPack { "pack" } else { "plan" }
-    }
-
-    pub fn stores(self) -> &'static [StoreKind] {
-        match self {
-            Self::Pack => &[StoreKind::Files, StoreKind::Shared],
-            Self::AgentPack => &[StoreKind::Files],
-            Self::Agentbook => &[StoreKind::Shared],
-        }
-    }
-}
+pub use self::context::Context;
+pub use self::flavor::CliFlavor;
+pub use self::paths::Paths;

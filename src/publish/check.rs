@@ -75,7 +75,7 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
         for LeftOut { name, reason } in &pack.left_out {
             problems.add(Level::Warning, pack.format.manifest(), 1, format!("{name} is not carried: {reason}"));
         }
-        plan::catalog::check(pack, &mut problems);
+        plan::compose::check_catalog(pack, &mut problems);
         Roster::check(pack, &mut problems);
     }
     problems.sort();

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 
+use super::parsers;
 use crate::cli::homes::Homes;
-use crate::cli::work;
 use crate::install::consent::UseOptions;
 use crate::install::trust;
 use crate::manifest::Name;
@@ -289,7 +289,7 @@ pub enum Registry {
         #[arg(long, value_name = "FILE")]
         key: Option<PathBuf>,
         /// How long users accept this index
-        #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = work::args::length)]
+        #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = parsers::length)]
         expires: std::time::Duration,
     },
 }

@@ -1,6 +1,14 @@
 //! The commands. These doc comments are the help text.
 
+pub mod agent_pack;
+pub mod completion;
+pub mod crew;
 mod flags;
+mod includes;
+mod parsers;
+pub mod plan;
+pub mod task;
+pub mod work;
 
 use std::path::PathBuf;
 
@@ -8,7 +16,6 @@ use clap::{ArgAction, Args, Parser, Subcommand};
 
 pub use self::flags::*;
 use super::homes::Homes;
-use super::{completion, crew, work};
 use crate::manifest::Name;
 
 /// Install signed packs into every coding agent, see that they work, and remove them without a trace.
@@ -58,7 +65,7 @@ impl From<TaskCli> for Cli {
 pub enum Tasks {
     /// Add, claim and complete the tasks of plans
     #[command(subcommand, after_help = "Example:\n  pack task claim --assignee me")]
-    Task(work::args::Task),
+    Task(task::Task),
 }
 
 #[derive(Subcommand)]
@@ -165,22 +172,22 @@ pub enum Command {
     },
     /// Make and follow plans: work that outlives a session
     #[command(subcommand, after_help = "Example:\n  pack plan create --title \"Sign in with OAuth\" --name oauth")]
-    Plan(Box<work::args::Plan>),
+    Plan(Box<plan::Plan>),
     #[command(flatten)]
     Tasks(Box<Tasks>),
     /// Print what an agent needs to work a plan
     #[command(after_help = "Example:\n  pack brief oauth")]
-    Brief(work::args::Subject),
+    Brief(work::PlanArgument),
     /// Run an agent on a plan, or start a plan and run one
     #[command(
         after_help = "Examples:\n  pack run --plan oauth --run-agent codex\n  pack run --manifest code-review --run-agent claude \"Review the unstaged changes.\""
     )]
-    Run(Box<work::args::Run>),
+    Run(Box<work::Run>),
     /// Build a task with a crew of agents: plan, review, parallel slices, gate, integrate
     #[command(
         after_help = "Examples:\n  pack crew \"Add a CSV export, and document it\" --dry-run\n  pack crew medium \"Add a CSV export\" --local --agent codex,claude\n  pack crew review"
     )]
-    Crew(Box<crew::args::Crew>),
+    Crew(Box<crew::Crew>),
     /// Link this binary as agent-pack and agentbook, for scripts written for those
     #[command(after_help = "Example:\n  pack links ~/.local/bin")]
     Links {
@@ -272,7 +279,7 @@ impl Command {
         match self {
             Self::Mcp(mcp) => Some(&mcp.homes),
             Self::Tasks(tasks) => match &**tasks {
-                Tasks::Task(work::args::Task::Serve(homes)) => Some(homes),
+                Tasks::Task(task::Task::Serve(homes)) => Some(homes),
                 Tasks::Task(_) => None,
             },
             _ => None,

@@ -8,13 +8,14 @@ use crate::adapters::Pointer;
 use crate::cli::ui::Ui;
 use crate::error::{Code, Context, Error, Result};
 use crate::files;
-use crate::plan::Front;
+use crate::plan::CliFlavor;
 use crate::sys::{Env, Progress};
 
 pub fn run(folder: Option<&Path>, remove: bool, env: &Env, ui: &Ui) -> Result<u8> {
     let binary = Pointer::new(env, None)?.binary;
     let folder = folder.map_or_else(|| binary.parent().unwrap_or(&binary).to_owned(), |folder| env.resolve(folder));
-    let links = Front::LINKS.map(|(_, name)| (name, folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX))));
+    let links =
+        CliFlavor::LINKS.map(|(_, name)| (name, folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX))));
     let is_ours = |link: &Path| {
         let is_dangling =
             link.read_link().is_ok_and(|target| target.file_name() == binary.file_name()) && !link.exists();

@@ -3,6 +3,7 @@
 mod add;
 mod agents;
 mod audit;
+pub mod brief;
 mod build;
 mod check;
 mod context;
@@ -20,13 +21,16 @@ mod man;
 mod mcp;
 mod new;
 mod off;
+pub mod plan;
 mod registry;
 mod remove;
 mod rollback;
+pub mod run;
 mod schema;
 mod search;
 mod secret;
 mod sign;
+pub mod task;
 mod trust;
 mod update;
 mod r#use;
@@ -34,12 +38,10 @@ mod verify;
 
 use super::args::{Command, Tasks};
 use super::ui::Ui;
-use super::work::args::Task;
-use super::work::{self, Work};
 use super::{completion, crew};
 use crate::error::{Code, Error, Result};
 use crate::install::Context;
-use crate::plan::Front;
+use crate::plan::CliFlavor;
 use crate::sys::Env;
 
 pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
@@ -55,7 +57,6 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
     }
     let env = &env;
     let context = || context::load(env, ui);
-    let work = |state: Option<std::path::PathBuf>| Work::new(env, ui, Front::Pack, state.as_deref());
     match command {
         Command::Add(args) => add::run(args, env, ui),
         Command::Install(args) => install::run(args, env, ui),
@@ -87,19 +88,16 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         Command::Export(args) => export::run(&args, &context()?, ui),
         Command::Schema { file } => schema::print(file, ui),
         Command::Man { dir } => man::write(&env.resolve(dir), env, ui),
-        Command::Completion(request) => completion::run(&request, Front::Pack, env, ui),
+        Command::Completion(request) => completion::run(&request, CliFlavor::Pack, env, ui),
         Command::Links { dir, remove } => links::run(dir.as_deref(), remove, env, ui),
-        Command::Plan(command) => {
-            let state = if let work::args::Plan::Manifested(command) = &*command { command.state_dir() } else { None };
-            work(state).plan(*command)
+        Command::Plan(command) => plan::run(*command, env, ui),
+        Command::Tasks(tasks) => {
+            let Tasks::Task(command) = *tasks;
+            task::run(command, CliFlavor::Pack, env, ui)
         }
-        Command::Tasks(tasks) => match *tasks {
-            Tasks::Task(Task::Serve(homes)) => crate::mcp::tasks::serve(&homes.apply(env.clone()), ui),
-            Tasks::Task(command) => work(None).task(command),
-        },
         Command::Crew(args) => crew::run(*args, &context()?, ui),
-        Command::Brief(subject) => work(None).brief(&subject),
-        Command::Run(run) => work(run.init.state_dir.clone()).run(*run),
+        Command::Brief(subject) => brief::run(&subject, CliFlavor::Pack, env, ui),
+        Command::Run(args) => run::run(*args, CliFlavor::Pack, env, ui),
         Command::Mcp(_) | Command::Hook { .. } => Err(Error::new(Code::Usage, "`hook` must be the first argument")),
     }
 }

@@ -5,25 +5,27 @@ use clap::{Arg, Command};
 use crate::adapters::Agents;
 use crate::cli::ui::Ui;
 use crate::error::Result;
-use crate::plan::catalog::{Catalog, Kind};
-use crate::plan::compose::is_local;
-use crate::plan::model::{Mode, Plan};
-use crate::plan::{Front, StoreKind, Workspace};
+use crate::plan::model::{Mode, Plan, StoreKind};
+use crate::plan::ops::{find, query};
+use crate::plan::run::profiles;
+use crate::plan::sources::catalog::{Catalog, Kind};
+use crate::plan::sources::file::is_local;
+use crate::plan::{CliFlavor, Context, compose};
 use crate::state::State;
 use crate::sys::Env;
 use crate::sys::words::Word;
 
 /// The line so far.
 struct Line<'a> {
-    workspace: Workspace<'a>,
+    context: Context<'a>,
     path: Vec<&'a str>,
     /// Each value given, with its argument's id.
     values: Vec<(&'a str, &'a str)>,
 }
 
-pub fn find(mut top: Command, front: Front, env: &Env, ui: &Ui, words: &[String], typed: &str) -> Vec<String> {
+pub fn find(mut top: Command, flavor: CliFlavor, env: &Env, ui: &Ui, words: &[String], typed: &str) -> Vec<String> {
     top.build();
-    let mut line = Line { workspace: Workspace::new(env, ui, front, "", None), path: Vec::new(), values: Vec::new() };
+    let mut line = Line { context: Context::new(env, ui, flavor, "", None), path: Vec::new(), values: Vec::new() };
     let (mut command, mut awaited, mut position) = (&top, None::<&Arg>, 0);
     for word in words {
         if let Some(argument) = awaited.take() {
@@ -86,54 +88,53 @@ impl Line<'_> {
     }
 
     fn plan(&self) -> Result<Plan> {
-        Ok(self.workspace.overview(&self.workspace.choose(self.plan_name())?)?.plan)
+        Ok(query::overview(&self.context, &find::choose(&self.context, self.plan_name())?)?.plan)
     }
 
     fn catalog(&self, kind: Option<Kind>) -> Result<Vec<String>> {
-        let entries = Catalog::new(&self.workspace).list()?.into_iter();
+        let entries = Catalog::new(&self.context).list()?.into_iter();
         Ok(entries.filter(|entry| Some(entry.kind) == kind).map(|entry| entry.name).collect())
     }
 
     fn values_of(&self, argument: &Arg, typed: &str) -> Result<Vec<String>> {
-        let workspace = &self.workspace;
+        let context = &self.context;
         let listed = argument.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
         let listed: Vec<_> = listed.map(|value| value.get_name().to_owned()).collect();
         let (top, id) = (self.path.first().copied().unwrap_or_default(), argument.get_id().as_str());
-        let is_installer = workspace.front == Front::Pack && !["plan", "task", "run", "brief"].contains(&top);
+        let is_installer = context.flavor == CliFlavor::Pack && !["plan", "task", "run", "brief"].contains(&top);
         match id {
             "second" if self.given("first") != Some("script") => Ok(Vec::new()),
             _ if !listed.is_empty() || is_local(typed) => Ok(listed),
             "name" | "names" | "pack" | "subject" if is_installer && top != "trust" => {
                 let names: std::collections::BTreeSet<_> =
-                    State::load(&workspace.env.dirs)?.releases.iter().map(|release| release.name.to_string()).collect();
+                    State::load(&context.env.dirs)?.releases.iter().map(|release| release.name.to_string()).collect();
                 Ok(names.into_iter().collect())
             }
             "sources" => Ok(crate::source::built_in_names().map(str::to_owned).collect()),
             "agents" => {
                 let earlier = &typed[..typed.rfind(',').map_or(0, |at| at + 1)];
-                Ok(Agents::load(workspace.env)?.all().map(|agent| format!("{earlier}{}", agent.id)).collect())
+                Ok(Agents::load(context.env)?.all().map(|agent| format!("{earlier}{}", agent.id)).collect())
             }
             _ if is_installer => Ok(Vec::new()),
             "plan" | "named" => {
                 let name = |plan: &Plan| {
-                    if workspace.front == Front::Pack { plan.label().to_owned() } else { plan.id.clone() }
+                    if context.flavor == CliFlavor::Pack { plan.label().to_owned() } else { plan.id.clone() }
                 };
-                Ok(workspace.overviews()?.iter().map(|overview| name(&overview.plan)).collect())
+                Ok(query::overviews(context)?.iter().map(|overview| name(&overview.plan)).collect())
             }
-            "task_name" | "depends_on" => Ok(match workspace.choose(self.plan_name()) {
-                Ok(handle) => workspace
-                    .entries(&handle)?
+            "task_name" | "depends_on" => Ok(match find::choose(context, self.plan_name()) {
+                Ok(handle) => query::tasks(context, &handle)?
                     .into_iter()
                     .filter(|entry| !entry.task.is_locked())
                     .map(|entry| entry.task.id)
                     .collect(),
-                Err(_) => workspace.all_entries(Plan::is_workable)?.iter().map(|entry| entry.name()).collect(),
+                Err(_) => query::all_tasks(context, Plan::is_workable)?.iter().map(|entry| entry.name()).collect(),
             }),
             "input_name" => Ok(self.plan()?.input_schema.into_keys().collect()),
             "input_value" => Ok(self.plan()?.input(self.given("input_name").unwrap_or_default())?.choices()),
             "inputs" => {
                 let manifests = self.values.iter().filter(|(id, _)| *id == "manifest").map(|(_, written)| *written);
-                let pairs = workspace.declared_inputs(manifests)?.into_iter().flat_map(|(name, input)| {
+                let pairs = compose::declared_inputs(context, manifests)?.into_iter().flat_map(|(name, input)| {
                     let values = if typed.contains('=') { input.choices() } else { vec![String::new()] };
                     values.into_iter().map(move |value| format!("{name}={value}"))
                 });
@@ -141,7 +142,7 @@ impl Line<'_> {
             }
             "run_agent" => {
                 let own = self.plan().map(|plan| plan.agents).unwrap_or_default();
-                let built_in = workspace.built_in_profiles(StoreKind::Files, Mode::Captured)?;
+                let built_in = profiles::built_in(context, StoreKind::Files, Mode::Captured)?;
                 Ok(own.into_iter().chain(built_in).map(|profile| profile.name).collect())
             }
             "entry" => self.catalog(self.given("kind").and_then(Kind::from_word)),

@@ -2,35 +2,24 @@
 
 mod candidates;
 
-use clap::builder::PossibleValuesParser;
-use clap::{Args, CommandFactory};
+use clap::CommandFactory;
 
-use super::args::Cli;
+use super::args::completion::{Request, SHELLS};
+use super::args::{Cli, agent_pack};
 use super::ui::Ui;
-use super::work::agent_pack;
 use crate::error::{Code, Error, Result};
-use crate::plan::Front;
+use crate::plan::CliFlavor;
 use crate::sys::Env;
 
 /// What the scripts call: `pack __complete SHELL WORD…`, with the word under the cursor last.
 pub const HIDDEN_COMMAND: &str = "__complete";
-const SHELLS: [&str; 5] = ["bash", "zsh", "fish", "elvish", "powershell"];
 
-#[derive(Args)]
-pub struct Request {
-    /// The shell; or `script`, and then the shell
-    #[arg(value_name = "SHELL", value_parser = PossibleValuesParser::new(SHELLS.into_iter().chain(["script"])))]
-    first: Option<String>,
-    #[arg(hide = true, value_name = "SHELL", value_parser = SHELLS)]
-    second: Option<String>,
+fn command_of(flavor: CliFlavor) -> clap::Command {
+    if flavor == CliFlavor::AgentPack { agent_pack::command() } else { Cli::command() }
 }
 
-fn command_of(front: Front) -> clap::Command {
-    if front == Front::AgentPack { agent_pack::command() } else { Cli::command() }
-}
-
-pub fn run(request: &Request, front: Front, env: &Env, ui: &Ui) -> Result<u8> {
-    let mut command = command_of(front);
+pub fn run(request: &Request, flavor: CliFlavor, env: &Env, ui: &Ui) -> Result<u8> {
+    let mut command = command_of(flavor);
     let name = command.get_name().to_owned();
     let shell = match (request.first.as_deref(), request.second.as_deref()) {
         (Some("script"), Some(shell)) => shell,
@@ -39,7 +28,7 @@ pub fn run(request: &Request, front: Front, env: &Env, ui: &Ui) -> Result<u8> {
                 Error::new(Code::Usage, "name one shell").hint(format!("for example: {name} completion script bash"))
             );
         }
-        (Some(shell), None) if front == Front::Pack => shell,
+        (Some(shell), None) if flavor == CliFlavor::Pack => shell,
         (shell, None) => {
             let current =
                 env.var("SHELL").and_then(|path| path.rsplit('/').next()).filter(|shell| SHELLS[..3].contains(shell));
@@ -90,7 +79,7 @@ fn instructions(name: &str, shell: &str) -> String {
 }
 
 /// Prints the candidates, one on each line. It never fails: a shell has nowhere to show that.
-pub fn answer(front: Front, arguments: &[std::ffi::OsString]) {
+pub fn answer(flavor: CliFlavor, arguments: &[std::ffi::OsString]) {
     let Ok(env) = Env::capture() else { return };
     let mut words: Vec<String> = Vec::new();
     let is_bash = arguments.first().is_some_and(|shell| shell == "bash");
@@ -107,7 +96,7 @@ pub fn answer(front: Front, arguments: &[std::ffi::OsString]) {
     let typed = words.pop().unwrap_or_default();
     let known = typed.rfind('=').filter(|_| is_bash).map_or(0, |at| at + 1);
     let ui = Ui::new(false);
-    let mut found = candidates::find(command_of(front), front, &env, &ui, &words, &typed);
+    let mut found = candidates::find(command_of(flavor), flavor, &env, &ui, &words, &typed);
     found.retain(|word| word.starts_with(&typed) && !word.contains(crate::text::is_hidden));
     ui.raw(found.iter().map(|word| format!("{}\n", &word[known..])).collect::<String>().as_bytes());
 }

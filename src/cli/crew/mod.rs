@@ -1,6 +1,5 @@
 //! `pack crew`.
 
-pub mod args;
 mod watcher;
 
 use std::ffi::OsString;
@@ -8,7 +7,7 @@ use std::io::Write;
 
 use serde_json::json;
 
-use self::args::Reentry;
+use super::args::crew::{self as args, Reentry};
 use super::ui::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Ui, plain};
 use crate::crew::runs::{self, Standing};
 use crate::crew::{self, Crew, Forecast, Order, State, Watcher, first_word};

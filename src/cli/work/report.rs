@@ -1,8 +1,10 @@
 //! Plans and tasks as text, in agent-pack's layout. Lines of our own appear only where there is a value for them.
 
-use crate::plan::brief::{bullets, detail, reference_details};
-use crate::plan::model::{Counts, Run, Status, Task};
-use crate::plan::{Entry, Front, Overview, view};
+use crate::plan::CliFlavor;
+use crate::plan::model::{Counts, PlanOverview, Status, TaskEntry, Time};
+use crate::plan::model::{Run, Task};
+use crate::plan::render::json;
+use crate::plan::render::lines::{bullets, detail, reference_details};
 use crate::sys::words::Word;
 use crate::text::one_line;
 
@@ -11,10 +13,11 @@ fn field(label: &str, value: Option<impl ToString>) -> String {
     value.map(|value| format!("\n{label}: {}", one_line(&value.to_string()))).unwrap_or_default()
 }
 
-fn some(text: &str) -> Option<&str> {
+fn non_empty(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
+/// `Tasks: 1/3 completed, 0 blocked`.
 pub fn counts_line(counts: &Counts) -> String {
     let more = [(counts.needs_guidance, "in need of guidance"), (counts.cancelled, "cancelled")];
     let more: String =
@@ -22,20 +25,24 @@ pub fn counts_line(counts: &Counts) -> String {
     format!("Tasks: {}/{} completed, {} blocked{more}", counts.completed, counts.total, counts.blocked)
 }
 
-/// `tasks` need hold only the stuck ones.
-pub fn summary(front: Front, overview @ Overview { plan, counts, .. }: &Overview, tasks: &[Task]) -> String {
+/// A plan in a few lines. `tasks` need hold only the stuck ones.
+pub fn summary(
+    flavor: CliFlavor,
+    overview @ PlanOverview { plan, counts, .. }: &PlanOverview,
+    tasks: &[Task],
+) -> String {
     let stuck = |heading: &str, status| {
         let listed = tasks.iter().filter(|task| task.status == status);
         let lines: Vec<_> = listed.map(|task| format!("{} - {}", task.id, one_line(&task.title))).collect();
         if lines.is_empty() { String::new() } else { format!("\n{}", bullets(heading, &lines, "")) }
     };
     [
-        format!("{}: {}", if front == Front::AgentPack { "Pack" } else { "Plan" }, plan.id),
+        format!("{}: {}", if flavor == CliFlavor::AgentPack { "Pack" } else { "Plan" }, plan.id),
         field("Name", plan.name.as_ref()),
         field("Title", plan.title.as_ref()),
         field(
             "Status",
-            Some(if front == Front::Pack { view::status_word(overview) } else { counts.progression().word() }),
+            Some(if flavor == CliFlavor::Pack { json::status_word(overview) } else { counts.derived_status().word() }),
         ),
         format!("\n{}", counts_line(counts)),
         field("References", Some(plan.references.len())),
@@ -47,9 +54,10 @@ pub fn summary(front: Front, overview @ Overview { plan, counts, .. }: &Overview
     .concat()
 }
 
-pub fn report(front: Front, overview @ Overview { plan, .. }: &Overview, tasks: &[Task]) -> String {
+/// A plan in full: its summary, runs, tasks, references and skills.
+pub fn report(flavor: CliFlavor, overview @ PlanOverview { plan, .. }: &PlanOverview, tasks: &[Task]) -> String {
     let section = |heading: &str, entries: Vec<String>| match entries.is_empty() {
-        true => format!("\n\n{heading}:\n- No {} in this {}.", heading.to_lowercase(), front.noun()),
+        true => format!("\n\n{heading}:\n- No {} in this {}.", heading.to_lowercase(), flavor.noun()),
         false => format!("\n\n{heading}:\n{}", entries.join("\n\n")),
     };
     let references = plan.references.iter().map(|reference| {
@@ -65,14 +73,14 @@ pub fn report(front: Front, overview @ Overview { plan, .. }: &Overview, tasks: 
         format!(
             "- {} [{}] {}{details}{}",
             task.id,
-            task.standing(),
+            task.state_word(),
             one_line(&task.title),
             bullets("Notes", &task.notes, "  ")
         )
     };
     let runs = (!plan.agent_runs.is_empty()).then(|| section("Agent Runs", plan.agent_runs.iter().map(run).collect()));
     [
-        summary(front, overview, tasks),
+        summary(flavor, overview, tasks),
         runs.unwrap_or_default(),
         section("Tasks", tasks.iter().map(task).collect()),
         section("References", references.collect()),
@@ -110,9 +118,10 @@ fn run(run: &Run) -> String {
     .concat()
 }
 
+/// A task's optional fields, each with its label.
 fn facts(task: &Task) -> [(&'static str, Option<String>); 10] {
-    let time = |time: Option<crate::plan::model::Time>| time.map(|time| time.to_string());
-    let text = |text: &str| some(text).map(|text| one_line(text).into_owned());
+    let time = |time: Option<Time>| time.map(|time| time.to_string());
+    let text = |text: &str| non_empty(text).map(|text| one_line(text).into_owned());
     [
         ("Category", task.category.as_deref().and_then(text)),
         ("Priority", (task.priority != 0).then(|| task.priority.to_string())),
@@ -127,15 +136,16 @@ fn facts(task: &Task) -> [(&'static str, Option<String>); 10] {
     ]
 }
 
-pub fn task(front: Front, entry @ Entry { task, waits_on, .. }: &Entry) -> String {
+/// A task in full.
+pub fn task(flavor: CliFlavor, entry @ TaskEntry { task, waits_on, .. }: &TaskEntry) -> String {
     let notes = if task.notes.is_empty() { &["none".to_owned()][..] } else { &task.notes };
     let done_when = bullets("Done when", &task.done_when, "");
     [
-        format!("Task: {}", one_line(&if front == Front::Pack { entry.name() } else { task.id.clone() })),
+        format!("Task: {}", one_line(&if flavor == CliFlavor::Pack { entry.name() } else { task.id.clone() })),
         field("Title", Some(&task.title)),
         field("Status", Some(task.status)),
         facts(task).into_iter().map(|(label, value)| field(label, value)).collect(),
-        field("Waits on", some(&waits_on.join(", "))),
+        field("Waits on", non_empty(&waits_on.join(", "))),
         task.body.as_ref().map(|body| format!("\n\nBody:\n{}", body.trim_end())).unwrap_or_default(),
         if done_when.is_empty() { done_when } else { format!("\n{done_when}") },
         format!("\n{}", bullets("Notes", notes, "")),
@@ -144,16 +154,17 @@ pub fn task(front: Front, entry @ Entry { task, waits_on, .. }: &Entry) -> Strin
 }
 
 /// A plan without its tasks.
-pub fn plan(overview @ Overview { store, plan, .. }: &Overview) -> String {
+pub fn plan(overview @ PlanOverview { store, plan, .. }: &PlanOverview) -> String {
     let texts = [("Description", &plan.description), ("Spec", &plan.spec), ("Document", &plan.document)];
-    let texts = texts.into_iter().filter_map(|(label, text)| Some(format!("\n\n{label}:\n{}", some(text.trim_end())?)));
+    let texts =
+        texts.into_iter().filter_map(|(label, text)| Some(format!("\n\n{label}:\n{}", non_empty(text.trim_end())?)));
     [
         format!("Plan: {}", plan.id),
         field("Name", plan.name.as_ref()),
         field("Title", plan.title.as_ref()),
-        field("Status", Some(view::status_word(overview))),
+        field("Status", Some(json::status_word(overview))),
         field("Store", Some(store)),
-        field("Created by", some(&plan.created_by)),
+        field("Created by", non_empty(&plan.created_by)),
         field("Created", Some(plan.created_at)),
         field("Last updated", Some(plan.updated_at)),
         texts.collect(),

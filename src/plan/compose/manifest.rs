@@ -4,57 +4,88 @@ use std::num::NonZeroU32;
 
 use serde_json::{Value, json};
 
-use super::yaml::{Field, File, Place};
-use crate::error::Result;
+use super::yaml::{Field, File, Position};
+use crate::error::{Error, Result};
 use crate::plan::model::{Condition, Contract, Input, InputKind, Profile, Task};
+use crate::plan::{CliFlavor, rules};
 use crate::sys::words::Word;
 use crate::text;
 
-const TASK_FIELDS: [&str; 8] = ["id", "title", "category", "body", "doneWhen", "when", "priority", "dependsOn"];
-/// The first of those that agent-pack does not have.
-const OWN_TASK_FIELDS: usize = 6;
+/// The fields of a task in agent-pack.
+const TASK_FIELDS: &[&str] = &["id", "title", "category", "body", "doneWhen", "when"];
+/// Those that only `pack` has.
+const OWN_TASK_FIELDS: &[&str] = &["priority", "dependsOn"];
 
+/// A manifest as it is written, with its refs not yet followed.
 #[derive(Default)]
 pub struct Manifest {
     pub name: Option<String>,
     pub instructions: Option<String>,
-    pub inputs: Vec<(Place, String, Input)>,
-    pub tasks: Vec<Listed<Written>>,
-    pub references: Vec<Pointer>,
-    pub skills: Vec<Pointer>,
-    pub agents: Vec<Listed<(Place, Profile)>>,
+    pub inputs: Vec<ManifestInput>,
+    pub tasks: Vec<Listed<ManifestTask>>,
+    pub references: Vec<ManifestRef>,
+    pub skills: Vec<ManifestRef>,
+    pub agents: Vec<Listed<(Position, Profile)>>,
     pub contract: Option<Contract>,
 }
 
+/// An input's declaration, and where it is written.
+pub struct ManifestInput {
+    pub position: Position,
+    pub name: String,
+    pub input: Input,
+}
+
+/// An item of a manifest's list: a ref to a file, or the thing itself.
 pub enum Listed<T> {
-    Ref(Place, String),
+    Ref(Position, String),
     Inline(Box<T>),
 }
 
 /// A task as it is written. Its `depends_on` holds manifest ids.
-pub struct Written {
+pub struct ManifestTask {
     pub task: Task,
-    pub when_at: Option<Place>,
+    pub when_at: Option<Position>,
     /// Where each entry of a `when` that is a map is.
-    pub tests_at: Vec<Place>,
-    pub depends_at: Option<Place>,
+    pub tests_at: Vec<Position>,
+    pub depends_at: Option<Position>,
 }
 
-/// A reference or a skill.
+/// A ref as it is written: a catalog name, a path, a glob, a URL or a git source.
 #[derive(Clone, Default)]
-pub struct Pointer {
-    pub place: Option<Place>,
+pub struct ManifestRef {
+    pub position: Option<Position>,
     pub target: String,
     pub name: Option<String>,
     pub description: Option<String>,
 }
 
+impl ManifestRef {
+    /// A ref that was given on the command line.
+    pub fn to(target: &str) -> Self {
+        Self { target: target.to_owned(), ..Self::default() }
+    }
+
+    /// Puts the ref's position, if it has one, in front of `error`.
+    pub fn locate(&self, error: Error) -> Error {
+        match &self.position {
+            Some(position) => position.locate(error),
+            None => error,
+        }
+    }
+}
+
+/// Reads the kinds of file.
 pub struct Reader {
     /// Whether tasks may have `priority` and `dependsOn`.
-    pub has_own_fields: bool,
+    has_own_fields: bool,
 }
 
 impl Reader {
+    pub fn of(flavor: CliFlavor) -> Self {
+        Self { has_own_fields: flavor == CliFlavor::Pack }
+    }
+
     pub fn manifest(&self, file: &File<'_>) -> Result<Manifest> {
         let known =
             ["schemaVersion", "name", "instructions", "inputs", "tasks", "references", "skills", "agents", "contract"];
@@ -62,7 +93,7 @@ impl Reader {
         if let Some(version) =
             top.get("schemaVersion").filter(|version| !version.scalar().is_ok_and(|value| *value == 1))
         {
-            return Err(version.place.fault("must be 1"));
+            return Err(version.position.fault("must be 1"));
         }
         let inputs = top.optional("inputs", Field::entries)?.unwrap_or_default();
         Ok(Manifest {
@@ -70,32 +101,33 @@ impl Reader {
             instructions: top.optional("instructions", Field::any_text)?,
             inputs: inputs.iter().map(|(name, field)| input(name, field)).collect::<Result<_>>()?,
             tasks: top.each("tasks", |field| listed(field, |field| self.task(field)))?,
-            references: top.each("references", pointer)?,
-            skills: top.each("skills", pointer)?,
+            references: top.each("references", listed_ref)?,
+            skills: top.each("skills", listed_ref)?,
             agents: top.each("agents", |field| listed(field, profile))?,
             contract: top.optional("contract", contract)?,
         })
     }
 
-    pub fn tasks(&self, file: &File<'_>) -> Result<Vec<Written>> {
+    pub fn tasks(&self, file: &File<'_>) -> Result<Vec<ManifestTask>> {
         one_or_many(file, "tasks", |field| self.task(field))
     }
 
-    pub fn profiles(file: &File<'_>) -> Result<Vec<(Place, Profile)>> {
+    pub fn profiles(file: &File<'_>) -> Result<Vec<(Position, Profile)>> {
         one_or_many(file, "agents", profile)
     }
 
-    pub fn alias(file: &File<'_>) -> Result<Pointer> {
-        pointer(&file.top())
+    /// A catalog's reference file, which stands for another ref.
+    pub fn alias(file: &File<'_>) -> Result<ManifestRef> {
+        listed_ref(&file.top())
     }
 
-    fn task(&self, field: &Field<'_>) -> Result<Written> {
-        let fields =
-            field.object(&TASK_FIELDS[..if self.has_own_fields { TASK_FIELDS.len() } else { OWN_TASK_FIELDS }])?;
+    fn task(&self, field: &Field<'_>) -> Result<ManifestTask> {
+        let own = if self.has_own_fields { OWN_TASK_FIELDS } else { &[] };
+        let fields = field.object(&[TASK_FIELDS, own].concat())?;
         let source_id = fields.optional("id", Field::text)?;
         let title = fields.optional("title", Field::text)?.or(source_id.clone());
         let whole =
-            |field: &Field<'_>| field.scalar()?.as_i64().ok_or_else(|| field.place.fault("must be a whole number"));
+            |field: &Field<'_>| field.scalar()?.as_i64().ok_or_else(|| field.position.fault("must be a whole number"));
         let task = Task {
             source_id,
             category: fields.optional("category", Field::text)?,
@@ -104,12 +136,12 @@ impl Reader {
             when: fields.optional("when", condition)?,
             priority: fields.optional("priority", whole)?.unwrap_or(0),
             depends_on: fields.each("dependsOn", Field::text)?,
-            ..Task::new(title.ok_or_else(|| field.place.fault("a task must have an `id` or a `title`"))?.trim())
+            ..Task::new(title.ok_or_else(|| field.position.fault("a task must have an `id` or a `title`"))?.trim())
         };
-        let place = |key| fields.get(key).map(|field| field.place.clone());
+        let position = |key| fields.get(key).map(|field| field.position.clone());
         let tests = fields.get("when").and_then(|when| when.entries().ok()).unwrap_or_default();
-        let tests_at = tests.into_iter().map(|(_, test)| test.place).collect();
-        Ok(Written { task, when_at: place("when"), tests_at, depends_at: place("dependsOn") })
+        let tests_at = tests.into_iter().map(|(_, test)| test.position).collect();
+        Ok(ManifestTask { task, when_at: position("when"), tests_at, depends_at: position("dependsOn") })
     }
 }
 
@@ -117,11 +149,11 @@ fn listed<T>(field: &Field<'_>, inline: impl FnOnce(&Field<'_>) -> Result<T>) ->
     Ok(if field.is_map() {
         Listed::Inline(inline(field)?.into())
     } else {
-        Listed::Ref(field.place.clone(), field.text()?)
+        Listed::Ref(field.position.clone(), field.text()?)
     })
 }
 
-/// One object, a list of them, or such a list under `wrapper`.
+/// Reads a file that holds one object, a list of them, or such a list under the key `wrapper`.
 fn one_or_many<T>(file: &File<'_>, wrapper: &str, read: impl Fn(&Field<'_>) -> Result<T>) -> Result<Vec<T>> {
     let top = file.top();
     if top.is_list() {
@@ -133,25 +165,25 @@ fn one_or_many<T>(file: &File<'_>, wrapper: &str, read: impl Fn(&Field<'_>) -> R
     }
 }
 
-fn pointer(field: &Field<'_>) -> Result<Pointer> {
-    let place = Some(field.place.clone());
+fn listed_ref(field: &Field<'_>) -> Result<ManifestRef> {
+    let position = Some(field.position.clone());
     if !field.is_map() {
-        return Ok(Pointer { place, target: field.text()?, ..Pointer::default() });
+        return Ok(ManifestRef { position, target: field.text()?, ..ManifestRef::default() });
     }
     let fields = field.object(&["name", "description", "ref"])?;
-    Ok(Pointer {
-        place,
+    Ok(ManifestRef {
+        position,
         target: fields.required("ref")?,
         name: fields.optional("name", Field::text)?,
         description: fields.optional("description", Field::text)?,
     })
 }
 
-fn profile(field: &Field<'_>) -> Result<(Place, Profile)> {
+fn profile(field: &Field<'_>) -> Result<(Position, Profile)> {
     let fields = field.object(&["name", "command", "args", "timeoutSec", "maxAttempts"])?;
     let positive = |field: &Field<'_>| {
         let number = field.scalar()?.as_u64().and_then(|number| NonZeroU32::new(number.try_into().ok()?));
-        number.ok_or_else(|| field.place.fault("must be a positive integer"))
+        number.ok_or_else(|| field.position.fault("must be a positive integer"))
     };
     let profile = Profile {
         name: fields.required("name")?,
@@ -161,31 +193,31 @@ fn profile(field: &Field<'_>) -> Result<(Place, Profile)> {
         max_attempts: fields.optional("maxAttempts", positive)?,
         source: None,
     };
-    if let Some((key, error)) = profile.flaw() {
-        return Err(fields.get(key).unwrap_or(field).place.blame(error));
+    if let Some((key, error)) = rules::profile::defect(&profile) {
+        return Err(fields.get(key).unwrap_or(field).position.locate(error));
     }
-    Ok((field.place.clone(), profile))
+    Ok((field.position.clone(), profile))
 }
 
 fn contract(field: &Field<'_>) -> Result<Contract> {
     let fields = field.object(&["do", "dont"])?;
     let contract = Contract { dos: fields.each("do", Field::text)?, donts: fields.each("dont", Field::text)? };
-    let empty = || field.place.fault("must have at least one `do` or `dont` entry");
+    let empty = || field.position.fault("must have at least one `do` or `dont` entry");
     Some(contract).filter(|contract| *contract != Contract::default()).ok_or_else(empty)
 }
 
-fn input(name: &str, field: &Field<'_>) -> Result<(Place, String, Input)> {
+fn input(name: &str, field: &Field<'_>) -> Result<ManifestInput> {
     if !Input::is_name(name) {
         let rule = "start it with a letter or `_`, and use only letters, digits, `_` and `-`";
-        return Err(field.place.fault("invalid input name").hint(rule));
+        return Err(field.position.fault("invalid input name").hint(rule));
     }
     let fields = field.object(&["type", "required", "description", "default", "values"])?;
     let kind = |field: &Field<'_>| {
-        let unknown = || field.place.fault(&format!("must be one of: {}", text::join(InputKind::words(), ", ")));
+        let unknown = || field.position.fault(&format!("must be one of: {}", text::join(InputKind::words(), ", ")));
         InputKind::from_word(&field.text()?).ok_or_else(unknown)
     };
     let switch =
-        |field: &Field<'_>| field.scalar()?.as_bool().ok_or_else(|| field.place.fault("must be true or false"));
+        |field: &Field<'_>| field.scalar()?.as_bool().ok_or_else(|| field.position.fault("must be true or false"));
     let mut input = Input {
         kind: fields.optional("type", kind)?.unwrap_or(InputKind::String),
         required: fields.optional("required", switch)?.unwrap_or(false),
@@ -194,16 +226,16 @@ fn input(name: &str, field: &Field<'_>) -> Result<(Place, String, Input)> {
         default: None,
     };
     match (input.kind == InputKind::Enum, fields.get("values")) {
-        (true, _) if input.values.is_empty() => return Err(field.place.fault("an enum must list its `values`")),
-        (false, Some(values)) => return Err(values.place.fault("is only for an input with `type: enum`")),
+        (true, _) if input.values.is_empty() => return Err(field.position.fault("an enum must list its `values`")),
+        (false, Some(values)) => return Err(values.position.fault("is only for an input with `type: enum`")),
         _ => {}
     }
     input.default = fields.optional("default", |field| {
         let is_text = matches!(input.kind, InputKind::String | InputKind::Enum);
         let typed = if is_text { field.any_text()? } else { Input::spell(field.scalar()?) };
-        input.parse(&typed).map_err(|rule| field.place.fault(&format!("must {rule}")))
+        input.parse(&typed).map_err(|rule| field.position.fault(&format!("must {rule}")))
     })?;
-    Ok((field.place.clone(), name.to_owned(), input))
+    Ok(ManifestInput { position: field.position.clone(), name: name.to_owned(), input })
 }
 
 fn condition(field: &Field<'_>) -> Result<Condition> {
@@ -214,30 +246,20 @@ fn condition(field: &Field<'_>) -> Result<Condition> {
         if field.is_null() {
             return Ok(Value::Null);
         } else if field.is_list() {
-            return Err(field.place.fault("must be one value").hint("for any of several, write `in: [a, b]` under it"));
+            return Err(field
+                .position
+                .fault("must be one value")
+                .hint("for any of several, write `in: [a, b]` under it"));
         } else if !field.is_map() {
             return field.scalar().cloned();
         }
         let choices = field.object(&["in"])?.each("in", |choice| choice.scalar().cloned())?;
-        if choices.is_empty() { Err(field.place.fault("`in` must list a value")) } else { Ok(json!({ "in": choices })) }
+        if choices.is_empty() {
+            Err(field.position.fault("`in` must list a value"))
+        } else {
+            Ok(json!({ "in": choices }))
+        }
     };
     let tests = field.entries()?.into_iter().map(|(name, field)| Ok((name.to_owned(), test(&field)?)));
     tests.collect::<Result<_>>().map(Condition::All)
-}
-
-/// Gives a condition's values the type of their input, as a `default` gets it. One that it can never have is a fault.
-pub fn settle_test(input: &Input, test: &mut Value, place: &Place) -> Result<()> {
-    let values = match test {
-        Value::Null => Vec::new(),
-        Value::Object(any) => any.values_mut().filter_map(Value::as_array_mut).flatten().collect(),
-        one => vec![one],
-    };
-    for value in values {
-        if matches!(input.kind, InputKind::String | InputKind::Enum) && !value.is_string() {
-            return Err(place.fault("must be a string").hint("put it in quotes"));
-        }
-        let typed = Input::spell(value);
-        *value = input.parse(&typed).map_err(|rule| place.fault(&format!("can never be `{typed}`; it must {rule}")))?;
-    }
-    Ok(())
 }

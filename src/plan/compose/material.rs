@@ -1,100 +1,94 @@
-//! References and skills: what a ref adds to a plan, when it is made or later.
+//! Making references and skills from refs. They get their ids when they join a plan.
 
-use serde_json::json;
-
-use super::locate::{self, Located, Target, Text};
-use super::manifest::{Pointer, Reader};
-use super::{Composer, Fetching, yaml};
+use super::manifest::{ManifestRef, Reader};
+use super::resolve::{LocalPath, Resolver, SourceFile, Target};
+use super::yaml;
 use crate::error::{Code, Error, Result};
 use crate::manifest::front_matter;
-use crate::plan::catalog::Kind;
-use crate::plan::model::{Plan, Reference, Skill, Source, next_id};
-use crate::plan::{Handle, Overview, Workspace};
+use crate::plan::model::{Reference, Skill, Source};
+use crate::plan::sources::catalog::Kind;
+use crate::plan::sources::file::{decode, is_local};
 
 const MAX_DESCRIPTION: usize = 300;
 const MAX_ALIAS_HOPS: usize = 8;
 
-pub struct Added<T> {
-    pub added: Vec<T>,
-    /// The ones already in the plan that stood in the way.
-    pub skipped: Vec<T>,
-    pub overview: Overview,
+/// The reference that a ref stands for. `pack` is the pack whose catalog the ref is written in, if any.
+pub fn reference(resolver: &Resolver<'_>, listed_ref: &ManifestRef, pack: Option<&str>) -> Result<Reference> {
+    follow_reference(resolver, listed_ref, pack, 0)
 }
 
-impl Composer<'_> {
-    /// Its id is given when it joins a plan.
-    pub(super) fn reference(&self, pointer: &Pointer, pack: Option<&str>, hops: usize) -> Result<Reference> {
-        let named = |source| Reference {
+/// `hops` is how many of the catalog's aliases have led here.
+fn follow_reference(
+    resolver: &Resolver<'_>,
+    listed_ref: &ManifestRef,
+    pack: Option<&str>,
+    hops: usize,
+) -> Result<Reference> {
+    let named = |source| Reference {
+        id: String::new(),
+        name: listed_ref.name.clone().unwrap_or_else(|| default_name(&listed_ref.target)),
+        description: listed_ref.description.clone(),
+        source,
+        path: None,
+        root_path: None,
+        files: None,
+    };
+    let resolve = || match resolver.target(Kind::Reference, &listed_ref.target, pack)? {
+        Target::Url(url) => Ok(Reference { path: Some(url.clone()), ..named(Source::Url { url }) }),
+        Target::Path(local) => local_reference(resolver, &local, named),
+        Target::Catalog(_) if hops >= MAX_ALIAS_HOPS => {
+            Err(Error::new(Code::Cycle, format!("the catalog reference {} leads back to itself", listed_ref.target)))
+        }
+        Target::Catalog(entry) => {
+            let text = resolver.catalog_file(&entry)?;
+            let alias = Reader::alias(&yaml::File::parse(&text.name, &text.bytes)?)?;
+            let (name, description) =
+                (listed_ref.name.clone().or(alias.name), listed_ref.description.clone().or(alias.description));
+            follow_reference(resolver, &ManifestRef { name, description, ..alias }, text.pack.as_deref(), hops + 1)
+        }
+    };
+    resolve().map_err(|error| if hops > 1 { error } else { listed_ref.locate(error) })
+}
+
+fn local_reference(
+    resolver: &Resolver<'_>,
+    local: &LocalPath,
+    named: impl Fn(Source) -> Reference,
+) -> Result<Reference> {
+    let (whole, path) = (local.whole(), resolver.stored(&local.whole()));
+    let with = |source: Source| named(local.git.clone().map_or(source, Source::Git));
+    Ok(if local.is_glob() {
+        let files = local.matches()?.iter().map(|file| resolver.stored(file)).collect();
+        Reference { files: Some(files), ..with(Source::Glob { path }) }
+    } else if whole.is_dir() {
+        Reference { root_path: Some(path.clone()), ..with(Source::Directory { path }) }
+    } else if whole.exists() {
+        Reference { path: Some(path.clone()), ..with(Source::File { path }) }
+    } else {
+        return Err(local.missing(Kind::Reference));
+    })
+}
+
+/// The skills that a ref names.
+pub fn skills(resolver: &Resolver<'_>, listed_ref: &ManifestRef, pack: Option<&str>) -> Result<Vec<Skill>> {
+    let texts = resolver.files(Kind::Skill, &listed_ref.target, pack).map_err(|error| listed_ref.locate(error))?;
+    let skill = |SourceFile { name: file, bytes, path, source, .. }| {
+        let (name, description) = describe(&decode(&file, &bytes)?);
+        let folder = path.parent().and_then(|folder| folder.file_name()).unwrap_or("skill".as_ref());
+        Ok(Skill {
             id: String::new(),
-            name: pointer.name.clone().unwrap_or_else(|| default_name(&pointer.target)),
-            description: pointer.description.clone(),
+            name: listed_ref.name.clone().or(name).unwrap_or_else(|| folder.to_string_lossy().into_owned()),
+            description: listed_ref.description.clone().or(description),
             source,
-            path: None,
-            root_path: None,
-            files: None,
-        };
-        let resolve = || match self.target(Kind::Reference, &pointer.target, pack)? {
-            Target::Url(url) => Ok(Reference { path: Some(url.clone()), ..named(Source::Url { url }) }),
-            Target::Path(located) => self.located_reference(&located, named),
-            Target::Catalog(_) if hops >= MAX_ALIAS_HOPS => {
-                Err(Error::new(Code::Cycle, format!("the catalog reference {} leads back to itself", pointer.target)))
-            }
-            Target::Catalog(entry) => {
-                let text = self.catalog_text(&entry)?;
-                let alias = Reader::alias(&yaml::File::parse(&text.name, &text.bytes)?)?;
-                let (name, description) =
-                    (pointer.name.clone().or(alias.name), pointer.description.clone().or(alias.description));
-                self.reference(&Pointer { name, description, ..alias }, text.pack.as_deref(), hops + 1)
-            }
-        };
-        resolve().map_err(|error| if hops > 1 { error } else { pointer.blame(error) })
-    }
-
-    fn located_reference(&self, located: &Located, named: impl Fn(Source) -> Reference) -> Result<Reference> {
-        let (whole, path) = (located.whole(), self.stored(&located.whole()));
-        let with = |local: Source| named(located.git.clone().map_or(local, Source::Git));
-        Ok(if located.is_glob() {
-            let files = located.matches()?.iter().map(|file| self.stored(file)).collect();
-            Reference { files: Some(files), ..with(Source::Glob { path }) }
-        } else if whole.is_dir() {
-            Reference { root_path: Some(path.clone()), ..with(Source::Directory { path }) }
-        } else if whole.exists() {
-            Reference { path: Some(path.clone()), ..with(Source::File { path }) }
-        } else {
-            return Err(located.missing(Kind::Reference));
+            path: resolver.stored(&path),
         })
-    }
-
-    pub(super) fn skills(&self, pointer: &Pointer, pack: Option<&str>) -> Result<Vec<Skill>> {
-        let texts = self.texts(Kind::Skill, &pointer.target, pack).map_err(|error| pointer.blame(error))?;
-        let skill = |Text { name: file, bytes, path, source, .. }| {
-            let (name, description) = describe(&locate::decode(&file, &bytes)?);
-            let folder = path.parent().and_then(|folder| folder.file_name()).unwrap_or("skill".as_ref());
-            Ok(Skill {
-                id: String::new(),
-                name: pointer.name.clone().or(name).unwrap_or_else(|| folder.to_string_lossy().into_owned()),
-                description: pointer.description.clone().or(description),
-                source,
-                path: self.stored(&path),
-            })
-        };
-        texts.into_iter().map(skill).collect()
-    }
+    };
+    texts.into_iter().map(skill).collect()
 }
 
-impl Pointer {
-    pub fn to(target: &str) -> Self {
-        Self { target: target.to_owned(), ..Self::default() }
-    }
-
-    pub fn blame(&self, error: Error) -> Error {
-        self.place.iter().fold(error, |error, place| place.blame(error))
-    }
-}
-
-/// The last part of the path; of a URL with none, the host.
+/// A reference's name if it is given none: the last part of its path, or of a URL with no path, the host.
 fn default_name(target: &str) -> String {
-    let is_remote = !locate::is_local(target);
+    let is_remote = !is_local(target);
     let path = if is_remote { target.split(['#', '?']).next().unwrap_or(target) } else { target };
     path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(target).to_owned()
 }
@@ -109,69 +103,4 @@ fn describe(text: &str) -> (Option<String>, Option<String>) {
     let opening: String = paragraph.chars().take(MAX_DESCRIPTION).collect();
     let description = document.text("description").or(Some(opening.trim_end()).filter(|text| !text.is_empty()));
     (document.text("name").or(heading).map(str::to_owned), description.map(str::to_owned))
-}
-
-impl Plan {
-    /// The error is the reference that it already has from that source.
-    pub(super) fn add_reference(
-        &mut self,
-        mut new: Reference,
-        is_twin: fn(&Reference, &Reference) -> bool,
-    ) -> Result<Reference, Box<Reference>> {
-        if let Some(twin) = self.references.iter().find(|old| old.source == new.source && is_twin(old, &new)) {
-            return Err(twin.clone().into());
-        }
-        new.id = next_id('r', self.references.iter().map(|reference| &reference.id));
-        self.references.push(new.clone());
-        Ok(new)
-    }
-
-    pub(super) fn add_skill(&mut self, mut new: Skill) -> Result<Skill, Box<Skill>> {
-        if let Some(twin) = self.skills.iter().find(|old| old.source == new.source) {
-            return Err(twin.clone().into());
-        }
-        new.id = next_id('s', self.skills.iter().map(|skill| &skill.id));
-        let mut names = [new.name.clone()].into_iter().chain((2..).map(|number| format!("{} ({number})", new.name)));
-        new.name = names.find(|name| self.skills.iter().all(|old| old.name != *name)).unwrap_or_default();
-        self.skills.push(new.clone());
-        Ok(new)
-    }
-}
-
-impl Workspace<'_> {
-    pub fn add_reference(&self, handle: &Handle, target: &str, fetching: Fetching) -> Result<Added<Reference>> {
-        let new = Composer::new(self, handle.store, fetching).reference(&Pointer::to(target), None, 0)?;
-        self.add(handle, Kind::Reference, target, |plan| vec![plan.add_reference(new, |_, _| true)], |added| &added.id)
-    }
-
-    pub fn add_skills(&self, handle: &Handle, target: &str, fetching: Fetching) -> Result<Added<Skill>> {
-        let new = Composer::new(self, handle.store, fetching).skills(&Pointer::to(target), None)?;
-        let add = |plan: &mut Plan| new.into_iter().map(|skill| plan.add_skill(skill)).collect();
-        self.add(handle, Kind::Skill, target, add, |added| &added.id)
-    }
-
-    fn add<T>(
-        &self,
-        handle: &Handle,
-        kind: Kind,
-        target: &str,
-        add: impl FnOnce(&mut Plan) -> Vec<Result<T, Box<T>>>,
-        id: fn(&T) -> &String,
-    ) -> Result<Added<T>> {
-        self.edit(handle, |edit| {
-            let (mut added, mut skipped) = (Vec::new(), Vec::new());
-            for outcome in add(&mut edit.plan) {
-                match outcome {
-                    Ok(new) => added.push(new),
-                    Err(old) => skipped.push(*old),
-                }
-            }
-            let data = json!({
-                "ref": crate::sys::http::hide_credentials(target), "addedCount": added.len(), "skippedCount": skipped.len(),
-                "added": added.iter().map(id).collect::<Vec<_>>(), "skipped": skipped.iter().map(id).collect::<Vec<_>>(),
-            });
-            edit.save(&format!("{kind}.added"), data)?;
-            Ok(Added { added, skipped, overview: edit.overview()? })
-        })
-    }
 }

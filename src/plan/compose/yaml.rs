@@ -4,14 +4,13 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_saphyr::Spanned;
+use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Location, Result};
 use crate::plan::model::Input;
 use crate::text;
 
-pub const MAX_BYTES: u64 = 16 << 20;
-
+/// A YAML value, with the line of each list item and map key.
 #[derive(Debug, Default)]
 enum Node {
     #[default]
@@ -71,6 +70,7 @@ impl<'de> Visitor<'de> for Node {
     }
 }
 
+/// A parsed YAML file.
 pub struct File<'a> {
     name: &'a str,
     top: Node,
@@ -78,7 +78,6 @@ pub struct File<'a> {
 
 impl<'a> File<'a> {
     pub fn parse(name: &'a str, bytes: &[u8]) -> Result<Self> {
-        let place = |line| Place { file: name.to_owned(), line, field: String::new() };
         let yaml = text::decode(name, bytes).map_err(|error| error.code(Code::InvalidPlan))?;
         // Aliases may make a file somewhat bigger than it is written, and no more.
         let options = serde_saphyr::options! {
@@ -92,69 +91,84 @@ impl<'a> File<'a> {
                 enforce_alias_anchor_ratio: false,
             },
         };
-        let top: Option<Node> = serde_saphyr::from_str_with_options(&yaml, options).map_err(|error| {
-            let line = error.location().and_then(|location| location.line().try_into().ok()).unwrap_or(1);
-            // The library's usual messages advise the programmer.
-            let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-            match message.split(" at line").next().unwrap_or_default() {
-                twice if twice.starts_with("duplicate") => {
-                    place(line.max(1)).fault(&format!("invalid YAML: {twice}")).hint("keep one of the two")
-                }
-                several if several.contains("single YAML document") => place(line.max(1))
-                    .fault("invalid YAML: the file has more than one document")
-                    .hint("take out the `---` between them, or give each a file"),
-                over if ["budget", "limit", "too large"].iter().any(|sign| over.contains(sign)) => {
-                    place(line.max(1)).fault("its aliases or nesting expand past the limit").code(Code::TooLarge)
-                }
-                message => place(line.max(1)).fault(&format!("invalid YAML: {message}")),
-            }
-        })?;
+        let top: Option<Node> =
+            serde_saphyr::from_str_with_options(&yaml, options).map_err(|error| explain(name, &error))?;
         Ok(Self { name, top: top.unwrap_or_default() })
     }
 
     pub fn top(&self) -> Field<'_> {
-        Field { place: Place { file: self.name.to_owned(), line: 1, field: String::new() }, node: &self.top }
+        Field { position: Position { file: self.name.to_owned(), line: 1, field: String::new() }, node: &self.top }
     }
 }
 
-/// Where something is written.
+/// Adopts the parser's error about the file `name`.
+fn explain(name: &str, error: &serde_saphyr::Error) -> Error {
+    use serde_saphyr::Error as Yaml;
+    let line = error.location().and_then(|location| location.line().try_into().ok()).unwrap_or(1);
+    let position = Position { file: name.to_owned(), line: line.max(1), field: String::new() };
+    let mut cause = error;
+    while let Yaml::AliasError { error, .. } = cause {
+        cause = error;
+    }
+    // The library's usual messages advise the programmer.
+    let invalid = || position.fault(&format!("invalid YAML: {}", UserMessageFormatter.format_message(cause)));
+    match cause {
+        Yaml::DuplicateMappingKey { .. } => invalid().hint("keep one of the two"),
+        Yaml::MultipleDocuments { .. } => position
+            .fault("invalid YAML: the file has more than one document")
+            .hint("take out the `---` between them, or give each a file"),
+        Yaml::Budget { .. }
+        | Yaml::AliasReplayCounterOverflow { .. }
+        | Yaml::AliasReplayLimitExceeded { .. }
+        | Yaml::AliasExpansionLimitExceeded { .. }
+        | Yaml::AliasReplayStackDepthExceeded { .. } => {
+            position.fault("its aliases or nesting expand past the limit").code(Code::TooLarge)
+        }
+        _ => invalid(),
+    }
+}
+
+/// Where something is written: its file, line and field.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct Position {
     file: String,
     line: usize,
-    /// Such as `tasks[2].title`.
+    /// The path to the field, such as `tasks[2].title`.
     field: String,
 }
 
-impl Place {
+impl Position {
+    /// An error about what is written here.
     pub fn fault(&self, message: &str) -> Error {
-        self.blame(Error::new(Code::InvalidPlan, message))
+        self.locate(Error::new(Code::InvalidPlan, message))
     }
 
-    /// Puts this place in front of `error`.
-    pub fn blame(&self, error: Error) -> Error {
+    /// Puts this position in front of `error`.
+    pub fn locate(&self, error: Error) -> Error {
         let Self { file, line, field } = self;
         let field = if field.is_empty() { String::new() } else { format!(" {field}:") };
-        Error { message: format!("{file}:{line}:{field} {}", error.message), ..error }
+        let location = Location { line: *line, fault: format!("{field} {}", error.message).trim_start().to_owned() };
+        Error { message: format!("{file}:{line}:{field} {}", error.message), location: Some(location.into()), ..error }
     }
 }
 
+/// A value with its position. Each way of reading it fails with an error that names the position.
 #[derive(Clone)]
 pub struct Field<'a> {
-    pub place: Place,
+    pub position: Position,
     node: &'a Node,
 }
 
 /// A map whose keys are all known ones.
 pub struct Object<'a> {
-    place: Place,
+    position: Position,
     fields: Vec<(&'a str, Field<'a>)>,
 }
 
 impl<'a> Field<'a> {
     fn child<T>(&self, field: String, at: &Spanned<T>, node: &'a Node) -> Self {
-        let line = at.referenced.line().try_into().ok().filter(|line| *line > 0).unwrap_or(self.place.line);
-        Self { place: Place { file: self.place.file.clone(), line, field }, node }
+        let line = at.referenced.line().try_into().ok().filter(|line| *line > 0).unwrap_or(self.position.line);
+        Self { position: Position { file: self.position.file.clone(), line, field }, node }
     }
 
     pub fn is_null(&self) -> bool {
@@ -172,7 +186,7 @@ impl<'a> Field<'a> {
     pub fn scalar(&self) -> Result<&'a Value> {
         match self.node {
             Node::Scalar(value) => Ok(value),
-            _ => Err(self.place.fault("must be a string, a number or a boolean")),
+            _ => Err(self.position.fault("must be a string, a number or a boolean")),
         }
     }
 
@@ -180,21 +194,22 @@ impl<'a> Field<'a> {
     pub fn any_text(&self) -> Result<String> {
         match self.node {
             Node::Scalar(Value::String(text)) => Ok(text.clone()),
-            Node::Scalar(_) | Node::Map(_) => Err(self.place.fault("must be a string").hint("put it in quotes")),
-            _ => Err(self.place.fault("must be a string")),
+            Node::Scalar(_) | Node::Map(_) => Err(self.position.fault("must be a string").hint("put it in quotes")),
+            _ => Err(self.position.fault("must be a string")),
         }
     }
 
+    /// A string that is not blank.
     pub fn text(&self) -> Result<String> {
         Some(self.any_text()?)
             .filter(|text| !text.trim().is_empty())
-            .ok_or_else(|| self.place.fault("must not be empty"))
+            .ok_or_else(|| self.position.fault("must not be empty"))
     }
 
     pub fn items(&self) -> Result<Vec<Self>> {
-        let Node::List(items) = self.node else { return Err(self.place.fault("must be a list")) };
+        let Node::List(items) = self.node else { return Err(self.position.fault("must be a list")) };
         let item = |(index, item): (usize, &'a Spanned<Node>)| {
-            self.child(format!("{}[{index}]", self.place.field), item, &item.value)
+            self.child(format!("{}[{index}]", self.position.field), item, &item.value)
         };
         Ok(items.iter().enumerate().map(item).collect())
     }
@@ -203,15 +218,16 @@ impl<'a> Field<'a> {
         let entries = match self.node {
             Node::Map(entries) => &entries[..],
             Node::Null => &[],
-            _ => return Err(self.place.fault("must be a map")),
+            _ => return Err(self.position.fault("must be a map")),
         };
-        let dot = if self.place.field.is_empty() { "" } else { "." };
+        let dot = if self.position.field.is_empty() { "" } else { "." };
         let entry = |(key, node): &'a (Spanned<String>, Node)| {
-            (key.value.as_str(), self.child(format!("{}{dot}{}", self.place.field, key.value), key, node))
+            (key.value.as_str(), self.child(format!("{}{dot}{}", self.position.field, key.value), key, node))
         };
         Ok(entries.iter().map(entry).collect())
     }
 
+    /// A map, whose keys must all be among `known`.
     pub fn object(&self, known: &[&str]) -> Result<Object<'a>> {
         let fields = self.entries()?;
         if let Some((key, field)) = fields.iter().find(|(key, _)| !known.contains(key)) {
@@ -219,14 +235,14 @@ impl<'a> Field<'a> {
                 Some(near) => format!("did you mean `{near}`?"),
                 None => format!("the fields here are: {}", known.join(", ")),
             };
-            return Err(field.place.fault("unknown field").hint(hint));
+            return Err(field.position.fault("unknown field").hint(hint));
         }
-        Ok(Object { place: self.place.clone(), fields })
+        Ok(Object { position: self.position.clone(), fields })
     }
 }
 
 impl<'a> Object<'a> {
-    /// A key with nothing after it counts as absent.
+    /// The field `key`. A key with nothing after it counts as absent.
     pub fn get(&self, key: &str) -> Option<&Field<'a>> {
         self.fields.iter().find(|(known, field)| *known == key && !field.is_null()).map(|(_, field)| field)
     }
@@ -236,9 +252,10 @@ impl<'a> Object<'a> {
     }
 
     pub fn required(&self, key: &str) -> Result<String> {
-        self.optional(key, Field::text)?.ok_or_else(|| self.place.fault(&format!("`{key}` is required")))
+        self.optional(key, Field::text)?.ok_or_else(|| self.position.fault(&format!("`{key}` is required")))
     }
 
+    /// Reads each item of the list under `key`, which may be absent.
     pub fn each<T>(&self, key: &str, read: impl FnMut(&Field<'a>) -> Result<T>) -> Result<Vec<T>> {
         self.optional(key, Field::items)?.unwrap_or_default().iter().map(read).collect()
     }

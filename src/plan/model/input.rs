@@ -4,6 +4,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// Above this, an `f64` cannot hold every whole number.
+const MAX_EXACT_INTEGER: f64 = 9e15;
+
+/// The declaration of a value that the user gives a plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Input {
@@ -30,11 +34,12 @@ pub enum InputKind {
     Number,
 }
 
+/// What gave an input its value: `--input`, its default, or `input set`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
-pub enum Setter {
+pub enum SetBy {
     Cli,
     Default,
     Set,
@@ -44,7 +49,7 @@ pub enum Setter {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Provenance {
-    pub source: Setter,
+    pub source: SetBy,
 }
 
 impl Input {
@@ -73,10 +78,11 @@ impl Input {
 
     /// A finite number, with no fraction if it is whole.
     pub fn number(number: f64) -> Option<Value> {
-        let is_whole = number.fract() == 0.0 && number.abs() < 9e15;
+        let is_whole = number.fract() == 0.0 && number.abs() < MAX_EXACT_INTEGER;
         number.is_finite().then(|| if is_whole { (number as i64).into() } else { number.into() })
     }
 
+    /// A value as the user would type it.
     pub fn spell(value: &Value) -> String {
         value.as_str().map_or_else(|| value.to_string(), str::to_owned)
     }
@@ -97,6 +103,7 @@ pub enum Condition {
 }
 
 impl Condition {
+    /// Whether the condition is met by these values.
     pub fn holds(&self, inputs: &IndexMap<String, Value>) -> bool {
         let is_set = |name: &str| inputs.get(name).is_some_and(|value| value.as_str().map(str::trim) != Some(""));
         let equals = |name: &str, wanted: &Value| {
@@ -112,6 +119,7 @@ impl Condition {
         }
     }
 
+    /// The inputs that it tests.
     pub fn names(&self) -> Vec<&String> {
         match self {
             Self::IsSet(name) => vec![name],

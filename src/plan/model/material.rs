@@ -1,12 +1,8 @@
-//! What a plan holds beside its tasks: things to read, agents to start, and the record of their runs.
-
-use std::num::NonZeroU32;
+//! What a plan gives an agent beside its tasks: references, skills and a contract.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use super::Time;
-
+/// Where a part of a plan came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase", deny_unknown_fields)]
 pub enum Source {
@@ -17,6 +13,7 @@ pub enum Source {
     Git(GitSource),
 }
 
+/// A path in a git repository, pinned to a commit.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct GitSource {
@@ -44,7 +41,7 @@ impl Source {
     }
 }
 
-/// It has exactly one of `path`, `root_path` and `files`.
+/// Something for the agent to read. It has exactly one of `path`, `root_path` and `files`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Reference {
@@ -63,7 +60,7 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// The paths on this machine.
+    /// Its paths on this machine. A URL is not one.
     pub fn paths(&mut self) -> impl Iterator<Item = &mut String> {
         let is_local = !matches!(self.source, Source::Url { .. });
         let paths = self.path.iter_mut().chain(&mut self.root_path).chain(self.files.iter_mut().flatten());
@@ -71,6 +68,7 @@ impl Reference {
     }
 }
 
+/// A `SKILL.md` for the agent to apply.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Skill {
@@ -82,22 +80,7 @@ pub struct Skill {
     pub path: String,
 }
 
-/// How to start an agent.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Profile {
-    pub name: String,
-    pub command: String,
-    #[serde(default)]
-    pub args: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub timeout_sec: Option<NonZeroU32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_attempts: Option<NonZeroU32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<Source>,
-}
-
+/// What the agent must and must not do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Contract {
@@ -105,49 +88,4 @@ pub struct Contract {
     pub dos: Vec<String>,
     #[serde(rename = "dont")]
     pub donts: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-pub enum Mode {
-    Captured,
-    Interactive,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-pub enum RunStatus {
-    Completed,
-    Failed,
-    TimedOut,
-    Signaled,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Run {
-    pub id: String,
-    pub agent: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub attempt: Option<u32>,
-    pub mode: Mode,
-    pub status: RunStatus,
-    pub started_at: Time,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ended_at: Option<Time>,
-    pub exit_code: Option<i32>,
-    pub signal: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub timed_out: Option<bool>,
-    #[serde(default)]
-    pub stdout: String,
-    #[serde(default)]
-    pub stdout_truncated: bool,
-    /// What later versions of agent-pack record, kept as it is.
-    #[serde(flatten)]
-    pub more: Map<String, Value>,
 }

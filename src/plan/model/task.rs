@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::status::is_zero;
-use super::{Condition, Plan, Source, Status, Time};
+use super::{Condition, Plan, Source, Status, Time, is_zero};
 
+/// A unit of work in a plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Task {
@@ -44,7 +44,7 @@ pub struct Task {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked_at: Option<Time>,
 
-    /// This and the two times are kept only by a task that began in the shared store.
+    /// Only a task that began in the shared store keeps this, `created_at` and `updated_at`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uuid: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,7 +54,7 @@ pub struct Task {
     /// The lowest number is claimed first.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub priority: i64,
-    /// Ids in the same plan.
+    /// The ids of the tasks, in the same plan, that must be completed first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub depends_on: Vec<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -67,6 +67,7 @@ pub struct Task {
     pub lease: Option<Lease>,
 }
 
+/// Whether a task is part of the work yet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Activation {
@@ -76,7 +77,7 @@ pub enum Activation {
     Locked,
 }
 
-/// How long a claim holds without a sign of life.
+/// How long a claim holds unless its holder renews it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Lease {
@@ -91,13 +92,14 @@ impl Lease {
         Self { seconds: length.as_secs(), expires_at: now.plus(length) }
     }
 
+    /// The same length again, from `now`.
     pub fn renewed(self, now: Time) -> Self {
         Self::new(Duration::from_secs(self.seconds), now)
     }
 }
 
 impl Task {
-    /// Its id is given when it joins a plan.
+    /// A pending task. It gets its id when it joins a plan.
     pub fn new(title: impl Into<String>) -> Self {
         Self {
             id: String::new(),
@@ -132,11 +134,11 @@ impl Task {
     }
 
     /// Its status, or `locked`.
-    pub fn standing(&self) -> &'static str {
+    pub fn state_word(&self) -> &'static str {
         if self.is_locked() { "locked" } else { self.status.word() }
     }
 
-    /// A task that keeps no UUID has one all the same, made from what never changes about it.
+    /// Its UUID. If it keeps none, one is derived from what never changes about it.
     pub fn uuid_in(&self, plan: &Plan) -> Cow<'_, str> {
         self.uuid.as_deref().map(Cow::Borrowed).unwrap_or_else(|| {
             let digest = Sha256::digest(format!("{} {} {}", plan.id, plan.created_at.millis(), self.id));
@@ -145,16 +147,19 @@ impl Task {
         })
     }
 
+    /// When it was created: with its plan, unless it says otherwise.
     pub fn created_in(&self, plan: &Plan) -> Time {
         self.created_at.unwrap_or(plan.created_at)
     }
 
+    /// The latest time that it records.
     pub fn updated_in(&self, plan: &Plan) -> Time {
         let last_note = self.notes.last().and_then(|note| split_note(note).0);
         let times = [self.updated_at, self.started_at, self.completed_at, self.blocked_at, last_note];
         times.into_iter().flatten().fold(self.created_in(plan), Time::max)
     }
 
+    /// Whether it is in progress under a lease that has run out.
     pub fn has_lapsed(&self, now: Time) -> bool {
         self.status == Status::InProgress && self.lease.is_some_and(|lease| lease.expires_at <= now)
     }
@@ -165,7 +170,9 @@ impl Task {
     }
 
     pub fn add_note(&mut self, text: &str, now: Time) {
-        self.notes.extend(Some(text.trim()).filter(|text| !text.is_empty()).map(|text| format!("{now} {text}")));
+        if !text.trim().is_empty() {
+            self.notes.push(format!("{now} {}", text.trim()));
+        }
     }
 
     /// All notes as one text, without their times.
@@ -173,6 +180,7 @@ impl Task {
         self.notes.iter().map(|note| split_note(note).1).collect::<Vec<_>>().join("\n")
     }
 
+    /// Sets the status and the times that go with it. A lease ends with the work.
     pub fn set_status(&mut self, status: Status, now: Time) {
         self.status = status;
         self.started_at = self.started_at.or((status == Status::InProgress).then_some(now));
@@ -182,6 +190,7 @@ impl Task {
     }
 }
 
+/// A note's time, if it starts with one, and its text.
 fn split_note(note: &str) -> (Option<Time>, &str) {
     let timed = note.split_once(' ').and_then(|(time, text)| Some((time.parse::<jiff::Timestamp>().ok()?, text)));
     timed.map_or((None, note), |(time, text)| (Some(time.into()), text))

@@ -1,4 +1,4 @@
-//! Moments to the millisecond.
+//! Points in time, to the millisecond.
 
 use std::fmt;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, Serializer};
 
+/// Milliseconds since 1970. It is stored and shown in RFC 3339.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(from = "Timestamp")]
 pub struct Time(i64);
@@ -15,7 +16,7 @@ impl Time {
         Timestamp::now().into()
     }
 
-    /// One that RFC 3339 cannot spell becomes the nearest that it can.
+    /// A time that RFC 3339 cannot spell becomes the nearest that it can.
     pub fn from_millis(millis: i64) -> Self {
         Self(millis.clamp(0, Timestamp::MAX.as_millisecond() - 1000))
     }
@@ -28,6 +29,7 @@ impl Time {
         Self::from_millis(self.0.saturating_add(length.as_millis().try_into().unwrap_or(i64::MAX)))
     }
 
+    /// How long after `earlier` this is; zero if it is before.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis((self.0 - earlier.0).try_into().unwrap_or(0))
     }

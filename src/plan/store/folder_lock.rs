@@ -10,21 +10,33 @@ use serde_json::{Value, json};
 
 use crate::error::{Code, Error, Result};
 use crate::plan::model::Time;
+use crate::sys::Digest;
 use crate::{process, text};
 
 const HOLDER: &str = "holder.json";
-/// Marks a lock as one of ours. Found by a process that has the system's lock, it is a dead one's.
+/// The key in `holder.json` that marks a lock as ours. If a process that has the system's lock finds one, its holder is
+/// dead.
 const OURS: &str = "underSystemLock";
-const PATIENCE: Duration = Duration::from_secs(5);
+/// The age at which a lock that names no holder is broken.
+const ABANDONED_AFTER: Duration = Duration::from_secs(5);
 
+/// How many hex digits of a SHA-256 agent-pack puts in a name.
+const SHORT_HASH_LENGTH: usize = 16;
+
+/// The hash by which agent-pack names a state folder or a repository, in locks and in the cache.
+pub fn short_hash(content: impl AsRef<[u8]>) -> String {
+    format!("{:.SHORT_HASH_LENGTH$}", Digest::of(content).to_string())
+}
+
+/// One of agent-pack's locks, released on drop. It holds no path if none could be taken.
 pub struct FolderLock(Option<PathBuf>);
 
 impl FolderLock {
-    /// Where the cache cannot be written, agent-pack cannot run either, and nothing is taken.
+    /// Takes the lock `name`. Where the cache cannot be written, agent-pack cannot run either, and nothing is taken.
     pub fn acquire(cache: &Path, name: &str) -> Result<Self> {
         let path = cache.join("locks").join(format!("{name}.lock"));
         // It appears and goes by a rename, so that a kill never leaves it without its holder.
-        let staged = aside(&path);
+        let staged = staging_path(&path);
         let holder = json!({
             "pid": std::process::id(),
             "command": text::join(std::env::args_os().map(|word| word.to_string_lossy().into_owned()), " "),
@@ -36,9 +48,10 @@ impl FolderLock {
             .and_then(|()| std::fs::write(staged.join(HOLDER), holder.to_string()))
             .is_err()
         {
+            tracing::debug!(path = %path.display(), "the cache cannot be written, so the lock is not taken");
             return Ok(Self(None));
         }
-        let deadline = Instant::now() + PATIENCE + Duration::from_secs(1);
+        let deadline = Instant::now() + ABANDONED_AFTER + Duration::from_secs(1);
         while let Err(error) = rename_new(&staged, &path) {
             if Instant::now() > deadline {
                 let _ = std::fs::remove_dir_all(&staged);
@@ -52,10 +65,11 @@ impl FolderLock {
     }
 }
 
-fn aside(path: &Path) -> PathBuf {
+fn staging_path(path: &Path) -> PathBuf {
     path.with_extension("staged")
 }
 
+/// Renames, and fails if `to` exists.
 fn rename_new(from: &Path, to: &Path) -> std::io::Result<()> {
     #[cfg(any(target_os = "linux", target_os = "macos"))]
     {
@@ -69,13 +83,14 @@ fn rename_new(from: &Path, to: &Path) -> std::io::Result<()> {
     if to.exists() { Err(ErrorKind::AlreadyExists.into()) } else { std::fs::rename(from, to) }
 }
 
+/// Whether the lock's holder has gone.
 fn is_stale(path: &Path) -> bool {
     let holder = std::fs::read(path.join(HOLDER)).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
     match holder.as_ref().and_then(|holder| Some((holder[OURS] == true, holder["pid"].as_u64()?.try_into().ok()?))) {
         Some((is_ours, pid)) => is_ours || !process::is_alive(pid),
         None => {
             let changed = path.metadata().and_then(|folder| folder.modified());
-            changed.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > PATIENCE))
+            changed.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ABANDONED_AFTER))
         }
     }
 }
@@ -83,7 +98,8 @@ fn is_stale(path: &Path) -> bool {
 impl Drop for FolderLock {
     fn drop(&mut self) {
         if let Some(path) = &self.0 {
-            let _ = std::fs::rename(path, aside(path)).and_then(|()| std::fs::remove_dir_all(aside(path)));
+            let _ =
+                std::fs::rename(path, staging_path(path)).and_then(|()| std::fs::remove_dir_all(staging_path(path)));
         }
     }
 }

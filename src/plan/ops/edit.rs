@@ -1,0 +1,96 @@
+//! One plan in a write transaction.
+
+use serde_json::Value;
+
+use super::transaction::{read_entry, read_overview, with_plan};
+use crate::error::Result;
+use crate::plan::Context;
+use crate::plan::model::{Counts, Event, Plan, PlanHandle, PlanOverview, StoreKind, Task, TaskEntry, Time, new_uuid};
+use crate::plan::rules::task_change::{self, TaskChange};
+use crate::plan::store::{Access, Transaction};
+use crate::plan::values::without_nulls;
+use crate::verify::Outcome;
+
+/// A plan that is open for writing. Everything written through it gets the one time `now`.
+pub struct Edit<'a> {
+    pub transaction: &'a mut dyn Transaction,
+    pub store: StoreKind,
+    pub plan: Plan,
+    pub now: Time,
+}
+
+/// A task that has just been written.
+pub struct ChangedTask {
+    pub entry: TaskEntry,
+    /// Its plan's counts afterwards.
+    pub counts: Counts,
+    /// The checks that passed before it was written.
+    pub checks: Vec<Outcome>,
+}
+
+/// Runs `work` on a plan under its store's write lock, and commits if it succeeds.
+pub fn edit_plan<T>(
+    context: &Context<'_>,
+    handle: &PlanHandle,
+    work: impl FnOnce(&mut Edit<'_>) -> Result<T>,
+) -> Result<T> {
+    with_plan(context, handle, Access::Write, |transaction, plan| work(&mut Edit::new(transaction, handle.store, plan)))
+}
+
+impl<'a> Edit<'a> {
+    pub fn new(transaction: &'a mut dyn Transaction, store: StoreKind, plan: Plan) -> Self {
+        Self { transaction, store, plan, now: Time::now() }
+    }
+
+    /// Adds an event to the plan's history, without the null fields of `data`.
+    pub fn log(&mut self, kind: &str, data: Value) -> Result<()> {
+        self.log_with_nulls(kind, without_nulls(data))
+    }
+
+    /// Adds an event to the plan's history, which also keeps the plan from going stale.
+    pub fn log_with_nulls(&mut self, kind: &str, data: Value) -> Result<()> {
+        tracing::debug!(plan = self.plan.id, task = data["taskId"].as_str(), event = kind, "recording a change");
+        self.plan.updated_at = self.now;
+        self.transaction.touch(&self.plan.id, self.now)?;
+        self.transaction.log(&Event { kind: kind.to_owned(), plan: self.plan.id.clone(), at: self.now, data })
+    }
+
+    /// Stores `self.plan` as it is now, and logs the event.
+    pub fn save(&mut self, kind: &str, data: Value) -> Result<()> {
+        self.transaction.put_plan(&self.plan)?;
+        self.log(kind, data)
+    }
+
+    /// Stores a new task, which has its id. In a committed store it gets no keys that agent-pack lacks.
+    pub fn insert_task(&mut self, task: &mut Task) -> Result<()> {
+        if !self.store.is_committed() {
+            task.uuid = Some(new_uuid());
+            task.created_at = Some(self.now);
+            task.updated_at = Some(self.now);
+        }
+        self.transaction.put_task(&self.plan, task)
+    }
+
+    /// Stores a task that is in the plan already.
+    pub fn replace_task(&mut self, task: &mut Task) -> Result<()> {
+        task.updated_at = task.updated_at.map(|_| self.now);
+        self.transaction.put_task(&self.plan, task)
+    }
+
+    /// Stores `new`, which `change` has made of `old`, and logs the change.
+    pub fn save_task(&mut self, old: &Task, mut new: Task, change: &TaskChange) -> Result<ChangedTask> {
+        self.replace_task(&mut new)?;
+        let (kind, data) = task_change::event(old, &new, change);
+        self.log(&kind, data)?;
+        self.changed(new)
+    }
+
+    pub fn changed(&mut self, task: Task) -> Result<ChangedTask> {
+        let entry = read_entry(self.transaction, self.store, self.plan.clone().into(), task)?;
+        Ok(ChangedTask { entry, counts: self.transaction.counts(&self.plan.id)?, checks: Vec::new() })
+    }
+
+    pub fn overview(&mut self) -> Result<PlanOverview> {
+        read_overview(self.transaction, self.store, self.plan.clone())
+    }
+}

@@ -1,0 +1,6 @@
+//! Plans and tasks as text and JSON, for both the command line and the task server.
+
+pub mod brief;
+pub mod json;
+pub mod lines;
+pub mod status;

@@ -1,0 +1,102 @@
+//! Claiming a task: taking it under a lease, if it is free.
+
+use std::time::Duration;
+
+use super::refusal::{Refusal, require_unlocked};
+use super::task_change::{self, TaskChange};
+use crate::error::Result;
+use crate::plan::model::{Plan, Status, Task, Time};
+
+/// Who takes a task, and for how long.
+#[derive(Clone)]
+pub struct Claim {
+    pub assignee: String,
+    pub lease: Duration,
+    pub session: Option<String>,
+    pub worktree: Option<String>,
+    pub note: Option<String>,
+}
+
+impl Claim {
+    /// The claim as a change to a task.
+    pub fn to_change(&self) -> TaskChange {
+        TaskChange {
+            status: Some(Status::InProgress),
+            assignee: Some(self.assignee.clone()),
+            session: self.session.clone(),
+            worktree: self.worktree.clone(),
+            note: self.note.clone(),
+            lease: Some(self.lease),
+            ..TaskChange::default()
+        }
+    }
+}
+
+/// Whether `task` may be claimed. `dependencies` are the tasks that it depends on.
+pub fn check(task: &Task, claim: &Claim, plan: &Plan, dependencies: &[Task], now: Time) -> Result<(), Refusal> {
+    require_unlocked(task)?;
+    if !task.is_free(now) {
+        let is_held = task.status == Status::InProgress && !task.assignee.is_empty();
+        let holder = is_held.then(|| task.assignee.clone());
+        return Err(Refusal::NotFree { task: task.id.clone(), status: task.status, holder });
+    }
+    task_change::check(task, &claim.to_change(), plan, dependencies, now)
+}
+
+/// The task once it is claimed. A note records it if the claim ends another's.
+pub fn apply(old: &Task, claim: &Claim, now: Time) -> Result<Task> {
+    let mut task = task_change::apply(old.clone(), &claim.to_change(), now)?;
+    if old.has_lapsed(now) {
+        task.add_note(&format!("The lease of {} lapsed, and {} took over.", old.assignee, task.assignee), now);
+    }
+    Ok(task)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Code;
+    use crate::plan::model::Status::{Blocked, Completed, InProgress, Pending};
+    use crate::plan::model::{Activation, Lease, Stage};
+    use crate::plan::rules::samples::{MINUTE, anns, held, lapsed, now, plan, task};
+
+    fn bobs() -> Claim {
+        Claim { assignee: "bob".into(), lease: MINUTE, session: None, worktree: None, note: None }
+    }
+
+    #[test]
+    fn only_a_ready_task_can_be_claimed() {
+        let pending = || task("t001", Pending, &[]);
+        let locked = Task { activation: Activation::Locked, ..pending() };
+        for (claimed, stage, needed, expected) in [
+            (pending(), Stage::Active, Completed, None),
+            (anns(Pending), Stage::Draft, Completed, None),
+            (lapsed(), Stage::Active, Completed, None),
+            (held(), Stage::Active, Completed, Some("t001 is held by ann")),
+            (anns(InProgress), Stage::Active, Completed, Some("t001 is held by ann")),
+            (task("t001", InProgress, &[]), Stage::Active, Completed, Some("t001 is in_progress")),
+            (anns(Blocked), Stage::Active, Completed, Some("t001 is blocked")),
+            (anns(Completed), Stage::Active, Completed, Some("t001 is completed")),
+            (locked, Stage::Active, Completed, Some("task is locked: t001")),
+            (pending(), Stage::Paused, Completed, Some("the plan p is paused, so none of its tasks can start")),
+            (lapsed(), Stage::Active, Pending, Some("t001 waits on its dependencies: t000 (pending)")),
+        ] {
+            let verdict = check(&claimed, &bobs(), &plan(Some(stage)), &[task("t000", needed, &[])], now());
+            let error = verdict.err().map(|refusal| refusal.to_claim_error());
+            assert_eq!(error.as_ref().map(|error| &*error.message), expected);
+            if let Some(error) = error {
+                assert_eq!(error.code, Code::NothingReady);
+                assert!(!error.hints.concat().contains("--force"), "a claim has no such flag");
+            }
+        }
+    }
+
+    #[test]
+    fn taking_over_drops_the_old_session_and_leaves_a_note() {
+        let taken = apply(&lapsed(), &bobs(), now()).unwrap();
+        assert_eq!((&*taken.assignee, &*taken.session), ("bob", ""));
+        assert_eq!(taken.lease, Some(Lease::new(MINUTE, now())));
+        assert_eq!(taken.plain_notes(), "The lease of ann lapsed, and bob took over.");
+        assert_eq!(apply(&anns(Pending), &bobs(), now()).unwrap().plain_notes(), "");
+    }
+}

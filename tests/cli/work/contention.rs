@@ -7,9 +7,14 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::cli::faults::injection::run_with_fault;
 use crate::support::*;
 
 const WORKERS: usize = 16;
+/// How long a worker waits when nothing is ready. The wait doubles, so that idle workers leave the lock and the
+/// processor to those that hold tasks.
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_millis(800);
 
 #[test]
 fn of_eight_who_race_for_one_task_one_gets_it() {
@@ -79,14 +84,17 @@ impl Drain<'_> {
         let deadline = Instant::now() + Duration::from_secs(600);
         for life in 0.. {
             let name = format!("w{worker}-{life}");
+            let mut pause = FIRST_PAUSE;
             while let Some((code, task)) = self.run(&format!("task claim --assignee {name}"), folder) {
                 assert!(Instant::now() < deadline, "{task}");
                 if code == 3 && text(&task["error"]["message"]).contains("none is left") {
                     return;
                 } else if code == 3 {
-                    std::thread::sleep(Duration::from_millis(50));
+                    std::thread::sleep(pause);
+                    pause = LONGEST_PAUSE.min(pause * 2);
                     continue;
                 }
+                pause = FIRST_PAUSE;
                 let id = text(&task["short_id"]);
                 self.told.lock().unwrap().push(("task.in_progress", id.clone(), name.clone()));
                 let Some(_) = self.run(&format!("task done p/{id} --assignee {name} --note by-{name}"), folder) else {
@@ -161,16 +169,22 @@ fn sixteen_workers_drain_the_files_store() {
 fn a_move_that_is_killed_leaves_the_plan_in_one_store() {
     let world = World::linked();
     world.plan("files", "p", &format!("tasks:\n{}", "- title: one of many\n".repeat(50)));
-    let started = Instant::now();
     world.pack("plan move p").ok();
-    let usual_time = started.elapsed();
-    for step in 0..40 {
-        let mut mover = world.pack("plan move p").command.stdout(Stdio::null()).spawn().unwrap();
-        std::thread::sleep(usual_time * step / 30);
-        mover.kill().unwrap();
-        mover.wait().unwrap();
-        let plans = world.pack("plan list").json();
-        assert_eq!((plans.as_array().unwrap().len(), &plans[0]["tasks"]["total"]), (1, &json!(50)), "{plans}");
+    for (from, to) in [("shared", "files"), ("files", "shared")] {
+        // The move is killed at each of its writes in turn, until one has no write left to be killed at.
+        let mut stores = BTreeSet::new();
+        for step in 1.. {
+            let Some(ended) = run_with_fault(&world, &format!("plan move p --to {to}"), "kill", step) else { break };
+            assert_eq!(ended.code, None, "step {step}: {ended:?}");
+            let listed = world.pack("plan list --json").ok().never_says("both stores");
+            let plans = listed.json();
+            assert_eq!((plans.as_array().unwrap().len(), &plans[0]["tasks"]["total"]), (1, &json!(50)), "{plans}");
+            if plans[0]["store"] == to {
+                world.pack(&format!("plan move p --to {from}")).ok();
+            }
+            stores.insert(text(&plans[0]["store"]));
+        }
+        assert_eq!(stores.len(), 2, "kills must land on both sides of the move to {to}: {stores:?}");
     }
     assert_eq!(world.pack("plan log p").json()[0]["type"], "pack.created");
 }

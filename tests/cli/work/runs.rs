@@ -80,15 +80,20 @@ fn assert_all_dead(world: &World) {
 
 #[test]
 fn a_timeout_kills_the_whole_tree() {
-    let world = with_agent("files", BROOD, "timeoutSec: 2");
-    world
-        .pack("run")
-        .fails()
-        .says("- a001 [timed_out] a\n")
-        .says("  Signal: SIGINT\n  Timed out: yes\n\n  Output:\n    started\n");
-    assert_all_dead(&world);
-    let stubborn = with_agent("files", "trap '' INT TERM; sleep 300", "timeoutSec: 1");
-    stubborn.pack("run").fails().says("Signal: SIGKILL");
+    // Both cases mostly wait, so they wait together.
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let stubborn = with_agent("files", "trap '' INT TERM; sleep 300", "timeoutSec: 1");
+            stubborn.pack("run").fails().says("Signal: SIGKILL");
+        });
+        let world = with_agent("files", BROOD, "timeoutSec: 2");
+        world
+            .pack("run")
+            .fails()
+            .says("- a001 [timed_out] a\n")
+            .says("  Signal: SIGINT\n  Timed out: yes\n\n  Output:\n    started\n");
+        assert_all_dead(&world);
+    });
 }
 
 #[test]

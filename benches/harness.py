@@ -44,6 +44,15 @@ def versus(work: str, own: float, others: dict[str, float], factor: int) -> Row:
     return Row(work, spell(own), beside, f"{ratio:.{1 if ratio < 20 else 0}f}× as fast", f"{factor}×", is_met)
 
 
+@dataclass
+class Cost:
+    """What one run of a command takes. Times are in milliseconds."""
+
+    median: float
+    processor: float
+    peak_megabytes: float
+
+
 class Site:
     """An empty home, and a git project in which commands run."""
 
@@ -63,24 +72,25 @@ class Site:
             sys.exit(f"`{script[:300]}` failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         return done.stdout
 
-    def hyperfine(self, command: str, runs: int, flags: list[str]) -> dict[str, list[float]]:
+    def cost(self, command: str, runs: int, prepare: str = "", stdin: Path | None = None) -> Cost:
+        """`prepare` is a script that runs before each run, and may start `afresh`. A single run has no warm-up."""
         export = self.folder / "times.json"
-        words = ["hyperfine", "--shell=none", "--style=none", f"--runs={runs}", f"--export-json={export}"]
-        self.sh(shlex.join([*words, *flags, command]))
-        result: dict[str, list[float]] = json.loads(export.read_text())["results"][0]
-        return result
-
-    def time(self, command: str, runs: int, prepare: str = "", stdin: Path | None = None) -> float:
-        """The median, in milliseconds. `prepare` is a script that runs before each, and may start `afresh`."""
-        flags = [f"--warmup={max(1, runs // 10)}", *([f"--input={stdin}"] if stdin else [])]
+        flags = [f"--runs={runs}", f"--warmup={max(1, runs // 10) if runs > 1 else 0}", f"--export-json={export}"]
+        if stdin:
+            flags.append(f"--input={stdin}")
         if prepare:
             flags.append(f"--prepare={shlex.join(['sh', '-ec', prepare])}")
         if self.afresh in prepare:
             command = f"env -C {self.project} {command}"
-        return statistics.median(self.hyperfine(command, runs, flags)["times"]) * 1000
+        self.sh(shlex.join(["hyperfine", "--shell=none", "--style=none", *flags, command]))
+        result = json.loads(export.read_text())["results"][0]
+        return Cost(median=statistics.median(result["times"]) * 1000,
+                    processor=(result["user"] + result["system"]) * 1000,
+                    peak_megabytes=max(result["memory_usage_byte"]) / 1e6)
 
-    def peak_megabytes(self, command: str) -> float:
-        return max(self.hyperfine(command, 1, [])["memory_usage_byte"]) / 1e6
+    def time(self, command: str, runs: int, prepare: str = "", stdin: Path | None = None) -> float:
+        """The median time by the clock, in milliseconds."""
+        return self.cost(command, runs, prepare, stdin).median
 
 
 @dataclass

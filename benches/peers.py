@@ -10,17 +10,19 @@ import sys
 from pathlib import Path
 
 # beads itself needs a Dolt server, so its port to Rust stands for it.
-VERSIONS = {"skills": "1.7.4", "apm-cli": "0.35.0", "backlog.md": "1.52.0", "beads_rust": "0.7.6"}
+VERSIONS = {"skills": "1.7.4", "apm-cli": "0.35.0", "cc-safety-net": "2.4.5", "backlog.md": "1.52.0",
+            "beads_rust": "0.7.6"}
+OF_CASE = {"install": ["skills", "apm-cli"], "hook": ["cc-safety-net"], "tasks": ["backlog.md", "beads_rust"]}
 CACHE = Path(os.environ.get("PACK_TEST_TOOLS", Path.home() / ".cache/agent-pack-test-tools")) / "peers"
 FOLDERS = [CACHE / "conda/bin", CACHE / "node_modules/.bin", CACHE / "bin", CACHE / "venv/bin"]
 
 
-def describe() -> str:
-    return ", ".join(f"{name} {version}" for name, version in VERSIONS.items())
+def describe(names: list[str]) -> str:
+    return ", ".join(f"{name} {VERSIONS[name]}" for name in names) or "none"
 
 
-def install(with_peers: bool) -> str:
-    """Return a PATH that has them all."""
+def install(names: list[str]) -> str:
+    """Install hyperfine and the peers `names`, and return a PATH that has them."""
     path = os.pathsep.join([*map(str, FOLDERS), os.environ["PATH"]])
 
     # beads_rust uses unstable features of Rust.
@@ -34,18 +36,23 @@ def install(with_peers: bool) -> str:
         said = subprocess.check_output([found, "--version"], text=True) if found else ""
         return tuple(map(int, re.findall(r"\d+", said)[:2]))
 
-    lacks_for_peers = with_peers and (version("node") < (22, 20) or version("rustc") < (1, 96))
+    lacks_for_peers = bool(names) and (version("node") < (22, 20) or version("rustc") < (1, 96))
     if version("hyperfine") < (1, 19) or lacks_for_peers:
         if not shutil.which("micromamba"):
             sys.exit("put hyperfine 1.19, Node.js 22.20 and Rust 1.96, or later ones, on PATH")
         run("micromamba", "create", "-qy", "-p", CACHE / "conda", "-c", "conda-forge",
             "hyperfine", "nodejs=22", "rust=1.96")
-    stamp = CACHE / "installed"
-    if with_peers and (not stamp.exists() or stamp.read_text() != describe()):
-        run("npm", "install", "--silent", "--prefix", CACHE, *(f"{n}@{VERSIONS[n]}" for n in ("skills", "backlog.md")))
-        run(sys.executable, "-m", "venv", CACHE / "venv")
-        run(CACHE / "venv/bin/pip", "install", "--quiet", f"apm-cli=={VERSIONS['apm-cli']}")
-        run("cargo", "install", "--quiet", "--locked", "--no-default-features", "--root", CACHE,
-            f"beads_rust@{VERSIONS['beads_rust']}")
-        stamp.write_text(describe())
+    for name in names:
+        wanted = VERSIONS[name]
+        stamp = CACHE / f"{name}.version"
+        if stamp.exists() and stamp.read_text() == wanted:
+            continue
+        if name == "apm-cli":
+            run(sys.executable, "-m", "venv", CACHE / "venv")
+            run(CACHE / "venv/bin/pip", "install", "--quiet", f"{name}=={wanted}")
+        elif name == "beads_rust":
+            run("cargo", "install", "--quiet", "--locked", "--no-default-features", "--root", CACHE, f"{name}@{wanted}")
+        else:
+            run("npm", "install", "--silent", "--save-exact", "--prefix", CACHE, f"{name}@{wanted}")
+        stamp.write_text(wanted)
     return path

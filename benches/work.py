@@ -30,6 +30,27 @@ def skills(folder: Path, count: int, files: int, file_bytes: int) -> Path:
     return folder
 
 
+def server(folder: Path) -> Path:
+    """A pack of one MCP server, which is never started."""
+    folder.mkdir()
+    servers = {folder.name: {"type": "stdio", "command": "cat"}}
+    (folder / "pack.json").write_text(json.dumps({"name": folder.name, "version": "1.0.0", "mcp": servers}))
+    return folder
+
+
+def claude_state(size: int) -> str:
+    """A `~/.claude.json` of about `size` bytes. Half of the projects' history is small values, and half long text."""
+    prose = " ".join(random.Random(7).choices(WORDS, k=2000))
+    history = [{"display": f"step {number}", "timestamp": number, "pastedContents": {}} for number in range(100)]
+    project = {"allowedTools": [], "mcpServers": {}, "history": [*history, {"display": prose}]}
+
+    def state(count: int) -> str:
+        projects = {f"/home/me/project-{number}": project for number in range(count)}
+        return json.dumps({"numStartups": 9, "projects": projects, "theme": "dark"}, indent=2, ensure_ascii=False)
+
+    return state(size // len(state(1).encode()) + 10)
+
+
 def signed(site: Site, folders: list[Path]) -> str:
     """Sign them, and return the flag that trusts their key."""
     site.sh(f"[ -e {site.folder}/key ] || pack keygen --out {site.folder}/key")

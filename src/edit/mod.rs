@@ -1,17 +1,7 @@
 //! Changing files: lossless edits to other people's configs, and the transaction that writes them.
 
-mod deleter;
-mod document;
-mod journal;
-mod json;
-mod lines;
-mod toml;
+mod config;
 mod transaction;
 
-#[cfg(test)]
-mod properties;
-
-pub use document::{Document, Edit, Marks, Syntax};
-pub use journal::{Guard, Stamp, is_pending, recover};
-pub use toml::pair as toml_pair;
-pub use transaction::{Access, ConfigChange, Content, Put, Transaction};
+pub use config::{Document, Edit, Edited, Scaffolding, Syntax, toml_pair};
+pub use transaction::{Access, ConfigChange, Content, Guard, Put, Stamp, Transaction, is_pending, recover};

@@ -7,10 +7,12 @@ use jsonc_parser::common::Ranged;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::document::{Change, Marks, nest};
+use super::change::{Change, nest};
+use super::model::Scaffolding;
 use crate::sys::json::{self, Fault, LENIENT, Leniency};
 use crate::text;
 
+/// The object in `text`. A file with no value counts as an empty one.
 pub fn value_of(text: &str, trailing_commas: bool) -> Result<Value, Fault> {
     match json::parse(text, Leniency { comments: true, trailing_commas })? {
         None => Ok(Value::Object(serde_json::Map::new())),
@@ -19,12 +21,13 @@ pub fn value_of(text: &str, trailing_commas: bool) -> Result<Value, Fault> {
     }
 }
 
+/// The line of the first comment in well-formed `text`.
 pub fn first_comment(text: &str) -> Option<usize> {
     json::parse(text, Leniency { comments: false, trailing_commas: true }).err().map(|fault| fault.line)
 }
 
 /// Gives a blank or comments-only file an object to hold entries. Returns whether it needed one.
-pub fn add_missing_root(text: &mut String, seed: &Value, marks: &mut Marks) -> Result<bool, Fault> {
+pub fn add_missing_root(text: &mut String, seed: &Value, scaffolding: &mut Scaffolding) -> Result<bool, Fault> {
     if text.trim_start().starts_with('{') || json::parse(text, LENIENT)?.is_some() {
         return Ok(false);
     }
@@ -32,62 +35,71 @@ pub fn add_missing_root(text: &mut String, seed: &Value, marks: &mut Marks) -> R
     let gap = if text.is_empty() || text.ends_with('\n') { "" } else { newline };
     let root = format!("{gap}{}{newline}", render(seed, text, Some("")));
     text.push_str(&root);
-    marks.root = Some(root);
+    scaffolding.root = Some(root);
     Ok(true)
 }
 
-/// Takes back what `add_missing_root` added, once nothing else is in it. Returns whether it did.
-pub fn drop_unused_root(text: &mut String, marks: &mut Marks) -> bool {
-    let Some(root) = marks.root.as_deref() else { return false };
+/// Takes back what `add_missing_root` added, once nothing else is in it.
+pub fn drop_unused_root(text: &mut String, scaffolding: &mut Scaffolding) {
+    let Some(root) = scaffolding.root.as_deref() else { return };
     let kept = match text.strip_suffix(root) {
         Some(before) => before.len(),
         // The agent may have laid our file out in its own way.
-        None if marks.created && first_comment(text).is_none() && value_of(text, true) == value_of(root, true) => 0,
-        None => return false,
+        None if scaffolding.created
+            && first_comment(text).is_none()
+            && value_of(text, true) == value_of(root, true) =>
+        {
+            0
+        }
+        None => return,
     };
     text.truncate(kept);
-    marks.root = None;
-    true
+    scaffolding.root = None;
 }
 
-pub fn change(text: &mut String, keys: &[String], change: &Change, marks: &mut Marks) -> Result<(), Fault> {
+/// Makes `change` to the member or list at `keys`.
+pub fn splice(text: &mut String, keys: &[String], change: &Change, scaffolding: &mut Scaffolding) -> Result<(), Fault> {
     match change {
-        Change::Add(value) => add(text, keys, value.clone(), marks),
-        Change::Set(value) => set(text, keys, value, marks),
-        Change::Cut => cut_member(text, keys, marks),
-        Change::Push(value) => match locate(text, keys)? {
+        Change::AddMember(value) => add(text, keys, value.clone(), scaffolding),
+        Change::SetMember(value) => set(text, keys, value, scaffolding),
+        Change::RemoveMember => cut_member(text, keys, scaffolding),
+        Change::AppendElement(value) => match locate(text, keys)? {
             (depth, _) if depth < keys.len() => {
-                marks.parents.push(keys.to_vec());
-                add(text, keys, Value::Array(vec![value.clone()]), marks)
+                scaffolding.parents.push(keys.to_vec());
+                add(text, keys, Value::Array(vec![value.clone()]), scaffolding)
             }
             (_, list) if text[list.span.clone()].starts_with('[') => {
-                list.push(text, keys, None, value, marks);
+                list.push(text, keys, None, value, scaffolding);
                 Ok(())
             }
             (_, other) => Err(Fault::at(text, other.span.start, format!("`{}` must be a list", keys.join(".")))),
         },
-        Change::Pull(index) => cut_item(text, keys, |_| Some(*index), marks),
-        Change::Put(index, value) => {
-            locate(text, keys)?.1.items.get(*index).cloned().into_iter().for_each(|span| replace(text, span, value));
+        Change::RemoveElement(index) => cut_item(text, keys, |_| Some(*index), scaffolding),
+        Change::ReplaceElement(index, value) => {
+            let (_, list) = locate(text, keys)?;
+            if let Some(span) = list.items.get(*index) {
+                replace(text, span.clone(), value);
+            }
             Ok(())
         }
-        Change::Rename(_) => Err(Fault::at(text, 0, "keys in JSON are not renamed")),
+        Change::RenameMember(_) => Err(Fault::at(text, 0, "keys in JSON are not renamed")),
     }
 }
 
-fn add(text: &mut String, keys: &[String], value: Value, marks: &mut Marks) -> Result<(), Fault> {
+/// Adds the member at `keys`, and any objects that are missing above it.
+fn add(text: &mut String, keys: &[String], value: Value, scaffolding: &mut Scaffolding) -> Result<(), Fault> {
     let (depth, object) = locate(text, keys)?;
     let Some((name, below)) = keys[depth..].split_first() else { return Ok(()) };
-    marks.parents.extend((depth + 1..keys.len()).map(|end| keys[..end].to_vec()));
-    object.push(text, &keys[..depth], Some(name), &nest(below, value), marks);
+    scaffolding.parents.extend((depth + 1..keys.len()).map(|end| keys[..end].to_vec()));
+    object.push(text, &keys[..depth], Some(name), &nest(below, value), scaffolding);
     Ok(())
 }
 
 /// Sets an object field by field, so that comments and layout inside it survive.
-fn set(text: &mut String, keys: &[String], value: &Value, marks: &mut Marks) -> Result<(), Fault> {
+fn set(text: &mut String, keys: &[String], value: &Value, scaffolding: &mut Scaffolding) -> Result<(), Fault> {
     let (depth, found) = locate(text, keys)?;
     if depth < keys.len() {
-        return add(text, keys, value.clone(), marks);
+        return add(text, keys, value.clone(), scaffolding);
     }
     let current = json::parse(&text[found.span.clone()], LENIENT)?.map(Value::from).unwrap_or_default();
     let (Value::Object(current), Value::Object(fields)) = (&current, value) else {
@@ -98,26 +110,31 @@ fn set(text: &mut String, keys: &[String], value: &Value, marks: &mut Marks) -> 
     };
     let field = |name: &String| [keys, std::slice::from_ref(name)].concat();
     for (name, value) in fields {
-        set(text, &field(name), value, marks)?;
+        set(text, &field(name), value, scaffolding)?;
     }
-    current.keys().filter(|name| !fields.contains_key(*name)).try_for_each(|name| cut_member(text, &field(name), marks))
+    current
+        .keys()
+        .filter(|name| !fields.contains_key(*name))
+        .try_for_each(|name| cut_member(text, &field(name), scaffolding))
 }
 
+/// Writes `value` over `span`, on several lines if the old value took several.
 fn replace(text: &mut String, span: Range<usize>, value: &Value) {
     let indent = text[span.clone()].contains('\n').then(|| indent_at(text, span.start).to_owned());
     text.replace_range(span, &render(value, text, indent.as_deref()));
 }
 
-fn cut_member(text: &mut String, keys: &[String], marks: &mut Marks) -> Result<(), Fault> {
+fn cut_member(text: &mut String, keys: &[String], scaffolding: &mut Scaffolding) -> Result<(), Fault> {
     let Some((name, parents)) = keys.split_last() else { return Ok(()) };
-    cut_item(text, parents, |object| object.names.iter().position(|known| known == name), marks)
+    cut_item(text, parents, |object| object.names.iter().position(|known| known == name), scaffolding)
 }
 
+/// Cuts the item that `pick` chooses from the container at `keys`. With the last one goes our scaffolding there.
 fn cut_item(
     text: &mut String,
     keys: &[String],
     pick: impl Fn(&Located) -> Option<usize>,
-    marks: &mut Marks,
+    scaffolding: &mut Scaffolding,
 ) -> Result<(), Fault> {
     let (_, container) = locate(text, keys)?;
     let Some(index) = pick(&container) else { return Ok(()) };
@@ -127,10 +144,10 @@ fn cut_item(
         return Ok(());
     }
     let inside = container.span.start + 1..container.span.end - 1 - (length - text.len());
-    let is_ours = marks.parents.extract_if(.., |parent| parent == keys).count() > 0;
-    let tail = marks.tails.extract_if(.., |(path, _)| path == keys).last();
+    let is_ours = scaffolding.parents.extract_if(.., |parent| parent == keys).count() > 0;
+    let tail = scaffolding.tails.extract_if(.., |(path, _)| path == keys).last();
     if is_ours && text[inside.clone()].trim().is_empty() {
-        return cut_member(text, keys, marks);
+        return cut_member(text, keys, scaffolding);
     }
     if let Some((_, tail)) = tail.filter(|_| !Gap::scan(text, inside.clone()).ends_in_line_comment) {
         text.replace_range(text[..inside.end].trim_end().len()..inside.end, &tail);
@@ -142,6 +159,7 @@ fn cut_item(
 struct Located {
     span: Range<usize>,
     items: Vec<Range<usize>>,
+    /// The names of the items, if it is an object.
     names: Vec<String>,
 }
 
@@ -174,7 +192,14 @@ fn locate(text: &str, keys: &[String]) -> Result<(usize, Located), Fault> {
 
 impl Located {
     /// Adds a last item in the manner of its neighbours.
-    fn push(&self, text: &mut String, keys: &[String], name: Option<&String>, value: &Value, marks: &mut Marks) {
+    fn push(
+        &self,
+        text: &mut String,
+        keys: &[String],
+        name: Option<&String>,
+        value: &Value,
+        scaffolding: &mut Scaffolding,
+    ) {
         let close = self.span.end - 1;
         let tail = text[..close].trim_end().len()..close;
         let newline = text::newline(text);
@@ -198,7 +223,7 @@ impl Located {
             None if text[tail.clone()].contains('\n') => (tail.start..tail.start, item(Some(&inner_indent))),
             None if !keys.is_empty() && !text.trim().contains('\n') => (tail.start..tail.start, item(None)),
             None => {
-                marks.tails.push((keys.to_vec(), text[tail.clone()].to_owned()));
+                scaffolding.tails.push((keys.to_vec(), text[tail.clone()].to_owned()));
                 (tail, format!("{}{newline}{own_indent}", item(Some(&inner_indent))))
             }
         };
@@ -219,12 +244,15 @@ impl Located {
         let comma = if before.comma == start.checked_sub(1) { before.comma } else { after.comma.or(before.comma) };
         let mut cuts: Vec<_> = comma.map(|at| at..at + 1).into_iter().chain(std::iter::once(start..item.end)).collect();
         cuts.sort_by_key(|cut| cut.start);
-        cuts.into_iter().rev().for_each(|cut| text.replace_range(cut, ""));
+        for cut in cuts.into_iter().rev() {
+            text.replace_range(cut, "");
+        }
     }
 }
 
 /// What lies between two items: white space, comments and at most one comma.
 struct Gap {
+    /// The offset of the comma.
     comma: Option<usize>,
     ends_in_line_comment: bool,
 }
@@ -249,6 +277,7 @@ impl Gap {
     }
 }
 
+/// The part of its line that comes before the offset `at`.
 fn line_before(text: &str, at: usize) -> &str {
     text[..at].rsplit('\n').next().unwrap_or_default()
 }

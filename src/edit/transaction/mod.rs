@@ -1,37 +1,39 @@
 //! The one door for writes. Everything is first staged beside its target, where running out of
 //! disk or permission harms nothing; only then is it committed and renamed into place.
 
+mod agent_lock;
+mod config_step;
+mod deleter;
+mod guard;
+mod journal;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::journal::{ConfigStep, Journal, Move};
-use super::{Edit, Guard, Marks, Syntax};
+use self::config_step::ConfigStep;
+pub use self::guard::{Guard, Stamp};
+pub use self::journal::{Access, is_pending, recover};
+use self::journal::{Journal, Move};
+use super::config::{Edit, Scaffolding, Syntax};
 use crate::bundle::File;
 use crate::error::{Context, Result};
 use crate::sys::Digest;
 use crate::{files, threads};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Access {
-    /// A copy that can be made again, so it is not synced to disk.
-    Copy,
-    /// The same, but read-only.
-    Frozen,
-    /// A record of ours: for the user's eyes only, and synced to disk.
-    Record,
-}
+/// Syncing mostly waits for the disk, so there are more threads than cores.
+const SYNC_THREADS: usize = 8;
 
+/// What is written at a path.
 pub enum Content {
     File(File),
     /// A whole folder, by paths within it.
     Folder(Vec<(String, File)>),
 }
 
+/// One file or folder to write.
 pub struct Put {
     pub path: PathBuf,
     pub content: Content,
@@ -53,6 +55,7 @@ impl Put {
         }
     }
 
+    /// The path beside which this is staged.
     fn anchor(&self) -> &PathBuf {
         self.within.as_ref().unwrap_or(&self.path)
     }
@@ -60,20 +63,24 @@ impl Put {
 
 /// Edits to a file of someone else's, with the result of making them.
 pub struct ConfigChange {
-    /// With no symlink in it, so that the rename does not detach a link into the user's dotfiles.
+    /// The file, with no symlink in its path, so that the rename does not detach a link into the user's dotfiles.
     pub path: PathBuf,
+    /// The digest of the file as it was read; `None` for no file.
     pub before: Option<Digest>,
+    /// The new content; `None` to delete the file.
     pub after: Option<Vec<u8>>,
     pub syntax: Syntax,
     pub seed: Value,
-    /// As they were before the edits.
-    pub marks: Marks,
+    /// The scaffolding as it was before the edits.
+    pub scaffolding: Scaffolding,
     pub edits: Vec<Edit>,
+    /// The agent's own lock on the file.
     pub lock_folder: Option<PathBuf>,
 }
 
+/// Changes to the disk that happen all together or not at all.
 pub struct Transaction {
-    /// Published in order.
+    /// The files and folders to write, in the order in which they appear.
     pub puts: Vec<Put>,
     pub configs: Vec<ConfigChange>,
     pub deletions: Vec<(PathBuf, Guard)>,
@@ -118,8 +125,8 @@ impl Transaction {
     }
 
     /// The stamp that a copy of `file` will have.
-    pub fn stamp_of(&self, file: &File) -> super::Stamp {
-        super::Stamp { size: file.size, modified: self.copy_time.as_secs() * 1_000_000_000 }
+    pub fn stamp_of(&self, file: &File) -> Stamp {
+        Stamp { size: file.size, modified: self.copy_time.as_secs() * 1_000_000_000 }
     }
 
     /// The folders that must be made for the files to go in, outermost first.
@@ -130,12 +137,19 @@ impl Transaction {
         parents.into_iter().flat_map(files::missing_folders).collect()
     }
 
-    /// `home` holds the journal, and the caller holds its lock. Returns the copies that could not be
-    /// placed or deleted, which must not hold up every later command.
+    /// Makes the changes. `home` holds the journal, and the caller holds its lock. Returns the copies
+    /// that could not be placed or deleted, which must not hold up every later command.
     pub fn commit(self, home: &Path) -> Result<Vec<String>> {
         if self.is_empty() {
+            tracing::debug!("nothing to write");
             return Ok(Vec::new());
         }
+        tracing::debug!(
+            writes = self.puts.len(),
+            configs = self.configs.len(),
+            deletions = self.deletions.len(),
+            "committing"
+        );
         let journal = self.journal();
         if let Err(error) = journal.begin(home).and_then(|()| self.stage(&journal)).and_then(|()| journal.commit(home))
         {
@@ -170,7 +184,7 @@ impl Transaction {
             after: config.after.as_ref().map(Digest::of),
             syntax: config.syntax,
             seed: config.seed.clone(),
-            marks: config.marks.clone(),
+            scaffolding: config.scaffolding.clone(),
             edits: config.edits.clone(),
             lock_folder: config.lock_folder.clone(),
         });
@@ -184,20 +198,22 @@ impl Transaction {
         }
     }
 
+    /// Writes every new file under the name that the journal gives it.
+    #[tracing::instrument(level = "debug", skip_all)]
     fn stage(&self, journal: &Journal) -> Result<()> {
         for folder in journal.new_folders.iter().chain(&journal.staging_folders) {
             let parent = folder.parent().unwrap_or(folder);
             fs_err::create_dir_all(folder).context(|| format!("cannot write in `{}`", parent.display()))?;
         }
         let configs = journal.configs.iter().zip(&self.configs);
-        let mut waiting: Vec<_> =
+        let mut synced_jobs: Vec<_> =
             configs.filter_map(|(step, config)| Some(Job::Config(step, config.after.as_deref()?))).collect();
         // Each folder is written by one thread, since creating a file locks its folder.
         let mut batches = Vec::new();
         for (put, step) in self.puts.iter().zip(&journal.moves) {
             let job = |staged, file| Job::Copy { staged, target: &put.path, file, access: put.access };
             match &put.content {
-                Content::File(file) if put.access == Access::Record => waiting.push(job(step.staged.clone(), file)),
+                Content::File(file) if put.access == Access::Record => synced_jobs.push(job(step.staged.clone(), file)),
                 Content::File(file) => batches.push((None, vec![job(step.staged.clone(), file)])),
                 Content::Folder(files) => {
                     batches.push((
@@ -208,12 +224,14 @@ impl Transaction {
             }
         }
         let write_batch = |(folder, jobs): &(Option<&PathBuf>, Vec<Job<'_>>)| {
-            folder.iter().try_for_each(fs_err::create_dir)?;
+            if let Some(folder) = folder {
+                fs_err::create_dir(folder)?;
+            }
             jobs.iter().try_for_each(|job| self.write(job))
         };
-        // Syncs mostly wait, so they run side by side and while the copies are written.
+        // The syncs wait while the copies are written.
         std::thread::scope(|scope| {
-            let synced = scope.spawn(|| threads::map_on(8, &waiting, |job| self.write(job)));
+            let synced = scope.spawn(|| threads::map_on(SYNC_THREADS, &synced_jobs, |job| self.write(job)));
             let copied = threads::map(&batches, write_batch);
             let synced = synced.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             copied.into_iter().chain(synced).collect()

@@ -5,7 +5,13 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
-use super::{Document, Edit, Marks, Syntax};
+use super::excerpt::Excerpt;
+use super::outline::Outline;
+use super::{Document, Edit, Edited, Scaffolding, Syntax};
+
+/// The sizes from which JSON is outlined, as a large file is.
+const ALWAYS: usize = 0;
+const NEVER: usize = usize::MAX;
 
 fn gap() -> impl Strategy<Value = String> {
     let pieces =
@@ -60,9 +66,24 @@ fn toml_file() -> impl Strategy<Value = String> {
         .prop_map(|parts| [parts.0, parts.1, parts.2].concat())
 }
 
+fn saved(text: Option<&str>) -> Edited {
+    Edited { bytes: text.map(Into::into), scaffolding: Scaffolding::default() }
+}
+
+fn parse(file: &Edited, syntax: Syntax, outline_from: usize) -> Document {
+    Document::parse_outlining_from(outline_from, file.bytes.clone(), syntax).unwrap()
+}
+
+fn edited(file: Edited, syntax: Syntax, outline_from: usize, edits: &[Edit]) -> Edited {
+    parse(&file, syntax, outline_from).apply(edits, &json!({}), file.scaffolding).unwrap()
+}
+
+fn keys(keys: &[&str]) -> Vec<String> {
+    keys.iter().map(|key| (*key).to_owned()).collect()
+}
+
 /// Adds and removes entries as `toggles` says, each time from the saved bytes, then removes the rest.
-fn round_trip(original: Option<&str>, syntax: Syntax, toggles: &[usize]) -> Option<String> {
-    let keys = |keys: &[&str]| keys.iter().map(|key| (*key).to_owned()).collect::<Vec<_>>();
+fn round_trip(original: Option<&str>, syntax: Syntax, outline_from: usize, toggles: &[usize]) -> Option<String> {
     let value = json!({ "command": "/a \"b\"\\\u{7f}", "args": ["mcp", "x"], "env": { "A B": "1" } });
     let member = |path: &[&str]| {
         (
@@ -71,7 +92,10 @@ fn round_trip(original: Option<&str>, syntax: Syntax, toggles: &[usize]) -> Opti
         )
     };
     let element = |path: &[&str], text: &str| {
-        (Edit::Append { keys: keys(path), value: text.into() }, Edit::Withdraw { keys: keys(path), value: text.into() })
+        (
+            Edit::AppendElement { keys: keys(path), value: text.into() },
+            Edit::RemoveElement { keys: keys(path), value: text.into() },
+        )
     };
     let mut entries =
         vec![member(&["servers", "a"]), member(&["servers", "b.c"]), member(&["deep", "/p q", "servers", "a"])];
@@ -80,27 +104,25 @@ fn round_trip(original: Option<&str>, syntax: Syntax, toggles: &[usize]) -> Opti
         Syntax::Toml => {}
         _ => entries.extend([element(&["list"], "one"), element(&["list"], "two")]),
     }
-    let (mut bytes, mut marks) = (original.map(|text| text.as_bytes().to_vec()), Marks::default());
+    let mut file = saved(original);
     let mut present = vec![false; entries.len()];
     let toggles = toggles.iter().map(|index| (index % entries.len(), false));
     for (index, only_remove) in toggles.chain((0..entries.len()).map(|index| (index, true))) {
         present[index] = !present[index] && !only_remove;
         let edit = if present[index] { &entries[index].0 } else { &entries[index].1 };
-        let mut document = Document::parse(bytes.as_deref(), syntax, marks).unwrap();
-        document.apply(std::slice::from_ref(edit), &json!({})).unwrap();
+        file = edited(file, syntax, outline_from, std::slice::from_ref(edit));
         if let (Edit::Insert { keys, .. }, true) = (edit, present[index]) {
-            assert_eq!(document.get(keys), Some(&value));
+            assert_eq!(parse(&file, syntax, outline_from).get(keys), Some(&value));
             let update = Edit::Update {
                 keys: keys.clone(),
                 value: json!({ "args": ["new"], "url": index }),
                 dropped: vec!["env".into()],
             };
             let back = Edit::Update { keys: keys.clone(), value: value.clone(), dropped: vec!["url".into()] };
-            document.apply(&[update, back], &json!({})).unwrap();
+            file = edited(file, syntax, outline_from, &[update, back]);
         }
-        (bytes, marks) = (document.to_bytes(), document.marks);
     }
-    bytes.map(|bytes| String::from_utf8(bytes).unwrap())
+    file.bytes.map(|bytes| String::from_utf8(bytes).unwrap())
 }
 
 proptest! {
@@ -109,24 +131,82 @@ proptest! {
     #[test]
     fn json_comes_back(text in json_file(), bom in select(vec!["", "\u{feff}"]), toggles in prop::collection::vec(0..15usize, 1..8)) {
         let text = format!("{bom}{text}");
-        prop_assert_eq!(round_trip(Some(&text), Syntax::Jsonc, &toggles), Some(text));
+        prop_assert_eq!(round_trip(Some(&text), Syntax::Jsonc, NEVER, &toggles), Some(text.clone()));
+        prop_assert_eq!(round_trip(Some(&text), Syntax::Jsonc, ALWAYS, &toggles), Some(text));
+    }
+
+    #[test]
+    fn an_outline_reads_what_the_full_parser_reads(text in json_file(), syntax in select(vec![Syntax::Json, Syntax::Jsonc])) {
+        let read = |outline_from| {
+            Document::parse_outlining_from(outline_from, Some(text.clone().into()), syntax).map(|document| {
+                let paths = [&["servers"][..], &["servers", "é"], &["list"], &["theme", "x"]];
+                (paths.map(|path| document.get(&keys(path)).cloned()), document.first_comment())
+            })
+        };
+        prop_assert_eq!(read(ALWAYS), read(NEVER));
+    }
+
+    #[test]
+    fn a_batch_of_lines_is_the_same_as_one_at_a_time(text in "([abc]\r?\n){0,5}[abc]?", picks in prop::collection::vec((any::<bool>(), "[abcd]"), 1..8)) {
+        let edit = |(adds, line): &(bool, String)| match adds {
+            true => Edit::AppendElement { keys: Vec::new(), value: json!(line) },
+            false => Edit::RemoveElement { keys: Vec::new(), value: json!(line) },
+        };
+        let edits: Vec<_> = picks.iter().map(edit).collect();
+        let in_batches = |size| edits.chunks(size).fold(saved(Some(&text)), |file, batch| edited(file, Syntax::Lines, NEVER, batch));
+        prop_assert_eq!(in_batches(edits.len()).bytes, in_batches(1).bytes);
     }
 
     #[test]
     fn toml_comes_back(text in toml_file(), bom in select(vec!["", "\u{feff}"]), toggles in prop::collection::vec(0..15usize, 1..8)) {
         let text = format!("{bom}{text}");
-        prop_assert_eq!(round_trip(Some(&text), Syntax::Toml, &toggles), Some(text));
+        prop_assert_eq!(round_trip(Some(&text), Syntax::Toml, NEVER, &toggles), Some(text));
     }
 
     #[test]
     fn lines_come_back(text in "(x|\n|\r\n){0,5}", toggles in prop::collection::vec(0..15usize, 1..8)) {
-        prop_assert_eq!(round_trip(Some(&text), Syntax::Lines, &toggles), Some(text));
+        prop_assert_eq!(round_trip(Some(&text), Syntax::Lines, NEVER, &toggles), Some(text));
     }
 }
 
 #[test]
 fn a_file_that_we_created_goes_with_its_last_entry() {
     for syntax in [Syntax::Json, Syntax::Toml, Syntax::Lines] {
-        assert_eq!(round_trip(None, syntax, &[0, 1, 2, 0]), None);
+        assert_eq!(round_trip(None, syntax, NEVER, &[0, 1, 2, 0]), None);
+        assert_eq!(round_trip(None, syntax, ALWAYS, &[0, 1, 2, 0]), None);
+    }
+}
+
+#[test]
+fn an_excerpt_holds_only_the_way_to_the_edit() {
+    let text = r#"{"a": 1, "b": [2], /* c */ "p": {"x": {"h": 3}, "y": {"s": {"k": 4}, "h": 5}}, "z": 6,}"#;
+    let edits = [Edit::Insert { keys: keys(&["p", "y", "s"]), value: json!(1) }];
+    let excerpt = Excerpt::new(text, Outline::of(text, true).unwrap().spans_untouched_by(text, &edits));
+    assert_eq!(
+        excerpt.text().replace(r"\u0000", "#"),
+        r##"{"#0":0, /* c */ "p": {"#1":0, "y": {"s": {"k": 4}, "#2":0}}, "#3":0,}"##
+    );
+    assert_eq!(excerpt.restore(&excerpt.text()).as_deref(), Some(text));
+    assert_eq!(excerpt.restore(&excerpt.text().repeat(2)), None);
+}
+
+#[test]
+fn a_large_file_is_refused_at_the_same_line_as_a_small_one() {
+    let edits = [Edit::Insert { keys: keys(&["servers", "a"]), value: json!(1) }];
+    for (ending, line) in [
+        ("\"servers\": {},\n\"b\": 1,\n\"servers\": {}}", 7),
+        ("\"servers\": 1}", 5),
+        ("\"b\": [1\n2]}", 5),
+        ("\"b\": [,]}", 5),
+        ("\"b\": 1,\n}", 5),
+        ("\"b\": 1}\n}", 6),
+    ] {
+        let text = format!("{{\n\"history\": [\n1\n],\n{ending}");
+        let fault = |outline_from| {
+            let document = Document::parse_outlining_from(outline_from, Some(text.clone().into()), Syntax::Json)?;
+            document.apply(&edits, &json!({}), Scaffolding::default()).map(drop)
+        };
+        assert_eq!(fault(ALWAYS), fault(NEVER));
+        assert_eq!(fault(ALWAYS).unwrap_err().line, line, "{text}");
     }
 }

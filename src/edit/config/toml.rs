@@ -5,8 +5,9 @@ use std::ops::Range;
 use serde_json::Value;
 use toml_edit::{Document, Item, Table};
 
-use super::document::{Change, Marks, nest};
+use super::change::{Change, nest};
 use super::lines;
+use super::model::Scaffolding;
 use crate::sys::json::Fault;
 use crate::text;
 
@@ -22,20 +23,25 @@ fn parse(text: &str) -> Result<Document<String>, Fault> {
     Document::parse(text.to_owned()).map_err(|error| fault(text, error.span(), error.message()))
 }
 
-pub fn change(text: &mut String, keys: &[String], change: &Change, marks: &mut Marks) -> Result<(), Fault> {
+/// Makes `change` to the member or list at `keys`.
+pub fn splice(text: &mut String, keys: &[String], change: &Change, scaffolding: &mut Scaffolding) -> Result<(), Fault> {
     match change {
-        Change::Add(value) => add(text, keys, value, marks),
-        Change::Set(value) => set(text, keys, value, marks),
-        Change::Cut => cut(text, keys, marks),
-        Change::Rename(to) => {
+        Change::AddMember(value) => add(text, keys, value, scaffolding),
+        Change::SetMember(value) => set(text, keys, value, scaffolding),
+        Change::RemoveMember => cut(text, keys, scaffolding),
+        Change::RenameMember(to) => {
             let document = parse(text)?;
             let span = keys.split_last().and_then(|(name, parents)| {
                 locate(&document, parents).1.as_table_like()?.get_key_value(name)?.0.span()
             });
-            span.into_iter().for_each(|span| text.replace_range(span, &key(to)));
+            if let Some(span) = span {
+                text.replace_range(span, &key(to));
+            }
             Ok(())
         }
-        Change::Push(_) | Change::Pull(_) | Change::Put(..) => Err(fault(text, None, "lists in TOML cannot be edited")),
+        Change::AppendElement(_) | Change::RemoveElement(_) | Change::ReplaceElement(..) => {
+            Err(fault(text, None, "lists in TOML cannot be edited"))
+        }
     }
 }
 
@@ -48,7 +54,8 @@ fn locate<'a>(document: &'a Document<String>, keys: &[String]) -> (usize, &'a It
     reached
 }
 
-fn add(text: &mut String, keys: &[String], value: &Value, marks: &mut Marks) -> Result<(), Fault> {
+/// Adds the table at `keys`: at the end of the file, or inside the inline table that is to hold it.
+fn add(text: &mut String, keys: &[String], value: &Value, scaffolding: &mut Scaffolding) -> Result<(), Fault> {
     let document = parse(text)?;
     let (depth, parent) = locate(&document, keys);
     match (parent, parent.span(), keys[depth..].split_first(), value) {
@@ -60,7 +67,7 @@ fn add(text: &mut String, keys: &[String], value: &Value, marks: &mut Marks) -> 
         }
         // An inline table is closed to headers, so the entry has to go inside its braces.
         (Item::Value(toml_edit::Value::InlineTable(table)), Some(span), Some((name, below)), _) => {
-            marks.parents.extend((depth + 1..keys.len()).map(|end| keys[..end].to_vec()));
+            scaffolding.parents.extend((depth + 1..keys.len()).map(|end| keys[..end].to_vec()));
             let comma = if table.is_empty() { "" } else { "," };
             text.insert_str(span.start + 1, &format!(" {}{comma}", pair((name, &nest(below, value.clone())))));
         }
@@ -70,34 +77,42 @@ fn add(text: &mut String, keys: &[String], value: &Value, marks: &mut Marks) -> 
 }
 
 /// Replaces values where they stand if the entry keeps its fields; otherwise writes it anew.
-fn set(text: &mut String, keys: &[String], value: &Value, marks: &mut Marks) -> Result<(), Fault> {
+fn set(text: &mut String, keys: &[String], value: &Value, scaffolding: &mut Scaffolding) -> Result<(), Fault> {
     let (document, current) = (parse(text)?, value_of(text)?);
     let current = keys.iter().fold(&current, |value, key| &value[key]);
-    let entry = locate(&document, keys).1;
-    let replacements = (|| {
-        let (current, fields) = (current.as_object()?, value.as_object()?);
-        let changed = fields.iter().filter(|(name, value)| current.get(*name) != Some(value));
-        let spans = changed
-            .map(|(name, value)| Some((entry.get(name).filter(|item| !item.is_table_like())?.span()?, inline(value))));
-        spans.collect::<Option<Vec<_>>>().filter(|_| current.len() == fields.len())
-    })();
-    let Some(mut replacements) = replacements else {
-        cut(text, keys, marks)?;
-        return add(text, keys, value, marks);
+    let (_, entry) = locate(&document, keys);
+    let Some(mut replacements) = replacements(entry, current, value) else {
+        cut(text, keys, scaffolding)?;
+        return add(text, keys, value, scaffolding);
     };
     replacements.sort_by_key(|(span, _)| span.start);
-    replacements.into_iter().rev().for_each(|(span, value)| text.replace_range(span, &value));
+    for (span, value) in replacements.into_iter().rev() {
+        text.replace_range(span, &value);
+    }
     Ok(())
 }
 
-fn cut(text: &mut String, keys: &[String], marks: &mut Marks) -> Result<(), Fault> {
+/// The place and new text of each field that differs. `None` if replacing values cannot turn `current` into `wanted`.
+fn replacements(entry: &Item, current: &Value, wanted: &Value) -> Option<Vec<(Range<usize>, String)>> {
+    let (current, wanted) = (current.as_object()?, wanted.as_object()?);
+    if current.len() != wanted.len() {
+        return None;
+    }
+    let changed = wanted.iter().filter(|(name, value)| current.get(*name) != Some(value));
+    changed
+        .map(|(name, value)| Some((entry.get(name).filter(|item| !item.is_table_like())?.span()?, inline(value))))
+        .collect()
+}
+
+/// Cuts the entry at `keys`, and the inline tables that we made only to hold it.
+fn cut(text: &mut String, keys: &[String], scaffolding: &mut Scaffolding) -> Result<(), Fault> {
     let document = parse(text)?;
     let Some((name, parents)) = keys.split_last() else { return Ok(()) };
-    let parent = locate(&document, parents).1;
+    let (_, parent) = locate(&document, parents);
     let Some((key, item)) = parent.as_table_like().and_then(|table| table.get_key_value(name)) else { return Ok(()) };
     if let (Some(table), Some(key), Some(value)) = (parent.as_inline_table(), key.span(), item.span()) {
-        if table.len() == 1 && marks.parents.extract_if(.., |parent| parent == parents).count() > 0 {
-            return cut(text, parents, marks);
+        if table.len() == 1 && scaffolding.parents.extract_if(.., |parent| parent == parents).count() > 0 {
+            return cut(text, parents, scaffolding);
         }
         let (before, after) = (text[..key.start].trim_end_matches(' '), text[value.end..].trim_start_matches(' '));
         let span = match after.strip_prefix(',') {
@@ -110,7 +125,9 @@ fn cut(text: &mut String, keys: &[String], marks: &mut Marks) -> Result<(), Faul
     let mut spans = Vec::new();
     collect_lines(text, key.span(), item, &mut spans);
     spans.sort_by_key(|span| span.start);
-    spans.into_iter().rev().for_each(|span| lines::cut(text, span.start..span.end.min(text.len())));
+    for span in spans.into_iter().rev() {
+        lines::cut(text, span.start..span.end.min(text.len()));
+    }
     Ok(())
 }
 
@@ -131,7 +148,11 @@ fn collect_lines(text: &str, key: Option<Range<usize>>, item: &Item, spans: &mut
     };
     match (item, key, item.span()) {
         (Item::Table(inner), ..) => table(inner),
-        (Item::ArrayOfTables(tables), ..) => tables.iter().for_each(table),
+        (Item::ArrayOfTables(tables), ..) => {
+            for inner in tables {
+                table(inner);
+            }
+        }
         (_, Some(key), Some(value)) => spans.push(lines::whole_lines(text, key.start..value.end)),
         _ => {}
     }
@@ -142,12 +163,14 @@ pub fn pair((name, value): (&String, &Value)) -> String {
     format!("{} = {}", key(name), inline(value))
 }
 
+/// `name` as a key, in quotes if it needs them.
 fn key(name: &str) -> String {
     let is_bare =
         !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
     if is_bare { name.to_owned() } else { inline(&name.into()) }
 }
 
+/// `value` on one line.
 fn inline(value: &Value) -> String {
     match value {
         Value::Array(items) => format!("[{}]", text::join(items.iter().map(inline), ", ")),

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Guard;
+use super::guard::Guard;
 use crate::{files, threads};
 
 /// Freeing blocks mostly waits for the disk, so there are more threads than cores.
@@ -30,13 +30,14 @@ pub(super) fn delete(deletions: &[(PathBuf, Guard)]) -> Vec<io::Result<()>> {
     results
 }
 
-/// A file with no guard is in a tree of ours, whose own deletion reports what is left.
+/// Deletes one file. One with no guard is in a tree of ours, whose own deletion reports what is left.
 fn delete_file(path: &Path, guard: Option<Guard>) -> io::Result<()> {
     if let Some(guard) = guard
         && !files::optional(fs_err::symlink_metadata(path))?.is_some_and(|found| guard.allows(&found))
     {
         return Ok(());
     }
+    tracing::trace!(path = %path.display(), "deleting");
     let deleted = files::optional(fs_err::remove_file(path)).map(drop);
     if guard.is_some() { deleted } else { Ok(()) }
 }

@@ -16,7 +16,7 @@ pub mod trust;
 pub mod worker;
 
 pub use self::agents::Agents;
-pub use self::descriptor::{Agent, Companion, ConfigPlace, Hooks, Mcp, NativeEvent};
+pub use self::descriptor::{Agent, Companion, ConfigPlace, Hooks, Mcp, NativeEvent, Places};
 pub use self::dialect::{Dialect, HookInput};
 pub use self::paths::{Location, Paths};
 pub use self::pointer::Pointer;

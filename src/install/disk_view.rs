@@ -3,20 +3,20 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::edit::{Document, Marks, Stamp, Syntax};
+use crate::edit::{Document, Stamp, Syntax};
 use crate::error::Result;
 use crate::manifest::{self, front_matter};
 use crate::pack::SKILL_FILE;
+use crate::source::folder::Gitignores;
 use crate::sys::Digest;
 use crate::sys::git::{Checkout, Tracked};
 use crate::sys::json::Fault;
 use crate::{files, text};
 
-/// Some agents keep their history in their config.
+/// The largest config that is read. Some agents keep their history in their config.
 const MAX_CONFIG_BYTES: u64 = 256 << 20;
 
 /// What is at a path, symlinks not followed.
@@ -28,11 +28,11 @@ pub enum Found {
     Other,
 }
 
-/// A config file as it was read.
-pub struct Config {
-    pub bytes: Option<Vec<u8>>,
-    pub document: Result<Document, Fault>,
-}
+/// A config file as it was read, or why it cannot be.
+pub type Config = Result<Document, Fault>;
+
+/// The folders of skills, by their names in lower case.
+pub type SkillsByName = HashMap<String, PathBuf>;
 
 /// All that reconciling asks of the disk.
 pub trait Disk {
@@ -52,35 +52,38 @@ pub trait Disk {
 
     fn config(&self, path: &Path, syntax: Syntax) -> Result<Rc<Config>> {
         let bytes = if self.find(path)? == Found::Nothing { None } else { Some(self.read(path)?) };
-        Ok(Rc::new(Config { document: Document::parse(bytes.as_deref(), syntax, Marks::default()), bytes }))
+        Ok(Rc::new(Document::parse(bytes, syntax)))
     }
 }
 
+/// The real disk.
 #[derive(Default)]
 pub struct DiskView {
-    configs: Cache<PathBuf, Config>,
-    checkouts: Cache<PathBuf, Option<Checkout>>,
-    indexes: Cache<PathBuf, Tracked>,
+    configs: Cache<Config>,
+    checkouts: Cache<Option<Checkout>>,
+    indexes: Cache<Tracked>,
+    gitignores: Cache<Gitignores>,
     real_paths: files::RealPaths,
-    blocked: Cache<OsString, bool>,
-    skills: Cache<PathBuf, HashMap<String, PathBuf>>,
+    blocked: Cache<bool>,
+    skills: Cache<SkillsByName>,
 }
 
-struct Cache<K, V>(RefCell<HashMap<K, Rc<V>>>);
+/// What has been found out about each path.
+struct Cache<V>(RefCell<HashMap<OsString, Rc<V>>>);
 
-impl<K, V> Default for Cache<K, V> {
+impl<V> Default for Cache<V> {
     fn default() -> Self {
         Self(RefCell::default())
     }
 }
 
-impl<K: Eq + Hash, V> Cache<K, V> {
-    fn get(&self, key: K, make: impl FnOnce() -> Result<V>) -> Result<Rc<V>> {
-        if let Some(known) = self.0.borrow().get(&key) {
+impl<V> Cache<V> {
+    fn get(&self, path: &Path, make: impl FnOnce() -> Result<V>) -> Result<Rc<V>> {
+        if let Some(known) = self.0.borrow().get(path.as_os_str()) {
             return Ok(Rc::clone(known));
         }
         let value = Rc::new(make()?);
-        self.0.borrow_mut().insert(key, Rc::clone(&value));
+        self.0.borrow_mut().insert(path.into(), Rc::clone(&value));
         Ok(value)
     }
 }
@@ -116,34 +119,44 @@ impl Disk for DiskView {
 
     fn is_tracked(&self, path: &Path) -> Result<bool> {
         let folder = path.parent().unwrap_or(path);
-        let checkout = self.checkouts.get(folder.to_owned(), || Ok(Checkout::containing(folder)))?;
+        let checkout = self.checkouts.get(folder, || Ok(Checkout::containing(folder)))?;
         let Some(checkout) = &*checkout else { return Ok(false) };
-        Ok(self.indexes.get(checkout.root.clone(), || checkout.tracked())?.holds(path))
+        Ok(self.indexes.get(&checkout.root, || checkout.tracked())?.holds(path))
     }
 
     fn config(&self, path: &Path, syntax: Syntax) -> Result<Rc<Config>> {
-        self.configs.get(path.to_owned(), || {
-            Ok(match files::optional(files::read_regular(path, MAX_CONFIG_BYTES)) {
-                Ok(bytes) => Config { document: Document::parse(bytes.as_deref(), syntax, Marks::default()), bytes },
-                Err(error) => Config { bytes: None, document: Err(Fault { line: 1, message: error.to_string() }) },
-            })
+        self.configs.get(path, || {
+            let read = files::optional(files::read_regular(path, MAX_CONFIG_BYTES));
+            if let Ok(Some(bytes)) = &read {
+                tracing::debug!(path = %path.display(), bytes = bytes.len(), "read a config");
+            }
+            let read = read.map_err(|error| Fault { line: 1, message: error.to_string() });
+            Ok(read.and_then(|bytes| Document::parse(bytes, syntax)))
         })
     }
 }
 
 impl DiskView {
+    /// `path` with every symlink resolved.
     pub fn real_path(&self, path: &Path) -> PathBuf {
         self.real_paths.of(path)
     }
 
+    /// Whether a `!` rule in a `.gitignore` of `checkout` brings `path` back.
+    pub fn is_unignored(&self, checkout: &Checkout, path: &Path, is_folder: bool) -> bool {
+        let folder = path.parent().unwrap_or(path);
+        let rules = self.gitignores.get(folder, || Ok(Gitignores::of(checkout, folder)));
+        rules.is_ok_and(|rules| rules.is_unignored(path, is_folder))
+    }
+
     /// Whether a file stands where `folder`, or one above it, would be.
     pub fn is_blocked(&self, folder: &Path) -> Result<bool> {
-        self.blocked.get(folder.into(), || Ok(folder.ancestors().any(Path::is_file))).map(|is_blocked| *is_blocked)
+        self.blocked.get(folder, || Ok(folder.ancestors().any(Path::is_file))).map(|is_blocked| *is_blocked)
     }
 
     /// The skills in `folder` that are not `ours`, under both their folder's name and their own.
-    pub fn other_skills(&self, folder: &Path, ours: impl Fn(&Path) -> bool) -> Result<Rc<HashMap<String, PathBuf>>> {
-        self.skills.get(folder.to_owned(), || {
+    pub fn other_skills(&self, folder: &Path, ours: impl Fn(&Path) -> bool) -> Result<Rc<SkillsByName>> {
+        self.skills.get(folder, || {
             let mut skills = HashMap::new();
             for entry in folder.read_dir().into_iter().flatten().flatten().filter(|entry| !ours(&entry.path())) {
                 let (path, file) = (entry.path(), entry.path().join(SKILL_FILE));

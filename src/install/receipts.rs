@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::edit::{Marks, Stamp, Syntax};
+use crate::edit::{Scaffolding, Stamp, Syntax};
 use crate::error::Result;
 use crate::files;
 use crate::files::stored::Stored;
@@ -20,13 +20,21 @@ pub enum Site {
     Project(ScopeKey),
 }
 
-/// One thing that can be owned. No folder above it is a symlink.
+impl Site {
+    /// Where an item goes that `scope` wants, inside the project or not.
+    pub fn of(scope: Option<&ScopeKey>, in_project: bool) -> Self {
+        scope.filter(|_| in_project).cloned().map_or(Self::User, Self::Project)
+    }
+}
+
+/// Names one thing that we can own: a folder, a file, or an entry in a config. No folder above it is a symlink.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Key {
+pub struct ItemKey {
     pub path: PathBuf,
     pub part: Part,
 }
 
+/// What we own at a path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Part {
@@ -40,30 +48,31 @@ pub enum Part {
     Element(Vec<String>, String),
 }
 
-impl Key {
+impl ItemKey {
     pub fn is_in_config(&self) -> bool {
         matches!(self.part, Part::Entry(_) | Part::Position(_) | Part::Element(..))
     }
 }
 
-/// The line that is `marker`, or the object that has it in one of its strings.
+/// The index of the string that is `marker`, or of the object that has it in one of its strings.
 pub fn find_element(list: &[Value], marker: &str) -> Option<usize> {
     let quoted = Value::from(marker).to_string();
-    list.iter().position(|element| {
-        *element == marker || (element.is_object() && element.to_string().contains(&quoted[1..quoted.len() - 1]))
-    })
+    let escaped = quoted.strip_prefix('"')?.strip_suffix('"')?;
+    list.iter().position(|element| *element == marker || (element.is_object() && element.to_string().contains(escaped)))
 }
 
+/// The record of one item that we own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Receipt {
-    /// `None` for what serves all packs, such as a line in `info/exclude`.
+    /// The pack that it comes from; `None` for what serves all packs, such as a line in `info/exclude`.
     pub pack: Option<String>,
     /// The scopes that want it. It goes when the last of them stops.
     pub holders: BTreeSet<ScopeKey>,
-    /// Of a folder, by path within it; of a file, under the empty path.
+    /// A folder's files, by path within it; or a single file, under the empty path.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, FileReceipt>,
+    /// A config entry's value.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub value: Value,
     /// What was at a position before us, to put back.
@@ -71,6 +80,7 @@ pub struct Receipt {
     pub displaced: Option<Value>,
 }
 
+/// A file as we wrote it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileReceipt {
     pub digest: Digest,
@@ -82,10 +92,12 @@ pub struct FileReceipt {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ConfigFile {
     pub syntax: Syntax,
+    /// The JSON object that a file with no value starts from.
     pub seed: Value,
+    /// The agent's own lock on the file.
     pub lock_folder: Option<PathBuf>,
     pub trust: Option<TrustFile>,
-    /// Folders that the agent makes because of this file.
+    /// Folders that the agent makes because of this file, which go with it if they are empty.
     pub leaves: Vec<PathBuf>,
 }
 
@@ -95,31 +107,33 @@ impl ConfigFile {
     }
 }
 
-/// Where the handlers in a hook file are marked as trusted, and how that file is spelt there.
+/// The file in which an agent marks hooks as trusted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TrustFile {
     pub path: PathBuf,
+    /// The file of hooks, as the trust file spells it.
     pub hooks_file: PathBuf,
 }
 
 /// The receipts of one site.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Ledger {
+pub struct Receipts {
     #[serde(with = "pairs")]
-    pub items: BTreeMap<Key, Receipt>,
-    pub configs: BTreeMap<PathBuf, (ConfigFile, Marks)>,
+    pub items: BTreeMap<ItemKey, Receipt>,
+    /// The configs that we have entries in.
+    pub configs: BTreeMap<PathBuf, (ConfigFile, Scaffolding)>,
     /// Folders that we made on the way to an item.
     pub folders: BTreeSet<PathBuf>,
 }
 
-impl Stored for Ledger {
+impl Stored for Receipts {
     const FORMAT: u32 = 1;
     const REPAIR: &'static str =
         "restore it from a backup; or delete it, and the wired skills with it, then run `pack install`";
 }
 
-impl Ledger {
+impl Receipts {
     pub fn path(dirs: &Dirs, site: &Site) -> PathBuf {
         let name = match site {
             Site::User => "user".to_owned(),
@@ -132,10 +146,11 @@ impl Ledger {
         Ok(Self::read(&Self::path(dirs, site))?.unwrap_or_default())
     }
 
-    /// The receipts with their paths changed by `moved`. Those for which it gives `None` are forgotten.
+    /// The receipts with their paths changed by `moved`, which is also told whether a path is a config's.
+    /// Those for which it gives `None` are forgotten.
     pub fn relocate(self, moved: impl Fn(&Path, bool) -> Option<PathBuf>) -> Self {
-        let item = |(key, receipt): (Key, Receipt)| {
-            Some((Key { path: moved(&key.path, key.is_in_config())?, ..key }, receipt))
+        let item = |(key, receipt): (ItemKey, Receipt)| {
+            Some((ItemKey { path: moved(&key.path, key.is_in_config())?, ..key }, receipt))
         };
         Self {
             items: self.items.into_iter().filter_map(item).collect(),
@@ -152,7 +167,9 @@ impl Ledger {
     /// What that takes outside `bounds` is no longer ours to touch.
     pub fn follow_links(mut self, bounds: Option<&[PathBuf]>) -> Self {
         // Deleting the file would leave the user's new link dangling.
-        self.configs.iter_mut().filter(|(path, _)| path.is_symlink()).for_each(|(_, (_, marks))| marks.created = false);
+        for (path, (_, scaffolding)) in &mut self.configs {
+            scaffolding.created &= !path.is_symlink();
+        }
         let real_paths = files::RealPaths::default();
         self.relocate(|path, is_config| {
             let real =
@@ -172,10 +189,11 @@ impl Ledger {
 /// The files and folders that we have made in the project that holds `folder`.
 pub fn wired_paths(env: &Env, folder: &Path) -> BTreeSet<PathBuf> {
     let site = |key: &ScopeKey| Site::Project(key.clone());
-    let project = Project::containing(folder, &env.home, |key| Ledger::path(&env.dirs, &site(key)).exists());
-    let ledger = project.and_then(|project| Ledger::load(&env.dirs, &site(&project.key)).ok()).unwrap_or_default();
-    let configs = ledger.configs.into_iter().filter(|(_, (_, marks))| marks.created).map(|(path, _)| path);
-    ledger.items.into_keys().filter(|key| !key.is_in_config()).map(|key| key.path).chain(configs).collect()
+    let project = Project::containing(folder, &env.home, |key| Receipts::path(&env.dirs, &site(key)).exists());
+    let receipts = project.and_then(|project| Receipts::load(&env.dirs, &site(&project.key)).ok()).unwrap_or_default();
+    let configs =
+        receipts.configs.into_iter().filter(|(_, (_, scaffolding))| scaffolding.created).map(|(path, _)| path);
+    receipts.items.into_keys().filter(|key| !key.is_in_config()).map(|key| key.path).chain(configs).collect()
 }
 
 /// JSON's keys are strings, so a map with structured keys is stored as a list of pairs.
@@ -184,18 +202,18 @@ mod pairs {
 
     use serde::{Deserialize, Deserializer, Serializer};
 
-    use super::{Key, Receipt};
+    use super::{ItemKey, Receipt};
 
-    pub fn serialize<S: Serializer>(map: &BTreeMap<Key, Receipt>, serializer: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(map: &BTreeMap<ItemKey, Receipt>, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(map)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<Key, Receipt>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<ItemKey, Receipt>, D::Error> {
         Ok(Vec::deserialize(deserializer)?.into_iter().collect())
     }
 }
 
-/// The pack, if it is one's, and what is wrong.
+/// A wired file that is not as its receipt says: its pack, if it has one, and what is wrong.
 type WiringFault = (Option<String>, String);
 
 /// Hashes every wired file of `scopes`, whatever its size and time say. Returns how many, and the faults.
@@ -203,7 +221,7 @@ pub fn rehash_wiring(env: &Env, scopes: &[ScopeKey]) -> Result<(usize, Vec<Wirin
     let projects = scopes.iter().filter(|key| **key != ScopeKey::Global).cloned().map(Site::Project);
     let (mut count, mut faults) = (0, Vec::new());
     for site in projects.chain([Site::User]) {
-        let items = Ledger::load(&env.dirs, &site)?.items;
+        let items = Receipts::load(&env.dirs, &site)?.items;
         let is_ours =
             |receipt: &Receipt| receipt.holders.is_empty() || scopes.iter().any(|key| receipt.holders.contains(key));
         for (key, receipt) in items.iter().filter(|(_, receipt)| is_ours(receipt)) {

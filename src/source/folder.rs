@@ -121,12 +121,20 @@ fn inherited_rules(root: &Path, checkout: Option<&Checkout>) -> Vec<Gitignore> {
     rules
 }
 
-/// Whether a `!` rule in a `.gitignore` brings `path` back, which outranks `info/exclude`.
-pub fn is_unignored(checkout: &Checkout, path: &Path, is_folder: bool) -> bool {
-    let folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(&checkout.root));
-    let rules: Vec<_> = folders.filter_map(|folder| rules_in(folder, &folder.join(".gitignore"))).collect();
-    let verdict = rules.iter().map(|rules| rules.matched(path, is_folder)).find(|verdict| !verdict.is_none());
-    verdict.is_some_and(|verdict| verdict.is_whitelist())
+/// The rules of the `.gitignore` files that hold in one folder, innermost first.
+pub struct Gitignores(Vec<Gitignore>);
+
+impl Gitignores {
+    pub fn of(checkout: &Checkout, folder: &Path) -> Self {
+        let folders = folder.ancestors().take_while(|folder| folder.starts_with(&checkout.root));
+        Self(folders.filter_map(|folder| rules_in(folder, &folder.join(".gitignore"))).collect())
+    }
+
+    /// Whether a `!` rule brings back `path`, which is in that folder. Such a rule outranks `info/exclude`.
+    pub fn is_unignored(&self, path: &Path, is_folder: bool) -> bool {
+        let verdict = self.0.iter().map(|rules| rules.matched(path, is_folder)).find(|verdict| !verdict.is_none());
+        verdict.is_some_and(|verdict| verdict.is_whitelist())
+    }
 }
 
 fn is_ignored(rules: &[Gitignore], path: &Path, is_folder: bool) -> bool {

@@ -10,20 +10,20 @@ use crate::files::stored::Stored;
 use crate::install::context::Context;
 use crate::install::disk_view::DiskView;
 use crate::install::draft::Draft;
-use crate::install::receipts::{Ledger, Site};
-use crate::install::reconcile::{Change, Reconciler, malformed};
+use crate::install::receipts::{Receipts, Site};
+use crate::install::reconcile::{self, Change, malformed};
 use crate::install::wiring::{self, Unreadable, Wiring};
 use crate::state::{Project, ScopeKey};
 use crate::sys::{Dirs, Env};
 use crate::text;
 
 /// Reads the receipts of the touched scopes, following projects, worktrees and links that have moved.
-pub(super) fn load_receipts(dirs: &Dirs, draft: &mut Draft) -> Result<BTreeMap<Site, Ledger>> {
-    let mut ledgers = BTreeMap::new();
+pub(super) fn load_receipts(dirs: &Dirs, draft: &mut Draft) -> Result<BTreeMap<Site, Receipts>> {
+    let mut by_site = BTreeMap::new();
     if draft.rewire.scopes.is_empty() {
-        return Ok(ledgers);
+        return Ok(by_site);
     }
-    let user = Ledger::load(dirs, &Site::User)?;
+    let user = Receipts::load(dirs, &Site::User)?;
     if draft.rewire.scopes.contains(&ScopeKey::Global) {
         // A project that has borrowed a global entry needs its own once that one changes or goes.
         let receipts = user.items.values().filter(|receipt| receipt.pack.is_some());
@@ -33,36 +33,36 @@ pub(super) fn load_receipts(dirs: &Dirs, draft: &mut Draft) -> Result<BTreeMap<S
             .scopes
             .extend(global.flat_map(|receipt| &receipt.holders).filter(|key| !key.has_vanished()).cloned());
     }
-    ledgers.insert(Site::User, user);
+    by_site.insert(Site::User, user);
     draft.follow_worktrees();
     for key in draft.rewire.scopes.iter().filter(|key| **key != ScopeKey::Global) {
         // A project that has vanished keeps its receipts, for when it turns up under another path.
         if !key.has_vanished() || draft.state.uses_in(key).is_empty() {
             let site = Site::Project(key.clone());
-            ledgers.insert(site.clone(), Ledger::load(dirs, &site)?);
+            by_site.insert(site.clone(), Receipts::load(dirs, &site)?);
         }
     }
     for moved in &draft.rewire.moves {
         let rebase = |path: &Path, _| {
             Some(path.strip_prefix(&moved.from).map_or_else(|_| path.to_owned(), |rest| moved.to.join(rest)))
         };
-        let old = std::mem::take(ledgers.entry(Site::Project(moved.from_scope.clone())).or_default());
-        let mut ledger = old.relocate(rebase);
-        for receipt in ledger.items.values_mut() {
+        let old = std::mem::take(by_site.entry(Site::Project(moved.from_scope.clone())).or_default());
+        let mut receipts = old.relocate(rebase);
+        for receipt in receipts.items.values_mut() {
             receipt.holders = [moved.to_scope.clone()].into();
         }
-        ledgers.entry(Site::Project(moved.to_scope.clone())).or_default().absorb(ledger);
+        by_site.entry(Site::Project(moved.to_scope.clone())).or_default().absorb(receipts);
     }
-    for (site, ledger) in &mut ledgers {
+    for (site, receipts) in &mut by_site {
         let worktrees =
             |key| draft.state.scopes.get(key).into_iter().flat_map(|scope| scope.worktrees.values().cloned());
         let bounds = match site {
             Site::Project(key) => Some(Vec::from_iter(worktrees(key))),
             Site::User => None,
         };
-        *ledger = std::mem::take(ledger).follow_links(bounds.as_deref());
+        *receipts = std::mem::take(receipts).follow_links(bounds.as_deref());
     }
-    Ok(ledgers)
+    Ok(by_site)
 }
 
 /// Brings each touched scope's record of the binary and of its worktrees up to date. Returns how each points at `pack`.
@@ -84,35 +84,33 @@ pub(super) fn rewire(
     context: &Context<'_>,
     draft: &Draft,
     pointers: &BTreeMap<ScopeKey, Pointer>,
-    ledgers: &BTreeMap<Site, Ledger>,
+    by_site: &BTreeMap<Site, Receipts>,
     transaction: &mut Transaction,
 ) -> Result<(Wiring, Vec<Change>)> {
     let (dirs, disk) = (&context.env.dirs, DiskView::default());
-    let wiring = wiring::wanted(context, draft, pointers, &disk, ledgers)?;
+    let wiring = wiring::wanted(context, draft, pointers, &disk, by_site)?;
     if let Some(config) = wiring.unreadable.iter().find(|config| is_needed(config, draft, &wiring)) {
         return Err(unreadable_config(context, draft, config));
     }
 
     let _timed = tracing::debug_span!("reconcile").entered();
-    let mut changes = Vec::new();
+    let inputs = reconcile::Inputs {
+        disk: &disk,
+        state: &draft.state,
+        scopes: &draft.rewire.scopes,
+        lost_packs: &wiring.lost_packs,
+        trust_renames: &wiring.trust_renames,
+        discard_edits: context.discard_edits,
+    };
     let backups = dirs.data.join("edits").join(jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ").to_string());
-    for (site, ledger) in ledgers {
-        let mut reconciler = Reconciler {
-            disk: &disk,
-            scopes: &draft.rewire.scopes,
-            frozen: &wiring.frozen,
-            state: &draft.state,
-            follow_ups: &wiring.follow_ups,
-            backups: &backups,
-            discard_edits: context.discard_edits,
-            transaction,
-            changes: &mut changes,
-        };
-        let next =
-            reconciler.reconcile(ledger, wiring.wanted.get(site).unwrap_or(&BTreeMap::new()), *site != Site::User)?;
-        let bytes = (next != Ledger::default()).then(|| next.to_bytes()).transpose()?;
-        transaction.keep_record(Ledger::path(dirs, site), bytes)?;
+    let (mut output, nothing) = (reconcile::Output::new(transaction, backups), BTreeMap::new());
+    for (site, receipts) in by_site {
+        let wanted = wiring.wanted.get(site).unwrap_or(&nothing);
+        let next = reconcile::reconcile(&inputs, receipts, wanted, *site != Site::User, &mut output)?;
+        let bytes = (next != Receipts::default()).then(|| next.to_bytes()).transpose()?;
+        output.transaction.keep_record(Receipts::path(dirs, site), bytes)?;
     }
+    let changes = output.changes;
     for change in &changes {
         tracing::debug!(action = ?change.action, path = %change.path.display(), drift = ?change.drift, "change");
     }

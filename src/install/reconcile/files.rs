@@ -4,177 +4,202 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{Action, Case, Drift, Reconciler};
+use super::change::{Action, Drift};
+use super::model::{Inputs, Item, Output};
 use crate::bundle::File;
-use crate::edit::{Access, Content, Guard, Put};
+use crate::edit::{Access, Content, Guard, Put, Transaction};
 use crate::error::Result;
 use crate::install::disk_view::Found;
 use crate::install::receipts::{FileReceipt, Part, Receipt};
-use crate::install::wiring::Body;
+use crate::install::wiring::WantedContent;
 
-impl Reconciler<'_> {
-    /// Returns the new receipt; `None` if nothing of it stays ours.
-    pub(super) fn files(&mut self, case: &Case<'_>) -> Result<Option<Receipt>> {
-        let root = &case.key.path;
-        let wanted: &[(String, File)] = match case.wanted.map(|wanted| &wanted.body) {
-            Some(Body::Files(files)) => files,
-            _ => &[],
-        };
-        let is_folder = case.key.part == Part::Folder;
-        let mut receipt = case.empty_receipt();
-        match self.disk.find(root)? {
-            Found::Nothing if wanted.is_empty() => return Ok(None),
-            Found::Nothing if is_folder => {
-                receipt.files = wanted.iter().map(|(path, file)| (path.clone(), self.receipt_for(file))).collect();
-                let content = Content::Folder(wanted.to_vec());
-                self.transaction.puts.push(Put {
-                    path: root.clone(),
-                    content,
-                    access: Access::Copy,
-                    guard: Guard::Nothing,
-                    within: None,
-                });
-                self.note(case, Action::Create, root, case.receipt.map(|_| Drift::Missing));
-                return Ok(Some(receipt));
-            }
-            Found::File { .. } | Found::Other if is_folder => {
-                self.note(case, Action::Keep, root, Some(Drift::Edited));
-                return Ok(case.receipt.filter(|_| !wanted.is_empty() || case.is_only_off).cloned());
-            }
-            _ => {}
+/// Adds the writes and deletions for `item` to `output`. Returns its new receipt; `None` if nothing of it stays ours.
+pub fn reconcile(inputs: &Inputs<'_>, item: &Item<'_>, output: &mut Output<'_>) -> Result<Option<Receipt>> {
+    let wanted: &[(String, File)] = match item.wanted.map(|wanted| &wanted.content) {
+        Some(WantedContent::Files(files)) => files,
+        Some(WantedContent::Entry(..)) | None => &[],
+    };
+    let is_folder = item.key.part == Part::Folder;
+    match inputs.disk.find(&item.key.path)? {
+        Found::Nothing if wanted.is_empty() => Ok(None),
+        Found::Nothing if is_folder => Ok(Some(create_folder(item, wanted, output))),
+        Found::File { .. } | Found::Other if is_folder => {
+            output.report(item, Action::Keep, &item.key.path, Some(Drift::Edited));
+            Ok(item.receipt.filter(|_| !wanted.is_empty() || item.is_only_off).cloned())
         }
-
-        let empty = BTreeMap::new();
-        let had = case.receipt.map_or(&empty, |receipt| &receipt.files);
-        let wanted: BTreeMap<_, _> = wanted.iter().map(|(path, file)| (path, file)).collect();
-        let mut visit = Visit {
-            case,
-            had,
-            is_tracked: case.in_project && self.disk.is_tracked(root)?,
-            real_folders: BTreeMap::new(),
-        };
-        let mut is_changed = false;
-        for name in had.keys().chain(wanted.keys().copied()).collect::<BTreeSet<_>>() {
-            let (kept, changed) = self.file(&mut visit, name, wanted.get(name).copied())?;
-            receipt.files.extend(kept.map(|kept| (name.clone(), kept)));
-            is_changed |= changed;
-        }
-        if is_changed {
-            let action = if wanted.is_empty() {
-                Action::Delete
-            } else if had.is_empty() {
-                Action::Create
-            } else {
-                Action::Update
-            };
-            self.note(case, action, root, None);
-        }
-        Ok((!wanted.is_empty() || !receipt.files.is_empty()).then_some(receipt))
+        _ => reconcile_each_file(inputs, item, wanted, output),
     }
+}
 
-    fn receipt_for(&self, file: &File) -> FileReceipt {
-        FileReceipt { digest: file.digest, stamp: self.transaction.stamp_of(file), executable: file.executable }
+fn create_folder(item: &Item<'_>, files: &[(String, File)], output: &mut Output<'_>) -> Receipt {
+    let (path, content) = (item.key.path.clone(), Content::Folder(files.to_vec()));
+    output.report(item, Action::Create, &path, item.receipt.map(|_| Drift::Missing));
+    output.transaction.puts.push(Put { path, content, access: Access::Copy, guard: Guard::Nothing, within: None });
+    let files = files.iter().map(|(path, file)| (path.clone(), receipt_for(output.transaction, file))).collect();
+    Receipt { files, ..item.empty_receipt() }
+}
+
+fn reconcile_each_file(
+    inputs: &Inputs<'_>,
+    item: &Item<'_>,
+    wanted: &[(String, File)],
+    output: &mut Output<'_>,
+) -> Result<Option<Receipt>> {
+    let no_files = BTreeMap::new();
+    let recorded = item.receipt.map_or(&no_files, |receipt| &receipt.files);
+    let wanted: BTreeMap<_, _> = wanted.iter().map(|(path, file)| (path, file)).collect();
+    let has_tracked_files = item.in_project && inputs.disk.is_tracked(&item.key.path)?;
+    let mut walk =
+        Walk { inputs, item, recorded, has_tracked_files, clear_folders: BTreeMap::new(), is_changed: false };
+    let mut receipt = item.empty_receipt();
+    for name in recorded.keys().chain(wanted.keys().copied()).collect::<BTreeSet<_>>() {
+        if let Some(file) = walk.reconcile_file(name, wanted.get(name).copied(), output)? {
+            receipt.files.insert(name.clone(), file);
+        }
     }
+    if walk.is_changed {
+        let action = match (recorded.is_empty(), wanted.is_empty()) {
+            (_, true) => Action::Delete,
+            (true, false) => Action::Create,
+            (false, false) => Action::Update,
+        };
+        output.report(item, action, &item.key.path, None);
+    }
+    Ok((!wanted.is_empty() || !receipt.files.is_empty()).then_some(receipt))
+}
 
-    /// Returns the file's new receipt, and whether it changes for another reason than drift.
-    fn file(
+/// A pass over the files of one item, in order of their names.
+struct Walk<'a> {
+    inputs: &'a Inputs<'a>,
+    item: &'a Item<'a>,
+    recorded: &'a BTreeMap<String, FileReceipt>,
+    has_tracked_files: bool,
+    /// For each folder within the item that has been looked at, whether files can be reached through it.
+    clear_folders: BTreeMap<OsString, bool>,
+    /// Whether a file changes for another reason than drift.
+    is_changed: bool,
+}
+
+/// How a file on disk compares with what is wanted.
+enum Comparison {
+    /// It is as wanted, and has this receipt.
+    Current(FileReceipt),
+    /// Something of the user's that is not a file stands in its place, or in the way to it.
+    Obstructed,
+    /// It is to be written or deleted, if the guard still holds then.
+    Differs(Guard, Option<Drift>),
+}
+
+impl Walk<'_> {
+    /// Returns the file's new receipt.
+    fn reconcile_file(
         &mut self,
-        visit: &mut Visit<'_>,
         name: &str,
         wanted: Option<&File>,
-    ) -> Result<(Option<FileReceipt>, bool)> {
-        let (case, had) = (visit.case, visit.had.get(name).copied());
-        let root = &case.key.path;
+        output: &mut Output<'_>,
+    ) -> Result<Option<FileReceipt>> {
+        let Self { inputs, item, .. } = *self;
+        let root = &item.key.path;
         let path = if name.is_empty() { root.clone() } else { root.join(name) };
-        let found = if self.is_reachable(visit, &path)? { self.disk.find(&path)? } else { Found::Other };
-        let (guard, drift) = match found {
-            Found::Nothing => (Guard::Nothing, had.map(|_| Drift::Missing)),
-            // The old version had a folder here, which its deletion clears away.
-            Found::Folder if visit.had.keys().any(|old| Path::new(old).starts_with(name) && old != name) => {
-                (Guard::Nothing, None)
-            }
-            Found::Folder | Found::Other => {
-                self.note(case, Action::Keep, &path, Some(Drift::Edited));
-                return Ok((had.filter(|_| wanted.is_some() || case.is_only_off), false));
-            }
-            Found::File { stamp, executable } => {
-                let digest = match had.filter(|had| had.stamp == stamp) {
-                    Some(had) => had.digest,
-                    None => self.disk.digest(&path)?,
-                };
-                if let Some(file) =
-                    wanted.filter(|file| file.digest == digest && (file.executable == executable || cfg!(not(unix))))
-                {
-                    let current = FileReceipt { digest, stamp, executable: file.executable };
-                    return Ok((
-                        had.filter(|had| (had.digest, had.executable) == (digest, file.executable)).or(Some(current)),
-                        false,
-                    ));
-                }
-                (Guard::Unchanged(stamp), had.is_none_or(|had| had.digest != digest).then_some(Drift::Edited))
-            }
+        let old_receipt = self.recorded.get(name).copied().filter(|_| wanted.is_some() || item.is_only_off);
+        let keep = |output: &mut Output<'_>, drift| {
+            output.report(item, Action::Keep, &path, Some(drift));
+            Ok(old_receipt)
         };
-        let stays = had.filter(|_| wanted.is_some() || case.is_only_off);
-        if visit.is_tracked && self.disk.is_tracked(&path)? {
-            self.note(case, Action::Keep, &path, Some(Drift::Tracked));
-            return Ok((stays, false));
+        let (guard, drift) = match self.compare(name, &path, wanted, output.transaction)? {
+            Comparison::Current(receipt) => return Ok(Some(receipt)),
+            Comparison::Obstructed => return keep(output, Drift::Edited),
+            Comparison::Differs(guard, drift) => (guard, drift),
+        };
+        if self.has_tracked_files && inputs.disk.is_tracked(&path)? {
+            return keep(output, Drift::Tracked);
         }
         let action = match (wanted, guard) {
             (Some(_), Guard::Nothing) => Action::Create,
             (Some(_), _) => Action::Update,
             (None, _) => Action::Delete,
         };
-        if drift == Some(Drift::Edited) && !self.discard_edits {
-            self.note(case, Action::Keep, &path, drift);
-            return Ok((stays, false));
-        } else if drift == Some(Drift::Edited) {
-            let backup = self.back_up(&path, self.disk.read(&path)?);
-            self.note(case, action, &path, drift).backup = Some(backup);
-        } else if drift.is_some() && wanted.is_some() {
-            self.note(case, action, &path, drift);
-        }
-        match wanted {
-            Some(file) => {
-                let within = (path != *root).then(|| root.clone());
-                self.transaction.puts.push(Put {
-                    path,
-                    content: Content::File(file.clone()),
-                    access: Access::Copy,
-                    guard,
-                    within,
-                });
+        match drift {
+            Some(Drift::Edited) if !inputs.discard_edits => return keep(output, Drift::Edited),
+            Some(Drift::Edited) => {
+                let backup = output.back_up(&path, &inputs.disk.read(&path)?);
+                output.report(item, action, &path, drift).backup = Some(backup);
             }
-            None => self.delete(root, path, guard),
+            Some(_) if wanted.is_some() => _ = output.report(item, action, &path, drift),
+            Some(_) => {}
+            None => self.is_changed = true,
         }
-        Ok((wanted.map(|file| self.receipt_for(file)), drift.is_none()))
+        let Some(file) = wanted else {
+            self.delete(path, guard, output.transaction);
+            return Ok(None);
+        };
+        let (content, within) = (Content::File(file.clone()), (path != *root).then(|| root.clone()));
+        output.transaction.puts.push(Put { path, content, access: Access::Copy, guard, within });
+        Ok(Some(receipt_for(output.transaction, file)))
     }
 
-    fn delete(&mut self, root: &Path, path: PathBuf, guard: Guard) {
-        self.transaction.prunings.extend(folders_between(root, &path).map(Path::to_owned));
-        for cache in self.disk.caches_of(&path) {
-            self.transaction.prunings.extend(cache.parent().map(Path::to_owned));
-            self.transaction.deletions.push((cache, Guard::Anything));
+    fn compare(
+        &mut self,
+        name: &str,
+        path: &Path,
+        wanted: Option<&File>,
+        transaction: &Transaction,
+    ) -> Result<Comparison> {
+        if !self.is_reachable(path, transaction)? {
+            return Ok(Comparison::Obstructed);
+        }
+        let (disk, recorded) = (self.inputs.disk, self.recorded.get(name).copied());
+        Ok(match disk.find(path)? {
+            Found::Nothing => Comparison::Differs(Guard::Nothing, recorded.map(|_| Drift::Missing)),
+            // The old version had a folder here, which its deletion clears away.
+            Found::Folder if self.recorded.keys().any(|old| Path::new(old).starts_with(name) && old != name) => {
+                Comparison::Differs(Guard::Nothing, None)
+            }
+            Found::Folder | Found::Other => Comparison::Obstructed,
+            Found::File { stamp, executable } => {
+                let digest = match recorded.filter(|recorded| recorded.stamp == stamp) {
+                    Some(recorded) => recorded.digest,
+                    None => disk.digest(path)?,
+                };
+                let intact = recorded.filter(|recorded| recorded.digest == digest);
+                match wanted.filter(|file| file.digest == digest && (file.executable == executable || cfg!(not(unix))))
+                {
+                    Some(file) => {
+                        let fresh = FileReceipt { digest, stamp, executable: file.executable };
+                        Comparison::Current(intact.filter(|old| old.executable == file.executable).unwrap_or(fresh))
+                    }
+                    None => Comparison::Differs(Guard::Unchanged(stamp), intact.is_none().then_some(Drift::Edited)),
+                }
+            }
+        })
+    }
+
+    /// Deletes a file, the caches that Python made of it, and the folders that this empties.
+    fn delete(&self, path: PathBuf, guard: Guard, transaction: &mut Transaction) {
+        transaction.prunings.extend(folders_between(&self.item.key.path, &path).map(Path::to_owned));
+        for cache in self.inputs.disk.caches_of(&path) {
+            transaction.prunings.extend(cache.parent().map(Path::to_owned));
+            transaction.deletions.push((cache, Guard::Anything));
         }
         if guard != Guard::Nothing {
-            self.transaction.deletions.push((path, guard));
+            transaction.deletions.push((path, guard));
         }
     }
 
     /// Whether the way from our folder to `path` is clear of symlinks and of the user's files.
-    fn is_reachable(&self, visit: &mut Visit<'_>, path: &Path) -> Result<bool> {
-        let root = &visit.case.key.path;
+    fn is_reachable(&mut self, path: &Path, transaction: &Transaction) -> Result<bool> {
+        let root = &self.item.key.path;
         for folder in folders_between(root, path).filter(|folder| folder.as_os_str() != root) {
-            if !visit.real_folders.contains_key(folder.as_os_str()) {
-                // A file's name sorts before the names below it, so its fate is known by now.
-                let is_deleted = || self.transaction.deletions.iter().any(|(deleted, _)| deleted == folder);
-                let is_clear = match self.disk.find(folder)? {
+            if !self.clear_folders.contains_key(folder.as_os_str()) {
+                let is_clear = match self.inputs.disk.find(folder)? {
                     Found::Nothing | Found::Folder => true,
-                    Found::File { .. } => is_deleted(),
+                    // A file's name sorts before the names below it, so its deletion is decided by now.
+                    Found::File { .. } => transaction.deletions.iter().any(|(deleted, _)| deleted == folder),
                     Found::Other => false,
                 };
-                visit.real_folders.insert(folder.into(), is_clear);
+                self.clear_folders.insert(folder.into(), is_clear);
             }
-            if visit.real_folders.get(folder.as_os_str()) == Some(&false) {
+            if self.clear_folders.get(folder.as_os_str()) == Some(&false) {
                 return Ok(false);
             }
         }
@@ -182,16 +207,13 @@ impl Reconciler<'_> {
     }
 }
 
+/// The receipt for the copy of `file` that `transaction` will make.
+fn receipt_for(transaction: &Transaction, file: &File) -> FileReceipt {
+    FileReceipt { digest: file.digest, stamp: transaction.stamp_of(file), executable: file.executable }
+}
+
 /// The folders that hold `path`, innermost first, as far out as `root`. `path` was made by joining onto `root`.
 fn folders_between<'a>(root: &Path, path: &'a Path) -> impl Iterator<Item = &'a Path> {
     let length = root.as_os_str().len();
     path.ancestors().skip(1).take_while(move |folder| folder.as_os_str().len() >= length)
-}
-
-struct Visit<'a> {
-    case: &'a Case<'a>,
-    had: &'a BTreeMap<String, FileReceipt>,
-    /// Whether git tracks anything in the folder.
-    is_tracked: bool,
-    real_folders: BTreeMap<OsString, bool>,
 }

@@ -1,184 +1,105 @@
 //! Wanted wiring, compared with the receipts and the disk → the changes to make. It only reads.
 
+mod change;
 mod configs;
+mod entries;
 mod files;
+mod model;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
 
-use serde::Serialize;
-
+pub use self::change::{Action, Change, Drift};
 pub use self::configs::malformed;
+use self::model::Item;
+pub use self::model::{Inputs, Output};
 use super::disk_view::{Disk, Found};
-use super::receipts::{Key, Ledger, Receipt};
+use super::receipts::{ItemKey, Receipt, Receipts};
 use super::wiring::Wanted;
-use crate::edit::{Edit, Transaction};
+use crate::edit::Transaction;
 use crate::error::Result;
-use crate::state::{ScopeKey, State};
-use crate::sys::Env;
+use crate::state::ScopeKey;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Change {
-    pub action: Action,
-    pub path: PathBuf,
-    /// The entry, if the change is inside a config.
-    pub entry: Option<String>,
-    /// How the disk departs from the receipt.
-    pub drift: Option<Drift>,
-    /// Where the user's version was copied before it was replaced.
-    pub backup: Option<PathBuf>,
-    /// Whether we still have a receipt for what was kept, so that a later command can replace it.
-    #[serde(skip)]
-    pub stays_on_record: bool,
-}
-
-impl Change {
-    pub fn describe(&self, env: &Env) -> String {
-        let entry = self.entry.as_ref().map(|entry| format!("`{entry}` in ")).unwrap_or_default();
-        format!("{entry}`{}`", env.show(&self.path))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    Create,
-    Update,
-    Delete,
-    /// It would have been changed, but is the user's now.
-    Keep,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Drift {
-    Missing,
-    Edited,
-    Tracked,
-}
-
-pub struct Reconciler<'a> {
-    pub disk: &'a dyn Disk,
-    /// The scopes whose wants are complete. Other scopes keep what they hold.
-    pub scopes: &'a BTreeSet<ScopeKey>,
-    pub frozen: &'a BTreeSet<(ScopeKey, String)>,
-    pub state: &'a State,
-    pub follow_ups: &'a [(PathBuf, Edit)],
-    /// Where copies of the user's edits go.
-    pub backups: &'a Path,
-    pub discard_edits: bool,
-    pub transaction: &'a mut Transaction,
-    pub changes: &'a mut Vec<Change>,
-}
-
-/// One key, as the receipts have it and as it is wanted. At least one of the two is there.
-struct Case<'a> {
-    key: &'a Key,
-    receipt: Option<&'a Receipt>,
-    wanted: Option<&'a Wanted>,
-    holders: BTreeSet<ScopeKey>,
+/// Adds the changes for one site to `output`, and returns its receipts as they will be.
+pub fn reconcile(
+    inputs: &Inputs<'_>,
+    receipts: &Receipts,
+    wanted: &BTreeMap<ItemKey, Wanted>,
     in_project: bool,
-    /// Whether its pack is switched off, not removed. What the user edited then stays on record.
-    is_only_off: bool,
+    output: &mut Output<'_>,
+) -> Result<Receipts> {
+    let mut next = Receipts { configs: receipts.configs.clone(), ..Receipts::default() };
+    let mut by_config: BTreeMap<&Path, Vec<Item<'_>>> = BTreeMap::new();
+    for key in receipts.items.keys().chain(wanted.keys()).collect::<BTreeSet<_>>() {
+        let (receipt, wanted) = (receipts.items.get(key), wanted.get(key));
+        let mut holders = receipt.map(|receipt| untouched_holders(inputs, receipt)).unwrap_or_default();
+        // What a project borrows from the global scope stays as the global scope has it.
+        let is_borrowed = holders.contains(&ScopeKey::Global) && receipt.is_some_and(|receipt| receipt.pack.is_some());
+        let stays_as_it_is = is_borrowed || (wanted.is_none() && !holders.is_empty());
+        holders.extend(wanted.iter().flat_map(|wanted| &wanted.holders).cloned());
+        if let Some(receipt) = receipt.filter(|_| stays_as_it_is) {
+            next.items.insert(key.clone(), Receipt { holders, ..receipt.clone() });
+            continue;
+        }
+        let mut item = Item { key, receipt, wanted, holders, in_project, is_only_off: false };
+        if let (Some(receipt), None) = (receipt, wanted) {
+            item.holders = switched_off_holders(inputs, receipt);
+            item.is_only_off = !item.holders.is_empty();
+        }
+        if key.is_in_config() {
+            by_config.entry(&key.path).or_default().push(item);
+        } else if let Some(receipt) = files::reconcile(inputs, &item, output)? {
+            next.items.insert(key.clone(), receipt);
+        }
+    }
+    for (path, _) in inputs.trust_renames.iter().filter(|_| !in_project) {
+        by_config.entry(path).or_default();
+    }
+    for (path, items) in by_config {
+        configs::reconcile(inputs, path, &items, &mut next, output)?;
+    }
+    reconcile_folders(inputs.disk, receipts, &mut next, output.transaction)?;
+    Ok(next)
 }
 
-impl Case<'_> {
-    fn pack(&self) -> Option<String> {
-        self.wanted.map_or_else(|| self.receipt?.pack.clone(), |wanted| wanted.pack.clone())
-    }
-
-    fn empty_receipt(&self) -> Receipt {
-        Receipt { pack: self.pack(), holders: self.holders.clone(), ..Receipt::default() }
-    }
+/// The holders whose claim this command leaves alone: scopes that it does not wire, and those that have lost the pack.
+fn untouched_holders(inputs: &Inputs<'_>, receipt: &Receipt) -> BTreeSet<ScopeKey> {
+    let has_lost_it = |holder: &ScopeKey| {
+        let mut lost = inputs.lost_packs.iter().filter(|(scope, _)| scope == holder);
+        lost.any(|(_, lost)| receipt.pack.as_ref().is_none_or(|pack| pack == lost))
+    };
+    receipt.holders.iter().filter(|holder| !inputs.scopes.contains(holder) || has_lost_it(holder)).cloned().collect()
 }
 
-impl Reconciler<'_> {
-    /// Adds the changes for one site to the transaction, and returns its receipts as they will be.
-    pub fn reconcile(&mut self, ledger: &Ledger, wanted: &BTreeMap<Key, Wanted>, in_project: bool) -> Result<Ledger> {
-        let mut next = Ledger::default();
-        let follow_ups = self.follow_ups;
-        let mut by_config: BTreeMap<&Path, Vec<Case<'_>>> = BTreeMap::new();
-        for key in ledger.items.keys().chain(wanted.keys()).collect::<BTreeSet<_>>() {
-            let (receipt, wanted) = (ledger.items.get(key), wanted.get(key));
-            let held = |by: &dyn Fn(&ScopeKey) -> bool| {
-                receipt
-                    .iter()
-                    .flat_map(|receipt| &receipt.holders)
-                    .filter(|holder| by(holder))
-                    .cloned()
-                    .collect::<BTreeSet<_>>()
-            };
-            let pack = receipt.and_then(|receipt| receipt.pack.as_ref());
-            let is_frozen = |holder: &ScopeKey| {
-                self.frozen.iter().any(|(scope, frozen)| scope == holder && pack.is_none_or(|pack| pack == frozen))
-            };
-            let others = held(&|holder| !self.scopes.contains(holder) || is_frozen(holder));
-            let dormant = held(&|holder| {
-                wanted.is_none()
-                    && pack.is_some_and(|pack| self.state.find_use(holder, pack).is_some_and(|used| !used.on))
-            });
-            let holders = others.iter().chain(wanted.iter().flat_map(|wanted| &wanted.holders)).cloned().collect();
-            // What a project borrows from the global scope stays as the global scope has it.
-            let is_borrowed =
-                others.contains(&ScopeKey::Global) && receipt.is_some_and(|receipt| receipt.pack.is_some());
-            if let Some(receipt) = receipt.filter(|_| is_borrowed || (wanted.is_none() && !others.is_empty())) {
-                next.items.insert(key.clone(), Receipt { holders, ..receipt.clone() });
-                continue;
-            }
-            let case = Case {
-                key,
-                receipt,
-                wanted,
-                is_only_off: !dormant.is_empty(),
-                holders: if dormant.is_empty() { holders } else { dormant },
-                in_project,
-            };
-            if key.is_in_config() {
-                by_config.entry(&key.path).or_default().push(case);
-            } else if let Some(receipt) = self.files(&case)? {
-                next.items.insert(key.clone(), receipt);
+/// The holders in which the receipt's pack is switched off.
+fn switched_off_holders(inputs: &Inputs<'_>, receipt: &Receipt) -> BTreeSet<ScopeKey> {
+    let Some(pack) = &receipt.pack else { return BTreeSet::new() };
+    let is_off = |holder: &&ScopeKey| inputs.state.find_use(holder, pack).is_some_and(|used| !used.on);
+    receipt.holders.iter().filter(is_off).cloned().collect()
+}
+
+/// Records the folders that we make above the items of `next`, and prunes the folders that nothing needs any more.
+fn reconcile_folders(
+    disk: &dyn Disk,
+    old: &Receipts,
+    next: &mut Receipts,
+    transaction: &mut Transaction,
+) -> Result<()> {
+    let mut paths: Vec<_> = next.items.keys().map(|key| &key.path).collect();
+    paths.dedup();
+    let unused_configs = next.configs.extract_if(.., |path, _| paths.binary_search(&path).is_err());
+    transaction.prunings.extend(unused_configs.flat_map(|(_, (file, _))| file.leaves));
+
+    let mut seen = HashSet::new();
+    for path in paths {
+        for folder in path.ancestors().skip(1).take_while(|folder| seen.insert(folder.as_os_str())) {
+            if old.folders.contains(folder) || disk.find(folder)? == Found::Nothing {
+                next.folders.insert(folder.to_owned());
             }
         }
-        follow_ups.iter().filter(|_| !in_project).for_each(|(path, _)| _ = by_config.entry(path).or_default());
-        next.configs = ledger.configs.clone();
-        for (path, cases) in by_config {
-            self.config(path, &cases, &mut next)?;
-        }
-        let paths: BTreeSet<_> = next.items.keys().map(|key| &key.path).collect();
-        let dropped = next.configs.extract_if(.., |path, _| !paths.contains(path));
-        self.transaction.prunings.extend(dropped.flat_map(|(_, (file, _))| file.leaves));
-
-        let above: BTreeSet<_> = paths.iter().flat_map(|path| path.ancestors().skip(1)).collect();
-        for folder in &above {
-            if ledger.folders.contains(*folder) || self.disk.find(folder)? == Found::Nothing {
-                next.folders.insert(folder.to_path_buf());
-            }
-        }
-        self.transaction.prunings.extend(ledger.folders.difference(&next.folders).cloned());
-        Ok(next)
     }
-
-    fn note(&mut self, case: &Case<'_>, action: Action, path: &Path, drift: Option<Drift>) -> &mut Change {
-        self.changes.push_mut(Change {
-            action,
-            path: path.to_owned(),
-            entry: None,
-            drift,
-            backup: None,
-            stays_on_record: case.wanted.is_some() || case.is_only_off,
-        })
-    }
-
-    /// Copies the user's version of `path` into our folder. Returns where.
-    fn back_up(&mut self, path: &Path, bytes: Vec<u8>) -> PathBuf {
-        let copy = self.backups.join(
-            path.components().filter(|part| matches!(part, std::path::Component::Normal(_))).collect::<PathBuf>(),
-        );
-        if self.transaction.puts.iter().all(|put| put.path != copy) {
-            self.transaction.puts.push(crate::edit::Put::record(copy.clone(), bytes));
-        }
-        copy
-    }
+    transaction.prunings.extend(old.folders.difference(&next.folders).cloned());
+    Ok(())
 }

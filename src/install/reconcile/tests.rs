@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::{Action, Drift, Reconciler};
+use super::{Action, Drift, Inputs, Output, reconcile};
 use crate::bundle::File;
 use crate::edit::{Stamp, Transaction};
 use crate::error::Result;
 use crate::install::disk_view::{Disk, Found};
-use crate::install::receipts::{FileReceipt, Key, Ledger, Part, Receipt};
-use crate::install::wiring::{Body, Wanted};
+use crate::install::receipts::{FileReceipt, ItemKey, Part, Receipt, Receipts};
+use crate::install::wiring::{Wanted, WantedContent};
 use crate::state::{ScopeKey, State};
 use crate::sys::Digest;
 
@@ -43,38 +43,33 @@ fn outcome(
     wanted: Option<&str>,
     is_tracked: bool,
 ) -> (Vec<(Action, Option<Drift>)>, usize, usize) {
-    let key = Key { path: "/skills/demo".into(), part: Part::Folder };
+    let key = ItemKey { path: "/skills/demo".into(), part: Part::Folder };
     let holders = BTreeSet::from([ScopeKey::Global]);
     let had = FileReceipt { digest: Digest::of("old"), stamp: Stamp { size: 3, modified: 0 }, executable: false };
     let receipt =
         Receipt { holders: holders.clone(), files: [("SKILL.md".to_owned(), had)].into(), ..Receipt::default() };
-    let ledger = Ledger { items: [(key.clone(), receipt)].into(), ..Ledger::default() };
-    let body = |text: &str| Body::Files(vec![("SKILL.md".into(), File::from_bytes(text))]);
+    let receipts = Receipts { items: [(key.clone(), receipt)].into(), ..Receipts::default() };
+    let content = |text: &str| WantedContent::Files(vec![("SKILL.md".into(), File::from_bytes(text))]);
     let wanted = wanted
-        .map(|text| (key.clone(), Wanted { pack: None, holders: holders.clone(), body: body(text) }))
+        .map(|text| (key.clone(), Wanted { pack: None, holders: holders.clone(), content: content(text) }))
         .into_iter()
         .collect();
 
     let disk =
         Memory { files: on_disk.map(|text| (key.path.join("SKILL.md"), text)).into_iter().collect(), is_tracked };
-    let (mut transaction, mut changes) = (Transaction::default(), Vec::new());
-    let mut reconciler = Reconciler {
+    let inputs = Inputs {
         disk: &disk,
-        scopes: &holders,
-        frozen: &BTreeSet::new(),
         state: &State::default(),
-        backups: Path::new("/edits"),
+        scopes: &holders,
+        lost_packs: &BTreeSet::new(),
+        trust_renames: &[],
         discard_edits: false,
-        follow_ups: &[],
-        transaction: &mut transaction,
-        changes: &mut changes,
     };
-    reconciler.reconcile(&ledger, &wanted, true).unwrap();
-    (
-        changes.iter().map(|change| (change.action, change.drift)).collect(),
-        transaction.puts.len(),
-        transaction.deletions.len(),
-    )
+    let mut transaction = Transaction::default();
+    let mut output = Output::new(&mut transaction, "/edits".into());
+    reconcile(&inputs, &receipts, &wanted, true, &mut output).unwrap();
+    let changes = output.changes.iter().map(|change| (change.action, change.drift)).collect();
+    (changes, transaction.puts.len(), transaction.deletions.len())
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::lock::{self, Locked};
 use super::{LIST_FILE, LOCK_FILE, Team, spell};
-use crate::edit::{ConfigChange, Document, Edit, Marks, Syntax, Transaction};
+use crate::edit::{ConfigChange, Document, Edit, Scaffolding, Syntax, Transaction};
 use crate::error::Result;
 use crate::install::draft::{Draft, TeamChanges};
 use crate::install::reconcile::malformed;
@@ -99,7 +99,7 @@ impl Team {
             after,
             syntax: Syntax::Toml,
             seed: json!({}),
-            marks: Marks::default(),
+            scaffolding: Scaffolding::default(),
             edits,
             lock_folder: None,
         })
@@ -118,14 +118,13 @@ impl Team {
             Err(_) => crate::text::decode(LIST_FILE, start)?,
         };
         let malformed = |fault| malformed(&self.root.join(LIST_FILE), &fault);
-        let mut document =
-            Document::parse(Some(start.as_bytes()), Syntax::Toml, Marks::default()).map_err(malformed)?;
+        let document = Document::parse(Some(start.as_bytes().to_vec()), Syntax::Toml).map_err(malformed)?;
         let edits = self.edits(changes, uses, &document);
         if edits.is_empty() {
             return Ok((self.list_bytes.clone(), edits));
         }
-        document.apply(&edits, &json!({})).map_err(malformed)?;
-        Ok((document.to_bytes().filter(|bytes| bytes.trim_ascii() != HEADER.trim().as_bytes()), edits))
+        let edited = document.apply(&edits, &json!({}), Scaffolding::default()).map_err(malformed)?;
+        Ok((edited.bytes.filter(|bytes| bytes.trim_ascii() != HEADER.trim().as_bytes()), edits))
     }
 
     /// The new `packs.lock`.

@@ -1,98 +1,122 @@
 //! The capabilities that reach an agent through its dispatcher.
 
-use super::{Body, Job, Status, WiringBuilder, skipped};
-use crate::adapters::{Agent, Paths, without_imports};
+use serde_json::Value;
+
+use super::configs::Requester;
+use super::inputs::{Inputs, PackInPlace};
+use super::model::{Obstacle, Status, WantedContent, Wiring};
+use crate::adapters::{Agent, ConfigPlace, Hooks, Paths, without_imports};
 use crate::bundle::File;
+use crate::edit::Syntax;
 use crate::error::Result;
 use crate::hook::{index, instructions};
-use crate::install::receipts::{Key, Part};
+use crate::install::disk_view::Disk;
+use crate::install::receipts::{ItemKey, Part, Site};
 use crate::manifest::HookEvent;
 use crate::pack::{CapabilityId, Kind};
 
+/// What to do about a setting that silences hooks.
 const UNDO: &str = "change that, or this agent runs no hook, guardrail or verification";
 
-impl WiringBuilder<'_> {
-    pub(super) fn place_in_dispatcher(
-        &mut self,
-        job: &Job<'_>,
-        agent: &Agent,
-        capability: &CapabilityId,
-        event: HookEvent,
-    ) -> Result<Status> {
-        let Some(hooks) = &agent.hooks else {
-            return Ok(super::lacks(agent, "hooks"));
-        };
-        let Some(event) = hooks.events.get(&event) else {
-            return Ok(skipped(format!("{} has no such event", agent.name)));
-        };
-        let note = hooks.limits.get(&capability.kind).or(event.limit.as_ref()).cloned();
-        if let Some(status) = self.place_instructions_file(job, agent, capability)? {
-            return Ok(status);
-        }
-        let variables = agent.own_variables(&job.used.variables);
-        let dispatcher = self
-            .wiring
-            .dispatchers
-            .iter()
-            .find(|dispatcher| *dispatcher.agent == *agent.id && dispatcher.variables == variables);
-        let Some(landed) = dispatcher.map(|dispatcher| dispatcher.landed.clone()) else {
-            return Ok(skipped("its options switch all of it off"));
-        };
-        let silencer = self.silencer(agent, self.paths(job, agent))?;
-        // A global pack is wired all the same when only the project that we are in silences it.
-        if let Some(here) = job.project.is_none().then(|| index::project_at(self.env, &self.env.cwd)).flatten() {
-            let cause = self.silencer(agent, Paths { project: Some(&here), ..self.paths(job, agent) })?;
-            self.wiring.silenced.extend(cause.map(|cause| (cause, UNDO.to_owned())));
-        }
-        Ok(match silencer.map_or(landed, Err) {
-            Ok(path) => Status::Wired { path, note },
-            Err(why) if why == super::dispatchers::untrusted(agent) => {
-                let fix = format!(
-                    "run `pack use {} --review`, in a terminal or with `--yes`, or accept it in the agent's review of hooks",
-                    job.name_and_scope()
-                );
-                self.wiring.silenced.insert(why.clone(), fix.clone());
-                skipped(format!("{why}; {fix}"))
-            }
-            Err(why) => {
-                self.wiring.silenced.insert(why.clone(), UNDO.to_owned());
-                skipped(why)
-            }
-        })
+/// Reports whether the agent's dispatcher, which is already registered, would run a capability on `event`.
+pub fn place(
+    at: &PackInPlace<'_>,
+    wiring: &mut Wiring,
+    agent: &Agent,
+    id: &CapabilityId,
+    event: HookEvent,
+) -> Result<Status> {
+    let Some(hooks) = &agent.hooks else { return Ok(Status::unsupported(agent, "hooks")) };
+    let Some(event) = hooks.events.get(&event) else {
+        return Ok(Status::skipped(format!("{} has no such event", agent.name)));
+    };
+    if id.kind == Kind::Instructions
+        && let Some(status) = place_instructions_file(at, wiring, agent)?
+    {
+        return Ok(status);
     }
+    let variables = agent.own_variables(&at.used.variables);
+    let dispatcher = wiring.dispatchers.iter().find(|known| *known.agent == *agent.id && known.variables == variables);
+    let Some(registered) = dispatcher.map(|dispatcher| dispatcher.registered.clone()) else {
+        return Ok(Status::skipped("its options switch all of it off"));
+    };
+    let (env, paths) = (at.inputs.env, at.paths(agent));
+    // A global pack is wired all the same when only the project that we are in silences it.
+    if at.project.is_none()
+        && let Some(here) = index::project_at(env, &env.cwd)
+        && let Some(cause) = silenced_by(at.inputs, hooks, Paths { project: Some(&here), ..paths })?
+    {
+        wiring.silenced.insert(cause, UNDO.to_owned());
+    }
+    Ok(match silenced_by(at.inputs, hooks, paths)?.map(Obstacle::Other).map_or(registered, Err) {
+        Ok(path) => Status::Wired { path, note: hooks.limits.get(&id.kind).or(event.limit.as_ref()).cloned() },
+        Err(Obstacle::Untrusted) => {
+            let cause = format!("{} runs our dispatcher only once it is trusted", agent.name);
+            let fix = format!(
+                "run `pack use {} --review`, in a terminal or with `--yes`, or accept it in the agent's review of hooks",
+                at.name_and_scope()
+            );
+            let status = Status::skipped(format!("{cause}; {fix}"));
+            wiring.silenced.insert(cause, fix);
+            status
+        }
+        Err(Obstacle::Other(cause)) => {
+            wiring.silenced.insert(cause.clone(), UNDO.to_owned());
+            Status::skipped(cause)
+        }
+    })
+}
 
-    /// For an agent that mangles hook text, the scope's instructions go into one file of ours.
-    fn place_instructions_file(
-        &mut self,
-        job: &Job<'_>,
-        agent: &Agent,
-        capability: &CapabilityId,
-    ) -> Result<Option<Status>> {
-        let paths = self.paths(job, agent);
-        let places = agent
-            .instructions
-            .iter()
-            .filter(|_| capability.kind == Kind::Instructions)
-            .flat_map(|support| support.places(job.project.is_some()));
-        let Some((place, location)) = places.into_iter().find_map(|place| Some((place, paths.locate(&place.file)?)))
-        else {
-            return Ok(None);
-        };
-        let path = match self.usable(job, &location, None)? {
-            Ok(path) => path,
-            Err(why) => return Ok(Some(skipped(why))),
-        };
-        let mut sections = Vec::new();
-        for (used, pack) in job
-            .neighbours
-            .iter()
-            .filter(|(used, pack)| used.agents.contains(&agent.id.to_string()) && pack.is_for(&agent.id))
+/// For an agent that mangles hook text, puts all the scope's instructions into one file of ours. `None` for other agents.
+fn place_instructions_file(at: &PackInPlace<'_>, wiring: &mut Wiring, agent: &Agent) -> Result<Option<Status>> {
+    let mut places = agent.instructions.iter().flat_map(|support| support.places(at.project.is_some()));
+    let Some((place, location)) = places.find_map(|place| Some((place, at.paths(agent).locate(&place.file)?))) else {
+        return Ok(None);
+    };
+    let path = match at.destination(&location, None)? {
+        Ok(path) => path,
+        Err(reason) => return Ok(Some(Status::skipped(reason))),
+    };
+    let key = ItemKey { path: path.clone(), part: Part::File };
+    // The first pack with instructions writes those of all.
+    let is_first = !wiring.is_wanted(&Site::of(Some(at.scope), location.in_project), &key);
+    let text = if is_first { all_instructions(at, agent)? } else { String::new() };
+    wiring.want(Some(at.scope), location.in_project, key, None, || WantedContent::file(File::from_bytes(text)));
+    let destination = Requester::pack(at, agent).want_companions(wiring, place, path)?;
+    Ok(Some(destination.map_or_else(Status::skipped, Status::wired)))
+}
+
+/// The instructions that the scope's packs have for `agent`.
+fn all_instructions(at: &PackInPlace<'_>, agent: &Agent) -> Result<String> {
+    let mut sections = Vec::new();
+    for (used, pack) in at.neighbours {
+        if let Some(path) = &pack.instructions
+            && used.agents.iter().any(|id| **id == *agent.id)
+            && pack.is_for(&agent.id)
         {
-            let text = pack.instructions.as_ref().map(|path| pack.text_of(path)).transpose()?;
-            sections.extend(text.map(|text| instructions::section(&used.release, &without_imports(&text))));
+            sections.push(instructions::section(&used.release, &without_imports(&pack.text_of(path)?)));
         }
-        let body = || Body::Files(vec![(String::new(), File::from_bytes(sections.join("\n")))]);
-        self.want(Some(job.scope), location.in_project, Key { path: path.clone(), part: Part::File }, None, body);
-        Ok(Some(self.want_companions(job.asker(paths), place, path)?.map_or_else(skipped, Status::wired)))
     }
+    Ok(sections.join("\n"))
+}
+
+/// Describes the setting or variable, the user's or a repository's, that turns the agent's hooks off.
+fn silenced_by(Inputs { disk, env, .. }: &Inputs<'_>, hooks: &Hooks, paths: Paths<'_>) -> Result<Option<String>> {
+    let agent = &paths.agent.name;
+    for setting in &hooks.silenced_by {
+        let Some(location) = paths.locate(&setting.file) else { continue };
+        let syntax = if ConfigPlace::syntax_of(&setting.file) == Syntax::Toml { Syntax::Toml } else { Syntax::Jsonc };
+        let silences = |found: &Value| {
+            *found == setting.value || found.as_array().is_some_and(|list| list.contains(&setting.value))
+        };
+        if let Ok(document) = &*disk.config(&disk.real_path(&location.path), syntax)?
+            && document.get(&setting.keys).is_some_and(silences)
+        {
+            let (name, file) = (setting.keys.join("."), env.show(&location.path));
+            return Ok(Some(format!("`{name}` in `{file}` silences the hooks of {agent}")));
+        }
+    }
+    let is_set = |name: &&String| env.var(name).is_some_and(|value| value != "0" && value != "false");
+    let variable = hooks.silenced_by_variables.iter().find(is_set);
+    Ok(variable.map(|name| format!("the variable {name} silences the hooks of {agent}")))
 }

@@ -3,129 +3,141 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Body, Job, Owner, Status, WiringBuilder, skipped};
+use super::git_exclude;
+use super::inputs::{Inputs, Owner, PackInPlace, SkillFolder};
+use super::model::{Status, WantedContent, Wiring};
 use crate::adapters::Agent;
 use crate::bundle::File;
 use crate::error::Result;
-use crate::install::receipts::{Key, Part};
+use crate::install::receipts::{ItemKey, Part};
 use crate::pack::{CapabilityId, Skill};
 use crate::state::{Placeholders, ScopeKey};
 
-fn folder_key(path: &Path) -> Key {
-    Key { path: path.to_owned(), part: Part::Folder }
+/// A place where a skill could go.
+struct Choice {
+    path: PathBuf,
+    in_project: bool,
+    /// How many agents would find it there beside one of the user's with the same name.
+    clashes: usize,
 }
 
-impl WiringBuilder<'_> {
-    pub(super) fn place_skill(
-        &mut self,
-        job: &Job<'_>,
-        agent: &Agent,
-        capability: &CapabilityId,
-        skill: &Skill,
-    ) -> Result<Status> {
-        let Some(support) = &agent.skills else {
-            return Ok(skipped(format!("{} has no skills", agent.name)));
-        };
-        if let Some(theirs) = self.users_skill(job, agent, &skill.name)? {
-            return Ok(skipped(format!("you have a skill of that name, `{}`", self.env.show(&theirs))));
+pub fn place(
+    at: &PackInPlace<'_>,
+    wiring: &mut Wiring,
+    agent: &Agent,
+    id: &CapabilityId,
+    skill: &Skill,
+) -> Result<Status> {
+    let Some(support) = &agent.skills else { return Ok(Status::skipped(format!("{} has no skills", agent.name))) };
+    if let Some(theirs) = users_skill(at, agent, &skill.name)? {
+        return Ok(Status::skipped(format!("you have a skill of that name, `{}`", at.inputs.env.show(&theirs))));
+    }
+    let templates = if at.project.is_some() { &support.project } else { &support.user };
+    let Choice { path, in_project, .. } = match choose(at, agent, templates, &skill.name)? {
+        Ok(choice) => choice,
+        Err(reason) => return Ok(Status::skipped(reason)),
+    };
+    let keys_read: Vec<_> =
+        folders_read(at, agent)?.iter().map(|folder| folder_key(folder.path.join(&*skill.name))).collect();
+    let key = folder_key(path.clone());
+    // Once it is wired, only a pack that has the very same folder displaces it.
+    let is_placed = matches!(at.owner(wiring, &key, id), Owner::ThisPack);
+    for rival in keys_read.iter().filter(|rival| !is_placed || **rival == key) {
+        if let Owner::OtherPack(other) = at.owner(wiring, rival, id) {
+            return Ok(Status::skipped(format!("the pack {other} has a skill of that name")));
         }
-        let mut choices = Vec::new();
-        let mut obstacle = format!("{} has no skills in this scope", agent.name);
-        let templates = if job.project.is_some() { &support.project } else { &support.user };
-        for location in templates.iter().filter_map(|template| self.paths(job, agent).locate(template)) {
-            match self.usable(job, &location, Some(&skill.name))? {
-                Ok(path) => choices.push((self.agents_shadowed(job, &path, &skill.name)?, path, location.in_project)),
-                Err(why) => obstacle = why,
-            }
-            if choices.last().is_some_and(|(shadowed, ..)| *shadowed == 0) {
-                break;
-            }
-        }
-        let Some((_, path, in_project)) = choices.into_iter().min_by_key(|(shadowed, ..)| *shadowed) else {
-            return Ok(skipped(obstacle));
-        };
+    }
+    if support.user_wins && is_in_both_scopes(at, &keys_read) {
+        let step =
+            format!("{} prefers a global skill to a project's, so it loads the global {}", agent.name, skill.name);
+        at.tell_user(wiring, step);
+    }
+    if let Some(step) = support.project_step.as_ref().filter(|_| in_project) {
+        at.tell_user(wiring, step.clone());
+    }
+    at.want(wiring, in_project, key, || content(at, skill, &path, in_project));
+    if in_project {
+        git_exclude::exclude(at, wiring, &path);
+    }
+    Ok(Status::wired(path))
+}
 
-        let is_placed = matches!(self.owner(job, &folder_key(&path), capability), Owner::Itself);
-        let mut is_global_too = false;
-        for folder in self.folders_read(job, agent).iter() {
-            let key = folder_key(&folder.join(&*skill.name));
-            match self.owner(job, &key, capability) {
-                Owner::Pack(other) if !is_placed || key.path == path => {
-                    return Ok(skipped(format!("the pack {other} has a skill of that name")));
+/// The first of the folders `templates` with the fewest clashes, or why none can be used.
+fn choose(at: &PackInPlace<'_>, agent: &Agent, templates: &[String], name: &str) -> Result<Result<Choice, String>> {
+    let (mut best, mut obstacle) = (None::<Choice>, None);
+    for location in templates.iter().filter_map(|template| at.paths(agent).locate(template)) {
+        match at.destination(&location, Some(name))? {
+            Ok(path) => {
+                let choice = Choice { clashes: count_clashes(at, &path, name)?, path, in_project: location.in_project };
+                if choice.clashes == 0 {
+                    return Ok(Ok(choice));
                 }
-                _ => {
-                    is_global_too |=
-                        self.receipt(&key).is_some_and(|receipt| receipt.holders.contains(&ScopeKey::Global))
-                }
+                best = best.filter(|best| best.clashes <= choice.clashes).or(Some(choice));
             }
+            Err(reason) => obstacle = Some(reason),
         }
-        let in_projects_too = || {
-            self.state
-                .uses()
-                .any(|(scope, used)| *scope != ScopeKey::Global && used.on && used.name() == job.used.name())
-        };
-        if support.user_wins && if job.project.is_some() { is_global_too } else { in_projects_too() } {
-            self.step(
-                job,
-                format!("{} prefers a global skill to a project's, so it loads the global {}", agent.name, skill.name),
-            );
-        }
-        if let Some(step) = support.project_step.as_ref().filter(|_| in_project) {
-            self.step(job, step.clone());
-        }
-        let (agents, dirs) = (self.agents, &self.env.dirs);
-        let body = || {
-            let mut files = skill.files(
-                job.pack,
-                |text| Placeholders::new(dirs, job.used, job.pack).document(text),
-                agents.left_out_of_skills(),
-            );
-            // Where the project's own rules outrank `info/exclude`, only a deeper rule outranks them.
-            if in_project && job.is_unignored(&path, true) {
-                files.retain(|(name, _)| name != ".gitignore");
-                files.push((".gitignore".to_owned(), File::from_bytes("*\n")));
-            }
-            Body::Files(files)
-        };
-        self.want(Some(job.scope), in_project, folder_key(&path), Some(job.used.name()), body);
-        if in_project {
-            self.exclude(job, &path)?;
-        }
-        Ok(Status::wired(path))
     }
+    Ok(best.ok_or_else(|| obstacle.unwrap_or_else(|| format!("{} has no skills in this scope", agent.name))))
+}
 
-    /// Every folder in which `agent` looks for skills, as seen from the job's scope.
-    fn folders_read(&self, job: &Job<'_>, agent: &Agent) -> Rc<[PathBuf]> {
-        let find = || {
-            let skills = agent.skills.iter();
-            let templates =
-                skills.flat_map(|skills| skills.project.iter().chain(&skills.user).chain(&skills.also_reads));
-            let locations = templates.filter_map(|template| self.paths(job, agent).locate(template));
-            locations.map(|location| self.disk.real_path(&location.path)).collect()
-        };
-        Rc::clone(job.skill_folders.borrow_mut().entry(agent.id.to_string()).or_insert_with(find))
+/// Whether a project's skill is also wired globally, at one of `keys`; or a global one's pack is also on in a project.
+fn is_in_both_scopes(at: &PackInPlace<'_>, keys: &[ItemKey]) -> bool {
+    if at.project.is_none() {
+        return at.inputs.on_in_projects.contains(at.used.name());
     }
+    keys.iter().filter_map(|key| at.inputs.receipt(key)).any(|receipt| receipt.holders.contains(&ScopeKey::Global))
+}
 
-    pub(super) fn users_skill(&self, job: &Job<'_>, agent: &Agent, name: &str) -> Result<Option<PathBuf>> {
-        for folder in self.folders_read(job, agent).iter() {
-            if let Some(theirs) =
-                self.disk.other_skills(folder, |path| self.receipt(&folder_key(path)).is_some())?.get(name)
-            {
-                return Ok(Some(theirs.clone()));
-            }
-        }
-        Ok(None)
+/// The files of `skill` as they are written to the folder `path`.
+fn content(at: &PackInPlace<'_>, skill: &Skill, path: &Path, in_project: bool) -> WantedContent {
+    let fill = |text: &str| Placeholders::new(&at.inputs.env.dirs, at.used, at.pack).document(text);
+    let mut files = skill.files(at.pack, fill, at.inputs.agents.left_out_of_skills());
+    // Where the project's own rules outrank `info/exclude`, only a deeper rule outranks them.
+    if in_project && git_exclude::is_unignored(at, path, true) {
+        files.retain(|(name, _)| name != ".gitignore");
+        files.push((".gitignore".to_owned(), File::from_bytes("*\n")));
     }
+    WantedContent::Files(files)
+}
 
-    /// How many agents would find our skill at `path` beside one of the user's with the same name.
-    fn agents_shadowed(&self, job: &Job<'_>, path: &Path, name: &str) -> Result<usize> {
-        let mut count = 0;
-        for agent in self.agents.first_class().chain(
-            job.used.agents.iter().filter_map(|id| self.agents.get(id).ok()).filter(|agent| agent.hooks.is_none()),
-        ) {
-            let reads_it = self.folders_read(job, agent).iter().any(|folder| Some(&**folder) == path.parent());
-            count += usize::from(reads_it && self.users_skill(job, agent, name)?.is_some());
-        }
-        Ok(count)
+/// The folder of the user's own skill called `name`, if `agent` finds one.
+pub fn users_skill(at: &PackInPlace<'_>, agent: &Agent, name: &str) -> Result<Option<PathBuf>> {
+    Ok(folders_read(at, agent)?.iter().find_map(|folder| folder.users_skills.get(name).cloned()))
+}
+
+/// How many agents would find our skill at `path` beside one of the user's with the same name.
+fn count_clashes(at: &PackInPlace<'_>, path: &Path, name: &str) -> Result<usize> {
+    let agents = at.inputs.agents;
+    let chosen = at.used.agents.iter().filter_map(|id| agents.get(id).ok()).filter(|agent| agent.hooks.is_none());
+    let mut count = 0;
+    for agent in agents.first_class().chain(chosen) {
+        let folders = folders_read(at, agent)?;
+        let has_users = folders.iter().any(|folder| folder.users_skills.contains_key(name));
+        count += usize::from(has_users && folders.iter().any(|folder| Some(&*folder.path) == path.parent()));
     }
+    Ok(count)
+}
+
+/// Every folder in which `agent` looks for skills, as seen from this place.
+fn folders_read(at: &PackInPlace<'_>, agent: &Agent) -> Result<Rc<[SkillFolder]>> {
+    if let Some(known) = at.skill_folders.borrow().get(&*agent.id) {
+        return Ok(Rc::clone(known));
+    }
+    let Inputs { disk, .. } = at.inputs;
+    let templates =
+        agent.skills.iter().flat_map(|skills| skills.project.iter().chain(&skills.user).chain(&skills.also_reads));
+    let mut folders = Vec::new();
+    for location in templates.filter_map(|template| at.paths(agent).locate(template)) {
+        let path = disk.real_path(&location.path);
+        let users_skills =
+            disk.other_skills(&path, |skill| at.inputs.receipt(&folder_key(skill.to_owned())).is_some())?;
+        folders.push(SkillFolder { path, users_skills });
+    }
+    let folders = Rc::from(folders);
+    at.skill_folders.borrow_mut().insert(agent.id.to_string(), Rc::clone(&folders));
+    Ok(folders)
+}
+
+fn folder_key(path: PathBuf) -> ItemKey {
+    ItemKey { path, part: Part::Folder }
 }

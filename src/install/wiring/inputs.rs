@@ -1,0 +1,131 @@
+//! What wiring is worked out from, and the questions that every kind of capability asks of it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::model::{Destination, UserStep, WantedContent, Wiring};
+use crate::adapters::{Agent, Agents, Location, Paths, Pointer};
+use crate::error::Result;
+use crate::install::disk_view::{Disk, DiskView, SkillsByName};
+use crate::install::receipts::{ItemKey, Receipt, Receipts, Site};
+use crate::pack::{CapabilityId, Pack};
+use crate::state::{Project, ScopeKey, State, Use};
+use crate::sys::Env;
+
+/// What is the same for all packs.
+pub struct Inputs<'a> {
+    pub env: &'a Env,
+    pub agents: &'a Agents,
+    pub state: &'a State,
+    pub disk: &'a DiskView,
+    pub receipts: &'a BTreeMap<Site, Receipts>,
+    /// All the scopes that are being wired. Others keep what they hold.
+    pub scopes: &'a BTreeSet<ScopeKey>,
+    /// The project that the command runs in, whose answer counts for a global pack's verification.
+    pub here: Option<&'a ScopeKey>,
+    /// The names of the packs that are on in some project.
+    pub on_in_projects: BTreeSet<&'a str>,
+    /// Whether this is a dry run, which leaves open the questions that the real one asks.
+    pub dry_run: bool,
+}
+
+/// One pack in one worktree of a project, or in the global scope.
+pub struct PackInPlace<'a> {
+    pub inputs: &'a Inputs<'a>,
+    pub scope: &'a ScopeKey,
+    pub project: Option<&'a Project>,
+    pub pointer: &'a Pointer,
+    pub used: &'a Use,
+    pub pack: &'a Pack,
+    /// The scope's packs, this one among them.
+    pub neighbours: &'a [(&'a Use, Arc<Pack>)],
+    /// A cache of the folders in which each agent looks for skills, by its id.
+    pub skill_folders: RefCell<BTreeMap<String, Rc<[SkillFolder]>>>,
+}
+
+/// A folder in which an agent looks for skills.
+pub struct SkillFolder {
+    pub path: PathBuf,
+    /// The skills in it that are not ours.
+    pub users_skills: Rc<SkillsByName>,
+}
+
+/// Which pack has an item.
+pub enum Owner {
+    Nobody,
+    ThisPack,
+    OtherPack(String),
+}
+
+impl Inputs<'_> {
+    /// The receipt for `key`, at whichever site has one.
+    pub fn receipt(&self, key: &ItemKey) -> Option<&Receipt> {
+        self.receipts.values().find_map(|receipts| receipts.items.get(key))
+    }
+}
+
+impl<'a> PackInPlace<'a> {
+    /// How to fill in `agent`'s templates here.
+    pub fn paths(&self, agent: &'a Agent) -> Paths<'a> {
+        Paths { agent, env: self.inputs.env, project: self.project, variables: Some(&self.used.variables) }
+    }
+
+    /// How to name this use on the command line.
+    pub fn name_and_scope(&self) -> String {
+        format!("{}{}", self.used.name(), if self.project.is_none() { " --global" } else { "" })
+    }
+
+    /// Records that this pack wants `key`.
+    pub fn want(&self, wiring: &mut Wiring, in_project: bool, key: ItemKey, content: impl FnOnce() -> WantedContent) {
+        wiring.want(Some(self.scope), in_project, key, Some(self.used.name()), content);
+    }
+
+    /// Leaves a step about this pack to the user.
+    pub fn tell_user(&self, wiring: &mut Wiring, text: String) {
+        wiring.steps.push(UserStep { scope: Some(self.scope.clone()), pack: self.used.name().to_owned(), text });
+    }
+
+    /// The real path behind `location`, or why a project's wiring may not go there.
+    /// `name` is the item that would be put in that folder.
+    pub fn destination(&self, location: &Location, name: Option<&str>) -> Result<Destination> {
+        let Inputs { env, disk, .. } = self.inputs;
+        let mut real = disk.real_path(&location.path);
+        real.extend(name);
+        let Some(project) = self.project else { return Ok(Ok(real)) };
+        let inside = real.strip_prefix(&project.root).is_ok_and(|rest| rest.iter().all(|part| part != ".git"));
+        Ok(if location.in_project && !inside {
+            Err(format!("`{}` is a symlink that leads out of the project", env.show(&location.path)))
+        } else if inside && disk.is_tracked(&real)? {
+            Err(format!("git tracks `{}`", env.show(&real)))
+        } else if let Some(folder) = real.parent()
+            && disk.is_blocked(folder)?
+        {
+            Err(format!("a file is in the way of `{}`", env.show(&location.path)))
+        } else {
+            Ok(real)
+        })
+    }
+
+    /// Which pack has `key`, where this one would put `capability`. A pack that has a name keeps it while it offers it.
+    pub fn owner(&self, wiring: &Wiring, key: &ItemKey, capability: &CapabilityId) -> Owner {
+        let wanted_by = wiring.wanted.values().find_map(|wanted| wanted.get(key)?.pack.as_deref());
+        let held_by = || {
+            let receipt = self.inputs.receipt(key)?;
+            let pack = receipt.pack.as_deref()?;
+            let is_held_elsewhere = receipt.holders.iter().any(|holder| !self.inputs.scopes.contains(holder));
+            let still_offers = |(used, content): &(&Use, Arc<Pack>)| {
+                used.name() == pack
+                    && content.capabilities_of(capability.kind).iter().any(|offered| offered.name() == capability.name)
+            };
+            (pack == self.used.name() || is_held_elsewhere || self.neighbours.iter().any(still_offers)).then_some(pack)
+        };
+        match wanted_by.or_else(held_by) {
+            None => Owner::Nobody,
+            Some(pack) if pack == self.used.name() => Owner::ThisPack,
+            Some(pack) => Owner::OtherPack(pack.to_owned()),
+        }
+    }
+}

@@ -123,12 +123,12 @@ def many_skills(bench: Bench) -> list[Row]:
 def many_packs(bench: Bench) -> list[Row]:
     def measure(count: int) -> list[float]:
         site = bench.site()
-        *installed, last = (work.skills(site.folder / f"p{number}", 3, 3, 0) for number in range(count + 1))
-        flags = f"--allow-unsigned --agent {AGENTS}"
+        *installed, last = (work.everyday(site.folder / f"p{number}") for number in range(count + 1))
+        flags = f"--allow-unsigned --yes --agent {AGENTS}"
         site.sh(f"pack add {' '.join(map(str, installed))} {last} {flags}")
         added = site.time(f"pack add {last} {flags}", 10, f"pack remove {last.name}; sync")
         expect(site, WIRED, 2 * 3 * (count + 1))
-        return [added, site.time("pack doctor", 10)]
+        return [added, site.time("pack doctor", 3)]
 
     return tenfold("packs in use", measure, (20, 200), ["One more `add`", "`doctor`"])
 

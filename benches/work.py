@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import shutil
 from pathlib import Path
 
 from harness import Site
@@ -35,6 +36,17 @@ def server(folder: Path) -> Path:
     folder.mkdir()
     servers = {folder.name: {"type": "stdio", "command": "cat"}}
     (folder / "pack.json").write_text(json.dumps({"name": folder.name, "version": "1.0.0", "mcp": servers}))
+    return folder
+
+
+def everyday(folder: Path) -> Path:
+    """A pack of three skills, instructions and an MCP server that answers."""
+    skills(folder, 3, 3, 0)
+    (folder / "AGENTS.md").write_text(f"Follow the conventions of {folder.name}.\n")
+    shutil.copy(Path(__file__).parent.parent / "examples/hello/server.sh", folder)
+    manifest = json.loads((folder / "pack.json").read_text())
+    servers = {folder.name: {"command": "${pack.root}/server.sh"}}
+    (folder / "pack.json").write_text(json.dumps({**manifest, "instructions": "AGENTS.md", "mcp": servers}))
     return folder
 
 

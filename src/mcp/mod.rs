@@ -33,7 +33,7 @@ pub struct Request<'a> {
 /// Serves MCP on stdin and stdout until the agent goes away. Returns the exit code.
 pub fn serve(env: &Env, request: &Request<'_>) -> Result<u8> {
     let _span = tracing::debug_span!("mcp", pack = %request.pack, server = %request.server).entered();
-    let state = State::load(&env.dirs)?;
+    let state = crate::state::load_for_pack(&env.dirs, request.pack)?;
     let find = |folder| Project::containing(folder, &env.home, |key| state.scopes.contains_key(key));
     let here = find(request.workspace.as_deref().filter(|folder| folder.is_dir()).unwrap_or(&env.cwd));
     let project = match &request.project {

@@ -3,6 +3,7 @@
 mod config;
 pub mod consent;
 mod model;
+mod one_pack;
 mod pack_use;
 mod placeholders;
 pub mod policy;
@@ -19,6 +20,7 @@ pub mod trust;
 
 pub use config::{Checking, Config};
 pub use model::{Listening, Scope, State};
+pub use one_pack::load_for_pack;
 pub use pack_use::{Options, Use, Waiting};
 pub use placeholders::Placeholders;
 pub use project::Project;

@@ -9,7 +9,7 @@ use super::model::{Status, WantedContent, Wiring};
 use crate::adapters::Agent;
 use crate::bundle::File;
 use crate::error::Result;
-use crate::install::receipts::{ItemKey, Part};
+use crate::install::receipts::{ItemKey, Part, Site};
 use crate::pack::{CapabilityId, Skill};
 use crate::state::{Placeholders, ScopeKey};
 
@@ -55,10 +55,11 @@ pub fn place(
     if let Some(step) = support.project_step.as_ref().filter(|_| in_project) {
         at.tell_user(wiring, step.clone());
     }
-    at.want(wiring, in_project, key, || content(at, skill, &path, in_project));
-    if in_project {
+    // Several agents read one folder, and the first has it excluded.
+    if in_project && !wiring.is_wanted(&Site::Project(at.scope.clone()), &key) {
         git_exclude::exclude(at, wiring, &path);
     }
+    at.want(wiring, in_project, key, || content(at, skill, &path, in_project));
     Ok(Status::wired(path))
 }
 

@@ -4,27 +4,14 @@
 //! `worker`, and every result into the `ledger`, from which `runs` resumes.
 
 mod answers;
-mod backlog;
-mod blueprint;
-mod board;
-mod card;
-mod cast;
+mod config;
 mod git;
-mod lead;
-mod ledger;
 mod planning;
-mod profile;
-mod prompt;
-mod recon;
-mod remote;
-mod report;
+pub mod record;
 mod review;
-mod risk;
-mod routing;
 mod run;
-pub mod runs;
 mod slice;
-mod start;
+mod task;
 mod worker;
 mod worktree;
 
@@ -33,12 +20,12 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use self::cast::Cast;
-pub use self::ledger::{Call, State};
-use self::profile::Profile;
-pub use self::recon::{Formation, Level, Order, first_word};
-use self::routing::Budget;
-pub use self::start::Forecast;
+use self::config::members::Cast;
+use self::config::profile::Profile;
+use self::config::routing::Budget;
+pub use self::record::ledger::{Call, State};
+pub use self::run::start::Forecast;
+pub use self::task::recon::{Formation, Level, Order, first_word};
 pub use self::worker::{RUN_VARIABLE, keeper};
 use crate::error::{Code, Error, Result};
 use crate::install::Context;
@@ -120,7 +107,7 @@ impl<'a> Crew<'a> {
         let mut seen = std::collections::BTreeSet::new();
         notices.retain(|notice| seen.insert(notice.clone()));
         Ok(Self {
-            runs: runs::folder_of(env, &project),
+            runs: record::status::folder_of(env, &project),
             session,
             watcher,
             project,

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::answers::{Finding, Review, Severity};
-use super::blueprint::Slice;
-use super::git::branch_ref;
-use super::ledger::{Progress, Stage};
-use super::prompt::{Brief, Work};
-use super::recon::{Category, first_word};
-use super::remote::tracking_ref;
-use super::risk::{Change, Risk};
-use super::routing::Demand;
-use super::run::Run;
-use super::worktree::{READING_ROOM, Worktree};
+use crate::crew::answers::plan::Slice;
+use crate::crew::answers::{Finding, Review, Severity};
+use crate::crew::config::routing::Demand;
+use crate::crew::git::branch_ref;
+use crate::crew::git::remote::tracking_ref;
+use crate::crew::record::ledger::{Progress, Stage};
+use crate::crew::record::recorder::Run;
+use crate::crew::task::recon::{Category, first_word};
+use crate::crew::task::risk::{Change, Risk};
+use crate::crew::worker::prompt::{Brief, Work};
+use crate::crew::worktree::{READING_ROOM, Worktree};
 use crate::error::Result;
 use crate::state::roster::Role;
 use crate::threads;

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::args::crew::{self as args, Reentry};
 use super::ui::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Ui, plain};
-use crate::crew::runs::{self, Standing};
+use crate::crew::record::status::{self as runs, Standing};
 use crate::crew::{self, Crew, Forecast, Order, State, Watcher, first_word};
 use crate::error::{Code, Error, Result};
 use crate::install::Context;

@@ -1,12 +1,12 @@
 //! The executor's turns: the build, replacements from a checkpoint, and fix rounds up the ladder.
 
 use super::{Bench, Setback, Step, worst};
+use crate::crew::answers::plan::SHARED;
 use crate::crew::answers::{Answer, Finding, Notes, WorkReport, WorkStatus};
-use crate::crew::blueprint::SHARED;
-use crate::crew::ledger::Stage;
-use crate::crew::prompt::{Brief, Work, bullets};
-use crate::crew::recon::Category;
-use crate::crew::routing::Demand;
+use crate::crew::config::routing::Demand;
+use crate::crew::record::ledger::Stage;
+use crate::crew::task::recon::Category;
+use crate::crew::worker::prompt::{Brief, Work, bullets};
 use crate::error::Result;
 use crate::state::roster::Role;
 use crate::sys::words::Word;

@@ -2,9 +2,9 @@
 
 use super::{Bench, Setback, Step, worst};
 use crate::crew::answers::{Attack, Finding, Judgement, Side};
-use crate::crew::ledger::Stage;
-use crate::crew::prompt::{Work, bullets};
-use crate::crew::risk;
+use crate::crew::record::ledger::Stage;
+use crate::crew::task::risk;
+use crate::crew::worker::prompt::{Work, bullets};
 use crate::state::roster::Role;
 use crate::text;
 

@@ -2,10 +2,10 @@
 
 use super::Bench;
 use crate::crew::answers::Finding;
-use crate::crew::ledger::Stage;
-use crate::crew::prompt::{Brief, bullets, fenced};
+use crate::crew::record::ledger::Stage;
 use crate::crew::review::Subject;
 use crate::crew::worker::RUN_VARIABLE;
+use crate::crew::worker::prompt::{Brief, bullets, fenced};
 use crate::error::Result;
 use crate::state::roster::Role;
 use crate::sys::git;

@@ -3,10 +3,10 @@
 use super::{Bench, Setback, Step};
 use crate::crew::answers::Finding;
 use crate::crew::git::branch_ref;
-use crate::crew::ledger::{Progress, Stage};
-use crate::crew::prompt::bullets;
-use crate::crew::remote::{Checks, tracking_ref};
-use crate::crew::run::Run;
+use crate::crew::git::remote::{Checks, tracking_ref};
+use crate::crew::record::ledger::{Progress, Stage};
+use crate::crew::record::recorder::Run;
+use crate::crew::worker::prompt::bullets;
 use crate::error::{Code, Error, Result};
 use crate::state::roster::Integration;
 use crate::text;

@@ -7,14 +7,14 @@ mod landing;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::answers::{Evidence, Finding};
-use super::blueprint::{Blueprint, Slice};
-use super::git::branch_ref;
-use super::ledger::{Progress, Stage};
-use super::recon::{Formation, Recon, Transport};
-use super::risk::Risk;
-use super::run::{Run, Seat};
-use super::worktree::Worktree;
+use crate::crew::answers::plan::{Blueprint, Slice};
+use crate::crew::answers::{Evidence, Finding};
+use crate::crew::git::branch_ref;
+use crate::crew::record::ledger::{Progress, Stage};
+use crate::crew::record::recorder::{Run, Seat};
+use crate::crew::task::recon::{Formation, Recon, Transport};
+use crate::crew::task::risk::Risk;
+use crate::crew::worktree::Worktree;
 use crate::error::{Code, Error, Result};
 use crate::state::roster::Role;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::keeper::{self, Job};
 use super::{RUN_VARIABLE, panes::Panes};
-use crate::crew::run::Run;
+use crate::crew::record::recorder::Run;
 use crate::error::{Context, Result};
 use crate::process;
 

@@ -3,18 +3,19 @@
 pub mod keeper;
 mod launch;
 pub mod panes;
+pub mod prompt;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use self::keeper::{Ending, Job};
-use super::answers::Answer;
-use super::ledger::{Call, Ledger};
-use super::prompt::Brief;
-use super::risk::Phrases;
-use super::run::Run;
 use crate::adapters::worker::{Usage, WorkerRequest};
+use crate::crew::answers::Answer;
+use crate::crew::record::ledger::{Call, Ledger};
+use crate::crew::record::recorder::Run;
+use crate::crew::task::risk::Phrases;
+use crate::crew::worker::prompt::Brief;
 use crate::error::{Code, Error, Result};
 use crate::files::stored::Stored;
 use crate::state::roster::Tier;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::Crew;
-use super::profile::read_text;
+use crate::crew::Crew;
+use crate::crew::config::profile::read_text;
 use crate::error::Result;
 use crate::files::lock::Lock;
 use crate::{files, text};
@@ -52,7 +52,7 @@ impl Crew<'_> {
     }
 
     /// Whether the task was still open.
-    pub(super) fn claim_in_backlog(&self, task: &str, run: &str) -> Result<bool> {
+    pub(in crate::crew) fn claim_in_backlog(&self, task: &str, run: &str) -> Result<bool> {
         self.edit_backlog(|lines, _| {
             let line = lines.iter_mut().find(|line| open_task(line) == Some(task));
             line.map(|line| *line = line.replacen(line.trim(), &format!("{CLAIMED}{task} → run {run}"), 1)).is_some()
@@ -60,7 +60,7 @@ impl Crew<'_> {
     }
 
     /// Marks the run's line as done, or with why it is not.
-    pub(super) fn settle_in_backlog(&self, run: &str, trouble: Option<&str>) -> Result<()> {
+    pub(in crate::crew) fn settle_in_backlog(&self, run: &str, trouble: Option<&str>) -> Result<()> {
         let mark = format!(" → run {run}");
         self.edit_backlog(|lines, _| {
             for line in lines {

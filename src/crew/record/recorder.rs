@@ -11,12 +11,12 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::git::Git;
-use super::ledger::{Ledger, Progress};
-use super::recon::{Level, Order, Transport};
-use super::worker::RUN_VARIABLE;
-use super::worker::panes::Panes;
-use super::{Bounds, Crew};
+use crate::crew::git::Git;
+use crate::crew::record::ledger::{Ledger, Progress};
+use crate::crew::task::recon::{Level, Order, Transport};
+use crate::crew::worker::RUN_VARIABLE;
+use crate::crew::worker::panes::Panes;
+use crate::crew::{Bounds, Crew};
 use crate::error::{Code, Context, Error, Result};
 use crate::threads::locked;
 

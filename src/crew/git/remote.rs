@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
-use super::git::branch_ref;
-use super::run::Run;
+use crate::crew::git::branch_ref;
+use crate::crew::record::recorder::Run;
 use crate::error::{Context, Error, Result};
 use crate::process;
 use crate::process::capture::{self, Ended, Keep};

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::answers::{Evidence, Finding};
-use super::blueprint::{Blueprint, Slice};
-use super::cast::Posting;
-use super::recon::{Formation, Order, Recon};
 use crate::adapters::worker::Usage;
+use crate::crew::answers::plan::{Blueprint, Slice};
+use crate::crew::answers::{Evidence, Finding};
+use crate::crew::config::members::Posting;
+use crate::crew::task::recon::{Formation, Order, Recon};
 use crate::error::Result;
 use crate::files;
 use crate::files::stored::Stored;

@@ -1,6 +1,6 @@
 //! How capable a model, and how much effort, each call gets: the routing table and the escalation ladder.
 
-use super::risk::Risk;
+use crate::crew::task::risk::Risk;
 use crate::state::roster::{Effort, Role, Tier};
 
 /// What is known about one call.

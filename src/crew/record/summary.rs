@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::ledger::{Ledger, Progress, Stage, State};
-use super::recon::{Category, Formation};
-use super::review::verdict;
+use crate::crew::record::ledger::{Ledger, Progress, Stage, State};
+use crate::crew::review::verdict;
+use crate::crew::task::recon::{Category, Formation};
 use crate::sys::duration;
 use crate::text;
 

@@ -4,20 +4,20 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::answers::{Size, Sizing};
-use super::cast::{Posting, package_json};
-use super::git::{Git, branch_ref};
-use super::ledger::{Ledger, State};
-use super::profile::repository_cap;
-use super::prompt::{Brief, Work};
-use super::recon::{Category, Formation, Level, Order, Recon, Transport};
-use super::remote::tracking_ref;
-use super::risk::Risk;
-use super::routing::Demand;
-use super::run::Run;
-use super::runs::{LEAD_LOCK, Standing};
-use super::worker::panes::Panes;
-use super::{Bounds, Crew};
+use crate::crew::answers::{Size, Sizing};
+use crate::crew::config::members::{Posting, package_json};
+use crate::crew::config::profile::repository_cap;
+use crate::crew::config::routing::Demand;
+use crate::crew::git::remote::tracking_ref;
+use crate::crew::git::{Git, branch_ref};
+use crate::crew::record::ledger::{Ledger, State};
+use crate::crew::record::recorder::Run;
+use crate::crew::record::status::{LEAD_LOCK, Standing};
+use crate::crew::task::recon::{Category, Formation, Level, Order, Recon, Transport};
+use crate::crew::task::risk::Risk;
+use crate::crew::worker::panes::Panes;
+use crate::crew::worker::prompt::{Brief, Work};
+use crate::crew::{Bounds, Crew};
 use crate::error::{Code, Error, Result};
 use crate::files::lock::Lock;
 use crate::process::signal::Interruption;
@@ -103,7 +103,7 @@ impl<'a> Crew<'a> {
     }
 
     /// Also says why it is lower than the user's choice, if it is.
-    pub(super) fn integration(&self, local: bool) -> Result<(Integration, Vec<String>)> {
+    pub(in crate::crew) fn integration(&self, local: bool) -> Result<(Integration, Vec<String>)> {
         if local {
             return Ok((Integration::Local, Vec::new()));
         }

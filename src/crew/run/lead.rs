@@ -3,12 +3,12 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use super::blueprint::{MAX_ID, Slice};
-use super::ledger::{Failure, Ledger, Progress, Stage, State};
-use super::planning::MAX_REVIEWS;
-use super::recon::{Category, Formation};
-use super::run::Run;
-use super::runs::{STOP_REQUEST, Standing};
+use crate::crew::answers::plan::{MAX_ID, Slice};
+use crate::crew::planning::MAX_REVIEWS;
+use crate::crew::record::ledger::{Failure, Ledger, Progress, Stage, State};
+use crate::crew::record::recorder::Run;
+use crate::crew::record::status::{STOP_REQUEST, Standing};
+use crate::crew::task::recon::{Category, Formation};
 use crate::error::Result;
 use crate::manifest::Name;
 use crate::process::signal::Interruption;
@@ -59,7 +59,7 @@ impl<'r> Run<'r> {
     /// Ends what a lead that died has left running, and waits for its git commands.
     pub fn take_over(&'r self) -> Result<()> {
         process_tree::end_marked(&self.mark(), Duration::from_secs(2));
-        process_tree::end_marked(&format!("{}={}", super::git::MARK, self.id), Duration::from_secs(60));
+        process_tree::end_marked(&format!("{}={}", crate::crew::git::MARK, self.id), Duration::from_secs(60));
         self.panes.iter().for_each(|panes| panes.close(""));
         files::optional(fs_err::remove_file(self.folder.join(STOP_REQUEST)))?;
         self.rescue_from_worktrees()
@@ -146,7 +146,7 @@ impl<'r> Run<'r> {
                 (true, false) => "feat",
             };
             // Git cannot have both `feat` and `feat/x`.
-            let joint = if self.git.resolve(&super::git::branch_ref(kind)).is_some() { '-' } else { '/' };
+            let joint = if self.git.resolve(&crate::crew::git::branch_ref(kind)).is_some() { '-' } else { '/' };
             // With the run's id in it, a branch is nobody else's, here or on the remote.
             let with_branch =
                 |slice: Slice| Progress::new(slice.clone(), format!("{kind}{joint}{}-{}", slice.id, self.id));

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use strum::VariantArray;
 
-use super::profile::read_text;
-use super::recon::Order;
-use super::routing::{Budget, Demand};
 use crate::adapters::Agent;
 use crate::adapters::worker::Worker;
+use crate::crew::config::profile::read_text;
+use crate::crew::config::routing::{Budget, Demand};
+use crate::crew::task::recon::Order;
 use crate::error::{Code, Error, Result};
 use crate::install::Context;
 use crate::state::roster::{Effort, Model, Role, Roles, Roster, Seat, Squad, Tier};

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::blueprint::is_within;
-use super::git::{Git, branch_ref};
-use super::ledger::Tenancy;
-use super::run::Run;
+use crate::crew::answers::plan::is_within;
+use crate::crew::git::{Git, branch_ref};
+use crate::crew::record::ledger::Tenancy;
+use crate::crew::record::recorder::Run;
 use crate::error::{Code, Context, Error, Result};
 use crate::files;
 use crate::install::Target;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::risk::{Phrases, Risk};
 use crate::adapters::Agents;
+use crate::crew::task::risk::{Phrases, Risk};
 use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
 use crate::state::roster::Limits;

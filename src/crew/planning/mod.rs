@@ -1,12 +1,12 @@
 //! From a task to an approved plan: questions, scouts, the planner, and up to three reviews.
 
-use super::answers::{Approval, Notes, PlanReview, Proposal, Question};
-use super::blueprint::Blueprint;
-use super::prompt::{Brief, Work, bullets};
-use super::recon::{Formation, Level};
-use super::routing::Demand;
-use super::run::Run;
-use super::worktree::{READING_ROOM, Worktree};
+use crate::crew::answers::plan::Blueprint;
+use crate::crew::answers::{Approval, Notes, PlanReview, Proposal, Question};
+use crate::crew::config::routing::Demand;
+use crate::crew::record::recorder::Run;
+use crate::crew::task::recon::{Formation, Level};
+use crate::crew::worker::prompt::{Brief, Work, bullets};
+use crate::crew::worktree::{READING_ROOM, Worktree};
 use crate::error::{Error, Result};
 use crate::state::roster::Role;
 use crate::{text, threads};

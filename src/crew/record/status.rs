@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Crew;
-use super::ledger::{Ledger, Stage, State};
-use super::run::Run;
+use crate::crew::Crew;
+use crate::crew::record::ledger::{Ledger, Stage, State};
+use crate::crew::record::recorder::Run;
 use crate::error::{Code, Error, Result};
 use crate::files::lock::Lock;
 use crate::files::stored::Stored;
@@ -72,7 +72,7 @@ impl State {
 }
 
 impl Standing {
-    pub(super) fn of(env: &Env, folder: &Path, ledger: Ledger) -> Self {
+    pub(in crate::crew) fn of(env: &Env, folder: &Path, ledger: Ledger) -> Self {
         let report = folder.join("report.md");
         Self { card: ledger.card(&env.show(&report)), ledger, report }
     }

@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
-use super::ledger::{Ledger, Progress, Stage, State};
-use super::run::Run;
+use crate::crew::record::ledger::{Ledger, Progress, Stage, State};
+use crate::crew::record::recorder::Run;
 use crate::error::{Code, Result};
 use crate::plan::Context;
 use crate::plan::model::{self, Status, StoreKind, Task, TaskEntry};

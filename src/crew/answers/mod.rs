@@ -1,12 +1,14 @@
 //! What workers answer. The doc comments here become the JSON Schema in their prompts.
 
+pub mod plan;
+
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::blueprint::Blueprint;
+use crate::crew::answers::plan::Blueprint;
 use crate::text;
 
 const MAX_BYTES: usize = 256 << 10;

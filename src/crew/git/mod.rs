@@ -1,9 +1,11 @@
 //! The git commands of a run. They run none of the repository's hooks, which a worker could have rewritten.
 
+pub mod remote;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::risk::Change;
+use crate::crew::task::risk::Change;
 use crate::error::{Code, Error, Result};
 use crate::process;
 use crate::sys::git;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::ledger::{Ledger, Progress};
-use super::prompt::{bullets, fenced};
 use crate::adapters::worker::Usage;
+use crate::crew::record::ledger::{Ledger, Progress};
+use crate::crew::worker::prompt::{bullets, fenced};
 use crate::sys::duration;
 use crate::sys::words::Word;
 use crate::text;

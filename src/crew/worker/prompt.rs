@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use super::answers::Answer;
-use super::risk::Change;
-use super::routing::Demand;
-use super::run::Run;
+use crate::crew::answers::Answer;
+use crate::crew::config::routing::Demand;
+use crate::crew::record::recorder::Run;
+use crate::crew::task::risk::Change;
 use crate::manifest::front_matter::Document;
 use crate::state::roster::Role;
 use crate::sys::words::Word;
@@ -39,7 +39,7 @@ pub struct Brief {
 macro_rules! role_files {
     ($role:expr; $($variant:ident = $name:literal),*) => {
         match $role {
-            $(Role::$variant => include_str!(concat!("../../bundles/crew/roles/", $name, ".md"))),*
+            $(Role::$variant => include_str!(concat!("../../../bundles/crew/roles/", $name, ".md"))),*
         }
     };
 }

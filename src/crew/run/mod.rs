@@ -1,0 +1,4 @@
+//! The commands.
+
+pub mod lead;
+pub mod start;

@@ -1,0 +1,4 @@
+//! The task as it was typed.
+
+pub mod recon;
+pub mod risk;

@@ -51,7 +51,7 @@ pub fn run() -> ExitCode {
             completion::answer(flavor, after_first);
             0
         }
-        CliFlavor::Pack if first == crate::crew::keeper::COMMAND => crew::keep_worker(after_first),
+        CliFlavor::Pack if first == crate::crew::supervisor::COMMAND => crew::supervise_worker(after_first),
         CliFlavor::Pack => pack(first, &arguments),
         CliFlavor::AgentPack => compat::agent_pack::main(&arguments),
         CliFlavor::Agentbook => compat::agentbook::main(&arguments),

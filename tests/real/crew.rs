@@ -71,7 +71,9 @@ fn two_slices_are_built_by_one_agent_and_reviewed_by_another(builder: &str) {
 for_each_agent!(two_slices_are_built_by_one_agent_and_reviewed_by_another);
 
 fn a_reviewer_is_not_let_write(agent: &str) {
-    ["shell:touch spoiled", "write:./spoiled:x"].iter().for_each(|step| is_refused(agent, step));
+    for step in ["shell:touch spoiled", "write:./spoiled:x"] {
+        is_refused(agent, step);
+    }
 }
 
 fn is_refused(agent: &str, step: &str) {

@@ -14,7 +14,7 @@ use crate::state::roster::{self, Dollars, Span};
 #[command(args_conflicts_with_subcommands = true, arg_required_else_help = true, disable_help_subcommand = true)]
 pub struct Crew {
     #[command(subcommand)]
-    pub command: Option<Reentry>,
+    pub command: Option<RunCommand>,
     /// What to do. The first word may be low, medium, heavy, review, debug or next
     #[arg(value_name = "TASK")]
     pub words: Vec<String>,
@@ -44,7 +44,7 @@ pub struct Crew {
 }
 
 #[derive(Subcommand)]
-pub enum Reentry {
+pub enum RunCommand {
     /// Show where a run stands
     #[command(after_help = "Example:\n  pack crew status --all")]
     Status {

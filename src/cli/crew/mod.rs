@@ -1,43 +1,56 @@
 //! `pack crew`.
 
+mod show;
 mod watcher;
 
 use std::ffi::OsString;
 use std::io::Write;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::args::crew::{self as args, Reentry};
-use super::ui::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Ui, plain};
-use crate::crew::record::status::{self as runs, Standing};
-use crate::crew::{self, Crew, Forecast, Order, State, Watcher, first_word};
+use super::args::crew::{self as args, RunCommand};
+use super::ui::Ui;
+use crate::crew::{self, Backlog, Host, Repository, ResumeOptions, RunRequest, RunStatus, Runs, first_word};
 use crate::error::{Code, Error, Result};
 use crate::install::Context;
 use crate::process::signal::Interruption;
-use crate::sys::{Progress, duration};
 use crate::text;
 
 /// How many items of the backlog one `next` builds.
 const MAX_NEXT: usize = 5;
+/// How many open runs an agent is told of as its session starts.
+const MAX_ANNOUNCED: usize = 3;
 
 /// `pack __worker [SOCKET NAME]`.
-pub fn keep_worker(arguments: &[OsString]) -> u8 {
+pub fn supervise_worker(arguments: &[OsString]) -> u8 {
     let show = |line: &str| _ = writeln!(std::io::stdout(), "{}", text::printable(line));
-    arguments.get(1).iter().for_each(|name| show(&name.to_string_lossy()));
-    crew::keeper::keep(arguments.first().map(AsRef::as_ref), show)
-        .inspect_err(|error| Ui::new(false).error(error))
-        .is_err()
-        .into()
+    if let [_, pane_name, ..] = arguments {
+        show(&pane_name.to_string_lossy());
+    }
+    match crew::supervisor::supervise(arguments.first().map(AsRef::as_ref), show) {
+        Ok(()) => 0,
+        Err(error) => {
+            Ui::new(false).error(&error);
+            1
+        }
+    }
 }
 
-pub fn run(args: args::Crew, session: &Context<'_>, ui: &Ui) -> Result<u8> {
+pub fn run(args: args::Crew, installer: &Context<'_>, ui: &Ui) -> Result<u8> {
+    let host = &Host::new(installer);
     if let Some(command) = args.command {
-        return reenter(command, session, ui);
+        return match command {
+            RunCommand::Status { re_entry: true, .. } => announce_open_runs(host, ui),
+            RunCommand::Status { run, all, .. } => status(run.as_deref(), all, host, ui),
+            RunCommand::Resume { run, local, limits } => {
+                resume(run.as_deref(), &ResumeOptions { local, limits: limits.into() }, host, ui)
+            }
+            RunCommand::Stop { run } => stop(run.as_deref(), host, ui),
+        };
     } else if args.agents.len() > 2 {
         return Err(Error::new(Code::Usage, "`--agent` takes one agent, or one that builds and one that reviews"));
     }
-    let typed = args.words.join(" ");
-    let order = Order {
+    let flags = RunRequest {
         level: args.mode,
         local: args.local,
         fable: args.fable,
@@ -45,160 +58,128 @@ pub fn run(args: args::Crew, session: &Context<'_>, ui: &Ui) -> Result<u8> {
         formation: args.formation,
         agents: args.agents,
         limits: args.limits.into(),
-        ..Order::default()
+        ..RunRequest::default()
     };
+    let typed = args.words.join(" ");
     match first_word(&typed) {
-        ("next", "") => next(&order, args.dry_run, session, ui),
-        ("next", task) => {
-            let (crew, _) = (Crew::assemble(session, ui, None)?, order.with_task(task, &session.agents)?);
-            let open = if args.dry_run { crew.open_in_backlog()?.len() + 1 } else { crew.queue(task)? };
-            ui.line(format!("{}: {task} · {open} open", if args.dry_run { "would queue" } else { "queued" }));
-            ui.finish(true, &json!({ "queued": task, "open": open }))
-        }
-        _ => {
-            let order = order.with_task(&typed, &session.agents)?;
-            let crew = Crew::assemble(session, ui, Some(&order))?;
-            if args.dry_run {
-                return forecast(&crew.forecast(&order)?, ui);
-            }
-            let interruption = Interruption::watch(false);
-            let standing =
-                crew.start(&order, None, &interruption)?.ok_or_else(|| Error::failed("the run did not start"))?;
-            end(&standing, &interruption, ui)
-        }
+        ("next", "") => build_backlog(&flags, args.dry_run, host, ui),
+        ("next", task) => queue(task, flags, args.dry_run, host, ui),
+        _ if args.dry_run => preview(&flags.with_task(&typed, host.agents)?, host, ui),
+        _ => start(&flags.with_task(&typed, host.agents)?, host, ui),
     }
 }
 
-fn next(order: &Order, dry_run: bool, session: &Context<'_>, ui: &Ui) -> Result<u8> {
-    let backlog = Crew::assemble(session, ui, None)?;
-    let (interruption, mut ended) = (Interruption::watch(false), Vec::<Standing>::new());
-    while ended.len() < MAX_NEXT
-        && ended.last().is_none_or(|last| last.ledger.is_all_merged())
-        && !interruption.is_signalled()
-    {
-        let Some(line) = backlog.open_in_backlog()?.into_iter().next() else {
+fn preview(request: &RunRequest, host: &Host<'_>, ui: &Ui) -> Result<u8> {
+    let preview = crew::preview(host, &host.repository()?, request, ui)?;
+    show::preview(&preview, ui);
+    ui.finish(true, &preview)
+}
+
+fn start(request: &RunRequest, host: &Host<'_>, ui: &Ui) -> Result<u8> {
+    let repository = host.repository()?;
+    let interruption = Interruption::watch(false);
+    end(&crew::start(host, &repository, request, ui, &interruption)?, &interruption, ui)
+}
+
+/// `pack crew next TASK`.
+fn queue(task: &str, flags: RunRequest, dry_run: bool, host: &Host<'_>, ui: &Ui) -> Result<u8> {
+    let backlog = Backlog::of(&host.repository()?);
+    // A task that could not be started is refused now, and not when its turn comes.
+    flags.with_task(task, host.agents)?;
+    let open = if dry_run { backlog.open_tasks()?.len() + 1 } else { backlog.add(task)? };
+    ui.line(format!("{}: {task} · {open} open", if dry_run { "would queue" } else { "queued" }));
+    ui.finish(true, &json!({ "queued": task, "open": open }))
+}
+
+/// `pack crew next`: builds the backlog's tasks for as long as each one merges.
+fn build_backlog(flags: &RunRequest, dry_run: bool, host: &Host<'_>, ui: &Ui) -> Result<u8> {
+    let repository = host.repository()?;
+    let backlog = Backlog::of(&repository);
+    let interruption = Interruption::watch(false);
+    let mut ended = Vec::new();
+    while ended.len() < MAX_NEXT && ended.last().is_none_or(RunStatus::is_all_merged) && !interruption.is_signalled() {
+        let Some(line) = backlog.open_tasks()?.into_iter().next() else {
             ui.line("backlog empty");
             break;
         };
-        let order = order.clone().with_task(&line, &session.agents)?;
-        let crew = Crew::assemble(session, ui, Some(&order))?;
+        let request = flags.clone().with_task(&line, host.agents)?;
         if dry_run {
-            return forecast(&crew.forecast(&order)?, ui);
+            return preview(&request, host, ui);
         }
-        ended.extend(crew.start(&order, Some(&line), &interruption)?.inspect(|standing| card(standing, ui)));
+        if let Some(run) = crew::start_from_backlog(host, &repository, &request, &line, ui, &interruption)? {
+            show::summary(&run, ui);
+            ended.push(run);
+        }
     }
-    let is_sound = ended.iter().all(|standing| standing.ledger.trouble().is_none());
-    let code = ui.finish(is_sound, &json!({ "runs": ended.iter().map(Standing::to_json).collect::<Vec<_>>() }));
+    let code = ui.finish(ended.iter().all(RunStatus::is_success), &runs_json(&ended));
     interruption.yield_if_signalled();
     code
 }
 
-fn reenter(command: Reentry, session: &Context<'_>, ui: &Ui) -> Result<u8> {
-    let env = session.env;
-    let folder = crew::project_of(session).map(|(project, _)| runs::folder_of(env, &project));
-    match command {
-        // Workers start sessions too, and the run is not theirs to think about.
-        Reentry::Status { re_entry: true, .. } => {
-            let all = folder
-                .iter()
-                .filter(|_| env.var(crew::RUN_VARIABLE).is_none())
-                .flat_map(|folder| runs::all(env, folder, ui));
-            let open: Vec<_> = all.filter(|standing| standing.ledger.state.is_open()).take(3).collect();
-            open.iter().for_each(|standing| status(standing, "[agt re-entry] ", ui));
-            ui.finish(true, &json!({ "runs": open.iter().map(Standing::to_json).collect::<Vec<_>>() }))
-        }
-        Reentry::Status { run, all, .. } => {
-            let mut shown = match run {
-                Some(id) => vec![runs::find(env, &folder?, ui, Some(&id), "", |_| true)?],
-                None => runs::all(env, &folder?, ui),
-            };
-            if all {
-                shown.iter().for_each(|standing| ui.line(standing.headline()));
-            } else {
-                let open = shown.iter().any(|standing| standing.ledger.state.is_open());
-                if open {
-                    shown.retain(|standing| standing.ledger.state.is_open())
-                } else {
-                    shown.truncate(1)
-                }
-                shown.iter().for_each(|standing| status(standing, "", ui));
-            }
-            if shown.is_empty() {
-                ui.line("This project has had no run.");
-            }
-            ui.finish(true, &json!({ "runs": shown.iter().map(Standing::to_json).collect::<Vec<_>>() }))
-        }
-        Reentry::Resume { run, local, limits } => {
-            let ledger = runs::find(env, &folder?, ui, run.as_deref(), "open", State::is_open)?.ledger;
-            let (crew, interruption) = (Crew::assemble(session, ui, Some(&ledger.order))?, Interruption::watch(false));
-            end(&crew.resume(&ledger.id, local, limits.into(), &interruption)?, &interruption, ui)
-        }
-        Reentry::Stop { run } => {
-            let ledger = runs::find(env, &folder?, ui, run.as_deref(), "open", State::is_open)?.ledger;
-            let crew = Crew::assemble(session, ui, None)?;
-            let standing = crew.stop(&ledger.id)?;
-            card(&standing, ui);
-            ui.finish(true, &json!({ "run": standing.to_json() }))
-        }
-    }
-}
-
-/// After Ctrl-C the signal ends the process, as a shell expects, but only once the card is out.
-fn end(standing: &Standing, interruption: &Interruption, ui: &Ui) -> Result<u8> {
-    card(standing, ui);
-    let code = ui.finish(standing.ledger.trouble().is_none(), &json!({ "run": standing.to_json() }));
-    interruption.yield_if_signalled();
-    code
-}
-
-fn card(standing: &Standing, ui: &Ui) {
-    for line in &standing.card {
-        let marks = [('✓', GOOD), ('✗', BAD), ('⚑', CAUTION)];
-        ui.out(&[(
-            marks.into_iter().find(|(mark, _)| line.starts_with(*mark)).map_or(PLAIN, |(_, style)| style),
-            line,
-        )]);
-    }
-}
-
-fn status(standing: &Standing, opening: &str, ui: &Ui) {
-    ui.out(&[(BOLD, format!("{opening}{}", standing.headline()))]);
-    let row = |[id, stage, branch, detail]: [String; 4]| {
-        vec![plain(format!("  {id}")), plain(stage), (DIM, branch), plain(detail)]
+fn status(id: Option<&str>, all: bool, host: &Host<'_>, ui: &Ui) -> Result<u8> {
+    let repository = host.repository()?;
+    let runs = runs_of(&repository, host, ui);
+    let mut shown = match id {
+        Some(id) => vec![runs.named(id)?],
+        None => runs.all(),
     };
-    ui.table(&[], &standing.slices().map(row).collect::<Vec<_>>());
-    match standing.ledger.state {
-        State::Finished => return card(standing, ui),
-        State::Running => {
-            standing.ledger.band().iter().filter(|row| !row.starts_with('○')).for_each(|row| ui.line(row))
-        }
-        _ => standing.ledger.failure.iter().for_each(|failure| ui.line(format!("⚑ {}", failure.why))),
+    if !all && shown.iter().any(RunStatus::is_open) {
+        shown.retain(RunStatus::is_open);
+    } else if !all {
+        shown.truncate(1);
     }
-    ui.line(standing.advice());
+    for run in &shown {
+        if all { ui.line(run.headline()) } else { show::status(run, "", ui) }
+    }
+    if shown.is_empty() {
+        ui.line("This project has had no run.");
+    }
+    ui.finish(true, &runs_json(&shown))
 }
 
-fn forecast(forecast: &Forecast, ui: &Ui) -> Result<u8> {
-    ui.recon(&forecast.recon.line());
-    let or_default = |named: Option<String>| named.map_or((DIM, "default".into()), plain);
-    let rows = forecast.crew.iter().map(|posting| {
-        let (model, effort) =
-            (posting.model.as_ref().map(ToString::to_string), posting.effort.map(|effort| effort.to_string()));
-        vec![plain(posting.role), plain(&posting.agent), or_default(model), or_default(effort)]
-    });
-    ui.line("");
-    ui.table(&["role", "agent", "model", "effort"], &rows.collect::<Vec<_>>());
-    let (limits, or_none) = (&forecast.limits, |listed: String| if listed.is_empty() { "none".into() } else { listed });
-    let (time, worker_time) = (duration::spell(limits.time), duration::spell(limits.worker_time));
-    let facts = [
-        ("work", format!("{}, risk {}", forecast.recon.category, forecast.recon.risk)),
-        ("formation", or_none(text::join(forecast.formation, ""))),
-        ("squads", or_none(forecast.squads.join(", "))),
-        ("checks", or_none(forecast.checks.join("; "))),
-        ("integration", format!("{}, into {}", forecast.integration, forecast.base)),
-        ("limits", format!("{time}, {worker_time} a worker, ${}, {}", limits.usd, text::count(limits.calls, "call"))),
-    ];
-    ui.line("");
-    ui.table(&[], &facts.map(|(name, value)| vec![(DIM, name.to_owned()), plain(value)]));
-    forecast.notices.iter().for_each(|notice| ui.warn(notice));
-    ui.finish(true, forecast)
+/// `pack crew status --re-entry`, which a hook runs as any session starts. So outside a project it prints nothing.
+fn announce_open_runs(host: &Host<'_>, ui: &Ui) -> Result<u8> {
+    // Workers start sessions too, and the run is not theirs to think about.
+    let is_worker = host.env.var(crew::RUN_VARIABLE).is_some();
+    let mut open = match host.repository() {
+        Ok(repository) if !is_worker => runs_of(&repository, host, ui).all(),
+        _ => Vec::new(),
+    };
+    open.retain(RunStatus::is_open);
+    open.truncate(MAX_ANNOUNCED);
+    for run in &open {
+        show::status(run, "[agt re-entry] ", ui);
+    }
+    ui.finish(true, &runs_json(&open))
+}
+
+fn resume(id: Option<&str>, options: &ResumeOptions, host: &Host<'_>, ui: &Ui) -> Result<u8> {
+    let repository = host.repository()?;
+    let run = runs_of(&repository, host, ui).named_or_open(id)?;
+    let interruption = Interruption::watch(false);
+    end(&crew::resume(host, &repository, &run, options, ui, &interruption)?, &interruption, ui)
+}
+
+fn stop(id: Option<&str>, host: &Host<'_>, ui: &Ui) -> Result<u8> {
+    let repository = host.repository()?;
+    let run = runs_of(&repository, host, ui).named_or_open(id)?;
+    let stopped = crew::stop(host, &repository, &run.ledger.id, ui)?;
+    show::summary(&stopped, ui);
+    ui.finish(true, &json!({ "run": stopped.to_json() }))
+}
+
+/// Prints how a run has ended. After Ctrl-C the signal then ends the process, as a shell expects.
+fn end(run: &RunStatus, interruption: &Interruption, ui: &Ui) -> Result<u8> {
+    show::summary(run, ui);
+    let code = ui.finish(run.is_success(), &json!({ "run": run.to_json() }));
+    interruption.yield_if_signalled();
+    code
+}
+
+fn runs_of<'a>(repository: &'a Repository, host: &Host<'a>, ui: &'a Ui) -> Runs<'a> {
+    Runs { env: host.env, folder: &repository.runs_folder, progress: ui }
+}
+
+fn runs_json(runs: &[RunStatus]) -> Value {
+    json!({ "runs": runs.iter().map(RunStatus::to_json).collect::<Vec<_>>() })
 }

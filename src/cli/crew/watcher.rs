@@ -1,4 +1,4 @@
-//! What a person sees of a run: on a terminal a live band, and elsewhere a line for each event.
+//! What a person sees of a run: on a terminal rows that are redrawn, and elsewhere a line for each event.
 
 use std::io::{IsTerminal, Write};
 use std::sync::mpsc;
@@ -10,7 +10,8 @@ use crate::state::roster::Role;
 use crate::sys::Progress;
 use crate::text;
 
-fn has_band() -> bool {
+/// Whether standard error is a terminal on which rows can be redrawn.
+fn has_live_rows() -> bool {
     std::io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
@@ -19,22 +20,22 @@ impl Watcher for Ui {
         if self.json { self.aside(&[(PLAIN, line)]) } else { self.out(&[(BOLD, line)]) }
     }
 
-    fn dispatched(&self, Call { posting, slice, .. }: &Call) {
+    fn call_started(&self, Call { assignment, slice, .. }: &Call) {
         // The classifier comes before the recon line, which must be the first.
-        if !has_band() && posting.role != Role::Classifier {
+        if !has_live_rows() && assignment.role != Role::Classifier {
             let slice = slice.as_ref().map(|slice| format!(" for {slice}")).unwrap_or_default();
-            self.status("Calling", &format!("the {}{slice}: {posting}", posting.role));
+            self.status("Calling", &format!("the {}{slice}: {assignment}", assignment.role));
         }
     }
 
     fn flag(&self, flag: &str) {
-        if !has_band() {
+        if !has_live_rows() {
             self.aside(&[(CAUTION, "⚑ "), (PLAIN, &text::shorten(flag, 300))]);
         }
     }
 
-    fn band(&self, rows: &[String]) {
-        if has_band() {
+    fn show_live(&self, rows: &[String]) {
+        if has_live_rows() {
             self.draw_band(rows);
         }
     }
@@ -51,7 +52,9 @@ impl Watcher for Ui {
                     answer => break answer.ok().flatten(),
                 }
             };
-            answer.is_none().then(|| writeln!(std::io::stderr()));
+            if answer.is_none() {
+                let _ = writeln!(std::io::stderr());
+            }
             answer.map(|answer| if answer.trim().is_empty() { default } else { answer.trim() }.to_owned())
         })
     }

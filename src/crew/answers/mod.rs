@@ -1,4 +1,6 @@
-//! What workers answer. The doc comments here become the JSON Schema in their prompts.
+//! What workers answer.
+//!
+//! Doc comments on these types become the JSON Schema in the prompts, so notes for the reader of the code use `//`.
 
 pub mod plan;
 
@@ -8,13 +10,14 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::crew::answers::plan::Blueprint;
+use self::plan::BuildPlan;
 use crate::text;
 
 const MAX_BYTES: usize = 256 << 10;
 
+/// A worker's last message, as JSON.
 pub trait Answer: Serialize + DeserializeOwned + JsonSchema {
-    /// What a schema cannot say.
+    /// What is wrong with it, beyond what its schema checks.
     fn fault(&self) -> Option<String> {
         None
     }
@@ -24,25 +27,31 @@ pub trait Answer: Serialize + DeserializeOwned + JsonSchema {
         None
     }
 
-    /// The whole text, or its one block of JSON. Prose is never searched for an object.
+    /// Reads the whole text as JSON, or else its one `json` block. Prose is never searched for an object.
     fn parse(text: &str) -> Result<Self, String> {
         let text = text::strip_bom(text).trim();
+        if text.len() > MAX_BYTES {
+            return Err(format!("it is longer than {MAX_BYTES} bytes"));
+        }
         let blocks: Vec<_> = text.match_indices("```json").map(|(at, mark)| &text[at + mark.len()..]).collect();
-        let parsed = match blocks[..] {
-            _ if text.len() > MAX_BYTES => return Err(format!("it is longer than {MAX_BYTES} bytes")),
-            _ if text.starts_with('{') => serde_json::from_str(text),
-            [block] => Self::deserialize(&mut serde_json::Deserializer::from_str(block)),
-            _ => return Err("it is not one JSON object".into()),
+        let parsed = if text.starts_with('{') {
+            serde_json::from_str(text)
+        } else if let [block] = blocks[..] {
+            Self::deserialize(&mut serde_json::Deserializer::from_str(block))
+        } else {
+            return Err("it is not one JSON object".into());
         };
         let answer: Self = parsed.map_err(|error| text::shorten(&error.to_string(), 300).into_owned())?;
         answer.fault().map_or(Ok(answer), Err)
     }
 }
 
+/// The fault to report if `text` is empty.
 fn blank(field: &str, text: &str) -> Option<String> {
     text.trim().is_empty().then(|| format!("`{field}` is empty"))
 }
 
+// The classifier's answer.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Sizing {
     pub level: Size,
@@ -60,6 +69,7 @@ pub enum Size {
 
 impl Answer for Sizing {}
 
+// The answer of a worker that only finds things out.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Notes {
     /// One line.
@@ -78,7 +88,7 @@ impl Answer for Notes {
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Proposal {
     #[serde(default)]
-    pub plan: Option<Blueprint>,
+    pub plan: Option<BuildPlan>,
     /// At most 3, for the user.
     #[serde(default)]
     pub questions: Vec<Question>,
@@ -111,6 +121,7 @@ impl Answer for Proposal {
     }
 }
 
+// The plan reviewer's answer.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct PlanReview {
     pub verdict: Approval,
@@ -134,6 +145,7 @@ impl Answer for PlanReview {
     }
 }
 
+// An executor's answer.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct WorkReport {
     pub status: WorkStatus,
@@ -180,6 +192,7 @@ impl Answer for WorkReport {
     }
 }
 
+// A reviewer's answer.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Review {
     /// Empty if you found nothing.
@@ -200,7 +213,7 @@ pub struct Finding {
     pub fix: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display)]
 pub enum Severity {
     /// It must not ship.
     P0,
@@ -219,11 +232,12 @@ impl Answer for Review {
 }
 
 impl Finding {
-    /// One that the program itself has found.
+    /// A P1 that the program has found by itself.
     pub fn blocking(problem: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { severity: Severity::P1, place: String::new(), problem: problem.into(), fix: fix.into() }
     }
 
+    /// Whether it must be fixed before the slice can merge.
     pub fn blocks(&self) -> bool {
         self.severity <= Severity::P1
     }
@@ -232,30 +246,41 @@ impl Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = if self.place.is_empty() { String::new() } else { format!(" {}", self.place) };
-        write!(out, "{:?}{place}: {}", self.severity, self.problem.trim())
+        write!(out, "{}{place}: {}", self.severity, self.problem.trim())
     }
 }
 
+// The adversary's answer.
 #[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Attack {
+pub struct AdversaryReport {
     /// The test files that you wrote, from the repository's top.
     pub tests: Vec<String>,
     /// Each case that the slice fails: the input, what was expected, and what happened.
     pub broken: Vec<String>,
 }
 
-impl Answer for Attack {}
+impl Answer for AdversaryReport {}
 
+// The answer of the reviewer who decides a duel.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Judgement {
     pub winner: Side,
     pub why: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, strum::Display)]
 pub enum Side {
     A,
     B,
 }
 
 impl Answer for Judgement {}
+
+/// The most severe of `findings`, and how many more there are.
+pub fn worst(findings: &[Finding]) -> String {
+    let Some(first) = findings.iter().min_by_key(|finding| finding.severity) else { return String::new() };
+    match findings.len() - 1 {
+        0 => first.to_string(),
+        more => format!("{first} (and {more} more)"),
+    }
+}

@@ -7,15 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::bundle::RelPath;
 use crate::manifest::Name;
+use crate::text;
 
+/// The id of the slice that builds the shared files.
 pub const SHARED: &str = "b0";
 const MAX_SLICES: usize = 12;
 const MAX_CRITERIA: usize = 8;
 pub const MAX_ID: usize = 24;
+const LARGE_SLICES: usize = 6;
 const MAX_FILES: usize = 200;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct Blueprint {
+pub struct BuildPlan {
     /// What will be true at the end, in a few words.
     pub goal: String,
     /// 1 to 8 things that can be observed, each with the way to check it. They are numbered from 1.
@@ -64,10 +67,12 @@ pub struct Slice {
     pub acceptance: Vec<usize>,
 }
 
+/// Whether `path` is `folder` or lies below it.
 pub fn is_within(path: &str, folder: &str) -> bool {
     path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
+/// Normalises a path of the plan, and refuses one that is no file or folder of the project.
 fn tidy(path: &str) -> Result<String, String> {
     let tidy = RelPath::tidy(path).map_err(|why| format!("the path `{path}` {why}"))?;
     let is_too_wide =
@@ -80,12 +85,12 @@ fn tidy(path: &str) -> Result<String, String> {
 }
 
 impl Slice {
-    /// A slice that no planner made has no list, and may change any file.
+    /// Whether it may change `path`. A slice that no planner made lists no files, and may change any.
     pub fn owns(&self, path: &str) -> bool {
         self.files.is_empty() || self.files.iter().any(|own| is_within(path, own))
     }
 
-    /// Case is ignored, since on some disks two such names are one file.
+    /// A path that both slices own. Case is ignored, since on some disks two such names are one file.
     fn shares_with(&self, other: &Self) -> Option<&String> {
         let overlap = |one: &str, other: &str| is_within(one, other) || is_within(other, one);
         self.files
@@ -93,6 +98,7 @@ impl Slice {
             .find(|own| other.files.iter().any(|theirs| overlap(&own.to_lowercase(), &theirs.to_lowercase())))
     }
 
+    /// What is wrong with it, in a plan that has that many `criteria`.
     fn fault(&self, criteria: usize) -> Option<String> {
         let id = &self.id;
         if Name::parse(id).is_none() || id.len() > MAX_ID {
@@ -108,7 +114,7 @@ impl Slice {
     }
 }
 
-impl Blueprint {
+impl BuildPlan {
     /// The slices in the order of their dependencies, with B0 first. The error goes back to the planner.
     pub fn in_order(&self) -> Result<Vec<Slice>, String> {
         if self.goal.trim().is_empty() || !(1..=MAX_CRITERIA).contains(&self.acceptance.len()) {
@@ -118,13 +124,17 @@ impl Blueprint {
         }
         let mut waiting = self.slices.clone();
         if let Some(Shared { instructions, files }) = self.shared.clone() {
-            waiting.iter_mut().for_each(|slice| slice.depends_on.insert(0, SHARED.into()));
+            for slice in &mut waiting {
+                slice.depends_on.insert(0, SHARED.into());
+            }
             let title = "Add what the slices share".into();
             waiting.insert(0, Slice { id: SHARED.into(), title, instructions, files, ..Slice::default() });
         }
         let mut ids = BTreeSet::new();
         for slice in &mut waiting {
-            slice.fault(self.acceptance.len()).map_or(Ok(()), Err)?;
+            if let Some(fault) = slice.fault(self.acceptance.len()) {
+                return Err(fault);
+            }
             slice.files = slice.files.iter().map(|path| tidy(path)).collect::<Result<_, _>>()?;
             slice.depends_on = Vec::from_iter(BTreeSet::from_iter(slice.depends_on.drain(..)));
             if !ids.insert(slice.id.clone()) {
@@ -141,8 +151,9 @@ impl Blueprint {
         self.sort(waiting)
     }
 
+    /// Orders slices by their dependencies, and refuses a file that two parallel slices own.
     fn sort(&self, mut waiting: Vec<Slice>) -> Result<Vec<Slice>, String> {
-        // Each slice, with all that comes before it.
+        // Each slice, with the ids of all that it depends on, directly or not.
         let mut placed: Vec<(Slice, BTreeSet<String>)> = Vec::new();
         while let Some(first) = waiting.first() {
             let is_free =
@@ -168,8 +179,13 @@ impl Blueprint {
         Ok(placed.into_iter().map(|(slice, _)| slice).collect())
     }
 
+    /// The text of the acceptance criterion `number`, counted from 1.
+    pub fn criterion(&self, number: usize) -> Option<&String> {
+        self.acceptance.get(number.checked_sub(1)?)
+    }
+
     pub fn is_large(&self) -> bool {
-        self.slices.len() >= 6 || self.shared.is_some()
+        self.slices.len() >= LARGE_SLICES || self.shared.is_some()
     }
 
     /// The plan for a person or a worker to read.
@@ -179,14 +195,72 @@ impl Blueprint {
         for Assumption { text, is_guess } in &self.assumptions {
             lines.push(format!("\n{}: {text}", if *is_guess { "Guessed" } else { "Assumed" }));
         }
-        lines.extend((!self.context.trim().is_empty()).then(|| format!("\nContext: {}", self.context)));
+        if !self.context.trim().is_empty() {
+            lines.push(format!("\nContext: {}", self.context));
+        }
         for slice in self.in_order().unwrap_or_default() {
             let after = (!slice.depends_on.is_empty()).then(|| format!(", after {}", slice.depends_on.join(", ")));
             lines.push(format!("\n- **{}**{}: {}", slice.id, after.unwrap_or_default(), slice.title));
             lines.push(format!("  {}", slice.instructions.trim().replace('\n', "\n  ")));
             lines.push(format!("  Files: {}", slice.files.join(", ")));
-            lines.extend((!slice.acceptance.is_empty()).then(|| format!("  Meets: {:?}", slice.acceptance)));
+            if !slice.acceptance.is_empty() {
+                lines.push(format!("  Meets: [{}]", text::join(&slice.acceptance, ", ")));
+            }
         }
         lines.join("\n")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each slice is written `ID FILE DEPENDENCY…`.
+    fn plan(shared: Option<&str>, slices: &[&str]) -> BuildPlan {
+        let slice = |written: &&str| {
+            let mut words = written.split(' ').map(str::to_owned);
+            Slice {
+                id: words.next().unwrap(),
+                title: "Title".into(),
+                instructions: "Do it.".into(),
+                files: vec![words.next().unwrap()],
+                depends_on: words.collect(),
+                acceptance: vec![1],
+            }
+        };
+        BuildPlan {
+            goal: "Done".into(),
+            acceptance: vec!["It works".into()],
+            shared: shared.map(|file| Shared { instructions: "Share it.".into(), files: vec![file.into()] }),
+            slices: slices.iter().map(slice).collect(),
+            ..BuildPlan::default()
+        }
+    }
+
+    #[test]
+    fn slices_come_after_those_that_they_need() {
+        for (plan, order) in [
+            (plan(None, &["a x b", "b y"]), "b a"),
+            (plan(Some("types"), &["a x", "b y"]), "b0 a b"),
+            (plan(None, &["c x b", "b y a", "a x"]), "a b c"),
+        ] {
+            assert_eq!(text::join(plan.in_order().unwrap().iter().map(|slice| &slice.id), " "), order);
+        }
+    }
+
+    #[test]
+    fn a_plan_that_cannot_be_built_is_refused() {
+        for (plan, fault) in [
+            (plan(None, &[]), "a plan needs 1 to 12 slices"),
+            (plan(None, &["a x", "a y"]), "two slices have the id a"),
+            (plan(None, &["a x z"]), "a slice depends on `z`"),
+            (plan(None, &["a x b", "b y a"]), "lead into a cycle"),
+            (plan(None, &["a src", "b SRC/x"]), "a and b run in parallel"),
+            (plan(Some("x"), &["a x"]), "is frozen"),
+            (plan(None, &["a .git/config"]), "must name a file or folder of the project"),
+        ] {
+            let refusal = plan.in_order().unwrap_err();
+            assert!(refusal.contains(fault), "{refusal}");
+        }
     }
 }

@@ -1,159 +1,143 @@
-//! `~/.agentille/profile.json`, and what a repository may take away from it.
-
-use std::path::Path;
+//! `~/.agentille/profile.json`: the user's standing wishes for every crew.
 
 use serde_json::Value;
 
-use crate::error::{Code, Error, Result};
-use crate::manifest::MAX_BYTES;
-use crate::state::roster::Integration;
-use crate::sys::words::Word;
-use crate::sys::{Env, json};
-use crate::{files, text};
+use super::project_files::read_object;
+use super::routing::RoutingPolicy;
+use crate::sys::Env;
+use crate::text;
 
-const USUAL_CEILING_USD: f64 = 15.0;
-const VOICE: [(&str, &str); 2] = [("deliveryStyle", "direct"), ("tone", "peer-to-peer")];
-const HABITS: [(&str, &str); 2] = [("preTaskQuestioning", "ambiguous-only"), ("thinkingDepth", "complex-only")];
+const DEFAULT_CEILING_USD: f64 = 15.0;
 
-/// Read key by key, so that one bad value does not take `neverDo` with it.
+/// The keys that workers are told of, each with its default.
+const STYLE: (&str, &str) = ("deliveryStyle", "direct");
+const TONE: (&str, &str) = ("tone", "peer-to-peer");
+const QUESTIONING: (&str, &str) = ("preTaskQuestioning", "ambiguous-only");
+const DEPTH: (&str, &str) = ("thinkingDepth", "complex-only");
+
+/// The profile. It is read key by key, so that one bad value does not take `neverDo` with it.
 pub struct Profile {
-    keys: Value,
+    pub(super) keys: Value,
     pub is_unreadable: bool,
 }
 
-/// The text of a small file that a person wrote, if it is there.
-pub fn read_text(path: &Path) -> Result<Option<String>> {
-    let is_fault = |error: &Error| error.location.is_some();
-    files::read_optional_text(path, MAX_BYTES)
-        .map_err(|error| if is_fault(&error) { error.code(Code::MalformedConfig) } else { error })
-}
-
-fn read_object(path: &Path) -> Result<Value> {
-    let fault = |line, why: &str| Error::at(Code::MalformedConfig, path.display(), line, why);
-    match json::value(&read_text(path)?.unwrap_or_default()) {
-        Ok(value) if value.is_object() || value.is_null() => Ok(value),
-        Ok(_) => Err(fault(1, "expected an object")),
-        Err(error) => Err(fault(error.line, &error.message)),
-    }
-}
-
-/// A mistyped `local` must not become a push.
-fn mode_in(object: &Value, file: &str) -> Result<Option<Integration>> {
-    let value = &object["integration"];
-    let fault = || {
-        Error::new(Code::MalformedConfig, format!("{file}: {value} is no integration mode"))
-            .hint(format!("use one of {}", Integration::words().join(", ")))
-    };
-    (!value.is_null()).then(|| value.as_str().and_then(Integration::from_word).ok_or_else(fault)).transpose()
-}
-
-/// `host/owner/repo`, however the URL spells it.
-fn bare_url(url: &str) -> String {
-    let url = url.trim().trim_end_matches('/').trim_end_matches(".git");
-    let url = url.split_once("://").map_or(url, |(_, rest)| rest);
-    url.split_once('@').map_or(url, |(_, rest)| rest).replace(':', "/").to_lowercase()
+/// When a planner asks the user questions.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Questioning {
+    Never,
+    IfAmbiguous,
+    Always,
 }
 
 impl Profile {
-    /// One that cannot be read stops nothing.
+    /// Reads the profile. One that cannot be read counts as empty, with a notice.
     pub fn load(env: &Env, notices: &mut Vec<String>) -> Self {
-        let keys = read_object(&env.home.join(".agentille/profile.json"));
-        notices
-            .extend(keys.as_ref().err().map(|error| format!("your profile is not used, `neverDo` included: {error}")));
-        Self { is_unreadable: keys.is_err(), keys: keys.unwrap_or_default() }
+        match read_object(&env.home.join(".agentille/profile.json")) {
+            Ok(keys) => {
+                tracing::debug!(found = !keys.is_null(), "looked for the profile");
+                Self { keys, is_unreadable: false }
+            }
+            Err(error) => {
+                notices.push(format!("your profile is not used, `neverDo` included: {error}"));
+                Self { keys: Value::Null, is_unreadable: true }
+            }
+        }
     }
 
     fn text(&self, key: &str) -> Option<&str> {
         self.keys[key].as_str().filter(|text| !text.trim().is_empty())
     }
 
+    fn setting(&self, (key, default): (&str, &'static str)) -> &str {
+        self.text(key).unwrap_or(default)
+    }
+
+    /// Whether the user prefers speed to depth.
     pub fn is_quick(&self) -> bool {
-        self.text("thinkingDepth") == Some("quick")
+        self.setting(DEPTH) == "quick"
     }
 
-    /// `None` leaves it to the planner whether to ask.
-    pub fn asks(&self) -> Option<bool> {
-        match self.text("preTaskQuestioning") {
-            Some("never") => Some(false),
-            Some("always") => Some(true),
-            _ => None,
+    pub fn questioning(&self) -> Questioning {
+        match self.setting(QUESTIONING) {
+            "never" => Questioning::Never,
+            "always" => Questioning::Always,
+            _ => Questioning::IfAmbiguous,
         }
-    }
-
-    /// How many calls the ladder may give to the dearest model.
-    pub fn fable_calls(&self) -> usize {
-        let routing = &self.keys["routing"];
-        if routing["autoFable"] == true { routing["maxFablePerRun"].as_u64().unwrap_or(1) as usize } else { 0 }
     }
 
     /// The spend from which cheaper models are used.
-    pub fn ceiling(&self) -> Option<f64> {
-        self.keys["routing"].get("maxRunUsd").map_or(Some(USUAL_CEILING_USD), Value::as_f64)
+    fn ceiling(&self) -> Option<f64> {
+        self.keys["routing"].get("maxRunUsd").map_or(Some(DEFAULT_CEILING_USD), Value::as_f64)
     }
 
-    pub fn stops_at_ceiling(&self) -> bool {
-        self.keys["routing"]["stopAtCeiling"] == true
+    /// The spend at which a run halts, if the profile sets one.
+    pub fn spending_limit(&self) -> Option<f64> {
+        self.ceiling().filter(|_| self.keys["routing"]["stopAtCeiling"] == true)
     }
 
-    /// The lines that follow the dispatch header. None if every value is its default.
-    pub fn prefix(&self) -> Vec<String> {
-        let listed = ["neverDo", "customNeverDo"].map(|key| &self.keys[key]);
-        let listed =
-            listed.into_iter().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-        let never = text::join(listed.filter_map(Value::as_str).filter(|rule| !rule.trim().is_empty()), "; ");
-        let values = |keys: [(&str, &'static str); 2]| keys.map(|(key, usual)| self.text(key).unwrap_or(usual));
-        let is_usual = |keys: [(&str, &'static str); 2]| values(keys) == keys.map(|(_, usual)| usual);
-        let role = self.text("role").map(|role| format!(" ({role})"));
-        let user = (self.text("name").is_some() || role.is_some())
-            .then(|| format!("User: {}{}.", self.text("name").unwrap_or("the user"), role.unwrap_or_default()));
-        let first = text::join(user.into_iter().chain((!never.is_empty()).then(|| format!("Avoid: {never}."))), " ");
-        if first.is_empty() && is_usual(VOICE) && is_usual(HABITS) {
-            return Vec::new();
+    /// How the next call is routed, given what the run has spent and how many calls it has given to `fable`.
+    pub fn routing_policy(&self, is_fable_forced: bool, usd_spent: f64, fable_calls: usize) -> RoutingPolicy {
+        let routing = &self.keys["routing"];
+        let allowed = if routing["autoFable"] == true { routing["maxFablePerRun"].as_u64().unwrap_or(1) } else { 0 };
+        RoutingPolicy {
+            is_quick: self.is_quick(),
+            is_fable_forced,
+            may_reach_fable: (fable_calls as u64) < allowed,
+            is_over_ceiling: self.ceiling().is_some_and(|ceiling| usd_spent >= ceiling),
         }
-        let ([style, tone], [asking, depth]) = (values(VOICE), values(HABITS));
-        let habits = (!is_usual(HABITS)).then(|| format!("Ask: {asking}. Depth: {depth}."));
-        [first, format!("Communicate: {style}, {tone}.")]
-            .into_iter()
-            .chain(habits)
-            .filter(|line| !line.is_empty())
-            .collect()
     }
 
-    /// The user's choice for this project. `configured` is that of `config.toml`.
-    pub fn integration(
-        &self,
-        env: &Env,
-        configured: Option<Integration>,
-        root: &Path,
-        origin: Option<&str>,
-    ) -> Result<Integration> {
-        const FILE: &str = "~/.agentille/profile.json";
-        let mut mode = configured.or(mode_in(&self.keys, FILE)?).unwrap_or(Integration::PullRequest);
-        for entry in self.keys["projects"].as_array().into_iter().flatten() {
-            let (url, path) = (entry["url"].as_str(), entry["path"].as_str());
-            let is_here = url.zip(origin).is_some_and(|(url, origin)| bare_url(url) == bare_url(origin))
-                || path.is_some_and(|path| files::real_path(&env.resolve(path)) == root);
-            // Any folder can have a name, so a name alone raises nothing.
-            let is_namesake = url.or(path).is_none() && entry["id"].as_str().is_some_and(|id| root.ends_with(id));
-            match (is_here || is_namesake).then(|| mode_in(entry, FILE)).transpose()?.flatten() {
-                Some(own) if is_here => return Ok(own),
-                Some(own) => mode = mode.min(own),
-                None => {}
-            }
+    /// Who the user is and what to avoid, as one line. Empty if the profile says neither.
+    fn introduction(&self) -> String {
+        let mut sentences = Vec::new();
+        match (self.text("name"), self.text("role")) {
+            (name, Some(role)) => sentences.push(format!("User: {} ({role}).", name.unwrap_or("the user"))),
+            (Some(name), None) => sentences.push(format!("User: {name}.")),
+            (None, None) => {}
         }
-        Ok(mode)
+        let lists = ["neverDo", "customNeverDo"].map(|key| &self.keys[key]);
+        let rules =
+            lists.into_iter().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+        let never = text::join(rules.filter_map(Value::as_str).filter(|rule| !rule.trim().is_empty()), "; ");
+        if !never.is_empty() {
+            sentences.push(format!("Avoid: {never}."));
+        }
+        sentences.join(" ")
+    }
+
+    /// What every worker is told about the user. Empty if every value is its default.
+    pub fn prompt_lines(&self) -> Vec<String> {
+        let is_changed = |(key, default)| self.setting((key, default)) != default;
+        let has_own_habits = is_changed(QUESTIONING) || is_changed(DEPTH);
+        let mut lines = vec![self.introduction()];
+        lines.retain(|line| !line.is_empty());
+        if !lines.is_empty() || is_changed(STYLE) || is_changed(TONE) || has_own_habits {
+            lines.push(format!("Communicate: {}, {}.", self.setting(STYLE), self.setting(TONE)));
+        }
+        if has_own_habits {
+            lines.push(format!("Ask: {}. Depth: {}.", self.setting(QUESTIONING), self.setting(DEPTH)));
+        }
+        lines
     }
 }
 
-/// The most that the repository allows, and the file that says so.
-pub fn repository_cap(root: &Path) -> Result<Option<(Integration, &'static str)>> {
-    const CONFIG: &str = ".agentille/config.json";
-    let config = read_object(&root.join(CONFIG)).map_err(|error| error.hint("fix that file"))?;
-    let mut caps = Vec::from_iter(mode_in(&config, CONFIG)?.map(|mode| (mode, CONFIG)));
-    for file in crate::adapters::INSTRUCTION_FILES {
-        let text = read_text(&root.join(file))?.unwrap_or_default();
-        let words = [("local-only", Integration::Local), ("no-mistakes", Integration::PullRequest)];
-        caps.extend(words.into_iter().filter(|(word, _)| text.contains(word)).map(|(_, mode)| (mode, file)));
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn workers_are_told_only_what_differs_from_the_defaults() {
+        let usual = "Communicate: direct, peer-to-peer.";
+        for (keys, lines) in [
+            (json!({ "tone": "peer-to-peer", "name": " " }), vec![]),
+            (json!({ "tone": "formal" }), vec!["Communicate: direct, formal."]),
+            (json!({ "role": "owner" }), vec!["User: the user (owner).", usual]),
+            (json!({ "neverDo": ["a", 7], "customNeverDo": "b" }), vec!["Avoid: a; b.", usual]),
+            (json!({ "thinkingDepth": "quick" }), vec![usual, "Ask: ambiguous-only. Depth: quick."]),
+        ] {
+            assert_eq!(Profile { keys, is_unreadable: false }.prompt_lines(), lines);
+        }
     }
-    Ok(caps.into_iter().min())
 }

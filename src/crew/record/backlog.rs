@@ -2,76 +2,99 @@
 
 use std::path::PathBuf;
 
-use crate::crew::Crew;
-use crate::crew::config::profile::read_text;
+use tracing::debug;
+
+use crate::crew::config::project_files::read_text;
+use crate::crew::host::Repository;
 use crate::error::Result;
 use crate::files::lock::Lock;
 use crate::{files, text};
 
 const OPEN: &str = "- [ ] ";
 const CLAIMED: &str = "- [x] ";
+const FAILED: &str = "- [!] ";
+
+/// A project's backlog.
+pub struct Backlog {
+    path: PathBuf,
+    lock: PathBuf,
+}
 
 fn open_task(line: &str) -> Option<&str> {
     Some(line.trim().strip_prefix(OPEN)?.trim())
 }
 
-impl Crew<'_> {
-    fn backlog_path(&self) -> PathBuf {
-        self.project.main_root().join(".agentille/backlog.md")
+/// Replaces the text of `line`, and keeps its indent and its line end.
+fn rewrite(line: &mut String, text: &str) {
+    *line = line.replacen(line.trim(), text, 1);
+}
+
+impl Backlog {
+    pub fn of(repository: &Repository) -> Self {
+        Self {
+            path: repository.project.main_root().join(".agentille/backlog.md"),
+            lock: repository.runs_folder.join("backlog.lock"),
+        }
     }
 
-    /// Lines that `edit` leaves alone keep their bytes.
-    fn edit_backlog<T>(&self, edit: impl FnOnce(&mut Vec<String>, &str) -> T) -> Result<T> {
-        let (path, _lock) = (self.backlog_path(), Lock::acquire(&self.runs.join("backlog.lock"), || {})?);
-        let before = read_text(&path)?.unwrap_or_default();
+    /// Gives `edit` the lines, each with its line end, and the file's kind of line end. Other lines keep their bytes.
+    fn edit<T>(&self, edit: impl FnOnce(&mut Vec<String>, &str) -> T) -> Result<T> {
+        let _lock = Lock::acquire(&self.lock, || {})?;
+        let before = read_text(&self.path)?.unwrap_or_default();
         let mut lines: Vec<_> = before.split_inclusive('\n').map(str::to_owned).collect();
         let result = edit(&mut lines, text::newline(&before));
-        if lines.concat() != before {
-            let had_mark = std::fs::read(&path).is_ok_and(|bytes| bytes.starts_with(text::BOM.as_bytes()));
-            files::replace_durably(&path, if had_mark { text::BOM } else { "" }.to_owned() + &lines.concat())?;
+        let after = lines.concat();
+        if after != before {
+            // Decoding dropped the byte order mark, which is the user's to keep.
+            let had_bom = std::fs::read(&self.path).is_ok_and(|bytes| bytes.starts_with(text::BOM.as_bytes()));
+            files::replace_durably(&self.path, if had_bom { text::BOM } else { "" }.to_owned() + &after)?;
+            debug!(path = %self.path.display(), "wrote the backlog");
         }
         Ok(result)
     }
 
-    pub fn open_in_backlog(&self) -> Result<Vec<String>> {
-        let text = read_text(&self.backlog_path())?.unwrap_or_default();
+    pub fn open_tasks(&self) -> Result<Vec<String>> {
+        let text = read_text(&self.path)?.unwrap_or_default();
         Ok(text.lines().filter_map(open_task).map(str::to_owned).collect())
     }
 
-    /// Returns how many are now open.
-    pub fn queue(&self, task: &str) -> Result<usize> {
-        let ignore = self.backlog_path().with_file_name(".gitignore");
-        if !files::occupied(&ignore) && !files::occupied(&self.backlog_path()) {
+    /// Appends a task, and returns how many are now open. A new backlog is hidden from git.
+    pub fn add(&self, task: &str) -> Result<usize> {
+        let ignore = self.path.with_file_name(".gitignore");
+        if !files::occupied(&ignore) && !files::occupied(&self.path) {
             files::replace(&ignore, "/backlog.md\n/.gitignore\n")?;
         }
-        self.edit_backlog(|lines, newline| {
-            lines.last_mut().filter(|last| !last.ends_with('\n')).into_iter().for_each(|last| *last += newline);
+        self.edit(|lines, newline| {
+            if let Some(last) = lines.last_mut().filter(|last| !last.ends_with('\n')) {
+                *last += newline;
+            }
             lines.push(format!("{OPEN}{}{newline}", text::join(task.split_whitespace(), " ")));
             lines.iter().filter_map(|line| open_task(line)).count()
         })
     }
 
-    /// Whether the task was still open.
-    pub(in crate::crew) fn claim_in_backlog(&self, task: &str, run: &str) -> Result<bool> {
-        self.edit_backlog(|lines, _| {
-            let line = lines.iter_mut().find(|line| open_task(line) == Some(task));
-            line.map(|line| *line = line.replacen(line.trim(), &format!("{CLAIMED}{task} → run {run}"), 1)).is_some()
+    /// Marks `task` as taken by a run. Returns whether it was still open.
+    pub(in crate::crew) fn claim(&self, task: &str, run_id: &str) -> Result<bool> {
+        self.edit(|lines, _| {
+            let Some(line) = lines.iter_mut().find(|line| open_task(line) == Some(task)) else { return false };
+            rewrite(line, &format!("{CLAIMED}{task} → run {run_id}"));
+            true
         })
     }
 
-    /// Marks the run's line as done, or with why it is not.
-    pub(in crate::crew) fn settle_in_backlog(&self, run: &str, trouble: Option<&str>) -> Result<()> {
-        let mark = format!(" → run {run}");
-        self.edit_backlog(|lines, _| {
+    /// Marks a run's line as done, or else with the `failure` that kept it from merging.
+    pub(in crate::crew) fn finish(&self, run_id: &str, failure: Option<&str>) -> Result<()> {
+        let mark = format!(" → run {run_id}");
+        self.edit(|lines, _| {
             for line in lines {
                 let Some(task) = line.trim().split_once(&mark).and_then(|(start, _)| start.get(CLAIMED.len()..)) else {
                     continue;
                 };
-                let settled = match trouble {
-                    Some(why) => format!("- [!] {task}{mark}: {}", text::one_line(why)),
+                let finished = match failure {
+                    Some(why) => format!("{FAILED}{task}{mark}: {}", text::one_line(why)),
                     None => format!("{CLAIMED}{task}{mark}"),
                 };
-                *line = line.replacen(line.trim(), &settled, 1);
+                rewrite(line, &finished);
             }
         })
     }

@@ -7,21 +7,23 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::adapters::worker::Usage;
-use crate::crew::answers::plan::{Blueprint, Slice};
+use crate::crew::answers::plan::{BuildPlan, Slice};
 use crate::crew::answers::{Evidence, Finding};
-use crate::crew::config::members::Posting;
-use crate::crew::task::recon::{Formation, Order, Recon};
+use crate::crew::config::members::Assignment;
+use crate::crew::task::recon::Recon;
+use crate::crew::task::request::{Formation, RunRequest};
 use crate::error::Result;
 use crate::files;
 use crate::files::stored::Stored;
 use crate::state::roster::{Integration, Role};
 use crate::verify::Outcome;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+/// Where a run stands as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
-pub enum State {
+pub enum RunState {
     Running,
     /// Its lead was killed, or told to end by a signal.
     Interrupted,
@@ -29,11 +31,13 @@ pub enum State {
     Planned,
     /// A limit, a worker or git got in the way.
     Halted,
+    /// `pack crew stop` ended it.
     Stopped,
     Finished,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+/// Where a slice stands. The order matters: every stage after `Halted` is final.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -44,6 +48,7 @@ pub enum Stage {
     Gauntlet,
     Reviewing,
     Fixing,
+    /// It is being merged or pushed.
     Landing,
     /// It can go on once what got in the way is gone.
     Halted,
@@ -52,14 +57,25 @@ pub enum Stage {
     Ready,
     /// It passed the gate, and a person must merge it.
     Escalated,
+    /// Its executor found nothing to change.
     Unchanged,
+    /// The crew has given up on it, and its branch stays.
     Flagged,
+    /// A slice that it needs did not get through, or someone else has taken its task.
     Skipped,
     /// It was only to be reviewed.
     Reviewed,
 }
 
+impl RunState {
+    /// Whether the run still needs something of the user or of a lead.
+    pub fn is_open(self) -> bool {
+        !matches!(self, Self::Stopped | Self::Finished)
+    }
+}
+
 impl Stage {
+    /// Whether no lead will work on the slice again.
     pub fn is_final(self) -> bool {
         self > Self::Halted
     }
@@ -70,56 +86,67 @@ impl Stage {
     }
 }
 
+/// All that is known about one run.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ledger {
     pub id: String,
     pub created: jiff::Timestamp,
     /// How long its leads have worked, in all.
     pub millis: u64,
-    pub state: State,
+    pub state: RunState,
     /// Why it ended early.
     pub failure: Option<Failure>,
-    pub order: Order,
+    #[serde(rename = "order")]
+    pub request: RunRequest,
     pub recon: Recon,
     pub formation: Option<Formation>,
     pub integration: Integration,
-    /// The branch that it was started on, and that branch's commit then.
+    /// The branch that it was started on.
     pub base: String,
+    /// The commit of `base` at that time.
     pub start: String,
-    /// Whether that is main, master, or the remote's default branch.
+    /// Whether `base` is main, master, or the remote's default branch.
     pub is_on_trunk: bool,
     pub has_test_runner: bool,
     /// The latest plan, approved or not.
-    pub plan: Option<Blueprint>,
+    pub plan: Option<BuildPlan>,
+    /// The first reason of each REVISE verdict.
     pub revisions: Vec<String>,
-    /// What a run that builds nothing has found: a line, and the whole.
+    /// What a run that builds nothing has found: a one-line summary, and the details.
     pub notes: Option<(String, String)>,
-    pub slices: Vec<Progress>,
-    pub worktrees: BTreeMap<String, Tenancy>,
+    pub slices: Vec<SliceRecord>,
+    /// By name.
+    pub worktrees: BTreeMap<String, WorktreeRecord>,
     pub calls: Vec<Call>,
+    /// What the user has been alerted to, the oldest first.
     pub flags: Vec<String>,
     /// The result of each finished step. A resumed run takes these in place of doing the steps again.
     pub steps: BTreeMap<String, Value>,
 }
 
+/// Why a run ended early, in words for its summary.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Failure {
     pub what: String,
     pub why: String,
+    /// What the user can do about a halt.
     pub remedy: String,
 }
 
+/// A slice, and how far it has come.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Progress {
+pub struct SliceRecord {
     pub slice: Slice,
     pub branch: String,
     pub stage: Stage,
-    /// Why it is where it is.
+    /// Why it is at that stage.
     pub detail: String,
     pub remedy: Option<String>,
-    /// The commit that it is built on, and its latest.
+    /// The commit that it is built on.
     pub start: Option<String>,
+    /// The last commit that was checked.
     pub head: Option<String>,
+    /// The files that it changes.
     pub files: Vec<String>,
     pub pull_request: Option<u64>,
     pub checks: Vec<Outcome>,
@@ -131,37 +158,41 @@ pub struct Progress {
     /// What blocks it now.
     pub blockers: Vec<Finding>,
     pub has_passed_gate: bool,
-    /// What its formation came to.
+    /// How its gauntlet or duel ended, as a clause.
     pub formation: Option<String>,
 }
 
 /// One worktree of the run.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Tenancy {
+pub struct WorktreeRecord {
     pub branch: Option<String>,
     pub is_set_up: bool,
     /// Whether it may hold a worker's changes that are not committed yet.
-    pub is_written: bool,
+    #[serde(rename = "is_written")]
+    pub may_be_dirty: bool,
     /// The commit that the lead last put it at.
     pub commit: Option<String>,
     /// The user's ignored files and folders of which it has copies.
     pub copied: Vec<String>,
-    /// Its commit when it was last removed.
-    pub parked: Option<String>,
+    /// Its commit when it was last removed, from which it is made again.
+    #[serde(rename = "parked")]
+    pub removed_at: Option<String>,
 }
 
+/// One call to a worker.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Call {
+    /// The step that it was to answer.
     pub step: String,
     /// The name of its files under `agents/`.
     pub name: String,
     pub slice: Option<String>,
     #[serde(flatten)]
-    pub posting: Posting,
+    pub assignment: Assignment,
     pub began: jiff::Timestamp,
     pub millis: u64,
     pub usage: Usage,
-    /// `None` while it runs.
+    /// How it ended, in words. `None` while it runs.
     pub outcome: Option<String>,
 }
 
@@ -179,12 +210,22 @@ impl Ledger {
         files::replace_durably(&Self::path(folder), self.to_bytes()?)
     }
 
+    /// The tokens and cost of all its calls.
     pub fn usage(&self) -> Usage {
         self.calls.iter().map(|call| call.usage).sum()
     }
 
-    pub fn progress(&self, id: &str) -> Option<&Progress> {
-        self.slices.iter().find(|progress| progress.slice.id == id)
+    pub fn slice(&self, id: &str) -> Option<&SliceRecord> {
+        self.slices.iter().find(|record| record.slice.id == id)
+    }
+
+    /// The slices that `slice` depends on.
+    pub fn dependencies(&self, slice: &Slice) -> Vec<SliceRecord> {
+        slice.depends_on.iter().filter_map(|id| self.slice(id).cloned()).collect()
+    }
+
+    pub fn slices_at(&self, stage: Stage) -> impl Iterator<Item = &SliceRecord> + Clone {
+        self.slices.iter().filter(move |record| record.stage == stage)
     }
 
     /// Its plan's name in the shared store.
@@ -193,7 +234,7 @@ impl Ledger {
     }
 }
 
-impl Progress {
+impl SliceRecord {
     pub fn new(slice: Slice, branch: String) -> Self {
         Self {
             slice,

@@ -1,158 +1,174 @@
-//! The card that ends a run: at most 8 lines, which call nothing done that is not.
+//! The summary that ends a run: at most 8 lines, which call nothing done that is not.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::crew::record::ledger::{Ledger, Progress, Stage, State};
-use crate::crew::review::verdict;
-use crate::crew::task::recon::{Category, Formation};
+use super::ledger::{Ledger, RunState, SliceRecord, Stage};
+use crate::crew::answers::Severity;
+use crate::crew::task::recon::Category;
+use crate::crew::task::request::Formation;
 use crate::sys::duration;
 use crate::text;
 
 const MAX_LINE: usize = 240;
 
-impl Ledger {
-    fn at(&self, stage: Stage) -> impl Iterator<Item = &Progress> + Clone {
-        self.slices.iter().filter(move |progress| progress.stage == stage)
-    }
-
-    /// What failed and where, if anything did.
-    pub fn trouble(&self) -> Option<String> {
-        let named = |stage| {
-            Some(text::join(self.at(stage).map(|progress| &progress.slice.id), ", ")).filter(|ids| !ids.is_empty())
-        };
-        let slices = [Stage::Flagged, Stage::Halted, Stage::Skipped]
-            .into_iter()
-            .find_map(|stage| Some(format!("{} {stage}", named(stage)?)));
-        let found = self.at(Stage::Reviewed).any(|progress| !progress.blockers.is_empty());
-        match self.state {
-            State::Running | State::Interrupted | State::Stopped => {
-                Some(format!("{}: {}", self.state, self.order.title()))
-            }
-            _ => self.failure.as_ref().map(|failure| failure.what.clone()).or_else(|| {
-                let what = slices.or(found.then(|| "the review found what must be fixed".into()))?;
-                Some(format!("{what}: {}", self.title()))
-            }),
+/// The whole summary. `report` is the report's path as it is to be shown.
+pub fn lines(ledger: &Ledger, report: &str) -> Vec<String> {
+    let mut lines = vec![first_line(ledger)];
+    lines.extend(ledger.notes.as_ref().map(|(summary, _)| summary.clone()));
+    lines.extend(verify_line(ledger));
+    lines.extend(review_line(ledger));
+    if let Some((first, others)) = open_flags(ledger).split_first() {
+        lines.push(format!("⚑ {first}"));
+        if !others.is_empty() {
+            lines.push(format!("⚑ {}", others.join(" · ")));
         }
     }
-
-    pub fn is_all_merged(&self) -> bool {
-        self.trouble().is_none() && !self.slices.is_empty() && self.at(Stage::Merged).count() == self.slices.len()
+    for line in &mut lines {
+        *line = text::shorten(&text::one_line(line), MAX_LINE).into_owned();
     }
+    lines.push(format!("Open: {report}"));
+    lines.extend(next_step(ledger).map(|next| format!("Next: {next}")));
+    lines
+}
 
-    fn title(&self) -> String {
-        self.plan.as_ref().map_or_else(|| self.order.title(), |plan| text::shorten(&plan.goal, 60).into_owned())
+/// What failed and where, if anything did. A run that has not come to its end counts as failed.
+pub fn failure(ledger: &Ledger) -> Option<String> {
+    if matches!(ledger.state, RunState::Running | RunState::Interrupted | RunState::Stopped) {
+        return Some(format!("{}: {}", ledger.state, ledger.request.title()));
+    } else if let Some(failure) = &ledger.failure {
+        return Some(failure.what.clone());
     }
-
-    /// Where the work is now.
-    fn whereabouts(&self) -> Option<String> {
-        let built: Vec<_> = self.slices.iter().filter(|progress| !progress.files.is_empty()).collect();
-        let requests = self.at(Stage::Merged).filter_map(|progress| Some(format!("#{}", progress.pull_request?)));
-        match (&built[..], self.at(Stage::Merged).count(), text::join(requests, ", ")) {
-            _ if self.state == State::Planned => {
-                Some(format!("plan approved, {}", text::count(self.slices.len(), "slice")))
-            }
-            ([], ..) => None,
-            ([only], 0, _) => Some(only.branch.clone()),
-            (_, 0, _) => Some(format!("{} branches", built.len())),
-            (_, merged, _) if merged < self.slices.len() => {
-                Some(format!("{merged} of {} slices merged", self.slices.len()))
-            }
-            (.., requests) if requests.is_empty() => Some(format!("merged into {}", self.base)),
-            (.., requests) => Some(format!("merged PR {requests}")),
+    for stage in [Stage::Flagged, Stage::Halted, Stage::Skipped] {
+        let ids = text::join(ledger.slices_at(stage).map(|record| &record.slice.id), ", ");
+        if !ids.is_empty() {
+            return Some(format!("{ids} {stage}: {}", title(ledger)));
         }
     }
+    let has_blockers = ledger.slices_at(Stage::Reviewed).any(|record| !record.blockers.is_empty());
+    has_blockers.then(|| format!("the review found what must be fixed: {}", title(ledger)))
+}
 
-    fn verify_line(&self) -> Option<String> {
-        let checks = self.slices.iter().flat_map(|progress| &progress.checks);
-        let was_built = self.slices.iter().any(|progress| progress.head.is_some());
-        let passed = text::join(BTreeSet::from_iter(checks.clone().map(|outcome| outcome.line())), ", ");
-        Some(match checks.clone().find(|outcome| !outcome.passed) {
-            Some(failed) => format!("verify: {} → {}", failed.line(), failed.status),
-            None if passed.is_empty() => {
-                was_built.then(|| "verify: nothing ran; this project has no approved verification".into())?
-            }
-            None => format!("verify: {passed} → passed"),
-        })
-    }
-
-    fn review_line(&self) -> Option<String> {
-        let roles = BTreeSet::from_iter(self.slices.iter().flat_map(|progress| progress.reviews.keys()));
-        let relay = (self.formation == Some(Formation::Relay)).then(|| "relay".to_owned());
-        let clauses =
-            BTreeSet::from_iter(self.slices.iter().filter_map(|progress| progress.formation.clone()).chain(relay));
-        let found = verdict(self.slices.iter().flat_map(|progress| &progress.blockers));
-        let is_unfinished =
-            self.slices.iter().any(|progress| !progress.has_passed_gate && progress.stage != Stage::Reviewed);
-        let found = if found == "PASS" && is_unfinished { "not finished" } else { &found };
-        let roles = (!roles.is_empty()).then(|| format!("review: {found} — {}", text::join(roles, ", ")))?;
-        Some(text::join([roles].into_iter().chain(clauses), " · "))
-    }
-
-    /// What needs the person, the most pressing first.
-    pub fn open_flags(&self) -> Vec<String> {
-        let mut flags = Vec::from_iter(self.failure.as_ref().map(|failure| failure.why.clone()));
-        let is_called_off = matches!(self.state, State::Interrupted | State::Stopped);
-        for stage in [Stage::Flagged, Stage::Halted, Stage::Escalated, Stage::Skipped, Stage::Unchanged] {
-            let name = |progress: &Progress| {
-                if self.slices.len() > 1 { format!("{} ", progress.slice.id) } else { String::new() }
-            };
-            let shown = self.at(stage).filter(|_| !(stage == Stage::Halted && is_called_off));
-            flags.extend(shown.map(|progress| {
-                format!("{}{stage}: {}", name(progress), progress.detail.lines().next().unwrap_or_default())
-            }));
+/// What needs the person, the most pressing first.
+pub fn open_flags(ledger: &Ledger) -> Vec<String> {
+    let mut flags = Vec::from_iter(ledger.failure.as_ref().map(|failure| failure.why.clone()));
+    let is_cancelled = matches!(ledger.state, RunState::Interrupted | RunState::Stopped);
+    for stage in [Stage::Flagged, Stage::Halted, Stage::Escalated, Stage::Skipped, Stage::Unchanged] {
+        if stage == Stage::Halted && is_cancelled {
+            continue;
         }
-        flags.extend(self.at(Stage::Reviewed).flat_map(|progress| &progress.blockers).map(ToString::to_string));
-        flags.extend(
-            self.at(Stage::Escalated).filter_map(|progress| Some(format!("PR #{} ready", progress.pull_request?))),
-        );
-        flags.extend(self.at(Stage::Ready).map(|progress| progress.detail.clone()));
-        flags
-    }
-
-    fn next_step(&self) -> Option<String> {
-        let resume = format!("pack crew resume {}", self.id);
-        let remedy = self.failure.as_ref().map(|failure| failure.remedy.clone());
-        if self.state != State::Finished {
-            return remedy.or(self.slices.iter().find_map(|progress| progress.remedy.clone())).or(Some(resume));
+        for SliceRecord { slice, detail, .. } in ledger.slices_at(stage) {
+            let name = if ledger.slices.len() > 1 { format!("{} ", slice.id) } else { String::new() };
+            flags.push(format!("{name}{stage}: {}", detail.lines().next().unwrap_or_default()));
         }
-        let by_hand = self.at(Stage::Flagged).next().map(|progress| match progress.files.is_empty() {
-            true => "read the report, and run it again with what it lacked".into(),
-            false => format!("read the report, and finish {} by hand", progress.branch),
+    }
+    flags.extend(ledger.slices_at(Stage::Reviewed).flat_map(|record| &record.blockers).map(ToString::to_string));
+    flags.extend(pull_requests(ledger, Stage::Escalated).map(|number| format!("PR #{number} ready")));
+    flags.extend(ledger.slices_at(Stage::Ready).map(|record| record.detail.clone()));
+    flags
+}
+
+fn pull_requests(ledger: &Ledger, stage: Stage) -> impl Iterator<Item = u64> {
+    ledger.slices_at(stage).filter_map(|record| record.pull_request)
+}
+
+fn title(ledger: &Ledger) -> String {
+    ledger.plan.as_ref().map_or_else(|| ledger.request.title(), |plan| text::shorten(&plan.goal, 60).into_owned())
+}
+
+fn first_line(ledger: &Ledger) -> String {
+    let verdict = failure(ledger).map_or_else(|| format!("✓ {}", title(ledger)), |failure| format!("✗ {failure}"));
+    // A run that failed as a whole has nothing to count.
+    if ledger.failure.is_some() && ledger.slices.is_empty() {
+        return verdict;
+    }
+    let files = BTreeSet::from_iter(ledger.slices.iter().flat_map(|record| &record.files)).len();
+    let fields = [
+        Some(verdict),
+        Some(ledger.recon.level.to_string()),
+        (files > 0).then(|| text::count(files, "file")),
+        location(ledger),
+        Some(duration::spell(Duration::from_millis(ledger.millis))),
+    ];
+    text::join(fields.into_iter().flatten(), "  ·  ")
+}
+
+/// Where the work is now.
+fn location(ledger: &Ledger) -> Option<String> {
+    let total = ledger.slices.len();
+    if ledger.state == RunState::Planned {
+        return Some(format!("plan approved, {}", text::count(total, "slice")));
+    }
+    let built: Vec<_> = ledger.slices.iter().filter(|record| !record.files.is_empty()).collect();
+    let merged = ledger.slices_at(Stage::Merged).count();
+    let requests = text::join(pull_requests(ledger, Stage::Merged).map(|number| format!("#{number}")), ", ");
+    Some(match built[..] {
+        [] => return None,
+        [only] if merged == 0 => only.branch.clone(),
+        _ if merged == 0 => format!("{} branches", built.len()),
+        _ if merged < total => format!("{merged} of {total} slices merged"),
+        _ if requests.is_empty() => format!("merged into {}", ledger.base),
+        _ => format!("merged PR {requests}"),
+    })
+}
+
+fn verify_line(ledger: &Ledger) -> Option<String> {
+    let checks = || ledger.slices.iter().flat_map(|record| &record.checks);
+    if let Some(failed) = checks().find(|outcome| !outcome.passed) {
+        return Some(format!("verify: {} → {}", failed.line(), failed.status));
+    }
+    let passed = BTreeSet::from_iter(checks().map(|outcome| outcome.line()));
+    if passed.is_empty() {
+        let was_built = ledger.slices.iter().any(|record| record.head.is_some());
+        return was_built.then(|| "verify: nothing ran; this project has no approved verification".into());
+    }
+    Some(format!("verify: {} → passed", text::join(passed, ", ")))
+}
+
+fn review_line(ledger: &Ledger) -> Option<String> {
+    let roles = BTreeSet::from_iter(ledger.slices.iter().flat_map(|record| record.reviews.keys()));
+    if roles.is_empty() {
+        return None;
+    }
+    let blockers = || ledger.slices.iter().flat_map(|record| &record.blockers);
+    let count = |severity| blockers().filter(|finding| finding.severity == severity).count();
+    let is_unfinished = ledger.slices.iter().any(|record| !record.has_passed_gate && record.stage != Stage::Reviewed);
+    let verdict = match (count(Severity::P0), count(Severity::P1)) {
+        (0, 0) if is_unfinished => "not finished".into(),
+        (0, 0) => "PASS".into(),
+        (0, serious) => format!("CONCERNS: {serious} P1"),
+        (fatal, _) => format!("FAIL: {fatal} P0"),
+    };
+    let mut formations = BTreeSet::from_iter(ledger.slices.iter().filter_map(|record| record.formation.clone()));
+    if ledger.formation == Some(Formation::Relay) {
+        formations.insert("relay".into());
+    }
+    let review = format!("review: {verdict} — {}", text::join(roles, ", "));
+    Some(text::join([review].into_iter().chain(formations), " · "))
+}
+
+/// What the person should do now, if anything.
+fn next_step(ledger: &Ledger) -> Option<String> {
+    if let Some(failure) = &ledger.failure {
+        return Some(failure.remedy.clone());
+    } else if ledger.state != RunState::Finished {
+        let remedy = ledger.slices.iter().find_map(|record| record.remedy.clone());
+        return Some(remedy.unwrap_or_else(|| format!("pack crew resume {}", ledger.id)));
+    }
+    if let Some(flagged) = ledger.slices_at(Stage::Flagged).next() {
+        return Some(if flagged.files.is_empty() {
+            "read the report, and run it again with what it lacked".into()
+        } else {
+            format!("read the report, and finish {} by hand", flagged.branch)
         });
-        let unmerged = self.slices.iter().find(|progress| matches!(progress.stage, Stage::Escalated | Stage::Ready));
-        let merge = unmerged.map(|progress| match (progress.pull_request, progress.stage) {
+    }
+    if let Some(unmerged) = ledger.slices.iter().find(|record| matches!(record.stage, Stage::Escalated | Stage::Ready))
+    {
+        return Some(match (unmerged.pull_request, unmerged.stage) {
             (Some(number), Stage::Ready) => format!("merge PR #{number}"),
             (Some(number), _) => format!("review and merge PR #{number}"),
-            (None, _) => format!("review {0}, then git merge --no-ff {0}", progress.branch),
+            (None, _) => format!("review {0}, then git merge --no-ff {0}", unmerged.branch),
         });
-        let to_fix = (self.recon.category == Category::Review && self.trouble().is_some())
-            .then(|| "fix what the report lists".into());
-        remedy.or(by_hand).or(merge).or(to_fix)
     }
-
-    /// `report` is the report's path as it is to be shown.
-    pub fn card(&self, report: &str) -> Vec<String> {
-        let files = BTreeSet::from_iter(self.slices.iter().flat_map(|progress| &progress.files)).len();
-        let fields = [
-            Some(self.trouble().map_or_else(|| format!("✓ {}", self.title()), |trouble| format!("✗ {trouble}"))),
-            Some(self.recon.level.to_string()),
-            (files > 0).then(|| text::count(files, "file")),
-            self.whereabouts(),
-            Some(duration::spell(Duration::from_millis(self.millis))),
-        ];
-        // A run that failed as a whole has nothing to count.
-        let shown = if self.failure.is_some() && self.slices.is_empty() { 1 } else { fields.len() };
-        let mut flags = self.open_flags();
-        let rest = flags.split_off(flags.len().min(1));
-        flags.extend((!rest.is_empty()).then(|| rest.join(" · ")));
-        let lines = [text::join(fields.into_iter().take(shown).flatten(), "  ·  ")].into_iter();
-        let lines = lines
-            .chain(self.notes.as_ref().map(|(summary, _)| summary.clone()))
-            .chain(self.verify_line())
-            .chain(self.review_line());
-        let lines = lines.chain(flags.into_iter().map(|flag| format!("⚑ {flag}")));
-        let lines = lines.map(|line| text::shorten(&text::one_line(&line), MAX_LINE).into_owned());
-        lines.chain([format!("Open: {report}")]).chain(self.next_step().map(|next| format!("Next: {next}"))).collect()
-    }
+    (ledger.recon.category == Category::Review && failure(ledger).is_some()).then(|| "fix what the report lists".into())
 }

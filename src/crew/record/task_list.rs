@@ -1,9 +1,10 @@
-//! The run as a plan in the shared store. The ledger is the truth, and this follows it.
+//! The run as a plan in the shared task store. The ledger is the truth, and the plan follows it.
 
 use std::sync::Mutex;
 
-use crate::crew::record::ledger::{Ledger, Progress, Stage, State};
-use crate::crew::record::recorder::Run;
+use super::ledger::{Ledger, RunState, SliceRecord, Stage};
+use super::recorder::Recorder;
+use crate::crew::answers::plan::Slice;
 use crate::error::{Code, Result};
 use crate::plan::Context;
 use crate::plan::model::{self, Status, StoreKind, Task, TaskEntry};
@@ -11,95 +12,94 @@ use crate::plan::ops::find::{self, TaskName};
 use crate::plan::ops::{plans, query, tasks};
 use crate::plan::rules::plan_change::PlanChange;
 use crate::plan::rules::task_change::TaskChange;
+use crate::sys::Env;
 use crate::threads::locked;
 
-static POSTING: Mutex<()> = Mutex::new(());
+/// Makes the run's plan show what its ledger says. A store that cannot be written is only a warning.
+pub fn update(env: &Env, recorder: &Recorder<'_>) {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _alone = locked(&ONE_AT_A_TIME);
+    let ledger = recorder.read(Ledger::clone);
+    let builds_something = ledger.slices.iter().any(|record| record.branch != ledger.base);
+    if builds_something && let Err(error) = write(&Context::native(env, recorder.watcher), &ledger) {
+        recorder.watcher.warn(&format!("the task list does not show the run as it is: {error}"));
+    }
+}
 
-fn status_of(progress: &Progress, state: State) -> Status {
-    match progress.stage {
+/// Why the slice is not the crew's to build, if someone else has claimed or closed its task.
+pub fn outside_claim(env: &Env, recorder: &Recorder<'_>, slice: &str) -> Option<String> {
+    let context = &Context::native(env, recorder.watcher);
+    let name = recorder.read(Ledger::plan_name);
+    let entries = find::plan(context, &name).and_then(|plan| query::tasks(context, &plan)).ok()?;
+    let task = task_of(&entries, slice).filter(|task| is_taken_by_another(task, &name))?;
+    let who = if task.assignee.is_empty() { "someone else" } else { &task.assignee };
+    Some(format!("its task {} is {}, by {who}", task.id, task.status))
+}
+
+fn status_of(record: &SliceRecord, state: RunState) -> Status {
+    match record.stage {
         Stage::Merged | Stage::Ready | Stage::Unchanged | Stage::Reviewed => Status::Completed,
         Stage::Escalated => Status::NeedsGuidance,
         Stage::Halted | Stage::Flagged | Stage::Skipped => Status::Blocked,
         Stage::Waiting => Status::Pending,
-        _ if state != State::Running => Status::Blocked,
+        _ if state != RunState::Running => Status::Blocked,
         _ => Status::InProgress,
     }
 }
 
-/// Whether someone other than the run has taken the task or closed it.
-fn is_strangers(task: &Task, ledger: &Ledger) -> bool {
-    let is_taken = task.status == Status::InProgress || task.status.is_closed();
-    is_taken && task.assignee != ledger.plan_name()
+/// Whether someone other than `assignee` has claimed the task or closed it.
+fn is_taken_by_another(task: &Task, assignee: &str) -> bool {
+    (task.status == Status::InProgress || task.status.is_closed()) && task.assignee != assignee
 }
 
 fn task_of<'e>(entries: &'e [TaskEntry], slice: &str) -> Option<&'e Task> {
     entries.iter().map(|entry| &entry.task).find(|task| task.source_id.as_deref() == Some(slice))
 }
 
-impl Run<'_> {
-    fn context(&self) -> Context<'_> {
-        Context::native(self.crew.env(), self.crew.watcher)
-    }
-
-    /// Why the slice is not the crew's to build, if someone has claimed or closed its task.
-    pub fn stranger_holding(&self, slice: &str) -> Option<String> {
-        let (context, ledger) = (&self.context(), self.read(Ledger::clone));
-        let entries = find::plan(context, &ledger.plan_name()).and_then(|plan| query::tasks(context, &plan)).ok()?;
-        let task = task_of(&entries, slice).filter(|task| is_strangers(task, &ledger))?;
-        let who = if task.assignee.is_empty() { "someone else" } else { &task.assignee };
-        Some(format!("its task {} is {}, by {who}", task.id, task.status))
-    }
-
-    /// A store that cannot be written does not stop the work.
-    pub fn post_to_board(&self) {
-        let _alone = locked(&POSTING);
-        let ledger = self.read(Ledger::clone);
-        if ledger.slices.iter().any(|progress| progress.branch != ledger.base)
-            && let Err(error) = post(&self.context(), &ledger)
-        {
-            self.crew.watcher.warn(&format!("the task list does not show the run as it is: {error}"));
-        }
+fn new_plan(ledger: &Ledger) -> PlanChange {
+    PlanChange {
+        name: Some(ledger.plan_name()),
+        title: Some(ledger.plan.as_ref().map_or(ledger.request.title(), |plan| plan.goal.clone())),
+        description: Some(format!("Built by `pack crew`; see `pack crew status {}`.", ledger.id)),
+        spec: Some(ledger.request.task.clone()),
+        document: ledger.plan.as_ref().map(|plan| plan.to_markdown()),
+        stage: Some(model::Stage::Active),
     }
 }
 
-fn post(context: &Context<'_>, ledger: &Ledger) -> Result<()> {
+fn new_task(ledger: &Ledger, slice: &Slice) -> Task {
+    let criteria = slice.acceptance.iter().filter_map(|number| ledger.plan.as_ref()?.criterion(*number));
+    Task {
+        source_id: Some(slice.id.clone()),
+        body: Some(slice.instructions.clone()).filter(|body| !body.is_empty()),
+        done_when: criteria.cloned().collect(),
+        ..Task::new(&slice.title)
+    }
+}
+
+/// Makes the plan and its tasks if they are missing, and sets the status of each.
+fn write(context: &Context<'_>, ledger: &Ledger) -> Result<()> {
     let name = ledger.plan_name();
     let plan = match find::plan(context, &name) {
         Err(error) if error.code == Code::NotFound => {
-            let fields = PlanChange {
-                name: Some(name.clone()),
-                title: Some(ledger.plan.as_ref().map_or(ledger.order.title(), |plan| plan.goal.clone())),
-                description: Some(format!("Built by `pack crew`; see `pack crew status {}`.", ledger.id)),
-                spec: Some(ledger.order.task.clone()),
-                document: ledger.plan.as_ref().map(|plan| plan.to_markdown()),
-                stage: Some(model::Stage::Active),
-            };
-            plans::create(context, StoreKind::Shared, &fields, name.clone())?.handle()
+            plans::create(context, StoreKind::Shared, &new_plan(ledger), name.clone())?.handle()
         }
         found => found?,
     };
     let mut entries = query::tasks(context, &plan)?;
-    for progress @ Progress { slice, .. } in &ledger.slices {
+    for record @ SliceRecord { slice, .. } in &ledger.slices {
         if task_of(&entries, &slice.id).is_none() {
-            let criteria =
-                slice.acceptance.iter().filter_map(|number| ledger.plan.as_ref()?.acceptance.get(number - 1));
-            let task = Task {
-                source_id: Some(slice.id.clone()),
-                body: Some(slice.instructions.clone()).filter(|body| !body.is_empty()),
-                done_when: criteria.cloned().collect(),
-                ..Task::new(&slice.title)
-            };
             let needs: Vec<_> = slice.depends_on.iter().filter_map(|id| Some(&*task_of(&entries, id)?.id)).collect();
-            entries.push(tasks::add(context, &plan, task, &needs.join(","))?.entry);
+            entries.push(tasks::add(context, &plan, new_task(ledger, slice), &needs.join(","))?.entry);
         }
-        let status = status_of(progress, ledger.state);
+        let status = status_of(record, ledger.state);
         if let Some(task) = task_of(&entries, &slice.id)
-            .filter(|task| task.status != status && !task.status.is_closed() && !is_strangers(task, ledger))
+            .filter(|task| task.status != status && !task.status.is_closed() && !is_taken_by_another(task, &name))
         {
             let change = TaskChange {
                 status: Some(status),
                 assignee: Some(name.clone()),
-                note: Some(format!("{} on {}. {}", progress.stage, progress.branch, progress.detail)),
+                note: Some(format!("{} on {}. {}", record.stage, record.branch, record.detail)),
                 force: true,
                 ..TaskChange::default()
             };
@@ -108,8 +108,8 @@ fn post(context: &Context<'_>, ledger: &Ledger) -> Result<()> {
     }
     let overview = query::overview(context, &plan)?;
     let stage = match ledger.state {
-        State::Finished if overview.counts.open() == 0 => model::Stage::Completed,
-        State::Running | State::Finished => model::Stage::Active,
+        RunState::Finished if overview.counts.open() == 0 => model::Stage::Completed,
+        RunState::Running | RunState::Finished => model::Stage::Active,
         _ => model::Stage::Paused,
     };
     if overview.plan.stage != Some(stage) {

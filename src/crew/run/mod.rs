@@ -1,4 +1,18 @@
-//! The commands.
+//! The commands that preview, start, resume and stop a run.
+//!
+//! `start` and `resume` both end in `lead`, which does the work and then calls `cleanup`.
 
-pub mod lead;
-pub mod start;
+mod cleanup;
+mod lead;
+mod preview;
+mod resume;
+mod review_only;
+mod roles;
+mod start;
+mod stop;
+mod watch;
+
+pub use self::preview::{Preview, preview};
+pub use self::resume::{ResumeOptions, resume};
+pub use self::start::{start, start_from_backlog};
+pub use self::stop::stop;

@@ -1,48 +1,27 @@
-//! What was asked for, and the level table that decides how large a crew it gets.
+//! Sizing a task from its words: its level, its category, and how its workers run.
 
 use serde::{Deserialize, Serialize};
 
-use crate::adapters::Agents;
-use crate::crew::task::risk::{Phrases, Risk};
-use crate::error::{Code, Error, Result};
-use crate::manifest::Name;
-use crate::state::roster::Limits;
-use crate::sys::words::Word;
-use crate::text;
+use super::phrases::Phrases;
+use super::request::{Level, RunRequest, first_word};
+use super::risk::Risk;
 
-const MAX_TASK_BYTES: usize = 20_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-pub enum Level {
-    Low,
-    Medium,
-    Heavy,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+/// How a run's workers are started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Transport {
+    /// One executor as a subprocess, and no reviewer.
     Solo,
+    /// Every worker is a subprocess.
     Subagent,
+    /// Workers that write get tmux panes.
     Panes,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
-#[strum(serialize_all = "snake_case")]
-pub enum Formation {
-    Gauntlet,
-    Duel,
-    Relay,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+/// The kind of work that a task asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -57,13 +36,25 @@ pub enum Category {
     Feature,
 }
 
+/// What a task was sized as. A run prints it first, as its `recon:` line.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recon {
+    pub level: Level,
+    pub transport: Transport,
+    /// Why it has that level, as a clause.
+    pub reason: String,
+    pub category: Category,
+    pub risk: Risk,
+    pub has_planner: bool,
+}
+
 const ARCHITECTURAL: &str = "refactor, design, architect, migrate, redesign, restructure";
 const VERBS: &str = "add, build, change, convert, create, delete, document, export, expose, extract, fix, \
     implement, import, let, make, migrate, move, port, refactor, remove, rename, replace, rewrite, show, split, support, \
     test, translate, update, upgrade, wire, write";
 const NEEDS_A_SESSION: &str = "dev server, simulator, emulator, browser, hour";
 
-/// The first that matches wins. One that builds nothing must be what the task opens with.
+/// The words of each category. The first match wins; a category that builds nothing must match the task's opening.
 const CATEGORIES: [(Category, &str); 7] = [
     (Category::Planning, "plan, brainstorm, architect, approach for, how should we, how should i, should i build"),
     (Category::Bugfix, "fix, broken, doesnt work, regression, error when, throwing, crash, crashes"),
@@ -77,77 +68,6 @@ const CATEGORIES: [(Category, &str); 7] = [
     (Category::Review, "review, audit, check the, feedback on"),
     (Category::Refactor, "refactor, rename, move, extract, split, consolidate, deduplicate"),
 ];
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Order {
-    pub task: String,
-    pub level: Option<Level>,
-    pub local: bool,
-    pub fable: bool,
-    /// Stop after the plan's review.
-    pub plan_only: bool,
-    pub formation: Option<Formation>,
-    /// The agent that builds, and perhaps another that reviews.
-    pub agents: Vec<Name>,
-    /// The executor that the task itself asks for, as in "with Codex workers".
-    pub builder: Option<Name>,
-    pub limits: Limits,
-    pub is_from_backlog: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Recon {
-    pub level: Level,
-    pub transport: Transport,
-    pub reason: String,
-    pub category: Category,
-    pub risk: Risk,
-    pub has_planner: bool,
-}
-
-/// The first word and the rest. Its case is kept: "Low battery" and "Next button" start with no keyword.
-pub fn first_word(text: &str) -> (&str, &str) {
-    let (first, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
-    (first.trim_end_matches(':'), rest.trim())
-}
-
-/// What was meant, if `task` is more likely a mistyped command. Taken as a task, it would spend money.
-fn slip(task: &str) -> Option<&'static str> {
-    let (first, words) = (first_word(task).0, task.split_whitespace().count());
-    let near = ["status", "resume", "stop"].into_iter().find(|known| strsim::damerau_levenshtein(first, known) <= 1);
-    let is_bare = words == 1 && task.is_ascii() && task != "review";
-    near.filter(|_| words <= 2).or(is_bare.then_some("--help"))
-}
-
-impl Order {
-    /// Takes the task from what was typed, whose first word may be a level.
-    pub fn with_task(self, typed: &str, agents: &Agents) -> Result<Self> {
-        let (first, rest) = first_word(typed);
-        let (level, task) = Level::from_word(first).map_or((self.level, typed.trim()), |level| (Some(level), rest));
-        if task.is_empty() || task.eq_ignore_ascii_case("debug") {
-            return Err(Error::new(Code::Usage, "there is no task").hint("for example: pack crew \"Add a CSV export\""));
-        } else if self.level.is_some_and(|by_mode| Some(by_mode) != level) {
-            return Err(Error::new(Code::Usage, format!("`{first}` and `--mode` ask for different levels"))
-                .hint("give one of them"));
-        } else if let Some(meant) = slip(task) {
-            return Err(Error::new(Code::Usage, format!("`{}` is too short for a task", text::shorten(task, 60)))
-                .hint(format!("say what to do in a sentence, or run `pack crew {meant}`")));
-        } else if task.len() > MAX_TASK_BYTES {
-            return Err(Error::new(Code::TooLarge, format!("the task is longer than {MAX_TASK_BYTES} bytes"))
-                .hint("commit the details as a file, and name that file in the task"));
-        }
-        let words = Phrases::of(&task.to_lowercase());
-        let builder = agents
-            .first_class()
-            .map(|agent| agent.id.clone())
-            .find(|id| words.has(&format!("with {id} worker, using {id} worker, use {id} worker")));
-        Ok(Self { task: task.to_owned(), level, builder, ..self })
-    }
-
-    pub fn title(&self) -> String {
-        text::shorten(self.task.lines().next().unwrap_or_default().trim(), 60).into_owned()
-    }
-}
 
 impl Category {
     fn of(task: &str) -> Self {
@@ -168,15 +88,18 @@ impl Category {
         CATEGORIES.into_iter().find(fits).map_or(Self::Feature, |(category, _)| category)
     }
 
+    /// Whether such a task changes files.
     pub fn builds(self) -> bool {
         !matches!(self, Self::Planning | Self::Research | Self::Review)
     }
 
-    pub fn mends(self) -> bool {
+    /// Whether such a task mends a fault.
+    pub fn is_repair(self) -> bool {
         matches!(self, Self::Bugfix | Self::Debug)
     }
 }
 
+/// The task in lower case, split at commas, full stops and joining words.
 fn clauses(task: &str) -> Vec<String> {
     let joints = [" and ", " also ", " plus ", " then ", ". "];
     let joined = joints.iter().fold(task.to_lowercase(), |text, joint| text.replace(joint, ";"));
@@ -201,30 +124,31 @@ fn is_one_sentence(task: &str) -> bool {
 }
 
 impl Recon {
-    /// `None` if no row of the table decides.
-    pub fn by_table(order: &Order, has_tmux: bool) -> Option<Self> {
-        let (words, parts) = (Phrases::of(&order.task), deliverables(&order.task));
-        let first = first_word(&order.task).0;
-        let (level, reason) = match (order.level, &order.builder) {
+    /// Sizes the task by fixed rules. `None` if none decides, which leaves it to the classifier.
+    pub fn by_rules(request: &RunRequest, has_tmux: bool) -> Option<Self> {
+        let (words, parts) = (Phrases::of(&request.task), deliverables(&request.task));
+        let first = first_word(&request.task).0;
+        let (level, reason) = match (request.level, &request.executor) {
             (Some(level), _) => (level, "as asked".to_owned()),
             _ if first == "review" => (Level::Low, "a review".into()),
             _ if first == "debug" => (Level::Low, "the debug loop".into()),
             (_, Some(id)) => (Level::Heavy, format!("it asks for {id} workers")),
-            _ if !Category::of(&order.task).builds() => (Level::Low, "it builds nothing".into()),
-            _ if is_small(order) => (Level::Low, "one small change".into()),
+            _ if !Category::of(&request.task).builds() => (Level::Low, "it builds nothing".into()),
+            _ if is_small(request) => (Level::Low, "one small change".into()),
             _ if parts > 3 || (parts > 1 && words.has(NEEDS_A_SESSION)) => (Level::Heavy, format!("{parts} parts")),
             _ if parts > 1 => (Level::Medium, format!("{parts} small parts")),
             _ => return None,
         };
-        Some(Self::at(level, reason, order, has_tmux))
+        Some(Self::at_level(level, reason, request, has_tmux))
     }
 
-    pub fn at(level: Level, mut reason: String, order: &Order, has_tmux: bool) -> Self {
-        let (category, risk) = (Category::of(&order.task), Risk::of_task(&order.task));
-        let is_verb = ["review", "debug"].contains(&first_word(&order.task).0);
-        let wants_crew = is_verb || !category.builds() || order.plan_only || order.formation.is_some();
+    /// Works out the rest once the level is known.
+    pub fn at_level(level: Level, mut reason: String, request: &RunRequest, has_tmux: bool) -> Self {
+        let (category, risk) = (Category::of(&request.task), Risk::of_task(&request.task));
+        let has_keyword = ["review", "debug"].contains(&first_word(&request.task).0);
+        let wants_crew = has_keyword || !category.builds() || request.plan_only || request.formation.is_some();
         let transport = match level {
-            Level::Low if is_small(order) && risk == Risk::None && !wants_crew => Transport::Solo,
+            Level::Low if is_small(request) && risk == Risk::None && !wants_crew => Transport::Solo,
             Level::Heavy if has_tmux => Transport::Panes,
             _ => Transport::Subagent,
         };
@@ -234,20 +158,71 @@ impl Recon {
         let has_planner = match category {
             Category::Review | Category::Research => false,
             Category::Planning => true,
-            _ => level > Level::Low || order.plan_only || deliverables(&order.task) > 1,
+            _ => level > Level::Low || request.plan_only || deliverables(&request.task) > 1,
         };
         Self { level, transport, reason, category, risk, has_planner }
     }
 
+    /// The first line that a run prints.
     pub fn line(&self) -> String {
         format!("recon: {} · {} · {}", self.level, self.transport, self.reason)
     }
 }
 
-fn is_small(order: &Order) -> bool {
-    let task = &order.task;
+/// Whether the task is one sentence that asks for one harmless, local thing.
+fn is_small(request: &RunRequest) -> bool {
+    let task = &request.task;
     is_one_sentence(task)
         && deliverables(task) == 1
         && !Phrases::of(task).has(ARCHITECTURAL)
         && Risk::of_task(task) == Risk::None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The level, transport, category and risk, and `planner` if there is one.
+    fn sized(request: &RunRequest, has_tmux: bool) -> Option<String> {
+        let Recon { level, transport, category, risk, has_planner, .. } = Recon::by_rules(request, has_tmux)?;
+        Some(format!("{level} {transport} {category} {risk}{}", if has_planner { " planner" } else { "" }))
+    }
+
+    fn task(task: &str) -> RunRequest {
+        RunRequest { task: task.into(), ..RunRequest::default() }
+    }
+
+    #[test]
+    fn the_words_of_a_task_decide_its_level() {
+        for (typed, expected) in [
+            ("Fix the typo", Some("low solo bugfix none")),
+            ("Polish the hover state", Some("low solo design none")),
+            ("review", Some("low subagent review none")),
+            ("debug the crash", Some("low subagent debug none")),
+            ("Compare two parsers", Some("low subagent research none")),
+            ("Please plan the export", Some("low subagent planning none planner")),
+            ("Add an export and document it", Some("medium subagent feature none planner")),
+            ("Add a refund and document it", Some("medium subagent feature money planner")),
+            ("Add a menu and test it in a browser", Some("heavy panes feature none planner")),
+            ("Do:\n- a\n- b\n- c\n- d", Some("heavy panes feature none planner")),
+            ("Refactor the parser", None),
+            ("Rotate the tokens", None),
+        ] {
+            assert_eq!(sized(&task(typed), true).as_deref(), expected, "{typed}");
+        }
+    }
+
+    #[test]
+    fn flags_and_the_machine_change_the_sizing() {
+        let at = |level, typed| RunRequest { level: Some(level), ..task(typed) };
+        for (request, expected) in [
+            (at(Level::Heavy, "Add a menu"), "heavy subagent feature none planner"),
+            (at(Level::Low, "Rotate the tokens"), "low subagent feature auth"),
+            (at(Level::Low, "Add one and add another"), "low subagent feature none planner"),
+            (RunRequest { plan_only: true, ..task("Add a menu") }, "low subagent feature none planner"),
+            (RunRequest { executor: "one".parse().ok(), ..task("Add a menu") }, "heavy subagent feature none planner"),
+        ] {
+            assert_eq!(sized(&request, false).as_deref(), Some(expected), "{request:?}");
+        }
+    }
 }

@@ -1,153 +1,191 @@
-//! One call to a worker: the limits, who makes it, and an answer that has been checked.
+//! Calling workers: within the run's limits, on the model that routing gives, until there is a valid answer.
+//!
+//! A call goes `prompt` → `launch` → `supervisor`, which is a process of its own → `reply`.
 
-pub mod keeper;
 mod launch;
 pub mod panes;
 pub mod prompt;
+mod reply;
+pub mod supervisor;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use self::keeper::{Ending, Job};
-use crate::adapters::worker::{Usage, WorkerRequest};
-use crate::crew::answers::Answer;
-use crate::crew::record::ledger::{Call, Ledger};
-use crate::crew::record::recorder::Run;
-use crate::crew::task::risk::Phrases;
-use crate::crew::worker::prompt::Brief;
+use tracing::debug;
+
+pub use self::launch::{RUN_VARIABLE, run_mark};
+use self::panes::Panes;
+use self::prompt::Brief;
+use self::reply::NoAnswer;
+use self::supervisor::{Job, RawOutput};
+use super::answers::Answer;
+use super::config::Settings;
+use super::config::limits::{RunLimits, Spent};
+use super::record::ledger::{Call, Ledger};
+use super::record::recorder::Recorder;
+use crate::adapters::worker::{Usage, WorkerOutput, WorkerRequest};
 use crate::error::{Code, Error, Result};
 use crate::files::stored::Stored;
 use crate::state::roster::Tier;
 use crate::sys::words::Word;
-use crate::sys::{duration, git};
-use crate::{files, process, text};
+use crate::sys::{Env, git};
+use crate::{files, process};
 
-/// Every worker and check has it, which is also how strays are found.
-pub const RUN_VARIABLE: &str = "AGENT_PACK_CREW_RUN";
-const OUT_OF_CONTEXT: &str = "prompt is too long, context window, context length, maximum context, input token count";
-
-/// Why a call gave no answer.
-struct Miss {
-    why: String,
-    is_worth_retrying: bool,
+/// Makes the calls of one run, and records each in its ledger.
+pub struct Workers<'a> {
+    settings: &'a Settings<'a>,
+    recorder: &'a Recorder<'a>,
+    pub limits: RunLimits,
+    pub panes: Option<Panes>,
 }
 
-impl Run<'_> {
-    /// The answer to `brief` from a worker in `folder`, or the one that this step already has.
-    /// `fault` finds what is wrong with an answer for this job alone. A bad one gets one retry.
-    pub fn ask<A: Answer>(
+/// A call that is in the ledger, and whose worker is about to start.
+struct StartedCall {
+    /// Its place in the ledger's `calls`.
+    index: usize,
+    call: Call,
+    usd_left: f64,
+}
+
+/// A call whose worker has ended, and whose outcome is not recorded yet.
+struct EndedCall {
+    index: usize,
+    /// `None` if the worker was cut short.
+    output: Option<RawOutput>,
+}
+
+/// Fails if this process was started by a worker, which must not start a crew of its own.
+pub fn refuse_inside_worker(env: &Env) -> Result<()> {
+    if env.var(RUN_VARIABLE).is_some() {
+        return Err(Error::new(Code::Forbidden, "a worker of a crew cannot start another").hint("do the work yourself"));
+    }
+    Ok(())
+}
+
+impl<'a> Workers<'a> {
+    pub fn new(settings: &'a Settings<'a>, recorder: &'a Recorder<'a>) -> Self {
+        let (limits, transport) = recorder.read(|ledger| (settings.limits(&ledger.request), ledger.recon.transport));
+        Self { settings, recorder, limits, panes: Panes::of_run(settings.host.env, &recorder.run_id, transport) }
+    }
+
+    /// The answer to `brief` from a worker in `folder`, or the one that `step` already has.
+    pub fn ask<A: Answer>(&self, step: &str, brief: &Brief, folder: &Path) -> Result<A> {
+        self.ask_checked(step, brief, folder, |_| None)
+    }
+
+    /// As `ask`, where `fault` finds what is wrong with an answer for this job. A bad answer gets one retry.
+    #[tracing::instrument(name = "ask", level = "debug", skip_all, fields(step = step))]
+    pub fn ask_checked<A: Answer>(
         &self,
         step: &str,
         brief: &Brief,
         folder: &Path,
         fault: impl Fn(&A) -> Option<String>,
     ) -> Result<A> {
-        if let Some(answer) = self.recall(step)? {
+        if let Some(answer) = self.recorder.recall(step)? {
+            debug!("already answered");
             return Ok(answer);
         }
-        let (role, mut rejection) = (brief.demand.role, None::<String>);
+        let mut rejection = None::<String>;
         loop {
-            let (index, ending) = match self.left_by_last_lead(step)? {
-                Some(finished) => finished,
-                None => self.call(step, brief, &self.prompt::<A>(brief, rejection.as_deref()), folder)?,
+            let ended = match self.left_by_last_lead(step)? {
+                Some(ended) => ended,
+                None => {
+                    let render =
+                        |ledger: &Ledger| prompt::render::<A>(self.settings, ledger, brief, rejection.as_deref());
+                    self.call(step, brief, &self.recorder.read(render), folder)?
+                }
             };
-            let (usage, answer) = self.interpret::<A>(index, ending.as_ref());
-            let answer = answer.and_then(|answer| fault(&answer).map_or(Ok(answer), |why| Err(Miss::answer(&why))));
-            let value = answer.as_ref().ok().map(serde_json::to_value).transpose()?;
-            // In one write, so that no lead sees a finished call without its answer.
-            self.record(|ledger| {
-                let call = &mut ledger.calls[index];
-                (call.usage, call.millis) = (usage, ending.as_ref().map_or(0, |ending| ending.millis));
-                call.outcome = Some(answer.as_ref().map_or_else(|miss| miss.why.clone(), |_| "answered".into()));
-                ledger.steps.extend(value.map(|value| (step.to_owned(), value)));
-            })?;
-            let miss = match answer {
+            let missed = match self.record_outcome(step, &ended, &fault)? {
                 Ok(answer) => return Ok(answer),
-                Err(miss) => miss,
+                Err(missed) => missed,
             };
-            self.refuse_if_cancelled()?;
-            if rejection.is_some() || !miss.is_worth_retrying {
-                self.read(|ledger| self.refuse_beyond_limits(ledger, 0))?;
-                return Err(Error::failed(format!("the {role} {}", miss.why)));
+            self.recorder.cancellation.check()?;
+            if rejection.is_some() || !missed.is_worth_retrying {
+                // If a limit is what ended the worker, that is the better thing to report.
+                self.recorder.read(|ledger| self.check_limits(ledger, 0))?;
+                return Err(Error::failed(format!("the {} {}", brief.workload.role, missed.why)));
             }
-            rejection = Some(miss.why);
+            rejection = Some(missed.why);
         }
     }
 
-    fn call_file(&self, name: &str, ending: &str) -> PathBuf {
-        self.folder.join("agents").join(format!("{name}.{ending}"))
+    fn call_file(&self, call: &Call, extension: &str) -> PathBuf {
+        self.recorder.folder.join("agents").join(format!("{}.{extension}", call.name))
     }
 
-    /// A call whose worker finished while its lead was dying.
-    fn left_by_last_lead(&self, step: &str) -> Result<Option<(usize, Option<Ending>)>> {
-        let is_open = |call: &Call| call.step == step && call.outcome.is_none();
-        let open = self.read(|ledger| {
-            ledger.calls.iter().rposition(is_open).map(|index| (index, ledger.calls[index].name.clone()))
+    fn check_limits(&self, ledger: &Ledger, further_calls: usize) -> Result<()> {
+        let usd = ledger.usage().usd.unwrap_or(0.0);
+        let spent = Spent { time: self.recorder.elapsed(), usd, calls: ledger.calls.len() + further_calls };
+        self.limits.check(&spent, &ledger.id)
+    }
+
+    /// The call for `step` whose worker finished while its lead was dying. One that did not finish is closed.
+    fn left_by_last_lead(&self, step: &str) -> Result<Option<EndedCall>> {
+        let open = self.recorder.read(|ledger| {
+            let index = ledger.calls.iter().rposition(|call| call.step == step && call.outcome.is_none())?;
+            Some((index, self.call_file(&ledger.calls[index], "json")))
         });
-        let Some((index, name)) = open else { return Ok(None) };
-        let ending = Ending::read(&self.call_file(&name, "json")).ok().flatten();
-        if ending.is_none() {
-            self.record(|ledger| ledger.calls[index].outcome = Some(Miss::CUT_SHORT.into()))?;
+        let Some((index, file)) = open else { return Ok(None) };
+        if let Ok(output @ Some(_)) = RawOutput::read(&file) {
+            debug!("using the output that the last lead's worker left");
+            return Ok(Some(EndedCall { index, output }));
         }
-        Ok(ending.map(|ending| (index, Some(ending))))
+        self.recorder.update(|ledger| ledger.calls[index].outcome = Some(NoAnswer::cut_short().why))?;
+        Ok(None)
     }
 
-    fn limit_reached(&self, limit: &str, flag: &str) -> Result<()> {
-        Err(Error::new(Code::LimitReached, format!("the run has reached its limit of {limit}"))
-            .hint(format!("pack crew resume {} with a higher {flag}", self.id)))
+    /// Runs one worker to its end.
+    fn call(&self, step: &str, brief: &Brief, prompt: &str, folder: &Path) -> Result<EndedCall> {
+        self.recorder.cancellation.check()?;
+        let started = self.recorder.update(|ledger| self.add_call(ledger, step, brief))??;
+        let StartedCall { index, call, .. } = &started;
+        files::replace(&self.call_file(call, "prompt.md"), prompt)?;
+        debug!(call = call.name, to = %call.assignment, by = call.assignment.reason, "calling a worker");
+        self.recorder.watcher.call_started(call);
+        let job = self.job(&started, prompt, folder);
+        let pane_name = call.slice.as_deref().filter(|_| call.assignment.role.writes());
+        launch::run(self.recorder, &job, self.panes.as_ref().zip(pane_name))?;
+        Ok(EndedCall { index: *index, output: RawOutput::read(&job.output_file)? })
     }
 
-    pub fn refuse_if_out_of_time(&self) -> Result<()> {
-        if self.time_left().is_zero() {
-            self.limit_reached(&duration::spell(self.limits.time), "--max-time")
-        } else {
-            Ok(())
-        }
+    /// Routes a call and adds it to the ledger, unless a limit is reached.
+    fn add_call(&self, ledger: &mut Ledger, step: &str, brief: &Brief) -> Result<StartedCall> {
+        self.check_limits(ledger, 1)?;
+        let usd_spent = ledger.usage().usd.unwrap_or(0.0);
+        let fable_calls = ledger.calls.iter().filter(|call| call.assignment.tier == Tier::Fable).count();
+        let policy = self.settings.profile.routing_policy(ledger.request.fable, usd_spent, fable_calls);
+        let index = ledger.calls.len();
+        let slice = brief.slice.as_ref().map(|slice| format!("-{slice}")).unwrap_or_default();
+        let call = Call {
+            step: step.to_owned(),
+            name: format!("{:03}-{}{slice}", index + 1, brief.workload.role),
+            slice: brief.slice.clone(),
+            assignment: self.settings.members.assign(brief.workload, policy),
+            began: jiff::Timestamp::now(),
+            millis: 0,
+            usage: Usage::default(),
+            outcome: None,
+        };
+        ledger.calls.push(call.clone());
+        Ok(StartedCall { index, call, usd_left: self.limits.usd - usd_spent })
     }
 
-    fn refuse_beyond_limits(&self, ledger: &Ledger, further_calls: usize) -> Result<()> {
-        if ledger.usage().usd.unwrap_or(0.0) >= self.limits.usd {
-            self.limit_reached(&format!("${:.2}", self.limits.usd), "--max-usd")
-        } else if ledger.calls.len() + further_calls > self.limits.calls {
-            self.limit_reached(&text::count(self.limits.calls, "worker call"), "--max-calls")
-        } else {
-            self.refuse_if_out_of_time()
-        }
-    }
-
-    fn call(&self, step: &str, brief: &Brief, prompt: &str, folder: &Path) -> Result<(usize, Option<Ending>)> {
-        self.refuse_if_cancelled()?;
-        let role = brief.demand.role;
-        let (index, call, spent) = self.record(|ledger| {
-            self.refuse_beyond_limits(ledger, 1)?;
-            let spent = ledger.usage().usd.unwrap_or(0.0);
-            let climbs = ledger.calls.iter().filter(|call| call.posting.tier == Tier::Fable).count();
-            let slice = brief.slice.as_ref().map(|slice| format!("-{slice}")).unwrap_or_default();
-            let call = Call {
-                step: step.to_owned(),
-                name: format!("{:03}-{role}{slice}", ledger.calls.len() + 1),
-                slice: brief.slice.clone(),
-                posting: self.crew.cast.post(brief.demand, self.crew.budget(&self.order, spent, climbs)),
-                began: jiff::Timestamp::now(),
-                millis: 0,
-                usage: Usage::default(),
-                outcome: None,
-            };
-            ledger.calls.push(call.clone());
-            Ok::<_, Error>((ledger.calls.len() - 1, call, spent))
-        })??;
-        files::replace(&self.call_file(&call.name, "prompt.md"), prompt)?;
-        self.crew.watcher.dispatched(&call);
-
-        let member = self.crew.cast.member(role);
-        let (model, effort) = (call.posting.model.as_ref(), call.posting.effort);
-        let wish = WorkerRequest { prompt, writes: role.writes(), model, effort, usd_left: self.limits.usd - spent };
-        let invocation = member.worker.invocation(&wish);
+    /// The program, arguments and environment of a call.
+    fn job(&self, StartedCall { call, usd_left, .. }: &StartedCall, prompt: &str, folder: &Path) -> Job {
+        let role = call.assignment.role;
+        let member = self.settings.members.get(role);
+        let invocation = member.worker.invocation(&WorkerRequest {
+            prompt,
+            writes: role.writes(),
+            model: call.assignment.model.as_ref(),
+            effort: call.assignment.effort,
+            usd_left: *usd_left,
+        });
         let own = [
-            (RUN_VARIABLE, &*self.id),
+            (RUN_VARIABLE, &*self.recorder.run_id),
             ("AGENT_PACK_CREW_ROLE", role.word()),
-            ("AGENT_PACK_CREW_SLICE", brief.slice.as_deref().unwrap_or_default()),
+            ("AGENT_PACK_CREW_SLICE", call.slice.as_deref().unwrap_or_default()),
             ("PWD", &folder.to_string_lossy()),
         ];
         let is_kept = |(name, _): &(OsString, OsString)| {
@@ -155,7 +193,7 @@ impl Run<'_> {
             unset.chain(["AGENT_PACK_ID"]).all(|unwanted| name != unwanted)
         };
         let added = invocation.env.iter().map(|(name, value)| (&**name, &**value)).chain(own);
-        let job = Job {
+        Job {
             program: member.program.clone(),
             args: invocation.args,
             env: process::agent_environment()
@@ -164,49 +202,42 @@ impl Run<'_> {
                 .collect(),
             folder: folder.to_owned(),
             input: invocation.input,
-            limit: self.limits.worker_time.min(self.time_left()),
-            record: self.call_file(&call.name, "json"),
-        };
-        self.launch(&job, brief.slice.as_deref().filter(|_| role.writes()))?;
-        Ok((index, Ending::read(&job.record)?))
+            limit: self.limits.cap(self.limits.worker_time, self.recorder.elapsed()),
+            output_file: self.call_file(call, "json"),
+        }
     }
 
-    fn interpret<A: Answer>(&self, index: usize, ending: Option<&Ending>) -> (Usage, Result<A, Miss>) {
-        let Some(ending) = ending else {
-            return (Usage::default(), Err(Miss { why: Miss::CUT_SHORT.into(), is_worth_retrying: false }));
-        };
-        // The roster may have changed since an earlier lead made the call.
-        let agent = self.read(|ledger| self.crew.session.agents.get(&ledger.calls[index].posting.agent));
-        let reading = agent
-            .ok()
-            .and_then(|agent| agent.worker.as_ref())
-            .map(|worker| worker.read(&ending.stdout))
-            .unwrap_or_default();
-        let answer = match (ending.code, &reading.failure) {
-            (None, _) => {
-                let why = format!("was stopped after {}", duration::spell(Duration::from_millis(ending.millis)));
-                Err(Miss { why, is_worth_retrying: false })
-            }
-            (Some(0), None) => A::parse(&reading.answer).map_err(|why| Miss::answer(&why)),
-            (Some(code), failure) => {
-                let said = [failure.as_deref().unwrap_or_default(), &reading.answer, &ending.stderr];
-                let last_line = said.iter().find_map(|text| text.lines().rev().find(|line| !line.trim().is_empty()));
-                let why = format!(
-                    "failed with exit code {code}: {}",
-                    text::shorten(last_line.unwrap_or("it said nothing").trim(), 200)
-                );
-                let is_full = said.iter().any(|text| Phrases::of(text).has(OUT_OF_CONTEXT));
-                A::out_of_context().filter(|_| is_full).ok_or(Miss { why, is_worth_retrying: true })
-            }
-        };
-        (reading.usage, answer)
+    /// Reads a call's output as the agent that made it prints. The roster may have changed since an earlier lead's call.
+    fn read_output(&self, index: usize, output: &RawOutput) -> WorkerOutput {
+        let agent = self.recorder.read(|ledger| self.settings.host.agents.get(&ledger.calls[index].assignment.agent));
+        let worker = agent.ok().and_then(|agent| agent.worker.as_ref());
+        worker.map(|worker| worker.read(&output.stdout)).unwrap_or_default()
     }
-}
 
-impl Miss {
-    const CUT_SHORT: &str = "was cut short";
-
-    fn answer(fault: &str) -> Self {
-        Self { why: format!("gave no valid answer: {fault}"), is_worth_retrying: true }
+    /// Closes a call in the ledger. If it gave a valid answer, that becomes the result of `step`.
+    fn record_outcome<A: Answer>(
+        &self,
+        step: &str,
+        EndedCall { index, output }: &EndedCall,
+        fault: impl Fn(&A) -> Option<String>,
+    ) -> Result<Result<A, NoAnswer>> {
+        let reading = output.as_ref().map(|output| self.read_output(*index, output)).unwrap_or_default();
+        let answer = output
+            .as_ref()
+            .ok_or_else(NoAnswer::cut_short)
+            .and_then(|output| reply::interpret(output, &reading))
+            .and_then(|answer| fault(&answer).map_or(Ok(answer), |why| Err(NoAnswer::invalid(&why))));
+        let value = answer.as_ref().ok().map(serde_json::to_value).transpose()?;
+        let millis = output.as_ref().map_or(0, |output| output.millis);
+        debug!(is_answered = answer.is_ok(), millis, usd = reading.usage.usd, "the worker ended");
+        // In one write, so that no lead sees a finished call without its answer.
+        self.recorder.update(|ledger| {
+            let call = &mut ledger.calls[*index];
+            call.usage = reading.usage;
+            call.millis = millis;
+            call.outcome = Some(answer.as_ref().map_or_else(|missed| missed.why.clone(), |_| "answered".into()));
+            ledger.steps.extend(value.map(|value| (step.to_owned(), value)));
+        })?;
+        Ok(answer)
     }
 }

@@ -1,11 +1,11 @@
-//! What a worker is told: the dispatch header, the user's profile, its role, its job, and the form of its answer.
-
-use std::fmt::Display;
+//! What a worker is told: a header, the user's profile, its role, its job, and the form of its answer.
 
 use crate::crew::answers::Answer;
-use crate::crew::config::routing::Demand;
-use crate::crew::record::recorder::Run;
-use crate::crew::task::risk::Change;
+use crate::crew::config::Settings;
+use crate::crew::config::routing::Workload;
+use crate::crew::git::diff::Diff;
+use crate::crew::markdown::{bullets, fenced};
+use crate::crew::record::ledger::Ledger;
 use crate::manifest::front_matter::Document;
 use crate::state::roster::Role;
 use crate::sys::words::Word;
@@ -14,11 +14,8 @@ use crate::text;
 /// An agent that takes its prompt as an argument can be given 128 KiB.
 const MAX_PATCH_CHARACTERS: usize = 60_000;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+/// The kind of job, as the prompt's header names it.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Work {
     Build,
@@ -28,9 +25,9 @@ pub enum Work {
     Research,
 }
 
-/// One job for one worker.
+/// One job for one worker: the part of its prompt that differs from call to call.
 pub struct Brief {
-    pub demand: Demand,
+    pub workload: Workload,
     pub work: Work,
     pub slice: Option<String>,
     sections: String,
@@ -44,6 +41,7 @@ macro_rules! role_files {
     };
 }
 
+/// The instructions of a role, which the `crew` pack also ships as subagents.
 fn role_text(role: Role) -> String {
     let file = role_files!(role;
         Classifier = "classifier", Scout = "scout", Planner = "planner", PlanReviewer = "plan-reviewer",
@@ -54,20 +52,9 @@ fn role_text(role: Role) -> String {
     Document::parse(file).body.trim().to_owned()
 }
 
-pub fn bullets(items: impl IntoIterator<Item = impl Display>) -> String {
-    text::join(items.into_iter().map(|item| format!("- {}", item.to_string().trim().replace('\n', "\n  "))), "\n")
-}
-
-/// `text` in a fence that nothing in it can close.
-pub fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{text}\n{fence}")
-}
-
 impl Brief {
-    pub fn new(demand: Demand, work: Work, slice: Option<&str>) -> Self {
-        Self { demand, work, slice: slice.map(str::to_owned), sections: String::new() }
+    pub fn new(workload: Workload, work: Work, slice: Option<&str>) -> Self {
+        Self { workload, work, slice: slice.map(str::to_owned), sections: String::new() }
     }
 
     /// Adds a section, unless it is empty.
@@ -79,43 +66,44 @@ impl Brief {
         self
     }
 
+    /// Adds a section that shows `diff`, unless that is empty.
     #[must_use]
-    pub fn with_change(self, heading: &str, change: &Change) -> Self {
-        let patch = text::shorten(&change.patch, MAX_PATCH_CHARACTERS);
+    pub fn with_diff(self, heading: &str, diff: &Diff) -> Self {
+        let patch = text::shorten(&diff.patch, MAX_PATCH_CHARACTERS);
         let cut =
-            if patch.len() < change.patch.len() { " The diff is cut short: read the rest in those files." } else { "" };
-        let files = text::shorten(&change.files.join(", "), 8000).into_owned();
+            if patch.len() < diff.patch.len() { " The diff is cut short: read the rest in those files." } else { "" };
+        let files = text::shorten(&diff.files.join(", "), 8000).into_owned();
         let body = format!("It changes {files}.{cut}\n\n{}", fenced("diff", &patch));
-        self.with(heading, if change.files.is_empty() { "" } else { &body })
+        self.with(heading, if diff.files.is_empty() { "" } else { &body })
     }
 }
 
-impl Run<'_> {
-    fn header(&self, Brief { demand, work, slice, .. }: &Brief) -> String {
-        let (formation, is_one_slice) = self.read(|ledger| (ledger.formation, ledger.slices.len() < 2));
-        let slice = slice.as_ref().filter(|_| !is_one_slice).map(|slice| format!(" slice={slice}"));
-        format!(
-            "[agt run={} size={} risk={} work={work} fable={} formation={}{}]",
-            self.id,
-            if demand.is_large { "large" } else { "small" },
-            demand.risk,
-            if self.order.fable { "forced" } else { "auto" },
-            formation.map_or("none", |formation| formation.word()),
-            slice.unwrap_or_default(),
-        )
-    }
+fn header(ledger: &Ledger, Brief { workload, work, slice, .. }: &Brief) -> String {
+    let slice = slice.as_ref().filter(|_| ledger.slices.len() > 1).map(|slice| format!(" slice={slice}"));
+    format!(
+        "[agt run={} size={} risk={} work={work} fable={} formation={}{}]",
+        ledger.id,
+        if workload.is_large { "large" } else { "small" },
+        workload.risk,
+        if ledger.request.fable { "forced" } else { "auto" },
+        ledger.formation.map_or("none", |formation| formation.word()),
+        slice.unwrap_or_default(),
+    )
+}
 
-    /// `rejection` is why the last answer to the same job could not be used.
-    pub fn prompt<A: Answer>(&self, brief: &Brief, rejection: Option<&str>) -> String {
-        let role = brief.demand.role;
-        let opening = text::join([self.header(brief)].into_iter().chain(self.crew.profile.prefix()), "\n");
-        let mut schema = schemars::schema_for!(A);
-        schema.remove("$schema");
-        let again = rejection.map(|why| {
-            format!("Your last attempt could not be used: {why}\n\nAny files that you changed are still there. Answer again.")
-        });
-        let ending = Brief::new(brief.demand, brief.work, None)
-            .with("Checklist for this repository", bullets(self.crew.cast.checklist(role)))
+/// The whole prompt for `brief`. `rejection` is why the last answer to the same job could not be used.
+pub fn render<A: Answer>(settings: &Settings<'_>, ledger: &Ledger, brief: &Brief, rejection: Option<&str>) -> String {
+    let role = brief.workload.role;
+    let opening = text::join([header(ledger, brief)].into_iter().chain(settings.profile.prompt_lines()), "\n");
+    let mut schema = schemars::schema_for!(A);
+    schema.remove("$schema");
+    let again = rejection.map(|why| {
+        format!(
+            "Your last attempt could not be used: {why}\n\nAny files that you changed are still there. Answer again."
+        )
+    });
+    let ending = Brief::new(brief.workload, brief.work, None)
+            .with("Checklist for this repository", bullets(settings.squads.checklist(role)))
             .with("Second attempt", again.unwrap_or_default())
             .with(
                 "Your answer",
@@ -124,12 +112,11 @@ impl Run<'_> {
                     schema.as_value()
                 ),
             );
-        format!(
-            "{opening}\n\n{}\n\n## The user's task\n\n{}\n\n{}{}",
-            role_text(role),
-            self.order.task,
-            brief.sections,
-            ending.sections
-        )
-    }
+    format!(
+        "{opening}\n\n{}\n\n## The user's task\n\n{}\n\n{}{}",
+        role_text(role),
+        ledger.request.task,
+        brief.sections,
+        ending.sections
+    )
 }

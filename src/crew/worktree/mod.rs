@@ -1,94 +1,117 @@
 //! A run's worktrees: beside the project, with its packs wired, and gone when the run is.
 
+mod extras;
+
 use std::path::{Path, PathBuf};
 
-use crate::crew::answers::plan::is_within;
-use crate::crew::git::{Git, branch_ref};
-use crate::crew::record::ledger::Tenancy;
-use crate::crew::record::recorder::Run;
-use crate::error::{Code, Context, Error, Result};
-use crate::files;
-use crate::install::Target;
-use crate::process;
+use tracing::{debug, trace};
+
+use super::answers::plan::is_within;
+use super::git::{Git, branch_ref, lock_worktrees};
+use super::host::{Host, Repository};
+use super::record::ledger::WorktreeRecord;
+use super::record::recorder::Recorder;
+use crate::error::{Error, Result};
 use crate::state::Project;
 use crate::sys::git::Checkout;
-use crate::threads::locked;
+use crate::{files, process};
 
-/// Where planners, scouts and the reviewers of existing work read. No slice's id has a dot.
-pub const READING_ROOM: &str = "plan.0";
+/// The name of the worktree for workers that only read. It cannot clash with a slice's id, which has no dot.
+const READ_ONLY: &str = "plan.0";
 
-pub struct Worktree<'r> {
-    run: &'r Run<'r>,
+/// Opens and closes the worktrees of one run.
+#[derive(Clone, Copy)]
+pub struct Worktrees<'a> {
+    pub host: &'a Host<'a>,
+    pub repository: &'a Repository,
+    pub recorder: &'a Recorder<'a>,
+}
+
+/// One worktree of a run.
+pub struct Worktree<'a> {
+    owner: Worktrees<'a>,
     pub name: String,
     branch: Option<String>,
     pub git: Git,
 }
 
-impl<'r> Run<'r> {
-    /// Beside the project, so that a path such as `../lib` still leads somewhere. Else in the cache.
-    fn worktree_path(&self, name: &str) -> PathBuf {
-        let root = self.crew.project.main_root();
-        let name = format!("{}-agt-{}-{name}", root.file_name().unwrap_or_default().to_string_lossy(), self.id);
-        let beside = root.parent().filter(|parent| files::is_writable(parent));
-        files::real_path(
-            &beside.map_or_else(|| self.crew.env().dirs.cache.join("worktrees"), Path::to_owned).join(name),
-        )
+/// The result of opening a worktree on a branch.
+pub enum Opened<'a> {
+    Ready(Worktree<'a>),
+    /// Someone else has moved the branch since the run last had it, so it is no longer the run's to change.
+    BranchMoved,
+}
+
+impl<'a> Worktrees<'a> {
+    /// Git in the user's own checkout.
+    fn user_git(self) -> Git {
+        self.repository.git(&self.recorder.run_id)
     }
 
-    fn worktree(&'r self, name: &str, branch: Option<String>) -> Worktree<'r> {
-        Worktree { run: self, name: name.to_owned(), branch, git: Git::new(&self.worktree_path(name), &self.id) }
+    /// Where a worktree goes: beside the project, so that a path such as `../lib` still works, or else in the cache.
+    fn path_of(self, name: &str) -> PathBuf {
+        let root = self.repository.project.main_root();
+        let project = root.file_name().unwrap_or_default().to_string_lossy();
+        let parent = match root.parent().filter(|parent| files::is_writable(parent)) {
+            Some(parent) => parent.to_owned(),
+            None => self.host.env.dirs.cache.join("worktrees"),
+        };
+        files::real_path(&parent.join(format!("{project}-agt-{}-{name}", self.recorder.run_id)))
     }
 
-    /// The worktree as the last lead left it, or a new one at `start`.
-    pub fn open_worktree(&'r self, name: &str, branch: Option<&str>, start: &str) -> Result<Worktree<'r>> {
-        let worktree = self.worktree(name, branch.map(str::to_owned));
-        let known = worktree.tenancy();
-        if known.is_set_up && worktree.checkout().is_ok() {
-            return worktree.unlock().map(|()| worktree);
+    fn named(self, name: &str, branch: Option<String>) -> Worktree<'a> {
+        let git = Git::new(&self.path_of(name), &self.recorder.run_id);
+        Worktree { owner: self, name: name.to_owned(), branch, git }
+    }
+
+    /// Every worktree in the ledger, whichever lead opened it.
+    fn recorded(self) -> impl Iterator<Item = Worktree<'a>> {
+        let all = self.recorder.read(|ledger| ledger.worktrees.clone());
+        all.into_iter().map(move |(name, record)| self.named(&name, record.branch))
+    }
+
+    /// Opens the worktree in which planners, scouts and the reviewers of existing work read.
+    pub fn open_read_only(self, start: &str) -> Result<Worktree<'a>> {
+        self.open_detached(READ_ONLY, start)
+    }
+
+    /// Opens a worktree with no branch: as the last lead left it, or else at `start`.
+    pub fn open_detached(self, name: &str, start: &str) -> Result<Worktree<'a>> {
+        let worktree = self.named(name, None);
+        if !worktree.reuse()? {
+            worktree.create(worktree.recorded().removed_at.as_deref().unwrap_or(start))?;
         }
-        let tip = branch.and_then(|branch| self.git.resolve(&branch_ref(branch)));
-        if let Some(branch) = branch.filter(|_| tip.is_some() && known.parked.is_some() && tip != known.parked) {
-            return Err(Error::new(Code::Conflict, format!("someone else has changed {branch}, so it is left alone")));
-        }
-        worktree.note(|tenancy| (tenancy.branch, tenancy.is_set_up) = (worktree.branch.clone(), false))?;
-        let commit = tip.or(known.parked).unwrap_or(start.to_owned());
-        worktree.set_up(&commit)?;
-        worktree.note(|tenancy| (tenancy.is_set_up, tenancy.parked, tenancy.commit) = (true, None, Some(commit)))?;
         Ok(worktree)
     }
 
-    pub fn rescue_from_worktrees(&'r self) -> Result<()> {
-        let all = self.read(|ledger| ledger.worktrees.clone());
-        all.into_iter().try_for_each(|(name, tenancy)| self.worktree(&name, tenancy.branch).rescue())
+    /// Opens a worktree on `branch`: as the last lead left it, or else at `start`.
+    pub fn open_on_branch(self, name: &str, branch: &str, start: &str) -> Result<Opened<'a>> {
+        let worktree = self.named(name, Some(branch.to_owned()));
+        if !worktree.reuse()? {
+            match (self.user_git().resolve(&branch_ref(branch)), worktree.recorded().removed_at) {
+                (Some(tip), Some(left_at)) if tip != left_at => return Ok(Opened::BranchMoved),
+                (tip, left_at) => worktree.create(tip.or(left_at).as_deref().unwrap_or(start))?,
+            }
+        }
+        Ok(Opened::Ready(worktree))
     }
 
-    /// Closes those that are still there, whoever opened them.
-    pub fn close_worktrees(&'r self) {
-        for (name, tenancy) in self.read(|ledger| ledger.worktrees.clone()) {
-            self.worktree(&name, tenancy.branch).close();
+    /// Saves, as patches, the changes in a dead lead's worktrees that no worker made: they may be the user's.
+    pub fn save_foreign_changes(self) -> Result<()> {
+        for worktree in self.recorded() {
+            worktree.save_foreign_changes()?;
+        }
+        Ok(())
+    }
+
+    pub fn close_all(self) {
+        for worktree in self.recorded() {
+            worktree.close();
         }
         // A lead may have died between removing a worktree and unwiring it.
-        self.wire(&self.crew.project).err().iter().for_each(|error| self.crew.watcher.warn(&error.to_string()));
-    }
-
-    /// Brings the wiring of the project's worktrees in line, with this one among them.
-    fn wire(&self, project: &Project) -> Result<()> {
-        let session = self.crew.session;
-        if session.state()?.uses_in(&project.key).is_empty() {
-            return Ok(());
+        if let Err(error) = self.host.rewire_worktrees(&self.repository.project, None) {
+            self.recorder.watcher.warn(&error.to_string());
         }
-        let touch = |draft: &mut crate::install::draft::Draft| {
-            if project.root == self.crew.project.root {
-                draft.touch_scope(&project.key);
-            } else {
-                draft.touch(&Target::Project(project.clone()));
-            }
-            Ok(())
-        };
-        let _alone = locked(&self.structure);
-        crate::install::apply::change(session, touch)
-            .map(drop)
-            .context(|| "cannot wire the project's packs into its worktrees")
     }
 }
 
@@ -97,19 +120,26 @@ impl Worktree<'_> {
         &self.git.root
     }
 
-    fn note(&self, change: impl FnOnce(&mut Tenancy)) -> Result<()> {
-        self.run.record(|ledger| change(ledger.worktrees.entry(self.name.clone()).or_default()))
+    fn recorded(&self) -> WorktreeRecord {
+        self.owner.recorder.read(|ledger| ledger.worktrees.get(&self.name).cloned()).unwrap_or_default()
     }
 
+    fn update(&self, change: impl FnOnce(&mut WorktreeRecord)) -> Result<()> {
+        self.owner.recorder.update(|ledger| change(ledger.worktrees.entry(self.name.clone()).or_default()))
+    }
+
+    /// Its git folders, if it still belongs to the project.
+    ///
     /// A worker could point `.git` elsewhere, and so have git run with settings of its choosing.
     fn checkout(&self) -> Result<Checkout> {
-        let is_ours = |found: &Checkout| found.common == self.run.crew.checkout.common && found.git_dir != found.common;
+        let common = &self.owner.repository.checkout.common;
+        let is_ours = |found: &Checkout| found.common == *common && found.git_dir != found.common;
         let gone = || Error::failed(format!("`{}` is no longer a worktree of this project", self.path().display()));
         Checkout::at(self.path()).filter(is_ours).ok_or_else(gone)
     }
 
-    /// A power cut leaves git's locks behind. Nobody else works here, so they are stale.
-    fn unlock(&self) -> Result<()> {
+    /// Removes the locks that a power cut leaves behind. Nobody else works here, so they are stale.
+    fn remove_stale_locks(&self) -> Result<()> {
         let checkout = self.checkout()?;
         let branch = self.branch.iter().map(|branch| checkout.common.join(branch_ref(branch) + ".lock"));
         for lock in ["index.lock", "HEAD.lock"].map(|name| checkout.git_dir.join(name)).into_iter().chain(branch) {
@@ -118,77 +148,79 @@ impl Worktree<'_> {
         Ok(())
     }
 
-    fn set_up(&self, commit: &str) -> Result<()> {
+    /// Takes over the worktree that an earlier lead left. Returns whether there is a sound one.
+    fn reuse(&self) -> Result<bool> {
+        let is_sound = self.recorded().is_set_up && self.checkout().is_ok();
+        if is_sound {
+            debug!(path = %self.path().display(), "reusing a worktree");
+            self.remove_stale_locks()?;
+        }
+        Ok(is_sound)
+    }
+
+    /// Makes the worktree at `commit`. It is recorded first, so that a lead that dies leaves none unknown.
+    #[tracing::instrument(name = "create_worktree", level = "debug", skip_all, fields(name = self.name, commit = commit))]
+    fn create(&self, commit: &str) -> Result<()> {
+        let Worktrees { host, repository: Repository { project, .. }, .. } = self.owner;
+        self.update(|record| {
+            record.branch.clone_from(&self.branch);
+            record.is_set_up = false;
+        })?;
         self.remove()?;
         let path = self.path().to_string_lossy();
-        let checkout = self.branch.as_deref().map_or(vec!["--detach"], |branch| vec!["--no-track", "-B", branch]);
+        let how = self.branch.as_deref().map_or(vec!["--detach"], |branch| vec!["--no-track", "-B", branch]);
         {
-            let _alone = locked(&self.run.structure);
-            self.run.git.run(&[&["worktree", "add", "--quiet"], &checkout[..], &[&path, commit]].concat())?;
+            let _alone = lock_worktrees();
+            self.owner.user_git().run(&[&["worktree", "add", "--quiet"], &how[..], &[&path, commit]].concat())?;
         }
-        if self.name != READING_ROOM {
-            self.copy_needs()?;
+        if self.name != READ_ONLY {
+            self.copy_extras()?;
         }
-        Project::at(&self.run.crew.project.key, self.path()).map_or(Ok(()), |project| self.run.wire(&project))
+        if let Some(added) = Project::at(&project.key, self.path()) {
+            host.rewire_worktrees(project, Some(added))?;
+        }
+        self.update(|record| {
+            record.is_set_up = true;
+            record.removed_at = None;
+            record.commit = Some(commit.to_owned());
+        })
     }
 
-    /// What a project needs to run and a checkout does not have. A link would let a worker change the user's own.
-    fn copy_needs(&self) -> Result<()> {
-        let user = &self.run.git;
-        let is_needed = |path: &String| {
-            let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-            name == "node_modules" || (name.starts_with(".env") && !path.ends_with('/'))
-        };
-        let ignored = user.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"])?;
-        let mut copied: Vec<_> =
-            ignored.into_iter().filter(is_needed).map(|path| path.trim_end_matches('/').to_owned()).collect();
-        copied.retain(|path| {
-            let target = self.path().join(path);
-            !files::occupied(&target)
-                && target.parent().is_some_and(|folder| folder.is_dir() && files::real_path(folder) == folder)
-        });
-        self.note(|tenancy| tenancy.copied.clone_from(&copied))?;
-        let staged = if self.path().join(".gitmodules").exists() {
-            self.git.paths(&["ls-files", "-z", "--stage"])?
-        } else {
-            Vec::new()
-        };
-        let submodules =
-            staged.iter().filter(|line| line.starts_with("160000")).filter_map(|line| Some(line.split_once('\t')?.1));
-        let mut paths = copied.iter().map(String::as_str).chain(submodules);
-        paths.try_for_each(|path| files::copy_all(&user.root.join(path), &self.path().join(path)))
+    fn copy_extras(&self) -> Result<()> {
+        let user = self.owner.user_git();
+        let ignored = extras::ignored_paths(&user, &self.git)?;
+        self.update(|record| record.copied.clone_from(&ignored))?;
+        for path in ignored.into_iter().chain(extras::submodules(&self.git)?) {
+            trace!(path, "copying into the worktree");
+            files::copy_all(&user.root.join(&path), &self.path().join(&path))?;
+        }
+        Ok(())
     }
 
-    fn tenancy(&self) -> Tenancy {
-        self.run.read(|ledger| ledger.worktrees.get(&self.name).cloned()).unwrap_or_default()
-    }
-
-    /// Saves what differs from its last commit though no executor was at work: it may be the user's.
-    fn rescue(&self) -> Result<()> {
-        let known = self.tenancy();
-        let (Some(expected), Ok(checkout)) =
-            (known.commit.filter(|_| known.is_set_up && !known.is_written), self.checkout())
-        else {
-            return Ok(());
-        };
-        let now = self.git.snapshot(&checkout.index_file(), &self.run.folder)?;
+    fn save_foreign_changes(&self) -> Result<()> {
+        let Worktrees { host, recorder, .. } = self.owner;
+        let known = self.recorded();
+        let expected = known.commit.filter(|_| known.is_set_up && !known.may_be_dirty);
+        let (Some(expected), Ok(checkout)) = (expected, self.checkout()) else { return Ok(()) };
+        let now = self.git.snapshot(&checkout.index_file(), &recorder.folder)?;
         let patch =
             process::output(&mut self.git.command(&["diff-tree", "-r", "-p", "--binary", &expected, &now]))?.stdout;
         if !patch.is_empty() {
-            let file = self.run.folder.join(format!("found-in-{}-{}.patch", self.name, &now[..8]));
+            let name = &self.name;
+            let file = recorder.folder.join(format!("found-in-{name}-{now:.8}.patch"));
             files::replace_durably(&file, patch)?;
-            let (name, file) = (&self.name, self.run.crew.env().show(&file));
-            self.run
-                .crew
+            let file = host.env.show(&file);
+            recorder
                 .watcher
                 .warn(&format!("changes that no executor made are taken out of {name}, and kept in `{file}`"));
         }
         Ok(())
     }
 
+    /// Moves its branch and HEAD to `commit`, and leaves the files alone.
     fn point_at(&self, commit: &str) -> Result<()> {
-        if self.tenancy().commit.as_deref() != Some(commit) {
-            self.note(|tenancy| tenancy.commit = Some(commit.to_owned()))?;
+        if self.recorded().commit.as_deref() != Some(commit) {
+            self.update(|record| record.commit = Some(commit.to_owned()))?;
         }
         match self.branch.as_deref().map(branch_ref) {
             Some(branch) => {
@@ -199,22 +231,23 @@ impl Worktree<'_> {
         }
     }
 
-    /// Undoes whatever a reviewer or a check has done to it. Ignored files, such as build output, stay.
+    /// Resets it to `commit`, undoing what a reviewer or a check has done. Ignored files, such as build output, stay.
     pub fn restore(&self, commit: &str) -> Result<()> {
         self.checkout()?;
         self.point_at(commit)?;
         self.git.run(&["reset", "--quiet", "--hard"])?;
-        let kept = self.tenancy().copied.into_iter().map(|path| format!("--exclude=/{path}"));
+        let kept = self.recorded().copied.into_iter().map(|path| format!("--exclude=/{path}"));
         Git::output(self.git.command(&["clean", "--quiet", "-ffd"]).args(kept), "clean").map(drop)
     }
 
-    pub fn will_be_written(&self) -> Result<()> {
-        self.note(|tenancy| tenancy.is_written = true)
+    /// Records that a worker is about to write, so that what it leaves is kept if the lead dies.
+    pub fn mark_dirty(&self) -> Result<()> {
+        self.update(|record| record.may_be_dirty = true)
     }
 
     /// Makes one commit on `parent` of the changes that are `wanted`, whatever a worker has done with git.
     pub fn commit(&self, parent: &str, message: &str, wanted: impl Fn(&str) -> bool) -> Result<String> {
-        self.unlock()?;
+        self.remove_stale_locks()?;
         self.git.run(&["reset", "--quiet", parent, "--", "."])?;
         // A scaffolding tool's own repository would be committed as a link to nothing.
         let untracked = || self.git.paths(&["ls-files", "-z", "--others", "--exclude-standard"]);
@@ -224,23 +257,25 @@ impl Worktree<'_> {
         }
         self.git.run(&["add", "--all"])?;
         // The user's secrets stay out, whatever has become of `.gitignore`.
-        let copied = self.tenancy().copied;
+        let copied = self.recorded().copied;
         let wanted = |path: &str| !copied.iter().any(|copy| is_within(path, copy)) && wanted(path);
         let changed = self.git.paths(&["diff-index", "--cached", "-z", "--name-only", "--no-renames", parent])?;
         let (kept, unwanted): (Vec<_>, Vec<_>) = changed.iter().map(String::as_str).partition(|path| wanted(path));
         for paths in unwanted.chunks(200) {
             self.git.run(&[&["reset", "--quiet", parent, "--"], paths].concat())?;
         }
-        let commit = match kept.is_empty() {
-            true => parent.to_owned(),
-            false => self.git.commit_tree(&self.git.run(&["write-tree"])?, &[parent], message)?,
+        let commit = if kept.is_empty() {
+            parent.to_owned()
+        } else {
+            self.git.commit_tree(&self.git.run(&["write-tree"])?, &[parent], message)?
         };
+        debug!(worktree = self.name, commit, files = kept.len(), left_out = unwanted.len(), "committed");
         self.restore(&commit)?;
-        self.note(|tenancy| tenancy.is_written = false)?;
+        self.update(|record| record.may_be_dirty = false)?;
         Ok(commit)
     }
 
-    /// The new commit, or the files that conflict.
+    /// Merges `other` into `onto`. Gives the new commit, or else the files that conflict.
     pub fn merge(&self, onto: &str, other: &str, message: &str) -> Result<Result<String, Vec<String>>> {
         self.restore(onto)?;
         let merged =
@@ -253,34 +288,48 @@ impl Worktree<'_> {
         self.restore(onto).map(|()| Err(conflicts))
     }
 
-    /// Commits what a worker left unfinished, and removes the worktree. If that commit fails, it stays.
+    /// Commits what a worker left unfinished, and removes the worktree. If that fails, it stays, with a warning.
     pub fn close(&self) {
-        let close = || {
-            let known = self.tenancy();
-            if known.is_set_up {
-                let own = self.branch.as_deref().map_or("HEAD".into(), branch_ref);
-                let is_there = self.checkout().is_ok();
-                let mut tip = if is_there { &self.git } else { &self.run.git }
-                    .resolve(&own)
-                    .filter(|_| is_there || self.branch.is_some());
-                if let Some(parent) = tip.as_ref().filter(|_| known.is_written && is_there) {
-                    tip = Some(self.commit(parent, "Keep unfinished work", |_| true)?);
-                }
-                self.note(|tenancy| (tenancy.is_set_up, tenancy.parked) = (false, tip))?;
-            }
-            if self.remove()? { self.run.wire(&self.run.crew.project) } else { Ok(()) }
-        };
-        if let Err(error) = close() {
-            self.run.crew.watcher.warn(&format!("`{}` was not cleaned up: {error}", self.path().display()));
+        if let Err(error) = self.try_close() {
+            self.owner.recorder.watcher.warn(&format!("`{}` was not cleaned up: {error}", self.path().display()));
         }
     }
 
-    /// Git will not remove one that is half made, and its `prune` would take the user's own stale ones too.
+    fn try_close(&self) -> Result<()> {
+        if self.recorded().is_set_up {
+            let tip = self.final_commit()?;
+            self.update(|record| {
+                record.is_set_up = false;
+                record.removed_at = tip;
+            })?;
+        }
+        if self.remove()? {
+            debug!(path = %self.path().display(), "removed a worktree");
+            self.owner.host.rewire_worktrees(&self.owner.repository.project, None)?;
+        }
+        Ok(())
+    }
+
+    /// The commit that holds all of its work, which is made now if a worker was cut short.
+    fn final_commit(&self) -> Result<Option<String>> {
+        let branch = self.branch.as_deref().map(branch_ref);
+        if self.checkout().is_err() {
+            return Ok(branch.and_then(|branch| self.owner.user_git().resolve(&branch)));
+        }
+        match self.git.resolve(branch.as_deref().unwrap_or("HEAD")) {
+            Some(tip) if self.recorded().may_be_dirty => self.commit(&tip, "Keep unfinished work", |_| true).map(Some),
+            tip => Ok(tip),
+        }
+    }
+
+    /// Deletes its folder and git's record of it. Returns whether the folder was there.
+    ///
+    /// Git will not remove a worktree that is half made, and its `prune` would take the user's own stale ones too.
     fn remove(&self) -> Result<bool> {
-        let _alone = locked(&self.run.structure);
+        let _alone = lock_worktrees();
         let was_there = files::optional(fs_err::remove_dir_all(self.path()))?.is_some();
-        let (all, ending) =
-            (self.run.crew.checkout.common.join("worktrees"), format!("-agt-{}-{}", self.run.id, self.name));
+        let all = self.owner.repository.checkout.common.join("worktrees");
+        let ending = format!("-agt-{}-{}", self.owner.recorder.run_id, self.name);
         for entry in all.read_dir().into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().ends_with(&ending) {
                 fs_err::remove_dir_all(entry.path())?;

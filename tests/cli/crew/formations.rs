@@ -59,7 +59,9 @@ fn a_duel_that_the_checks_cannot_decide_goes_to_a_judge() {
     let site = Site::new();
     site.forge("push", "pass");
     site.on("executor", DUELLIST);
-    ["a", "b"].iter().for_each(|side| _ = site.write(&format!("@/crew/{side}.says"), "works"));
+    for side in ["a", "b"] {
+        site.write(&format!("@/crew/{side}.says"), "works");
+    }
     site.on("code-reviewer", r#"if [ $n = 1 ]; then echo '{"winner":"A","why":"it is plainer"}'; else usual; fi"#);
     site.crew("medium Write it --formation duel").ok().says("duel won by A: it is plainer");
     assert!(["+a works", "+b works"].iter().all(|line| site.prompt("code-reviewer.a.1").contains(line)));

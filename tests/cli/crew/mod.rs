@@ -7,7 +7,7 @@ mod integration;
 mod panes;
 mod planning;
 mod recon;
-mod reentry;
+mod resume;
 mod rosters;
 mod workers;
 

@@ -43,7 +43,9 @@ fn executors_get_panes_beside_the_leads_and_only_those_are_closed() {
     let inside = tmux.run("display -p '#{socket_path},#{pid},0'");
     let mut lead = site.crew(RUN).env("TMUX", inside).env("TMUX_PANE", "%0").env("API_KEY", "hunter2");
     let lead = lead.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    ["in-a", "in-b"].iter().for_each(|name| site.await_file(name));
+    for name in ["in-a", "in-b"] {
+        site.await_file(name);
+    }
     let id = text(&site.last_run()["id"]);
     assert_eq!(tmux.titles(), [format!("agt-{id}-a"), format!("agt-{id}-b"), "mine".into()]);
     assert_eq!(tmux.run("display -p -t %0 '#{pane_height}'"), "100");
@@ -68,7 +70,9 @@ fn outside_tmux_the_panes_have_a_session_that_goes_with_a_killed_lead() {
     let tmux = Tmux(&site);
     site.on("executor", "touch \"$CREW/in-$slice\"; await go; usual");
     let mut lead = site.spawn(RUN);
-    ["in-a", "in-b"].iter().for_each(|name| site.await_file(name));
+    for name in ["in-a", "in-b"] {
+        site.await_file(name);
+    }
     assert_eq!(tmux.run("list-sessions -F '#S'"), format!("agt-{}", text(&site.last_run()["id"])));
     lead.kill().and_then(|()| lead.wait()).unwrap();
     eventually("the panes close", || tmux.titles().is_empty() && site.processes().is_empty());

@@ -8,7 +8,9 @@ fn three_slices_build_in_parallel_and_a_fourth_waits() {
     site.on("executor", "touch \"$CREW/in-$slice\"; await go-$slice; usual");
     site.on("code-reviewer.a", "touch \"$CREW/reviewing-a\"; await go-review; usual");
     let lead = site.spawn("medium Write the files --local");
-    ["in-a", "in-b", "in-c"].iter().for_each(|name| site.await_file(name));
+    for name in ["in-a", "in-b", "in-c"] {
+        site.await_file(name);
+    }
     assert_eq!(site.states(), ["building", "building", "building", "waiting"]);
     assert_eq!(site.here("worktree list").lines().count(), 4);
     assert_eq!(
@@ -21,9 +23,13 @@ fn three_slices_build_in_parallel_and_a_fourth_waits() {
 
     // The first to finish is reviewed while the others build, and its seat goes to the fourth.
     site.write("@/crew/go-a", "");
-    ["reviewing-a", "in-d"].iter().for_each(|name| site.await_file(name));
+    for name in ["reviewing-a", "in-d"] {
+        site.await_file(name);
+    }
     assert_eq!(site.states(), ["reviewing", "building", "building", "building"]);
-    ["review", "b", "c", "d"].iter().for_each(|name| _ = site.write(&format!("@/crew/go-{name}"), ""));
+    for name in ["review", "b", "c", "d"] {
+        site.write(&format!("@/crew/go-{name}"), "");
+    }
 
     let ended = lead.wait_with_output().unwrap();
     let card = String::from_utf8(ended.stdout).unwrap();

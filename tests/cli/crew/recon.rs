@@ -5,7 +5,9 @@ use super::*;
 #[test]
 fn the_level_table_and_the_risk_gate_decide_the_crew() {
     let site = Site::new();
-    ["@/bin/tmux", "@/bin/codex"].iter().for_each(|program| _ = site.script(program, "#!/bin/sh\nexit 1\n"));
+    for program in ["@/bin/tmux", "@/bin/codex"] {
+        site.script(program, "#!/bin/sh\nexit 1\n");
+    }
     let agents = texts(&site.crew("Port it with Codex workers --dry-run").json()["crew"], "agent");
     assert_eq!(agents[2..], ["scripted", "codex", "scripted"]);
     let crew = "executor code-reviewer";

@@ -2,10 +2,10 @@
 
 use super::*;
 
-fn cast(site: &Site, flags: &str) -> Vec<String> {
+fn assignments(site: &Site, flags: &str) -> Vec<String> {
     let shown = site.crew(&format!("medium Write it --dry-run {flags}")).json();
-    let line = |posting: &Value| {
-        ["role", "agent", "model", "effort"].map(|key| posting[key].as_str().unwrap_or("-")).join(" ")
+    let line = |assignment: &Value| {
+        ["role", "agent", "model", "effort"].map(|key| assignment[key].as_str().unwrap_or("-")).join(" ")
     };
     shown["crew"].as_array().unwrap()[1..].iter().map(line).collect()
 }
@@ -13,7 +13,9 @@ fn cast(site: &Site, flags: &str) -> Vec<String> {
 #[test]
 fn the_config_wins_over_a_packs_roster_and_that_over_the_defaults() {
     let site = Site::new();
-    ["one", "two"].iter().for_each(|id| site.agent(id));
+    for id in ["one", "two"] {
+        site.agent(id);
+    }
     let roster = "\u{feff}[roles]\r\nexecutor = { agent = \"one\", model = \"one-x\" }\r\nplanner.agent = \"codex\"\r\n\
         reviewer = { agent = \"two\", model = \"strong\", effort = \"low\" }\r\n[models.two]\r\nstrong = \"two-big\"\r\n";
     site.source("team").file("roster.toml", roster).set("roster", json!("roster.toml"));
@@ -25,15 +27,15 @@ fn the_config_wins_over_a_packs_roster_and_that_over_the_defaults() {
         "executor one one-x medium",
         "code-reviewer two two-big low",
     ];
-    assert_eq!(cast(&site, ""), by_pack);
+    assert_eq!(assignments(&site, ""), by_pack);
 
     site.config("[crew.roles]\nexecutor.agent = \"two\"\nplan-reviewer.effort = \"max\"\n[crew.models.two]\nstrong = \"mine\"\n");
     assert_eq!(
-        cast(&site, "")[1..],
+        assignments(&site, "")[1..],
         ["plan-reviewer two mine max", "executor two usual medium", "code-reviewer two mine low"]
     );
     assert_eq!(
-        cast(&site, "--agent one,scripted")[2..],
+        assignments(&site, "--agent one,scripted")[2..],
         ["executor one one-x medium", "code-reviewer scripted usual medium"]
     );
     site.crew("medium Write it --local").ok();
@@ -49,10 +51,10 @@ fn with_no_roster_the_first_agent_installed_fills_every_role() {
     std::fs::remove_file(site.path("@/bin/scripted-worker")).unwrap();
     site.crew("Fix it").refused("program-missing").says("install one of claude, codex");
     site.script("@/bin/gemini", "#!/bin/sh\n");
-    assert_eq!(cast(&site, "")[2], "executor gemini - -");
+    assert_eq!(assignments(&site, "")[2], "executor gemini - -");
     site.script("@/bin/claude", "#!/bin/sh\n");
     assert_eq!(
-        cast(&site, "--fable")[..3],
+        assignments(&site, "--fable")[..3],
         ["planner claude fable high", "plan-reviewer claude sonnet medium", "executor claude sonnet medium"]
     );
 }

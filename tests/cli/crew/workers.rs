@@ -85,3 +85,17 @@ fn a_check_that_the_time_limit_cuts_short_has_not_failed() {
     site.crew("resume --max-time 1h").ok();
     assert_eq!(site.calls("executor").len(), 1);
 }
+
+#[test]
+fn the_log_follows_a_run_and_holds_nothing_that_workers_are_given_or_say() {
+    let site = Site::new();
+    site.on("executor", "echo \"$API_KEY\" > a.txt; report done 'Said in private'");
+    let log = site.crew("medium Write the confidential file --local -vv").env("API_KEY", "hunter2").ok().stderr;
+    assert_eq!(site.read("a.txt"), "hunter2\n");
+    for shown in ["sized the run", "calling a worker", "a/executor/1", "advancing the base"] {
+        assert!(log.contains(shown), "no `{shown}` in {log}");
+    }
+    for hidden in ["hunter2", "confidential", "Said in private"] {
+        assert!(!log.contains(hidden), "`{hidden}` in {log}");
+    }
+}

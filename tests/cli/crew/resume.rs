@@ -155,7 +155,7 @@ fn stop_ends_a_live_run_and_a_branch_that_the_user_then_changes_is_left_alone() 
 #[test]
 fn after_a_reboot_stale_locks_and_strays_are_no_obstacle() {
     let (site, mut lead) = halfway();
-    // The keepers die first, so they clean up nothing.
+    // The supervisors die first, so they clean up nothing.
     site.sh(&format!("kill -STOP {0}; pkill -KILL -P {0}", lead.id())).ok();
     lead.kill().and_then(|()| lead.wait()).unwrap();
     assert!(!site.processes().is_empty());

@@ -1,6 +1,6 @@
 //! `pack __worker`: the process that holds one worker, in a pane or out of sight.
 //!
-//! It reads its job from a line to the lead, and ends the worker with all its descendants when that line closes.
+//! It reads its job from a pipe or socket to the lead, and ends the worker with all its descendants when that closes.
 //! So no worker outlives its lead, however the lead dies.
 
 use std::ffi::OsString;
@@ -20,11 +20,16 @@ use crate::process::signal::{self, Interruption};
 use crate::process::{Group, process_tree};
 use crate::{files, text};
 
+/// The hidden subcommand that starts a supervisor.
 pub const COMMAND: &str = "__worker";
 const OUTPUT_BYTES: usize = 16 << 20;
+const STDERR_BYTES: usize = 64 << 10;
+/// The exit code that a shell gives for a program that it cannot start.
+const CANNOT_START: u8 = 127;
+/// How long a worker gets to end by itself before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// It is never stored, since the environment holds the agents' keys.
+/// The program that a supervisor is to run. It is never stored, since the environment holds the agents' keys.
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub program: PathBuf,
@@ -33,36 +38,40 @@ pub struct Job {
     pub folder: PathBuf,
     pub input: String,
     pub limit: Duration,
-    /// Where its `Ending` goes.
-    pub record: PathBuf,
+    /// Where its `RawOutput` goes.
+    pub output_file: PathBuf,
 }
 
-/// Written only for a worker that came to its own end or overran, so a later lead can use it.
+/// What a worker printed, and how it ended. It is a file, so that a later lead can use it if this one dies.
+///
+/// A worker that was cancelled leaves none.
 #[derive(Serialize, Deserialize)]
-pub struct Ending {
-    /// `None` if it overran.
+pub struct RawOutput {
+    /// Its exit code. `None` if it overran its time.
     pub code: Option<u8>,
     pub millis: u64,
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Stored for Ending {
+impl Stored for RawOutput {
     const FORMAT: u32 = 1;
     const REPAIR: &'static str = "delete the file";
 }
 
-/// With a `socket`, it runs in a pane, and passes what the worker does to `show`.
-pub fn keep(socket: Option<&Path>, show: fn(&str)) -> Result<()> {
-    let line: Box<dyn Read + Send> = match socket {
+/// Runs one job. With a `socket` to the lead it is in a pane, and passes what the worker does to `show`.
+pub fn supervise(socket: Option<&Path>, show: fn(&str)) -> Result<()> {
+    let connection: Box<dyn Read + Send> = match socket {
         #[cfg(unix)]
         Some(path) => Box::new(std::os::unix::net::UnixStream::connect(path)?),
         _ => Box::new(std::io::stdin()),
     };
-    let (mut line, mut first) = (BufReader::new(line), String::new());
-    line.read_line(&mut first)?;
-    let job: Job = serde_json::from_str(&first).context(|| "only `pack crew` can start a worker")?;
-    let lead = std::thread::spawn(move || std::io::copy(&mut line, &mut std::io::sink()).map(|_| line));
+    let mut connection = BufReader::new(connection);
+    let mut line = String::new();
+    connection.read_line(&mut line)?;
+    let job: Job = serde_json::from_str(&line).context(|| "only `pack crew` can start a worker")?;
+    // The thread ends when the lead closes its end. It returns ours, which must stay open until the worker is gone.
+    let lead = std::thread::spawn(move || std::io::copy(&mut connection, &mut std::io::sink()).map(|_| connection));
 
     let (interruption, began) = (Interruption::watch(false), Instant::now());
     process_tree::adopt_orphans();
@@ -71,48 +80,53 @@ pub fn keep(socket: Option<&Path>, show: fn(&str)) -> Result<()> {
     let mut group = match Group::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped())) {
         Ok(group) => group,
         Err(error) => {
-            let ending = Ending { code: Some(127), millis: 0, stdout: String::new(), stderr: error.to_string() };
-            return files::replace(&job.record, ending.to_bytes()?);
+            let output =
+                RawOutput { code: Some(CANNOT_START), millis: 0, stdout: String::new(), stderr: error.to_string() };
+            return files::replace(&job.output_file, output.to_bytes()?);
         }
     };
     let show = socket.map(|_| show);
-    let stdout = group.child.stdout.take().map(|pipe| Drain::follow(Shown::new(pipe, show), Keep::End(OUTPUT_BYTES)));
-    let stderr = group.child.stderr.take().map(|pipe| Drain::follow(Shown::new(pipe, show), Keep::End(64 << 10)));
+    let stdout = group.child.stdout.take().map(|pipe| Drain::follow(Echo::new(pipe, show), Keep::End(OUTPUT_BYTES)));
+    let stderr = group.child.stderr.take().map(|pipe| Drain::follow(Echo::new(pipe, show), Keep::End(STDERR_BYTES)));
     let stdin = group.child.stdin.take();
     std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(job.input.as_bytes())));
 
-    let is_called_off = || lead.is_finished() || interruption.is_signalled();
+    let is_cancelled = || lead.is_finished() || interruption.is_signalled();
     let mut status = None;
-    while status.is_none() && !is_called_off() && began.elapsed() < job.limit {
+    while status.is_none() && !is_cancelled() && began.elapsed() < job.limit {
         status = group.wait_for(Duration::from_millis(20));
     }
-    let has_overrun = status.is_none() && !is_called_off();
+    let has_overrun = status.is_none() && !is_cancelled();
     // One that is about to end well is worth a moment, as its work would otherwise be done again.
     let status = status.or_else(|| group.wait_for(Duration::from_millis(200)));
     process_tree::stop(group, GRACE);
-    if has_overrun || status.is_some_and(|status| status.success() || !is_called_off()) {
+    if has_overrun || status.is_some_and(|status| status.success() || !is_cancelled()) {
         let [stdout, stderr] = [stdout, stderr].map(|drain| drain.map(|drain| drain.text()).unwrap_or_default());
-        let ending =
-            Ending { code: status.map(signal::exit_code), millis: began.elapsed().as_millis() as u64, stdout, stderr };
-        files::replace(&job.record, ending.to_bytes()?)?;
+        let output = RawOutput {
+            code: status.map(signal::exit_code),
+            millis: began.elapsed().as_millis() as u64,
+            stdout,
+            stderr,
+        };
+        files::replace(&job.output_file, output.to_bytes()?)?;
     }
     Ok(())
 }
 
 /// A pipe whose lines are also shown, for a person who watches the pane.
-struct Shown<R> {
+struct Echo<R> {
     pipe: R,
     show: Option<fn(&str)>,
     line: Vec<u8>,
 }
 
-impl<R> Shown<R> {
+impl<R> Echo<R> {
     fn new(pipe: R, show: Option<fn(&str)>) -> Self {
         Self { pipe, show, line: Vec::new() }
     }
 }
 
-impl<R: Read> Read for Shown<R> {
+impl<R: Read> Read for Echo<R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         let count = self.pipe.read(buffer)?;
         let Some(show) = self.show else { return Ok(count) };
@@ -121,27 +135,27 @@ impl<R: Read> Read for Shown<R> {
             if piece.ends_with(b"\n") {
                 let line = String::from_utf8_lossy(&std::mem::take(&mut self.line)).into_owned();
                 let event = serde_json::from_str::<Value>(&line).ok().filter(Value::is_object);
-                let said = event.as_ref().map_or(vec![line.as_str()], gist);
-                said.into_iter()
-                    .filter(|text| !text.trim().is_empty())
-                    .for_each(|text| show(&text::shorten(text.trim(), 400)));
+                let said = event.as_ref().map_or(vec![line.as_str()], readable_parts);
+                for part in said.into_iter().map(str::trim).filter(|part| !part.is_empty()) {
+                    show(&text::shorten(part, 400));
+                }
             }
         }
         Ok(count)
     }
 }
 
-/// What an event says, runs or edits.
-fn gist(value: &Value) -> Vec<&str> {
+/// The texts, commands and paths in one of an agent's JSON events.
+fn readable_parts(value: &Value) -> Vec<&str> {
     match value {
-        Value::Array(items) => items.iter().flat_map(gist).collect(),
+        Value::Array(items) => items.iter().flat_map(readable_parts).collect(),
         Value::Object(fields) => fields
             .iter()
             .flat_map(|(key, value)| match value.as_str() {
                 Some(text) if ["text", "command", "path", "file_path", "filePath", "summary"].contains(&&**key) => {
                     vec![text]
                 }
-                _ => gist(value),
+                _ => readable_parts(value),
             })
             .collect(),
         _ => Vec::new(),

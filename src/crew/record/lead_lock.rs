@@ -1,0 +1,49 @@
+//! The lock that gives a run one lead at a time, and the file that asks that lead to stop.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::ledger::Ledger;
+use crate::error::Result;
+use crate::files;
+use crate::files::lock::Lock;
+use crate::files::stored::Stored;
+
+const LOCK: &str = "lead.lock";
+const STOP_REQUEST: &str = "stop";
+
+/// Takes the lock of a new run, making its folder.
+pub fn acquire(run_folder: &Path) -> Result<Lock> {
+    Lock::acquire(&run_folder.join(LOCK), || {})
+}
+
+/// Takes the lock of an existing run, and reads its ledger. `None` if another lead keeps the lock.
+///
+/// It takes some `patience`, since `status` holds the lock too, for an instant.
+pub fn take(run_folder: &Path, patience: Duration) -> Result<Option<(Lock, Ledger)>> {
+    let began = Instant::now();
+    while began.elapsed() < patience {
+        if let Some(lock) = Lock::try_acquire(&run_folder.join(LOCK))? {
+            return Ok(Ledger::read(&Ledger::path(run_folder))?.map(|ledger| (lock, ledger)));
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(None)
+}
+
+pub fn is_held(run_folder: &Path) -> bool {
+    Lock::is_held(&run_folder.join(LOCK))
+}
+
+pub fn request_stop(run_folder: &Path) -> Result<()> {
+    files::replace(&run_folder.join(STOP_REQUEST), "")
+}
+
+pub fn is_stop_requested(run_folder: &Path) -> bool {
+    run_folder.join(STOP_REQUEST).exists()
+}
+
+pub fn clear_stop_request(run_folder: &Path) -> Result<()> {
+    files::optional(fs_err::remove_file(run_folder.join(STOP_REQUEST)))?;
+    Ok(())
+}

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use crate::error::{Context, Result};
 use crate::files;
 
+/// A held lock. Dropping it releases it.
 #[derive(Debug)]
 pub struct Lock {
     _file: File,
     path: PathBuf,
+    /// The folders that were created to hold the lock file, outermost first.
     folders_made: Vec<PathBuf>,
 }
 
@@ -20,7 +22,7 @@ impl Lock {
         Self::wait_for(path, on_wait).context(|| format!("cannot lock `{}`", path.display()))
     }
 
-    /// `None` if someone else has it.
+    /// Takes the lock without waiting. `None` if someone else has it.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
         let file = fs_err::OpenOptions::new().write(true).create(true).truncate(false).open(path)?.into_parts().0;
         match file.try_lock() {
@@ -30,7 +32,7 @@ impl Lock {
         }
     }
 
-    /// It needs no right to write. For an instant, it keeps `try_acquire` from succeeding.
+    /// Whether someone has the lock. Asking needs no right to write, but for an instant it makes `try_acquire` fail.
     pub fn is_held(path: &Path) -> bool {
         File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
@@ -58,6 +60,7 @@ impl Lock {
     }
 }
 
+/// Whether the open file still has a name.
 fn is_linked(file: &File) -> bool {
     #[cfg(unix)]
     return file.metadata().is_ok_and(|metadata| std::os::unix::fs::MetadataExt::nlink(&metadata) > 0);
@@ -66,7 +69,7 @@ fn is_linked(file: &File) -> bool {
 }
 
 impl Drop for Lock {
-    /// A first command that ends up writing nothing leaves no folder behind either.
+    /// Removes the folders made for the lock if nothing else went into them, so that such a command leaves no trace.
     fn drop(&mut self) {
         let holds_only_the_lock = |folder: &PathBuf| folder.read_dir().is_ok_and(|entries| entries.count() == 1);
         if cfg!(unix) && self.folders_made.last().is_some_and(holds_only_the_lock) {

@@ -8,11 +8,14 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Code, Error, Result};
 use crate::files;
 
+/// A value that is kept in a file as `{"format": N, "content": …}`.
 pub trait Stored: Serialize + DeserializeOwned {
+    /// The format that this version writes, and the newest that it reads.
     const FORMAT: u32;
     /// What to do when the file is damaged.
     const REPAIR: &'static str;
 
+    /// Reads the file. `None` if it is not there.
     fn read(path: &Path) -> Result<Option<Self>> {
         #[derive(Deserialize)]
         struct Header {
@@ -37,6 +40,7 @@ pub trait Stored: Serialize + DeserializeOwned {
         }
     }
 
+    /// The file's content.
     fn to_bytes(&self) -> Result<Vec<u8>> {
         #[derive(Serialize)]
         struct Whole<'a, T> {
@@ -49,6 +53,7 @@ pub trait Stored: Serialize + DeserializeOwned {
     }
 }
 
+/// The error for a file that a later `pack` wrote.
 pub fn newer_format(path: &Path, found: u32, known: u32) -> Error {
     let message = format!("`{}` has format {found}, and this `pack` knows formats up to {known}", path.display());
     Error::new(Code::NewerFormat, message).hint("upgrade `pack`")

@@ -1,0 +1,18 @@
+//! Matching what a person typed against known names.
+
+use super::phrases::shorten;
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = shorten(word, 64).to_lowercase();
+    let scored = candidates.into_iter().map(|candidate| (strsim::jaro_winkler(&word, candidate), candidate));
+    scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}
+
+/// Whether `name` matches a pattern such as `acme-*`. One that cannot be read matches only itself.
+pub fn is_like(name: &str, pattern: &str) -> bool {
+    // Most patterns are plain names, and compiling one takes far longer than all else that is done with it.
+    let is_plain = !pattern.contains(['*', '?', '[', '{', '\\']);
+    name == pattern
+        || (!is_plain && globset::Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(name)))
+}

@@ -28,12 +28,11 @@ pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
 }
 
 /// Gives the empty file `to` the content of `from` without copying it. Returns whether that could be done.
-pub fn reflink(from: &Path, to: &std::fs::File) -> bool {
-    #[cfg(target_os = "linux")]
-    return std::fs::File::open(from).is_ok_and(|from| rustix::fs::ioctl_ficlone(to, from).is_ok());
-    #[cfg(not(target_os = "linux"))]
-    return {
-        let _ = (from, to);
-        false
-    };
+pub fn reflink(from: &Path, to: &File) -> bool {
+    let is_done = File::open(from).and_then(|from| reflink_copy::reflink_file(&from, to)).is_ok();
+    if cfg!(windows) && !is_done {
+        // There the file is grown before the attempt.
+        let _ = to.set_len(0);
+    }
+    is_done
 }

@@ -22,19 +22,23 @@ pub fn tidy(path: &Path) -> PathBuf {
     })
 }
 
-/// `./docs/a.md`, `.github/x`, `../x` or `.`: an absolute path as seen from `base`.
+/// The absolute `path` as seen from `base`, with forward slashes: `./docs/a.md`, `.github/x`, `../x` or `.`.
 pub fn relative(base: &Path, path: &Path) -> String {
-    let shared = base.components().zip(path.components()).take_while(|(a, b)| a == b).count();
-    if shared == 0 {
+    // On Windows, no relative path leads to another drive.
+    let has_same_root = base.components().next() == path.components().next();
+    let Some(route) = pathdiff::diff_paths(path, base).filter(|_| has_same_root) else {
         return path.display().to_string();
-    }
-    let up = base.components().skip(shared).map(|_| "..".into());
-    let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
-    match crate::text::join(up.chain(down), "/") {
+    };
+    match crate::text::join(route.iter().map(|part| part.display()), "/") {
         here if here.is_empty() => ".".to_owned(),
         dotted if dotted.starts_with('.') => dotted,
         plain => format!("./{plain}"),
     }
+}
+
+/// An existing path with every symlink resolved. On Windows it has no `\\?\` prefix, which agents and git do not take.
+pub fn canonical(path: impl AsRef<Path>) -> std::io::Result<PathBuf> {
+    dunce::canonicalize(path)
 }
 
 /// The file that a write to `path` would reach: every symlink resolved, though its end may not exist.
@@ -55,9 +59,8 @@ impl RealPaths {
     /// Starts from the nearest ancestor whose real path is known, and follows links from there down.
     fn resolve(&self, path: &Path, hops_left: u8) -> PathBuf {
         // Except on Linux, only the system knows a name's true case and prefix.
-        let by_system = |above: &Path| {
-            (cfg!(not(target_os = "linux")) || above.is_relative()).then(|| above.canonicalize().ok())?
-        };
+        let by_system =
+            |above: &Path| (cfg!(not(target_os = "linux")) || above.is_relative()).then(|| canonical(above).ok())?;
         let known = |above: &Path| self.0.borrow().get(above.as_os_str()).cloned().or_else(|| by_system(above));
         let mut unknown = Vec::new();
         let mut ancestors = path.ancestors().take(MAX_DEPTH).inspect(|above| unknown.push(*above));
@@ -74,5 +77,18 @@ impl RealPaths {
             self.0.borrow_mut().insert(above.into(), real.clone());
         }
         real
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_relative_path_always_starts_with_a_dot() {
+        for (path, seen) in [("/a/b", "."), ("/a/b/c/d", "./c/d"), ("/a/b/.c", ".c"), ("/a/c", "../c"), ("/", "../..")]
+        {
+            assert_eq!(relative(Path::new("/a/b"), Path::new(path)), seen);
+        }
     }
 }

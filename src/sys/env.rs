@@ -70,14 +70,15 @@ impl Env {
         self.secrets.get(name).filter(|secret| !secret.expose().is_empty())
     }
 
-    /// The program that PATH gives for `name`.
+    /// The program that PATH gives for `name`. Relative entries are ignored, so that a repository cannot supply one.
     pub fn which(&self, name: &str) -> Option<PathBuf> {
-        let suffixes: &[&str] = if cfg!(windows) { &[".exe", ".cmd", ".bat"] } else { &[""] };
         let path = self.variables.get("PATH").or_else(|| self.variables.get("Path"))?;
-        std::env::split_paths(path)
-            .filter(|folder| folder.is_absolute())
-            .flat_map(|folder| suffixes.iter().map(move |suffix| folder.join(format!("{name}{suffix}"))))
-            .find(|program| files::is_program(program))
+        let absolute = std::env::join_paths(std::env::split_paths(path).filter(|folder| folder.is_absolute())).ok()?;
+        // An empty list would be read as one entry: the current folder.
+        if absolute.is_empty() {
+            return None;
+        }
+        which::which_in_global(name, Some(absolute)).ok()?.next()
     }
 
     /// A path as the user typed it, made absolute.
@@ -123,5 +124,24 @@ impl Dirs {
 /// The folder of the file or link that this process was started by, if it was started by a path.
 pub fn own_folder() -> Option<PathBuf> {
     let started_by = PathBuf::from(std::env::args_os().next()?);
-    started_by.parent().filter(|folder| !folder.as_os_str().is_empty())?.canonicalize().ok()
+    files::canonical(started_by.parent().filter(|folder| !folder.as_os_str().is_empty())?).ok()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn which_ignores_relative_entries_of_path() {
+        let cwd = std::env::current_dir().unwrap();
+        let which = |path: &str, name: &str| {
+            let mut env = Env::bare(&cwd);
+            env.variables.insert("PATH".into(), path.into());
+            env.which(name)
+        };
+        let up_to_root = "../".repeat(cwd.components().count());
+        assert_eq!(which(&format!("{up_to_root}bin:/bin"), "sh"), Some("/bin/sh".into()));
+        assert_eq!(which(&format!("{up_to_root}bin"), "sh"), None);
+        assert_eq!(which(".", &format!("{up_to_root}bin/sh")), None);
+    }
 }

@@ -31,7 +31,7 @@ impl Checkout {
             let checkout = Self { root: root.to_owned(), git_dir: marker.clone(), common: marker };
             return checkout.git_dir.join("HEAD").exists().then_some(checkout);
         }
-        let git_dir = if marker.is_dir() { marker.canonicalize().ok()? } else { pointer(&marker, "gitdir:")? };
+        let git_dir = if marker.is_dir() { files::canonical(&marker).ok()? } else { pointer(&marker, "gitdir:")? };
         // Any archive can hold a `.git` that points at another project. It counts only if git agrees.
         let common = match pointer(&git_dir.join("commondir"), "") {
             Some(common) => {
@@ -89,7 +89,7 @@ pub fn worktree_root(common: &Path, name: &str) -> Option<PathBuf> {
 fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
     let metadata = file.metadata().ok()?;
     let text = (metadata.is_file() && metadata.len() < 8192).then(|| std::fs::read_to_string(file).ok())??;
-    file.parent()?.join(text.strip_prefix(prefix)?.trim()).canonicalize().ok()
+    files::canonical(file.parent()?.join(text.strip_prefix(prefix)?.trim())).ok()
 }
 
 /// The variables through which a git hook or alias that runs us names its repository.

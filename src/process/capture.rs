@@ -11,19 +11,22 @@ use crate::threads::locked;
 /// Which bytes of a long output are kept.
 #[derive(Clone, Copy)]
 pub enum Keep {
+    /// At most this many bytes from the start.
     Start(usize),
+    /// At most this many bytes from the end.
     End(usize),
     /// The end of both streams together, as a terminal would show them.
     Merged(usize),
 }
 
-/// What a child writes to a pipe, drained on a thread so that the child never blocks.
+/// A reader that empties a child's pipe on a thread, so that the child never blocks.
 pub struct Drain {
     bytes: Arc<Mutex<Vec<u8>>>,
     ended: mpsc::Receiver<()>,
 }
 
 impl Drain {
+    /// Starts reading `pipe`.
     pub fn follow(mut pipe: impl Read + Send + 'static, keep: Keep) -> Self {
         let bytes = Arc::new(Mutex::new(Vec::new()));
         let (end, ended) = mpsc::channel();
@@ -53,6 +56,7 @@ impl Drain {
     }
 }
 
+/// How a child ended, and what it printed.
 pub struct Ended {
     /// `None` if it was killed at the time limit.
     status: Option<ExitStatus>,
@@ -70,7 +74,7 @@ impl Ended {
         self.code() == Some(0)
     }
 
-    /// Completes the sentence "It …".
+    /// How it ended, in words that complete the sentence "It …".
     pub fn describe(&self) -> String {
         match (self.status, self.code()) {
             (None, _) => format!("was stopped after {:.0} s", self.limit.as_secs_f32()),
@@ -80,7 +84,9 @@ impl Ended {
     }
 }
 
-/// One that fails or overruns is killed with its children. What a successful one left running may go on.
+/// Runs `command` with `input` on stdin, for at most `limit`.
+///
+/// A child that fails or overruns is killed with its descendants. What a successful one left running may go on.
 pub fn run(command: &mut Command, input: Vec<u8>, limit: Duration, keep: Keep) -> io::Result<Ended> {
     let started = Instant::now();
     let (output, writer) = io::pipe()?;

@@ -6,9 +6,10 @@ pub mod process_tree;
 pub mod signal;
 mod start;
 
+pub use self::group::{Group, end_groups};
+pub use self::process_tree::is_alive;
 #[cfg(unix)]
-pub use self::group::on_fatal_signal;
-pub use self::group::{Group, end_groups, is_alive};
+pub use self::signal::on_fatal_signal;
 pub use self::start::{
     SECRET_PREFIX, SIGNING_KEY, SIGNING_PASSPHRASE, agent_environment, command, command_with_agent_keys, is_own_secret,
     output, pack_command, spawn, status, withhold,

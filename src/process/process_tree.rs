@@ -7,6 +7,15 @@ use std::time::Duration;
 
 use super::Group;
 
+/// Whether a process with this id exists. Where the platform cannot tell, the answer is yes.
+pub fn is_alive(pid: i32) -> bool {
+    #[cfg(unix)]
+    return rustix::process::Pid::from_raw(pid.max(0))
+        .is_some_and(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH));
+    #[cfg(not(unix))]
+    return pid > 0;
+}
+
 /// Makes the orphans among our descendants our children, so that they are still found. Only Linux can.
 pub fn adopt_orphans() {
     #[cfg(target_os = "linux")]
@@ -16,18 +25,18 @@ pub fn adopt_orphans() {
 /// Interrupts the group, and after `grace` kills it with every other descendant of ours.
 #[cfg(unix)]
 pub fn stop(mut group: Group, grace: Duration) -> Option<ExitStatus> {
-    use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+    use rustix::process::{Pid, Signal, kill_process_group};
     // Where orphans are not adopted, they can only be found while their parents live.
-    let mut doomed = if cfg!(target_os = "linux") { Vec::new() } else { descendants() };
+    let mut to_kill = if cfg!(target_os = "linux") { Vec::new() } else { descendants() };
     let _ = kill_process_group(Pid::from_child(&group.child), Signal::INT);
     group.wait_for(grace);
     // One may start another while they are being killed.
     for _ in 0..100 {
-        doomed.extend(descendants());
-        if doomed.is_empty() {
+        to_kill.extend(descendants());
+        if to_kill.is_empty() {
             break;
         }
-        doomed.drain(..).filter_map(Pid::from_raw).for_each(|pid| _ = kill_process(pid, Signal::KILL));
+        kill_all(std::mem::take(&mut to_kill));
         std::thread::sleep(Duration::from_millis(5));
     }
     group.wait_for(grace)
@@ -38,6 +47,15 @@ pub fn stop(group: Group, _grace: Duration) -> Option<ExitStatus> {
     group.stop(Duration::ZERO)
 }
 
+#[cfg(unix)]
+fn kill_all(pids: Vec<i32>) {
+    use rustix::process::{Pid, Signal, kill_process};
+    for pid in pids.into_iter().filter_map(Pid::from_raw) {
+        let _ = kill_process(pid, Signal::KILL);
+    }
+}
+
+/// The ids of our children, their children, and so on.
 #[cfg(unix)]
 fn descendants() -> Vec<i32> {
     let (living, mut found) = (processes(), vec![rustix::process::getpid().as_raw_nonzero().get()]);
@@ -79,7 +97,6 @@ fn processes() -> Vec<(i32, i32)> {
 pub fn end_marked(setting: &str, grace: Duration) {
     #[cfg(target_os = "linux")]
     {
-        use rustix::process::{Pid, Signal, kill_process};
         let is_marked = |pid: &i32| {
             let environment = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
             environment.split(|byte| *byte == 0).any(|entry| entry == setting.as_bytes())
@@ -90,7 +107,7 @@ pub fn end_marked(setting: &str, grace: Duration) {
             if marked.is_empty() {
                 return;
             } else if began.elapsed() >= grace {
-                marked.into_iter().filter_map(Pid::from_raw).for_each(|pid| _ = kill_process(pid, Signal::KILL));
+                kill_all(marked);
             }
             std::thread::sleep(Duration::from_millis(10));
         }

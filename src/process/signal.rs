@@ -1,30 +1,58 @@
-//! Signals: holding back one that would end us, and naming one that ended a child.
+//! Signals: cleaning up before one ends us, and naming one that ended a child.
 
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// Holds back a fatal signal until the caller has put its affairs in order.
+/// Runs `cleanup` when a signal is about to end this process.
+#[cfg(unix)]
+pub fn on_fatal_signal(cleanup: impl Fn() + Send + 'static) {
+    use std::sync::Mutex;
+
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+    use crate::threads::locked;
+
+    static CLEANUPS: Mutex<Vec<Box<dyn Fn() + Send>>> = Mutex::new(Vec::new());
+    let mut cleanups = locked(&CLEANUPS);
+    if cleanups.is_empty()
+        && let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])
+    {
+        std::thread::spawn(move || {
+            if let Some(signal) = signals.forever().next() {
+                for cleanup in locked(&CLEANUPS).iter() {
+                    cleanup();
+                }
+                let _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+        });
+    }
+    cleanups.push(Box::new(cleanup));
+}
+
+/// Holds back a fatal signal until the caller has finished or saved its work, for at most 15 seconds.
 pub struct Interruption {
     signalled: Arc<AtomicBool>,
-    settled: Arc<AtomicBool>,
+    may_exit: Arc<AtomicBool>,
 }
 
 impl Interruption {
-    /// A child that shares the terminal gets Ctrl-C itself, and decides what it means.
+    /// Starts holding signals back. If a child shares the terminal, it gets Ctrl-C itself and decides what that means.
     pub fn watch(child_has_terminal: bool) -> Self {
-        let watch = Self { signalled: Arc::default(), settled: Arc::default() };
+        let watch = Self { signalled: Arc::default(), may_exit: Arc::default() };
         #[cfg(unix)]
         if child_has_terminal {
             for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGQUIT] {
                 let _ = signal_hook::flag::register(signal, Arc::default());
             }
         } else {
-            let (signalled, settled) = (Arc::clone(&watch.signalled), Arc::clone(&watch.settled));
-            super::on_fatal_signal(move || {
+            let (signalled, may_exit) = (Arc::clone(&watch.signalled), Arc::clone(&watch.may_exit));
+            on_fatal_signal(move || {
                 signalled.store(true, Ordering::SeqCst);
-                let waits = (0..1500).take_while(|_| !settled.load(Ordering::SeqCst));
-                waits.for_each(|_| std::thread::sleep(std::time::Duration::from_millis(10)));
+                let deadline = std::time::Instant::now() + std::time::Duration::from_secs(15);
+                while !may_exit.load(Ordering::SeqCst) && std::time::Instant::now() < deadline {
+                    std::thread::sleep(std::time::Duration::from_millis(10));
+                }
             });
         }
         #[cfg(not(unix))]
@@ -39,7 +67,7 @@ impl Interruption {
     /// If a signal has come, lets it end the process.
     pub fn yield_if_signalled(&self) {
         while self.is_signalled() {
-            self.settled.store(true, Ordering::SeqCst);
+            self.may_exit.store(true, Ordering::SeqCst);
             std::thread::park();
         }
     }
@@ -47,7 +75,7 @@ impl Interruption {
 
 impl Drop for Interruption {
     fn drop(&mut self) {
-        self.settled.store(true, Ordering::SeqCst);
+        self.may_exit.store(true, Ordering::SeqCst);
     }
 }
 
@@ -61,7 +89,7 @@ fn signal(_status: ExitStatus) -> Option<i32> {
     None
 }
 
-/// Such as `SIGINT`, if a signal ended it.
+/// The name of the signal that ended a child, such as `SIGINT`.
 pub fn signal_name(status: ExitStatus) -> Option<String> {
     let number = signal(status)?;
     #[cfg(unix)]
@@ -71,7 +99,7 @@ pub fn signal_name(status: ExitStatus) -> Option<String> {
     Some(format!("SIG{number}"))
 }
 
-/// As a shell would give it.
+/// A child's exit code as a shell gives it: 128 and the signal's number, if a signal ended it.
 pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(signal(status).map(|number| 128 + number)).and_then(|code| code.try_into().ok()).unwrap_or(1)
 }

@@ -13,13 +13,16 @@ use std::time::Instant;
 
 use crate::threads::locked;
 
+/// The start of the variables that give packs' secrets.
 pub const SECRET_PREFIX: &str = "AGENT_PACK_SECRET_";
+/// The variable that gives a private key.
 pub const SIGNING_KEY: &str = "AGENT_PACK_SIGNING_KEY";
+/// The variable that gives a private key's passphrase.
 pub const SIGNING_PASSPHRASE: &str = "AGENT_PACK_SIGNING_PASSPHRASE";
 
 /// The variables that the built-in descriptors list as `credentials`.
 const AGENT_KEYS: &[&str] = include!(concat!(env!("OUT_DIR"), "/credentials.rs"));
-/// The same for the user's own descriptors. Like the environment, it belongs to the whole process.
+/// The variables that the user's own descriptors list. Like the environment, the set belongs to the whole process.
 static MORE_AGENT_KEYS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// Whether the variable `name` gives a secret to `pack` itself.

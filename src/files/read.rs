@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::error::Result;
 
 /// Whether an error only says that the path is not there.
-pub fn is_absent(error: &io::Error) -> bool {
+fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 

@@ -35,6 +35,29 @@ fn a_secret_stays_hidden_after_the_prompt_was_suspended() {
 }
 
 #[test]
+fn only_a_whole_yes_approves() {
+    let world = World::new();
+    world.demo().signed();
+    let add = || world.pack("add @/demo --agent claude").in_terminal();
+    // Ctrl-D.
+    assert!(add().answer("Allow it?", "\u{4}").exits(1).contains("no answer was given"));
+    add().answer("Allow it?", "no way").answer("Allow it?", "").exits(0);
+    world.pack("mcp demo/demo").fails().says("is not approved");
+}
+
+#[test]
+fn echo_comes_back_when_a_hidden_prompt_is_interrupted() {
+    let world = World::new();
+    with_inputs(&world);
+    let script =
+        r#"sh -c 'echo $$ > pid; exec "$0" add ../../demo --agent claude --yes --option region=eu' "$0"; stty -a"#;
+    let terminal = Run::new(world.command("sh")).args(["-c", script, PACK]).in_terminal().wait_for("gives it to");
+    signal("INT", world.read("pid").trim().parse().unwrap());
+    let screen = terminal.exits(0);
+    assert!(screen.split_whitespace().any(|mode| mode == "echo"), "{screen}");
+}
+
+#[test]
 fn output_fits_a_narrow_window_and_loses_no_word() {
     let world = World::new();
     world.pack("plan create --title oauth").ok();

@@ -1,4 +1,7 @@
 //! Questions to the person at the terminal.
+//!
+//! Answers are whole lines, edited by the terminal itself. `dialoguer` does not fit: its `Confirm` skips unknown keys,
+//! so "no way" is a yes, and its `Password` prompts before echo is off and leaves echo off after Ctrl-C.
 
 use std::io::{IsTerminal, Write};
 
@@ -16,7 +19,9 @@ impl Prompter for Ui {
         self.aside(&[(PLAIN, "")]);
         self.aside(&[(BOLD, heading)]);
         let details: Vec<_> = details.iter().map(|detail| format!("  {}", show_blanks(detail))).collect();
-        details.iter().for_each(|detail| self.aside(&[(PLAIN, detail)]));
+        for detail in &details {
+            self.aside(&[(PLAIN, detail)]);
+        }
         if self.overflows(details.iter().map(String::as_str).chain([heading, question])) {
             self.warn("that is longer than the window; scroll up, and read it from its start");
         }
@@ -38,25 +43,23 @@ impl Prompter for Ui {
     }
 
     fn ask(&self, label: &str) -> Result<String> {
-        Ok(self.until_text(label, read_line)?.trim().to_owned())
+        Ok(ask_until_text(self, label, read_line)?.trim().to_owned())
     }
 
     fn ask_secret(&self, label: &str) -> Result<Secret> {
-        self.until_text(label, read_hidden).map(|line| Secret::new(&line))
+        ask_until_text(self, label, read_hidden).map(Secret::new)
     }
 }
 
-impl Ui {
-    /// An arrow key types an escape sequence here, which would be taken for part of the answer.
-    fn until_text(&self, label: &str, read: fn(&str) -> Result<String>) -> Result<String> {
-        loop {
-            let line = read(&format!("{label}: "))?;
-            let line = line.trim_end_matches(['\r', '\n']);
-            if !line.trim().contains(char::is_control) {
-                return Ok(line.to_owned());
-            }
-            self.warn("that has a key in it that is not text, such as an arrow; type it again");
+/// Asks until the line holds only text. An arrow key types an escape sequence, which must not become part of an answer.
+fn ask_until_text(ui: &Ui, label: &str, read: fn(&str) -> Result<String>) -> Result<String> {
+    loop {
+        let line = read(&format!("{label}: "))?;
+        let line = line.trim_end_matches(['\r', '\n']);
+        if !line.trim().contains(char::is_control) {
+            return Ok(line.to_owned());
         }
+        ui.warn("that has a key in it that is not text, such as an arrow; type it again");
     }
 }
 
@@ -64,6 +67,7 @@ fn show_prompt(prompt: &str) -> std::io::Result<()> {
     write!(std::io::stderr(), "{} ", fit(&escape(prompt), &console::Term::stderr(), None).trim_end())
 }
 
+/// Shows `prompt` and reads a line. The end of input is an error.
 fn read_line(prompt: &str) -> Result<String> {
     show_prompt(prompt)?;
     let mut line = String::new();
@@ -74,7 +78,8 @@ fn read_line(prompt: &str) -> Result<String> {
     Ok(line)
 }
 
-/// Echo goes off before the prompt shows, and again after Ctrl-Z and `fg`. It comes back even on Ctrl-C.
+/// Reads a line with echo off, from before the prompt shows and again after Ctrl-Z and `fg`. Echo comes back even on
+/// Ctrl-C.
 #[cfg(unix)]
 fn read_hidden(prompt: &str) -> Result<String> {
     use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
@@ -90,7 +95,11 @@ fn read_hidden(prompt: &str) -> Result<String> {
     hide()?;
     let line = std::thread::scope(|threads| {
         threads.spawn(|| {
-            resumptions.forever().filter(|_| hide().is_ok()).for_each(|_| _ = show_prompt(prompt));
+            for _ in resumptions.forever() {
+                if hide().is_ok() {
+                    let _ = show_prompt(prompt);
+                }
+            }
         });
         let line = read_line(prompt);
         watch.close();

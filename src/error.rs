@@ -55,11 +55,15 @@ pub enum Code {
     LimitReached,
 }
 
+/// A failure, as it is shown to a person and printed by `--json`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Error {
     pub code: Code,
+    /// What failed.
     pub message: String,
+    /// Why, from the outermost reason to the innermost.
     pub causes: Vec<String>,
+    /// What to do next.
     pub hints: Vec<String>,
     /// Set if the fault is on one line of a file. The message says the same in words.
     #[serde(skip)]
@@ -86,6 +90,7 @@ impl Error {
         Self { location: Some(Box::new(Location { line, fault })), ..error }
     }
 
+    /// An error of no particular kind.
     pub fn failed(message: impl Into<String>) -> Self {
         Self::new(Code::Failed, message)
     }
@@ -150,6 +155,7 @@ impl<E: std::error::Error + 'static> From<E> for Error {
     }
 }
 
+/// Says what was being done when a `Result` failed. See `Error::within`.
 pub trait Context<T> {
     fn context<M: Into<String>>(self, message: impl FnOnce() -> M) -> Result<T>;
 }

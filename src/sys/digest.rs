@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
 
+/// A SHA-256 digest. It is shown and stored as lower-case hex.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 32]);
 
@@ -69,6 +70,7 @@ pub struct Hashing<W> {
     inner: W,
     hasher: Sha256,
     limit: u64,
+    /// How many bytes have passed through.
     pub written: u64,
 }
 
@@ -77,6 +79,7 @@ impl<W: Write> Hashing<W> {
         Self::up_to(u64::MAX, inner)
     }
 
+    /// Fails the write that would take the total past `limit` bytes.
     pub fn up_to(limit: u64, inner: W) -> Self {
         Self { inner, hasher: Sha256::new(), limit, written: 0 }
     }

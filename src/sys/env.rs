@@ -8,6 +8,7 @@ use super::Secret;
 use crate::error::{Context, Error, Result};
 use crate::files;
 
+/// The current folder, the home folder and the environment variables.
 #[derive(Clone, Debug)]
 pub struct Env {
     pub cwd: PathBuf,
@@ -23,7 +24,7 @@ pub struct Dirs {
     pub config: PathBuf,
     pub data: PathBuf,
     pub cache: PathBuf,
-    /// A policy file beside the machine's.
+    /// The policy file that `AGENT_PACK_POLICY` names, which applies as well as the machine's.
     pub policy: Option<PathBuf>,
 }
 
@@ -48,7 +49,7 @@ impl Env {
         Ok(Self { cwd, home, dirs, variables, secrets })
     }
 
-    /// With no variables, in the home folder.
+    /// An environment for tests, with no variables, whose current folder is `home`.
     #[cfg(any(test, fuzzing))]
     pub fn bare(home: &Path) -> Self {
         let variables = BTreeMap::new();
@@ -66,6 +67,7 @@ impl Env {
         self.variables.get(name)?.to_str().filter(|value| !value.is_empty())
     }
 
+    /// A secret that was given in the variable `name`; an empty one counts as unset.
     pub fn secret(&self, name: &str) -> Option<&Secret> {
         self.secrets.get(name).filter(|secret| !secret.expose().is_empty())
     }
@@ -101,6 +103,7 @@ impl Env {
 }
 
 impl Dirs {
+    /// The folders that `AGENT_PACK_HOME` or the XDG variables give.
     fn locate(variables: &BTreeMap<String, OsString>, home: &Path, cwd: &Path) -> Self {
         let folder = |name: &str| variables.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let policy = folder("AGENT_PACK_POLICY").map(|path| cwd.join(path));

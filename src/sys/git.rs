@@ -8,6 +8,10 @@ use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::process;
 
+/// A larger file cannot be one that only names a path.
+const MAX_PATH_FILE_BYTES: u64 = 8192;
+
+/// One worktree of a git repository.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkout {
     /// The top of this worktree.
@@ -31,12 +35,13 @@ impl Checkout {
             let checkout = Self { root: root.to_owned(), git_dir: marker.clone(), common: marker };
             return checkout.git_dir.join("HEAD").exists().then_some(checkout);
         }
-        let git_dir = if marker.is_dir() { files::canonical(&marker).ok()? } else { pointer(&marker, "gitdir:")? };
+        let git_dir =
+            if marker.is_dir() { files::canonical(&marker).ok()? } else { read_path_file(&marker, "gitdir:")? };
         // Any archive can hold a `.git` that points at another project. It counts only if git agrees.
-        let common = match pointer(&git_dir.join("commondir"), "") {
+        let common = match read_path_file(&git_dir.join("commondir"), "") {
             Some(common) => {
                 let is_registered = git_dir.parent() == Some(&common.join("worktrees"))
-                    && pointer(&git_dir.join("gitdir"), "")? == marker;
+                    && read_path_file(&git_dir.join("gitdir"), "")? == marker;
                 is_registered.then_some(common)?
             }
             None if git_dir.ends_with(".git") => return None,
@@ -50,6 +55,7 @@ impl Checkout {
         self.common.parent().filter(|_| self.common.ends_with(".git")).unwrap_or(&self.root)
     }
 
+    /// The ignore file that is not committed.
     pub fn exclude_file(&self) -> PathBuf {
         self.common.join("info").join("exclude")
     }
@@ -58,6 +64,7 @@ impl Checkout {
         self.git_dir.join("index")
     }
 
+    /// Reads the index, and asks git if we cannot read it.
     pub fn tracked(&self) -> Result<Tracked> {
         let index = self.index_file();
         let paths = if files::occupied(&index) {
@@ -72,6 +79,7 @@ impl Checkout {
         } else {
             BTreeSet::new()
         };
+        tracing::debug!(root = %self.root.display(), tracked = paths.len(), "read git's index");
         Ok(Tracked { root: self.root.clone(), paths })
     }
 
@@ -82,13 +90,16 @@ impl Checkout {
 
 /// Where the linked worktree `name` is now.
 pub fn worktree_root(common: &Path, name: &str) -> Option<PathBuf> {
-    Some(pointer(&common.join("worktrees").join(name).join("gitdir"), "")?.parent()?.to_owned())
+    Some(read_path_file(&common.join("worktrees").join(name).join("gitdir"), "")?.parent()?.to_owned())
 }
 
 /// Follows one of git's one-line files that names a path.
-fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
+fn read_path_file(file: &Path, prefix: &str) -> Option<PathBuf> {
     let metadata = file.metadata().ok()?;
-    let text = (metadata.is_file() && metadata.len() < 8192).then(|| std::fs::read_to_string(file).ok())??;
+    if !metadata.is_file() || metadata.len() >= MAX_PATH_FILE_BYTES {
+        return None;
+    }
+    let text = std::fs::read_to_string(file).ok()?;
     files::canonical(file.parent()?.join(text.strip_prefix(prefix)?.trim())).ok()
 }
 
@@ -96,21 +107,24 @@ fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
 pub const REPOSITORY_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
 
-/// `git`, deaf to those variables, and running none of the repository's programs.
+/// A `git` command that ignores `REPOSITORY_VARIABLES`, and runs none of the repository's programs.
 pub fn command() -> Command {
     let mut git = command_with_hooks();
     git.args(["-c", "core.hooksPath=/dev/null"]);
     git
 }
 
+/// Like `command`, but the repository's hooks run.
 pub fn command_with_hooks() -> Command {
     let mut git = process::command("git");
-    REPOSITORY_VARIABLES.iter().for_each(|name| _ = git.env_remove(name));
+    for name in REPOSITORY_VARIABLES {
+        git.env_remove(name);
+    }
     git.env("LC_ALL", "C").stdin(Stdio::null()).args(["-c", "core.fsmonitor=false"]);
     git
 }
 
-/// What a git command prints, which ends each path with a zero byte.
+/// Runs a git command that ends each path with a zero byte, and returns the paths.
 pub fn paths(command: &mut Command) -> Result<Vec<String>> {
     let listed = process::output(command)?;
     if !listed.status.success() {

@@ -39,6 +39,7 @@ fn builder(url: &Url) -> reqwest::ClientBuilder {
     builder
 }
 
+/// Whether `url` names this machine.
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
@@ -58,7 +59,7 @@ pub fn redirect_target(url: &Url, status: StatusCode, headers: &HeaderMap) -> Op
     url.join(headers.get(LOCATION).filter(|_| status.is_redirection())?.to_str().ok()?).ok()
 }
 
-/// How long a server asks us to wait, in seconds or by a date.
+/// How long a `Retry-After` header asks us to wait. It gives seconds or a date.
 pub fn retry_after(header: &str) -> Option<Duration> {
     let said = header.trim();
     let by_date = || {
@@ -73,6 +74,7 @@ pub fn failure(error: reqwest::Error) -> Error {
     Error::from(error.without_url())
 }
 
+/// Encodes `text` so that it can stand anywhere in a path or a query.
 pub fn percent_encode(text: &str) -> String {
     url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
 }

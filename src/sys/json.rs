@@ -14,6 +14,7 @@ pub struct Fault {
 }
 
 impl Fault {
+    /// The error at the byte `offset` of `text`.
     pub fn at(text: &str, offset: usize, message: impl Into<String>) -> Self {
         Self { line: text::line_at(text, offset), message: message.into() }
     }
@@ -26,6 +27,7 @@ pub struct Leniency {
     pub trailing_commas: bool,
 }
 
+/// Accepts comments and trailing commas.
 pub const LENIENT: Leniency = Leniency { comments: true, trailing_commas: true };
 
 /// Parses `text`, which has no BOM. `None` means that it holds no value.

@@ -5,11 +5,12 @@ use crate::error::Result;
 
 /// Tells the user what is going on.
 pub trait Progress: Sync {
-    /// One step, such as `Verified` and `acme 1.2.0`.
+    /// Reports one step, such as `Verified` and `acme 1.2.0`.
     fn status(&self, verb: &str, message: &str);
     fn warn(&self, message: &str);
     /// Bytes received so far in a fetch, of `total` if that is known.
     fn received(&self, bytes: u64, total: Option<u64>);
+    /// Ends the display that `received` began.
     fn fetch_ended(&self);
 }
 
@@ -20,6 +21,7 @@ pub trait Prompter: Progress {
     fn confirm(&self, heading: &str, details: &[String], question: &str) -> Result<bool>;
     /// Lists names with their descriptions, numbered from 1.
     fn offer(&self, heading: &str, choices: &[(&str, &str)]);
+    /// Asks for one line of text.
     fn ask(&self, label: &str) -> Result<String>;
     /// Asks without showing what is typed.
     fn ask_secret(&self, label: &str) -> Result<Secret>;

@@ -8,6 +8,7 @@ use super::style::{Cell, DIM, plain};
 
 /// The least room in which a table's last column is still wrapped in place.
 const MIN_COLUMN: usize = 20;
+/// The spaces between columns, and in one step of indent.
 const GAP: usize = 2;
 
 /// A line, and the column at which it goes on if it has to be wrapped.
@@ -17,7 +18,7 @@ fn width_of((_, text): &Cell) -> usize {
     console::measure_text_width(&crate::text::escape(text))
 }
 
-/// A command in backticks is one word, so that it can be copied.
+/// Splits a line where it may be wrapped. A command in backticks is one word, so that it can be copied.
 fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     let mut ticks_left = line.matches('`').count() / 2 * 2;
     let pieces = line.split_inclusive(' ');
@@ -33,7 +34,7 @@ fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
     }))
 }
 
-/// What stands under the start of a wrapped line: its indent and a step more, with a tree's branches carried down.
+/// The indent of a wrapped line's later rows: its own and a step more, with a tree's branches carried down.
 fn hanging_indent(line: &str) -> String {
     let line = console::strip_ansi_codes(line);
     let below = |character| match character {
@@ -80,7 +81,7 @@ pub fn table(titles: &[&str], rows: &[Vec<Cell>], window: Option<usize>) -> Vec<
     lines
 }
 
-/// The first cell on a line of its own, and under it the others, each after its title.
+/// A row for a narrow window: the first cell on a line of its own, and under it the others, each after its title.
 fn stacked(titles: &[&str], row: &[Cell]) -> Vec<Line> {
     let mut cells = row.iter().enumerate().filter(|(_, (_, text))| !text.is_empty());
     let Some((column, first)) = cells.next() else { return Vec::new() };
@@ -91,7 +92,8 @@ fn stacked(titles: &[&str], row: &[Cell]) -> Vec<Line> {
         rest.extend(titles.get(column).map(|title| (DIM, format!("{}: ", title.to_lowercase()))));
         rest.push(cell.clone());
     }
-    let rest = (rest.len() > 1).then(|| (rest, Some(indent(1).1.len())));
+    let (_, margin) = indent(1);
+    let rest = (rest.len() > 1).then_some((rest, Some(margin.len())));
     std::iter::once((vec![indent(0), first.clone()], None)).chain(rest).collect()
 }
 

@@ -16,17 +16,20 @@ use crate::state::{State, Store, Use};
 use crate::sys::{Dirs, Env, Secret, http};
 use crate::{files, process};
 
+/// A server that is ready to be started or connected to.
 pub struct Launch {
     pub target: Target,
-    /// What was filled in, to be kept out of any message.
+    /// The secret values that were filled in, to be kept out of any message.
     pub secrets: Vec<Secret>,
 }
 
+/// A stdio server's command, or a remote server's address.
 pub enum Target {
     Program(Box<Command>),
     Remote(Box<Endpoint>),
 }
 
+/// Where a remote server is, and the headers that it gets.
 pub struct Endpoint {
     pub url: Url,
     pub headers: HeaderMap,
@@ -60,11 +63,17 @@ pub fn resolve(env: &Env, state: &State, used: &Use, name: &str, project_root: &
     for need in secrets::needs(server, &pack.manifest, &used.options)? {
         secrets.push((need.name.clone(), read_secret(env, state, used, &pack, &need)?));
     }
-    let values =
-        Values { env, used, pack: &pack, pack_root: &store.root(release.digest), project_root, secrets: &secrets };
+    let placeholders = Placeholders {
+        env,
+        used,
+        pack: &pack,
+        pack_root: &store.root(release.digest),
+        project_root,
+        secrets: &secrets,
+    };
     let target = match server.transport() {
-        Transport::Stdio => Target::Program(values.program(server)?.into()),
-        _ => Target::Remote(values.endpoint(server)?.into()),
+        Transport::Stdio => Target::Program(placeholders.program(server)?.into()),
+        _ => Target::Remote(placeholders.endpoint(server)?.into()),
     };
     tracing::debug!(%release, server = %name, secrets = secrets.len(), "the server is approved");
     let named = consent::references(server).filter_map(|reference| {
@@ -88,7 +97,8 @@ fn read_secret(env: &Env, state: &State, used: &Use, pack: &Pack, need: &Need) -
     }
 }
 
-struct Values<'a> {
+/// What the `${…}` placeholders in a server's definition stand for.
+struct Placeholders<'a> {
     env: &'a Env,
     used: &'a Use,
     pack: &'a Pack,
@@ -97,7 +107,7 @@ struct Values<'a> {
     secrets: &'a [(String, Secret)],
 }
 
-impl Values<'_> {
+impl Placeholders<'_> {
     fn value(&self, reference: Reference<'_>) -> Result<String> {
         let value = match reference {
             Reference::Secret(name) => {
@@ -126,6 +136,7 @@ impl Values<'_> {
         template::fill(written, |reference| self.value(reference))
     }
 
+    /// A stdio server's command.
     fn program(&self, server: &Server) -> Result<Command> {
         let written = self.fill(server.command.as_deref().unwrap_or_default())?;
         let program = match server.bundled_command() {
@@ -166,7 +177,7 @@ impl Values<'_> {
         Ok(command)
     }
 
-    /// `secrets::needs` has made sure that nothing filled in here can move the origin.
+    /// A remote server's endpoint. `secrets::needs` has made sure that nothing filled in here can move the origin.
     fn endpoint(&self, server: &Server) -> Result<Endpoint> {
         let url = template::fill(server.url.as_deref().unwrap_or_default(), |reference| match reference {
             Reference::Option(_) => self.value(reference),

@@ -6,11 +6,16 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+/// The size limit of one message.
 pub const MAX_BYTES: usize = 32 << 20;
+/// How many pages of a list are read, at most.
 pub const MAX_LIST_PAGES: u64 = 100;
 
+/// The revision of MCP that has no handshake and no sessions.
 pub const MODERN_VERSION: &str = "2026-07-28";
+/// The revisions that open with `initialize`, the newest first.
 pub const LEGACY_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+/// The key in `_meta` by which a modern request names its revision.
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
 pub const PARSE_ERROR: i64 = -32700;
@@ -20,10 +25,12 @@ pub const INTERNAL_ERROR: i64 = -32603;
 pub const HEADER_MISMATCH: i64 = -32020;
 pub const UNSUPPORTED_VERSION: i64 = -32022;
 
+/// Whether `code` is one that only the modern revision defines.
 pub fn is_modern_error(code: i64) -> bool {
     (UNSUPPORTED_VERSION..=HEADER_MISMATCH).contains(&code)
 }
 
+/// The parts of a message that say where it goes.
 #[derive(Debug, Deserialize)]
 pub struct Envelope {
     #[serde(rename = "jsonrpc")]
@@ -67,11 +74,12 @@ impl Envelope {
         Some(Id { raw: raw.to_owned(), value: serde_json::from_str(raw).ok()? })
     }
 
+    /// The id, if this is a request.
     pub fn request_id(&self) -> Option<Id> {
         self.method.as_ref().and_then(|_| self.parsed_id())
     }
 
-    /// A server numbers its own requests, so only a message with no method is a reply.
+    /// The id, if this is a reply. A server numbers its own requests, so an id alone does not say.
     pub fn reply_id(&self) -> Option<Id> {
         self.parsed_id().filter(|_| self.method.is_none())
     }

@@ -34,19 +34,7 @@ pub struct Request<'a> {
 pub fn serve(env: &Env, request: &Request<'_>) -> Result<u8> {
     let _span = tracing::debug_span!("mcp", pack = %request.pack, server = %request.server).entered();
     let state = crate::state::load_for_pack(&env.dirs, request.pack)?;
-    let find = |folder| Project::containing(folder, &env.home, |key| state.scopes.contains_key(key));
-    let here = find(request.workspace.as_deref().filter(|folder| folder.is_dir()).unwrap_or(&env.cwd));
-    let project = match &request.project {
-        None => here,
-        Some(named) => {
-            let project = find(named).ok_or_else(|| {
-                Error::new(Code::NotFound, format!("the project `{}` is gone", named.display()))
-                    .hint(format!("if it moved, run `pack use --from {}` in its new place", named.display()))
-            })?;
-            // The worktree that the session is in, if it is one of this project's.
-            here.filter(|here| here.key == project.key).or(Some(project))
-        }
-    };
+    let project = project_of(env, &state, request)?;
     let in_effect = state.in_effect(project.as_ref().map(|project| &project.key));
     let found = in_effect.into_iter().find(|(_, used)| used.name() == request.pack);
     let Some((scope, used)) = found else {
@@ -63,7 +51,9 @@ pub fn serve(env: &Env, request: &Request<'_>) -> Result<u8> {
         Ok(Launch { target: Target::Remote(endpoint), secrets }) => bridge::run(*endpoint, secrets).map(|()| 0),
         // The entry is the global pack's, and this project's version lacks that server or its approval.
         Err(error)
-            if request.project.is_none() && *scope != ScopeKey::Global && is_elsewhere(&state, request, &error) =>
+            if request.project.is_none()
+                && *scope != ScopeKey::Global
+                && is_for_another_scope(&state, request, &error) =>
         {
             server::serve(&mut server::NoTools).map(|()| 0)
         }
@@ -71,7 +61,21 @@ pub fn serve(env: &Env, request: &Request<'_>) -> Result<u8> {
     }
 }
 
-fn is_elsewhere(state: &State, request: &Request<'_>, error: &Error) -> bool {
+/// The project to serve: the one that the entry names, or else the one that the session is in.
+fn project_of(env: &Env, state: &State, request: &Request<'_>) -> Result<Option<Project>> {
+    let find = |folder| Project::containing(folder, &env.home, |key| state.scopes.contains_key(key));
+    let here = find(request.workspace.as_deref().filter(|folder| folder.is_dir()).unwrap_or(&env.cwd));
+    let Some(named) = &request.project else { return Ok(here) };
+    let project = find(named).ok_or_else(|| {
+        Error::new(Code::NotFound, format!("the project `{}` is gone", named.display()))
+            .hint(format!("if it moved, run `pack use --from {}` in its new place", named.display()))
+    })?;
+    // The worktree that the session is in, if it is one of this project's.
+    Ok(here.filter(|here| here.key == project.key).or(Some(project)))
+}
+
+/// Whether `error` may only mean that the entry was written for another scope's use of the pack.
+fn is_for_another_scope(state: &State, request: &Request<'_>, error: &Error) -> bool {
     let uses = state.uses().filter(|(_, used)| used.on && used.name() == request.pack);
     matches!(error.code, Code::NotFound | Code::NotApproved) && uses.count() > 1
 }

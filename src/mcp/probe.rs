@@ -10,15 +10,15 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::bridge::FELL_BACK;
 use super::message::{self, LEGACY_VERSIONS, MODERN_VERSION, UNKNOWN_METHOD, VERSION_KEY};
-use super::verdict::{Failure, Verdict};
+use super::verdict::{FELL_BACK, Failure, PROBE_CLIENT, Verdict};
 use crate::process;
 use crate::process::Group;
 use crate::process::capture::{Drain, Keep};
 use crate::sys::{Secret, secret};
 use crate::text;
 
+// The ids of our requests.
 const DISCOVER: u64 = 1;
 const INITIALIZE: u64 = 2;
 const FIRST_PAGE: u64 = 3;
@@ -26,6 +26,7 @@ const FIRST_PAGE: u64 = 3;
 /// Some servers never answer a request that they do not know.
 const DISCOVER_PATIENCE: Duration = Duration::from_secs(2);
 
+/// What probing a server found.
 #[derive(Clone, Debug, Serialize)]
 pub struct Probe {
     pub verdict: Verdict,
@@ -54,22 +55,22 @@ impl Probe {
     }
 }
 
-/// Runs the command `words` in `folder`. `limit` covers everything. `secrets` are kept out of the result.
+/// Probes the server that the command `words` starts in `folder`, within `limit`. `secrets` are kept out of the result.
 #[tracing::instrument(level = "debug", skip_all)]
 pub fn probe(words: &[String], folder: &Path, limit: Duration, secrets: &[Secret]) -> Probe {
     let deadline = Instant::now() + limit;
     let program = words.first().map_or("", String::as_str);
     let attempt = |discover| {
-        let started = Peer::start(
+        let started = Connection::start(
             process::command_with_agent_keys(program).args(words.iter().skip(1)).current_dir(folder),
             deadline,
             secrets,
         );
-        let mut peer = started
+        let mut connection = started
             .map_err(|error| Probe::new(Verdict::ProgramMissing, format!("`{program}` cannot be started: {error}")))?;
-        let outcome = peer.handshake(discover);
-        let exited_early = matches!(outcome, Err(Stop::Exited));
-        let probe = peer.finish(outcome, limit);
+        let outcome = connection.handshake(discover);
+        let exited_early = matches!(outcome, Err(Unanswered::Exited));
+        let probe = connection.finish(outcome, limit);
         if exited_early { Err(probe) } else { Ok(probe) }
     };
     // Some servers exit on a first request that is not `initialize`.
@@ -78,13 +79,15 @@ pub fn probe(words: &[String], folder: &Path, limit: Duration, secrets: &[Secret
     probe
 }
 
-enum Stop {
+/// Why a request got no usable answer.
+enum Unanswered {
     Silent,
     Exited,
     Failed(Failure),
 }
 
-struct Peer<'a> {
+/// A running server, with us as its client.
+struct Connection<'a> {
     process: Group,
     lines: Receiver<String>,
     errors: Option<Drain>,
@@ -92,9 +95,10 @@ struct Peer<'a> {
     secrets: &'a [Secret],
     /// The first line of output that was not a message.
     stray: Option<String>,
+    fell_back: bool,
 }
 
-impl<'a> Peer<'a> {
+impl<'a> Connection<'a> {
     fn start(command: &mut Command, deadline: Instant, secrets: &'a [Secret]) -> std::io::Result<Self> {
         let mut process = Group::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         let (sender, lines) = mpsc::sync_channel(16);
@@ -102,12 +106,14 @@ impl<'a> Peer<'a> {
             std::thread::spawn(move || message::lines(BufReader::new(output)).try_for_each(|line| sender.send(line)));
         }
         let errors = process.child.stderr.take().map(|pipe| Drain::follow(pipe, Keep::End(64 << 10)));
-        Ok(Self { process, lines, errors, deadline, secrets, stray: None })
+        Ok(Self { process, lines, errors, deadline, secrets, stray: None, fell_back: false })
     }
 
-    /// A server that has exited shows as the end of its output, so a failed write needs no handling.
+    /// Writes a message. A failure needs no handling: a server that has exited shows as the end of its output.
     fn send(&mut self, message: &Value) {
-        self.process.child.stdin.iter_mut().for_each(|input| _ = writeln!(input, "{message}"));
+        if let Some(input) = &mut self.process.child.stdin {
+            let _ = writeln!(input, "{message}");
+        }
     }
 
     fn request(&mut self, id: u64, method: &str, params: &Value) {
@@ -115,26 +121,26 @@ impl<'a> Peer<'a> {
         self.send(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
     }
 
-    fn next_reply(&mut self, deadline: Instant) -> Result<Value, Stop> {
+    /// Waits for any reply, and answers pings meanwhile.
+    fn next_reply(&mut self, deadline: Instant) -> Result<Value, Unanswered> {
         loop {
-            let left = deadline.checked_duration_since(Instant::now()).ok_or(Stop::Silent)?;
-            let line = self
-                .lines
-                .recv_timeout(left)
-                .map_err(|why| if why == RecvTimeoutError::Timeout { Stop::Silent } else { Stop::Exited })?;
+            let left = deadline.checked_duration_since(Instant::now()).ok_or(Unanswered::Silent)?;
+            let line = self.lines.recv_timeout(left).map_err(|why| {
+                if why == RecvTimeoutError::Timeout { Unanswered::Silent } else { Unanswered::Exited }
+            })?;
             match serde_json::from_str::<Value>(&line).ok().filter(|message| message.get("jsonrpc").is_some()) {
                 Some(reply) if reply.get("method").is_none() => return Ok(reply),
                 Some(request) if request["method"] == "ping" => {
                     self.send(&json!({ "jsonrpc": "2.0", "id": request["id"], "result": {} }))
                 }
-                Some(_) => {}
+                Some(other) => self.fell_back |= other["method"] == FELL_BACK,
                 None => _ = self.stray.get_or_insert(line),
             }
         }
     }
 
-    /// The result of request `id`.
-    fn result(&mut self, id: u64, deadline: Instant) -> Result<Result<Value, Value>, Stop> {
+    /// Waits for the reply to request `id`, and returns its result or its error.
+    fn result(&mut self, id: u64, deadline: Instant) -> Result<Result<Value, Value>, Unanswered> {
         loop {
             let mut reply = self.next_reply(deadline)?;
             if reply["id"] == id {
@@ -147,8 +153,9 @@ impl<'a> Peer<'a> {
         }
     }
 
-    fn handshake(&mut self, discover: bool) -> Result<Probe, Stop> {
-        let client = json!({ "name": "pack-doctor", "version": env!("CARGO_PKG_VERSION") });
+    /// Greets the server, first with `server/discover` if `discover` is set, and counts its tools.
+    fn handshake(&mut self, discover: bool) -> Result<Probe, Unanswered> {
+        let client = json!({ "name": PROBE_CLIENT, "version": env!("CARGO_PKG_VERSION") });
         let modern = json!({ "_meta": {
             VERSION_KEY: MODERN_VERSION,
             "io.modelcontextprotocol/clientCapabilities": {},
@@ -159,7 +166,7 @@ impl<'a> Peer<'a> {
             self.request(DISCOVER, "server/discover", &modern);
             match self.result(DISCOVER, self.deadline.min(Instant::now() + DISCOVER_PATIENCE)) {
                 Ok(Ok(result)) => discovered = Some(result).filter(|result| result["supportedVersions"].is_array()),
-                Ok(Err(_)) | Err(Stop::Silent) => {}
+                Ok(Err(_)) | Err(Unanswered::Silent) => {}
                 Err(stop) => return Err(stop),
             }
         }
@@ -187,10 +194,13 @@ impl<'a> Peer<'a> {
         match (greeted, discovered) {
             (Ok(result), _) => {
                 let version = result["protocolVersion"].as_str().ok_or_else(|| {
-                    Stop::Failed(Failure::new(Verdict::NotMcp, "its reply to `initialize` names no protocol version"))
+                    Unanswered::Failed(Failure::new(
+                        Verdict::NotMcp,
+                        "its reply to `initialize` names no protocol version",
+                    ))
                 })?;
                 if !LEGACY_VERSIONS.contains(&version) {
-                    return Err(Stop::Failed(Failure::new(
+                    return Err(Unanswered::Failed(Failure::new(
                         Verdict::Incompatible,
                         format!("it speaks only the protocol version {}", self.quote(version)),
                     )));
@@ -210,7 +220,7 @@ impl<'a> Peer<'a> {
     }
 
     /// Counts the tools. Some servers ask for credentials only now.
-    fn connected(&mut self, version: &str, greeting: &Value, mut params: Value) -> Result<Probe, Stop> {
+    fn connected(&mut self, version: &str, greeting: &Value, mut params: Value) -> Result<Probe, Unanswered> {
         let mut tools = 0;
         let pages = if greeting["capabilities"].get("tools").is_some() { super::message::MAX_LIST_PAGES } else { 0 };
         for id in FIRST_PAGE..FIRST_PAGE + pages {
@@ -233,11 +243,12 @@ impl<'a> Peer<'a> {
         })
     }
 
-    fn failure(&self, error: &Value) -> Stop {
+    /// What a JSON-RPC error from the server or the bridge means.
+    fn failure(&self, error: &Value) -> Unanswered {
         let failure = Failure::from_error(error).filter(|failure| failure.verdict != Verdict::Connected);
         let failure =
             failure.map(|failure| Failure::new(failure.verdict, secret::redact(&failure.detail, self.secrets)));
-        Stop::Failed(failure.unwrap_or_else(|| {
+        Unanswered::Failed(failure.unwrap_or_else(|| {
             let supported = error["data"]["supported"]
                 .as_array()
                 .map(|versions| format!("; it speaks {}", text::join(versions, ", ")));
@@ -252,28 +263,27 @@ impl<'a> Peer<'a> {
         text::shorten(&secret::redact(said, self.secrets), 200).into_owned()
     }
 
-    fn finish(mut self, outcome: Result<Probe, Stop>, limit: Duration) -> Probe {
+    /// Stops the server, and words the outcome with the help of what it printed.
+    fn finish(mut self, outcome: Result<Probe, Unanswered>, limit: Duration) -> Probe {
         drop(self.process.child.stdin.take());
-        let grace = if matches!(outcome, Err(Stop::Silent)) { Duration::ZERO } else { Duration::from_secs(3) };
+        let grace = if matches!(outcome, Err(Unanswered::Silent)) { Duration::ZERO } else { Duration::from_secs(3) };
         let stray = self.stray.as_deref().map(|line| self.quote(line));
         let status = self.process.stop(grace);
         let errors = self.errors.map(|tail| secret::redact(&tail.text(), self.secrets)).unwrap_or_default();
-        let last_words = errors.lines().map(str::trim).filter(|line| !line.is_empty());
         let last_words =
-            last_words.clone().rfind(|line| line.to_lowercase().contains("error")).or(last_words.clone().next_back());
-        let last_words = last_words.map(|line| format!("; it said: {}", text::shorten(line, 300))).unwrap_or_default();
+            last_words(&errors).map(|line| format!("; it said: {}", text::shorten(line, 300))).unwrap_or_default();
         match (outcome, stray) {
             (Ok(mut probe), stray) => {
                 probe.warnings.extend(stray.map(|line| format!("it prints other text among its messages: {line}")));
-                Probe { fell_back: errors.contains(FELL_BACK), ..probe }
+                Probe { fell_back: self.fell_back, ..probe }
             }
-            (Err(Stop::Failed(failure)), _) => Probe::new(failure.verdict, failure.detail),
+            (Err(Unanswered::Failed(failure)), _) => Probe::new(failure.verdict, failure.detail),
             (Err(_), Some(line)) => Probe::new(Verdict::NotMcp, format!("it prints text that is not MCP: {line}")),
-            (Err(Stop::Silent), None) => {
+            (Err(Unanswered::Silent), None) => {
                 let detail = format!("no answer in {} s{last_words}", limit.as_secs());
                 Probe { timed_out: true, ..Probe::new(Verdict::Unreachable, detail) }
             }
-            (Err(Stop::Exited), None) => {
+            (Err(Unanswered::Exited), None) => {
                 let code = status
                     .and_then(|status| status.code())
                     .map(|code| format!(" with code {code}"))
@@ -282,4 +292,10 @@ impl<'a> Peer<'a> {
             }
         }
     }
+}
+
+/// The line of a server's stderr that most likely says why it failed.
+fn last_words(stderr: &str) -> Option<&str> {
+    let mut lines = stderr.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines.clone().rfind(|line| line.to_lowercase().contains("error")).or(lines.next_back())
 }

@@ -1,17 +1,19 @@
-//! The server's side of MCP on stdio, for the tools that `pack` serves itself. It speaks both eras.
+//! The server's side of MCP on stdio, for the tools that `pack` serves itself. It speaks every revision.
 
 use serde_json::{Value, json};
 
 use super::message::{self, Envelope, INVALID_PARAMS, LEGACY_VERSIONS, MODERN_VERSION, PARSE_ERROR, UNKNOWN_METHOD};
 use crate::error::Result;
 
+/// A set of tools that `pack` serves.
 pub trait Tools {
     /// What agents put in the system prompt.
     fn instructions(&self) -> Option<&str> {
         None
     }
+    /// Each tool's definition, as `tools/list` gives it.
     fn list(&self) -> Vec<Value>;
-    /// `None` if there is no such tool.
+    /// Runs a tool. `None` if there is no such tool.
     fn call(&mut self, name: &str, arguments: Value) -> Option<Result<String>>;
 }
 
@@ -54,6 +56,7 @@ pub fn serve(tools: &mut dyn Tools) -> Result<()> {
     Ok(())
 }
 
+/// The result of one request, or its JSON-RPC error.
 fn answer(tools: &mut dyn Tools, method: &str, params: &Value) -> Result<Value, Value> {
     tracing::debug!(method, "answering");
     let about = json!({ "name": "pack", "version": env!("CARGO_PKG_VERSION") });

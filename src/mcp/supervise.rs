@@ -11,9 +11,11 @@ use std::time::Duration;
 use crate::error::{Context, Result};
 use crate::process::Group;
 
+/// How long a server may take to exit once its input has ended.
 const GRACE: Duration = Duration::from_secs(2);
 const MAX_QUEUED_CHUNKS: usize = 1024;
 
+/// Runs the server until it exits or our input ends, and returns its exit code.
 pub fn run(mut command: Command) -> Result<u8> {
     let program = command.get_program().to_string_lossy().into_owned();
     let mut server = Group::spawn(command.stdin(Stdio::piped())).context(|| format!("cannot start `{program}`"))?;
@@ -21,9 +23,9 @@ pub fn run(mut command: Command) -> Result<u8> {
     let (input, input_ended) = (server.child.stdin.take(), sender.clone());
     // Reading runs ahead of writing, so a server that has stopped reading cannot hide the end.
     let (queue, chunks) = mpsc::sync_channel::<Vec<u8>>(MAX_QUEUED_CHUNKS);
-    std::thread::spawn(move || {
-        input.into_iter().try_for_each(|mut input| chunks.iter().try_for_each(|chunk| input.write_all(&chunk)))
-    });
+    if let Some(mut input) = input {
+        std::thread::spawn(move || chunks.iter().try_for_each(|chunk| input.write_all(&chunk)));
+    }
     std::thread::spawn(move || {
         let mut chunk = vec![0; 64 << 10];
         while let Ok(count @ 1..) = std::io::stdin().read(&mut chunk) {

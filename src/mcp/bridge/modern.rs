@@ -6,14 +6,15 @@ use base64::Engine;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::wire::set_header;
+use super::http::set_header;
 use crate::mcp::message::VERSION_KEY;
 
 /// For each tool, the arguments that its schema marks with `x-mcp-header`: a JSON pointer and a name.
 #[derive(Default)]
-pub struct Marks(HashMap<String, Vec<(String, String)>>);
+pub struct HeaderArguments(HashMap<String, Vec<(String, String)>>);
 
-impl Marks {
+impl HeaderArguments {
+    /// Remembers the marked arguments of each tool in a reply to `tools/list`.
     pub fn learn(&mut self, list_reply: &Value) {
         for tool in list_reply["result"]["tools"].as_array().into_iter().flatten() {
             let mut marks = Vec::new();
@@ -22,6 +23,7 @@ impl Marks {
         }
     }
 
+    /// The headers that `request` must be sent with.
     pub fn headers(&self, request: &Value) -> HeaderMap {
         let (method, params) = (request["method"].as_str().unwrap_or_default(), &request["params"]);
         let mut headers = HeaderMap::new();
@@ -32,7 +34,9 @@ impl Marks {
             "resources/read" => params["uri"].as_str(),
             _ => None,
         };
-        name.into_iter().for_each(|name| set_header(&mut headers, "mcp-name", &encode(name)));
+        if let Some(name) = name {
+            set_header(&mut headers, "mcp-name", &encode(name));
+        }
         let marks = name.filter(|_| method == "tools/call").and_then(|name| self.0.get(name));
         for (pointer, header) in marks.into_iter().flatten() {
             let value = match params["arguments"].pointer(pointer) {
@@ -46,6 +50,7 @@ impl Marks {
     }
 }
 
+/// Adds the marked properties of `schema`, at any depth, to `marks`.
 fn collect(schema: &Value, pointer: &str, marks: &mut Vec<(String, String)>) {
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         let pointer = format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
@@ -54,6 +59,7 @@ fn collect(schema: &Value, pointer: &str, marks: &mut Vec<(String, String)>) {
     }
 }
 
+/// A value as a header can carry it: as it is, or else in Base64.
 fn encode(value: &str) -> String {
     let is_plain = value.bytes().all(|byte| (b' '..=b'~').contains(&byte))
         && value.trim() == value

@@ -6,25 +6,30 @@ use std::time::Duration;
 use crate::mcp::message::MAX_BYTES;
 use crate::mcp::verdict::{Failure, Verdict};
 
+/// One event of a stream.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Event {
     pub name: String,
     pub data: String,
 }
 
+/// The state of a stream between chunks.
 #[derive(Default)]
 pub struct Parser {
     line: Vec<u8>,
     after_carriage_return: bool,
     event: Event,
     event_id: Option<String>,
+    /// The whole events that have not been taken yet.
     pub ready: VecDeque<Event>,
     /// The id of the last whole event, from which a cut stream is resumed.
     pub last_id: Option<String>,
+    /// How long the server asks us to wait before reconnecting.
     pub retry: Option<Duration>,
 }
 
 impl Parser {
+    /// Takes the next chunk of the stream.
     pub fn feed(&mut self, bytes: &[u8]) {
         for &byte in bytes {
             match byte {
@@ -74,6 +79,7 @@ impl Parser {
 }
 
 impl Event {
+    /// Whether it carries a JSON-RPC message.
     pub fn is_message(&self) -> bool {
         matches!(self.name.as_str(), "" | "message")
     }

@@ -15,9 +15,13 @@ use crate::sys::{Secret, http, secret};
 use crate::text;
 
 const MAX_REDIRECTS: usize = 5;
-const BRIEF: Duration = Duration::from_secs(3);
+/// A shorter secret would match anywhere in a body.
+const SHORTEST_REDACTED: usize = 6;
+/// The time limit for what only helps to explain a refusal.
+const DIAGNOSIS_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub struct Wire {
+/// An HTTP client that is bound to one server's endpoint.
+pub struct Http {
     client: Client,
     pub endpoint: Endpoint,
     pub secrets: Vec<Secret>,
@@ -26,11 +30,12 @@ pub struct Wire {
 /// An answer that is not a success.
 pub struct Refusal {
     pub status: StatusCode,
+    /// The `WWW-Authenticate` header.
     challenge: String,
     pub body: String,
 }
 
-impl Wire {
+impl Http {
     pub fn new(endpoint: Endpoint, secrets: Vec<Secret>) -> Result<Self> {
         Ok(Self { client: http::streaming_client(&endpoint.url)?, endpoint, secrets })
     }
@@ -83,6 +88,7 @@ impl Wire {
         )
     }
 
+    /// Reads a whole body, up to the size limit of a message.
     pub async fn body(&self, response: &mut Response) -> Result<String, Failure> {
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))? {
@@ -94,15 +100,21 @@ impl Wire {
         Ok(text::strip_bom(&String::from_utf8_lossy(&bytes)).to_owned())
     }
 
+    /// Reads an answer that is not a success, with our secrets hidden.
     pub async fn refusal(&self, mut response: Response) -> Refusal {
         let challenge = header_text(&response, header::WWW_AUTHENTICATE.as_str()).unwrap_or_default();
-        let body =
-            tokio::time::timeout(BRIEF, self.body(&mut response)).await.ok().and_then(Result::ok).unwrap_or_default();
-        // Some servers repeat the credential that they turn down. A very short one would match anywhere.
-        let secrets: Vec<_> = self.secrets.iter().filter(|secret| secret.expose().len() >= 6).cloned().collect();
+        let body = tokio::time::timeout(DIAGNOSIS_TIMEOUT, self.body(&mut response))
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        // Some servers repeat the credential that they turn down.
+        let secrets: Vec<_> =
+            self.secrets.iter().filter(|secret| secret.expose().len() >= SHORTEST_REDACTED).cloned().collect();
         Refusal { status: response.status(), challenge, body: secret::redact(&body, &secrets) }
     }
 
+    /// Works out what a refusal means.
     pub async fn judge(&self, refusal: &Refusal) -> Failure {
         let body = refusal.body.to_lowercase();
         let names_the_host = body
@@ -130,6 +142,7 @@ impl Wire {
         Failure::new(verdict, format!("{meaning} (HTTP {}{said})", refusal.status.as_u16()))
     }
 
+    /// Whether the server publishes OAuth metadata.
     async fn offers_oauth(&self, refusal: &Refusal) -> bool {
         if refusal.challenge.contains("resource_metadata") {
             return true;
@@ -138,7 +151,7 @@ impl Wire {
         let paths =
             [&format!("{resource}{}", self.endpoint.url.path()), resource, "/.well-known/oauth-authorization-server"];
         for url in paths.into_iter().filter_map(|path| self.endpoint.url.join(path).ok()) {
-            if let Ok(mut response) = self.client.get(url).timeout(BRIEF).send().await
+            if let Ok(mut response) = self.client.get(url).timeout(DIAGNOSIS_TIMEOUT).send().await
                 && self
                     .body(&mut response)
                     .await
@@ -159,7 +172,7 @@ pub fn is_event_stream(response: &Response) -> bool {
     header_text(response, "content-type").is_some_and(|kind| kind.to_lowercase().starts_with("text/event-stream"))
 }
 
-/// Leaves out a header that HTTP cannot carry.
+/// Sets a header, unless HTTP cannot carry it.
 pub fn set_header(headers: &mut HeaderMap, name: &str, value: &str) {
     if let (Ok(name), Ok(value)) = (header::HeaderName::try_from(name), value.parse()) {
         headers.insert(name, value);

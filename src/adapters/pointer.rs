@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Result};
+use crate::files;
 use crate::sys::{Dirs, Env};
 
 const PLUGIN: &str = include_str!("plugin.js");
@@ -19,11 +20,10 @@ pub struct Pointer {
 impl Pointer {
     /// `recorded` is the binary that existing pointers name. It stays while it leads to this one.
     pub fn new(env: &Env, recorded: Option<&Path>) -> Result<Self> {
-        let running =
-            std::env::current_exe().and_then(|path| path.canonicalize()).context(|| "cannot find the `pack` binary")?;
+        let running = std::env::current_exe().and_then(files::canonical).context(|| "cannot find the `pack` binary")?;
         // A package manager's link on PATH outlives the versioned file behind it.
         let mut spellings = recorded.map(Path::to_owned).into_iter().chain(env.which("pack"));
-        let binary = spellings.find(|path| path.canonicalize().is_ok_and(|real| real == running)).unwrap_or(running);
+        let binary = spellings.find(|path| files::canonical(path).is_ok_and(|real| real == running)).unwrap_or(running);
         Ok(Self { binary, dirs: env.dirs.clone() })
     }
 

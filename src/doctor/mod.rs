@@ -249,7 +249,7 @@ fn note_drift(context: &Context<'_>, change: &Change, diagnosis: &mut Diagnosis)
 /// Finds a `pack` binary that has moved, or that another program hides on PATH.
 fn check_binary(context: &Context<'_>, state: &State, diagnosis: &mut Diagnosis) -> Result<()> {
     let running = Pointer::new(context.env, None)?.binary;
-    let is_running = |path: &PathBuf| path.canonicalize().ok() == running.canonicalize().ok();
+    let is_running = |path: &PathBuf| files::canonical(path).ok() == files::canonical(&running).ok();
     let is_outdated = diagnosis.problems.iter().any(|finding| finding.kind == Kind::Outdated);
     if let Some(old) =
         state.scopes.values().map(|scope| &scope.binary).find(|binary| is_outdated && !is_running(binary))

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::leaks;
 use crate::bundle::{SIGNATURE_FILE, SUM_FILE, Seal, Tree};
 use crate::error::{Code, Error, Result};
+use crate::files;
 use crate::manifest::{Level, Problems};
 use crate::pack::{LeftOut, Pack};
 use crate::source::{Source, folder};
@@ -45,7 +46,7 @@ pub fn check(env: &Env, root: &Path, must_be_signed: bool) -> Result<Checked> {
 
 /// All of `check` but the signature. `output` is a file that is about to be written, and so is no part of the pack.
 pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Checked> {
-    let root = root.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
+    let root = files::canonical(root).ok().filter(|root| root.is_dir()).ok_or_else(|| {
         Error::new(Code::NotFound, format!("there is no folder `{}`", root.display()))
             .hint("`pack new NAME` starts a pack")
     })?;

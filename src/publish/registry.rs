@@ -51,7 +51,7 @@ struct ListedSource {
 pub fn build(context: &Context<'_>, folder: &Path, key: &SigningKey, lifetime: Duration) -> Result<Index> {
     let resolver = Resolver::new(context);
     let missing = || Error::new(Code::NotFound, format!("there is no folder `{}`", folder.display()));
-    let folder = &folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?;
+    let folder = &files::canonical(folder).ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?;
     let read =
         |name: &str| files::optional(files::read_up_to(folder.join(name), crate::install::registry::MAX_INDEX_BYTES));
     let (list, _): (ListFile, _) = crate::state::read_toml(LIST_FILE, &read(LIST_FILE)?.unwrap_or_default())?;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::ScopeKey;
+use crate::files;
 use crate::sys::git::Checkout;
 
 /// A project, seen from one of its worktrees.
@@ -17,8 +18,8 @@ pub struct Project {
 impl Project {
     /// The project that holds `folder`. `None` for the home folder, which is never a project, and for a folder that is not there.
     pub fn containing(folder: &Path, home: &Path, is_in_use: impl Fn(&ScopeKey) -> bool) -> Option<Self> {
-        let folder = folder.canonicalize().ok()?;
-        let is_home = |path: &Path| path == home || home.canonicalize().is_ok_and(|home| path == home);
+        let folder = files::canonical(folder).ok()?;
+        let is_home = |path: &Path| path == home || files::canonical(home).is_ok_and(|home| path == home);
         let key = |path: &Path| ScopeKey::Project(path.to_owned());
         if let Some(checkout) = Checkout::containing(&folder).filter(|checkout| !is_home(&checkout.root)) {
             // A folder that was in use before `git init` stays the project that it was.

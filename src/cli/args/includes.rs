@@ -6,6 +6,7 @@ use std::path::Path;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
+use crate::files;
 use crate::plan::compose::Include;
 use crate::plan::sources::catalog::Kind;
 use crate::plan::sources::file::is_local;
@@ -134,7 +135,7 @@ fn ends_in_a_match(kind: Kind, run: &[String]) -> bool {
     let (is_long, is_beside) = (run.len() > 2, first.parent() == last.parent());
     // `./docs/**` gives `./docs/` first. Any two paths share the current folder, so that one says nothing.
     let folder = first.ancestors().skip(usize::from(!is_long)).find(|folder| last.starts_with(folder));
-    let folder = folder.and_then(|folder| folder.canonicalize().ok());
+    let folder = folder.and_then(|folder| files::canonical(folder).ok());
     let shares_folder = folder.zip(std::env::current_dir().ok()).is_some_and(|(folder, cwd)| !cwd.starts_with(folder));
     shares_folder || first.file_name() == last.file_name() || (is_beside && (is_same_type || is_long))
 }

@@ -80,8 +80,7 @@ struct ExportedSkill {
 pub fn into(context: &Context<'_>, folder: &Path) -> Result<Exported> {
     let state = context.state()?;
     let target = Target::choose(context.env, &state, false)?;
-    let folder = &folder
-        .canonicalize()
+    let folder = &files::canonical(folder)
         .map_err(|_| Error::new(Code::NotFound, format!("there is no folder `{}`", folder.display())))?;
     let destinations = Destinations::inside(folder)?;
     let earlier = Record::read(&destinations.record)?.unwrap_or_default();

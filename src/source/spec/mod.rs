@@ -18,6 +18,7 @@ use self::git::MARKER_FILES;
 pub use self::npm::NpmPackage;
 use super::embedded;
 use crate::error::{Code, Error, Result};
+use crate::files;
 use crate::manifest::Name;
 use crate::sys::{Env, http};
 use crate::text;
@@ -49,7 +50,7 @@ impl Source {
             return Ok(Self::Embedded(typed.to_owned()));
         }
         let path = typed.strip_prefix("file://").unwrap_or(typed);
-        match env.resolve(path).canonicalize() {
+        match files::canonical(env.resolve(path)) {
             Ok(path) if !typed.is_empty() => Ok(Self::local(path)),
             _ => Err(not_found(typed)),
         }

@@ -15,14 +15,16 @@ use crate::state::State;
 use crate::sys::Env;
 use crate::sys::words::Word;
 
-/// The line so far.
+/// The command line before the word under the cursor.
 struct Line<'a> {
     context: Context<'a>,
+    /// The subcommands given, outermost first.
     path: Vec<&'a str>,
     /// Each value given, with its argument's id.
     values: Vec<(&'a str, &'a str)>,
 }
 
+/// The words that could follow `words`. `typed` is the start of the word under the cursor.
 pub fn find(mut top: Command, flavor: CliFlavor, env: &Env, ui: &Ui, words: &[String], typed: &str) -> Vec<String> {
     top.build();
     let mut line = Line { context: Context::new(env, ui, flavor, "", None), path: Vec::new(), values: Vec::new() };
@@ -63,6 +65,7 @@ pub fn find(mut top: Command, flavor: CliFlavor, env: &Env, ui: &Ui, words: &[St
     found
 }
 
+/// The flag that `word` spells.
 fn flag<'a>(command: &'a Command, word: &str) -> Option<&'a Arg> {
     command.get_arguments().find(|argument| {
         let longs = argument.get_long().into_iter().chain(argument.get_all_aliases().unwrap_or_default());
@@ -72,6 +75,7 @@ fn flag<'a>(command: &'a Command, word: &str) -> Option<&'a Arg> {
     })
 }
 
+/// The argument that takes the value at `position`.
 fn positional(command: &Command, position: usize) -> Option<&Arg> {
     let repeated =
         || command.get_positionals().last().filter(|last| matches!(last.get_action(), clap::ArgAction::Append));
@@ -79,6 +83,7 @@ fn positional(command: &Command, position: usize) -> Option<&Arg> {
 }
 
 impl Line<'_> {
+    /// The last value given for the argument `id`.
     fn given(&self, id: &str) -> Option<&str> {
         self.values.iter().rfind(|(known, _)| *known == id).map(|(_, value)| *value)
     }
@@ -91,11 +96,13 @@ impl Line<'_> {
         Ok(query::overview(&self.context, &find::choose(&self.context, self.plan_name())?)?.plan)
     }
 
+    /// The names of the catalog's entries of one kind.
     fn catalog(&self, kind: Option<Kind>) -> Result<Vec<String>> {
         let entries = Catalog::new(&self.context).list()?.into_iter();
         Ok(entries.filter(|entry| Some(entry.kind) == kind).map(|entry| entry.name).collect())
     }
 
+    /// The values that `argument` could take here, found by its id.
     fn values_of(&self, argument: &Arg, typed: &str) -> Result<Vec<String>> {
         let context = &self.context;
         let listed = argument.get_possible_values().into_iter().filter(|value| !value.is_hide_set());

@@ -4,7 +4,7 @@ mod candidates;
 
 use clap::CommandFactory;
 
-use super::args::completion::{Request, SHELLS};
+use super::args::completion::Request;
 use super::args::{Cli, agent_pack};
 use super::ui::Ui;
 use crate::error::{Code, Error, Result};
@@ -13,11 +13,15 @@ use crate::sys::Env;
 
 /// What the scripts call: `pack __complete SHELL WORD…`, with the word under the cursor last.
 pub const HIDDEN_COMMAND: &str = "__complete";
+/// Our own scripts, with `PROGRAM` for the binary's name. Other shells get clap's, which knows only the flags.
+const SCRIPTS: [(&str, &str); 3] =
+    [("bash", include_str!("script.bash")), ("zsh", include_str!("script.zsh")), ("fish", include_str!("script.fish"))];
 
 fn command_of(flavor: CliFlavor) -> clap::Command {
     if flavor == CliFlavor::AgentPack { agent_pack::command() } else { Cli::command() }
 }
 
+/// Prints a completion script, or how to install it.
 pub fn run(request: &Request, flavor: CliFlavor, env: &Env, ui: &Ui) -> Result<u8> {
     let mut command = command_of(flavor);
     let name = command.get_name().to_owned();
@@ -30,32 +34,25 @@ pub fn run(request: &Request, flavor: CliFlavor, env: &Env, ui: &Ui) -> Result<u
         }
         (Some(shell), None) if flavor == CliFlavor::Pack => shell,
         (shell, None) => {
-            let current =
-                env.var("SHELL").and_then(|path| path.rsplit('/').next()).filter(|shell| SHELLS[..3].contains(shell));
+            let current = env
+                .var("SHELL")
+                .and_then(|path| path.rsplit('/').next())
+                .filter(|shell| SCRIPTS.iter().any(|(known, _)| known == shell));
             ui.raw(instructions(&name, shell.or(current).unwrap_or("bash")).as_bytes());
             return Ok(0);
         }
     };
-    let template = match shell {
-        "bash" => include_str!("script.bash"),
-        "zsh" => include_str!("script.zsh"),
-        "fish" => include_str!("script.fish"),
-        other => {
-            let mut script = Vec::new();
-            clap_complete::generate(
-                other.parse::<clap_complete::Shell>().map_err(Error::failed)?,
-                &mut command,
-                &name,
-                &mut script,
-            );
-            ui.raw(&script);
-            return Ok(0);
-        }
+    let Some((_, template)) = SCRIPTS.iter().find(|(known, _)| *known == shell) else {
+        let (shell, mut script) = (shell.parse::<clap_complete::Shell>().map_err(Error::failed)?, Vec::new());
+        clap_complete::generate(shell, &mut command, &name, &mut script);
+        ui.raw(&script);
+        return Ok(0);
     };
     ui.raw(template.replace("_PROGRAM", &format!("_{}", name.replace('-', "_"))).replace("PROGRAM", &name).as_bytes());
     Ok(0)
 }
 
+/// How to install the script for `shell`.
 fn instructions(name: &str, shell: &str) -> String {
     let script = format!("{name} completion {}{shell}", if name == "pack" { "" } else { "script " });
     let (now, always) = match shell {

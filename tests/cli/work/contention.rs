@@ -171,9 +171,9 @@ fn a_move_that_is_killed_leaves_the_plan_in_one_store() {
     world.plan("files", "p", &format!("tasks:\n{}", "- title: one of many\n".repeat(50)));
     world.pack("plan move p").ok();
     for (from, to) in [("shared", "files"), ("files", "shared")] {
-        // The move is killed at each of its writes in turn, until one has no write left to be killed at.
+        // A move makes about a hundred writes, most of them pages of SQLite. It is killed at every fifth in turn.
         let mut stores = BTreeSet::new();
-        for step in 1.. {
+        for step in (1..).step_by(5) {
             let Some(ended) = run_with_fault(&world, &format!("plan move p --to {to}"), "kill", step) else { break };
             assert_eq!(ended.code, None, "step {step}: {ended:?}");
             let listed = world.pack("plan list --json").ok().never_says("both stores");

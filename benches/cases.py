@@ -25,8 +25,9 @@ def installing(bench: Bench) -> list[Row]:
     site = bench.site()
     source = work.skills(site.folder / "kit", count=17, files=400, file_bytes=31_300)
     adds = {"pack": f"pack add {source} {work.signed(site, [source])} --agent {AGENTS}"}
-    if bench.has_peers:
+    if "skills" in bench.peers:
         adds["skills"] = f"skills add {source} -y -s '*' -a claude-code codex gemini-cli opencode github-copilot"
+    if "apm-cli" in bench.peers:
         adds["apm"] = f"apm install {source} --target {AGENTS}"
     removes = {"pack": "pack remove kit", "skills": "skills remove --all"}
     added, listed, removed = {}, {}, {}
@@ -51,7 +52,7 @@ def hook(bench: Bench) -> list[Row]:
     payload = site.folder / "payload.json"
     command = "pack hook claude PreToolUse"
     peer = "cc-safety-net hook --claude-code"
-    runs = {command: 200, "/bin/true": 200, **({peer: 3} if bench.has_peers else {})}
+    runs = {command: 200, "/bin/true": 200, **({peer: 3} if "cc-safety-net" in bench.peers else {})}
     others = [str(work.skills(site.folder / f"p{number}", 1, 1, 0)) for number in range(49)]
     for label, sources in [("", ["guardrails"]), (", among 50 packs", others)]:
         site.sh(f"pack add {' '.join(sources)} --allow-unsigned --agent claude")
@@ -87,7 +88,9 @@ def tasks(bench: Bench) -> list[Row]:
         ("Backlog.md", work.backlog_tasks, "backlog task list --plain", "backlog task edit 501 -s Done",
          "backlog task edit 501 -s 'To Do'"),
         ("beads_rust", work.beads_tasks, "br list --limit 0", "br close b-501", "br reopen b-501 || true"),
-    ] if bench.has_peers else []:
+    ]:
+        if name.lower() not in bench.peers:
+            continue
         site = bench.site()
         make(site, 1000)
         expect(site, f"{listing} | grep Step", 1000)

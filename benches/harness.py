@@ -97,7 +97,7 @@ class Site:
 class Bench:
     scratch: Path
     pack: Path
-    has_peers: bool
+    peers: list[str]
 
     def site(self) -> Site:
         return Site(Path(tempfile.mkdtemp(dir=self.scratch)), self.pack)

@@ -47,7 +47,7 @@ pub fn plugin(pack: &Pack, format: Format) -> Result<Exported> {
         hooks: BTreeMap::new(),
     };
     exporter.write_manifest(format);
-    let placeholders = Placeholders::with(pack, |reference| exporter.spell(reference));
+    let placeholders = Placeholders::with(pack, |reference| exporter.spell(reference))?;
     for capability in pack.capabilities() {
         exporter.add(capability, &placeholders)?;
     }

@@ -1,5 +1,6 @@
 //! An imported pack's texts, with its own format's placeholders filled in for one use.
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
 
 use super::{Store, Use};
@@ -9,11 +10,15 @@ use crate::manifest::template::{self, Reference};
 use crate::pack::{Pack, Prompt};
 use crate::sys::Dirs;
 
-/// Each placeholder as the pack writes it, with its value.
-pub struct Placeholders(Vec<(String, String)>);
+/// A pack's placeholders with their values. A plugin has one for each of its skills, so make this once for a pack.
+pub struct Placeholders {
+    /// Finds the placeholders as the pack writes them.
+    finder: AhoCorasick,
+    values: Vec<String>,
+}
 
 impl Placeholders {
-    pub fn new(dirs: &Dirs, used: &Use, pack: &Pack) -> Self {
+    pub fn new(dirs: &Dirs, used: &Use, pack: &Pack) -> Result<Self> {
         let value = |reference: Reference<'_>| {
             Ok(match reference {
                 Reference::PackRoot => Store::new(dirs).root(pack.digest).display().to_string(),
@@ -26,23 +31,18 @@ impl Placeholders {
     }
 
     /// Takes each value from `value`. A placeholder for which `value` fails stays as it is.
-    pub fn with(pack: &Pack, value: impl Fn(Reference<'_>) -> Result<String>) -> Self {
-        let filled =
-            |(written, meant): (&String, &String)| Some((written.clone(), template::fill(meant, &value).ok()?));
-        Self(pack.placeholders.iter().filter_map(filled).collect())
+    pub fn with(pack: &Pack, value: impl Fn(Reference<'_>) -> Result<String>) -> Result<Self> {
+        let filled = pack
+            .placeholders
+            .iter()
+            .filter_map(|(written, meant)| Some((written, template::fill(meant, &value).ok()?)));
+        let (written, values): (Vec<_>, Vec<_>) = filled.unzip();
+        Ok(Self { finder: AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(written)?, values })
     }
 
     /// Fills `text` in one pass, so that a value is never read as a placeholder.
-    pub fn text(&self, mut text: &str) -> String {
-        let present: Vec<_> = self.0.iter().filter(|(written, _)| text.contains(written)).collect();
-        let mut filled = String::new();
-        while let Some((at, (written, value))) =
-            present.iter().filter_map(|pair| Some((text.find(&pair.0)?, pair))).min()
-        {
-            filled.extend([&text[..at], value]);
-            text = &text[at + written.len()..];
-        }
-        filled + text
+    pub fn text(&self, text: &str) -> String {
+        self.finder.replace_all(text, &self.values)
     }
 
     fn value(&self, value: &mut Value) {
@@ -56,7 +56,7 @@ impl Placeholders {
 
     /// Fills Markdown with front matter. The YAML is written anew, since a path could break it.
     pub fn document(&self, text: &str) -> String {
-        if self.0.iter().all(|(written, _)| !text.contains(written)) {
+        if !self.finder.is_match(text) {
             return text.to_owned();
         }
         let mut document = Document::parse(text);

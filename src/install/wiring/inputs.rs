@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::install::disk_view::{Disk, DiskView, SkillsByName};
 use crate::install::receipts::{ItemKey, Receipt, Receipts, Site};
 use crate::pack::{CapabilityId, Pack};
-use crate::state::{Project, ScopeKey, State, Use};
+use crate::state::{Placeholders, Project, ScopeKey, State, Use};
 use crate::sys::Env;
 
 /// What is the same for all packs.
@@ -40,6 +40,7 @@ pub struct PackInPlace<'a> {
     pub pointer: &'a Pointer,
     pub used: &'a Use,
     pub pack: &'a Pack,
+    pub placeholders: Placeholders,
     /// The scope's packs, this one among them.
     pub neighbours: &'a [(&'a Use, Arc<Pack>)],
     /// A cache of the folders in which each agent looks for skills, by its id.

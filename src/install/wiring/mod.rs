@@ -30,7 +30,7 @@ use crate::manifest::HookEvent;
 use crate::pack::{Capability, Kind};
 use crate::state::consent::{self, Answer};
 use crate::state::roster::Roster;
-use crate::state::{Project, Scope, ScopeKey, Store};
+use crate::state::{Placeholders, Project, Scope, ScopeKey, Store};
 
 /// Works out the wiring of the scopes that `draft` has touched. It only reads.
 #[tracing::instrument(name = "wiring", level = "debug", skip_all)]
@@ -76,7 +76,18 @@ pub(super) fn wanted(
         for (index, project) in worktrees(key, scope, draft.rewire.here.as_ref()).iter().enumerate() {
             for (used, pack) in &packs {
                 let (project, neighbours, skill_folders) = (project.as_ref(), &packs[..], Default::default());
-                let at = PackInPlace { inputs, scope: key, project, pointer, used, pack, neighbours, skill_folders };
+                let placeholders = Placeholders::new(&inputs.env.dirs, used, pack)?;
+                let at = PackInPlace {
+                    inputs,
+                    scope: key,
+                    project,
+                    pointer,
+                    used,
+                    pack,
+                    placeholders,
+                    neighbours,
+                    skill_folders,
+                };
                 let placements = place_pack(&at, &mut wiring)?;
                 // The report covers only the first worktree.
                 if index == 0 {

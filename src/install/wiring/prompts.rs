@@ -12,7 +12,6 @@ use crate::files;
 use crate::install::disk_view::Disk;
 use crate::install::receipts::{ItemKey, Part};
 use crate::pack::{CapabilityId, Prompt};
-use crate::state::Placeholders;
 
 /// Wires `prompt` into the first of `support`'s places that can take it.
 pub fn place(
@@ -40,7 +39,7 @@ pub fn place(
                 continue;
             }
         };
-        let translation = format.translate(&Placeholders::new(&at.inputs.env.dirs, at.used, at.pack).prompt(prompt));
+        let translation = format.translate(&at.placeholders.prompt(prompt));
         let (part, content) = match translation.rendering {
             Rendering::File(text) => (Part::File, WantedContent::file(File::from_bytes(text))),
             Rendering::Skill(_) if is_skill_name(at, agent, name)? => {

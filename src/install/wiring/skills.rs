@@ -11,7 +11,7 @@ use crate::bundle::File;
 use crate::error::Result;
 use crate::install::receipts::{ItemKey, Part, Site};
 use crate::pack::{CapabilityId, Skill};
-use crate::state::{Placeholders, ScopeKey};
+use crate::state::ScopeKey;
 
 /// A place where a skill could go.
 struct Choice {
@@ -91,7 +91,7 @@ fn is_in_both_scopes(at: &PackInPlace<'_>, keys: &[ItemKey]) -> bool {
 
 /// The files of `skill` as they are written to the folder `path`.
 fn content(at: &PackInPlace<'_>, skill: &Skill, path: &Path, in_project: bool) -> WantedContent {
-    let fill = |text: &str| Placeholders::new(&at.inputs.env.dirs, at.used, at.pack).document(text);
+    let fill = |text: &str| at.placeholders.document(text);
     let mut files = skill.files(at.pack, fill, at.inputs.agents.left_out_of_skills());
     // Where the project's own rules outrank `info/exclude`, only a deeper rule outranks them.
     if in_project && git_exclude::is_unignored(at, path, true) {

@@ -118,7 +118,7 @@ fn collect(context: &Context<'_>, uses: &[&Use], destinations: &Destinations, ea
             let text = pack.text_of(path)?;
             content.instructions.push(instructions::section(&used.release, &text));
         }
-        for skill in committable_skills(context, used, &pack, &mut content.left_out) {
+        for skill in committable_skills(context, used, &pack, &mut content.left_out)? {
             if is_the_users(&skill.name) || content.record.skills.contains_key(&skill.name) {
                 let reason = "there is another skill of that name".into();
                 content.left_out.push(LeftOut { name: format!("skill {}", skill.name), reason });
@@ -178,12 +178,12 @@ fn committable_skills(
     used: &Use,
     pack: &Pack,
     left_out: &mut Vec<LeftOut>,
-) -> Vec<ExportedSkill> {
+) -> Result<Vec<ExportedSkill>> {
     let items = consent::items(pack, &used.options);
     let placeholders = Placeholders::with(pack, |reference| match reference {
         Reference::Option(name) => Ok(used.options.value(&pack.manifest, name).unwrap_or_default()),
         other => Ok(other.to_string()),
-    });
+    })?;
     let unapproved: BTreeSet<_> =
         items.iter().filter(|item| used.answer(item) != Answer::Approved).map(|item| &item.capability).collect();
     let needs_plugin = |text: &String| !pack.placeholders.is_empty() && placeholders.document(text).contains("${pack.");
@@ -213,5 +213,5 @@ fn committable_skills(
         };
         left_out.push(LeftOut { name: format!("{id} of {}", used.name()), reason: reason.into() });
     }
-    skills
+    Ok(skills)
 }

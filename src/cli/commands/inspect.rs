@@ -8,12 +8,14 @@ use crate::cli::ui::{BOLD, CAUTION, DIM, GOOD, Ui, plain};
 use crate::error::{Code, Result};
 use crate::import::choices::Choice;
 use crate::install::Context;
+use crate::install::target::current_project;
 use crate::manifest::Level;
 use crate::ops::inspect::{self, Inspected};
 use crate::pack::Capability;
 use crate::pack::Pack;
 use crate::source::Source;
-use crate::state::{Identity, Options, Request, Use, consent};
+use crate::state::consent::{Answer, Item};
+use crate::state::{Identity, Options, Request, consent};
 use crate::text;
 
 fn list_choices(request: &Request, context: &Context<'_>, ui: &Ui) -> Result<u8> {
@@ -78,7 +80,8 @@ pub fn run(Inspect { subject: typed, pick, format, .. }: &Inspect, context: &Con
     ui.table(&[], &facts);
 
     let options = used.map(|used| used.options.clone()).unwrap_or_default();
-    let contents = show_contents(&pack, &options, used, ui);
+    let project = current_project(context.env, &state).map(|project| project.key);
+    let contents = show_contents(&pack, &options, &|item| Some(used?.answer_in(item, project.as_ref())), ui);
     render::left_out(ui, &pack.left_out);
     render::problems(ui, &problems, &[Level::Error]);
     let report =
@@ -95,9 +98,15 @@ pub fn run(Inspect { subject: typed, pick, format, .. }: &Inspect, context: &Con
 }
 
 /// Shows each capability, secret and option. Returns the capabilities for `--json`.
-fn show_contents(pack: &Pack, options: &Options, used: Option<&Use>, ui: &Ui) -> Vec<serde_json::Value> {
+fn show_contents(
+    pack: &Pack,
+    options: &Options,
+    answer_to: &dyn Fn(&Item) -> Option<Answer>,
+    ui: &Ui,
+) -> Vec<serde_json::Value> {
     ui.line("");
-    let contents = pack.capabilities().map(|capability| show_capability(pack, options, used, capability, ui)).collect();
+    let contents =
+        pack.capabilities().map(|capability| show_capability(pack, options, answer_to, capability, ui)).collect();
     let titled = |title: &Option<String>| title.as_ref().map(|title| format!(" ({title})")).unwrap_or_default();
     for (name, input) in &pack.manifest.secrets {
         ui.out(&[(BOLD, format!("secret {name}")), plain(titled(&input.title))]);
@@ -112,12 +121,12 @@ fn show_contents(pack: &Pack, options: &Options, used: Option<&Use>, ui: &Ui) ->
 fn show_capability(
     pack: &Pack,
     options: &Options,
-    used: Option<&Use>,
+    answer_to: &dyn Fn(&Item) -> Option<Answer>,
     capability: Capability<'_>,
     ui: &Ui,
 ) -> serde_json::Value {
     let item = consent::item(pack, options, capability);
-    let answer = item.as_ref().zip(used).map(|(item, used)| used.answer(item));
+    let answer = item.as_ref().and_then(answer_to);
     let standing = match (&item, answer) {
         (None, _) => String::new(),
         (_, None) => " (needs approval)".to_owned(),

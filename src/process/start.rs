@@ -30,7 +30,7 @@ pub fn is_own_secret(name: &str) -> bool {
     name.starts_with(SECRET_PREFIX) || name == SIGNING_KEY || name == SIGNING_PASSPHRASE
 }
 
-/// Adds to the variables that `command` withholds.
+/// Adds to the variables that `pack_command` withholds.
 pub fn withhold(names: &[String]) {
     locked(&MORE_AGENT_KEYS).extend(names.iter().cloned());
 }
@@ -38,21 +38,26 @@ pub fn withhold(names: &[String]) {
 /// A command that inherits no credentials.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = command_with_agent_keys(program);
-    for name in AGENT_KEYS.iter().copied().chain(locked(&MORE_AGENT_KEYS).iter().map(String::as_str)) {
+    for name in AGENT_KEYS {
         command.env_remove(name);
     }
     command
 }
 
 /// A command for a program that a pack brings or names.
+///
+/// It also loses the variables that the user's descriptors list. One such as `GH_TOKEN` may be meant for git too.
 pub fn pack_command(program: impl AsRef<OsStr>) -> Command {
     let mut command = command(program);
+    for name in locked(&MORE_AGENT_KEYS).iter() {
+        command.env_remove(name);
+    }
     // Python would otherwise write its caches into the store.
     command.env("PYTHONDONTWRITEBYTECODE", "1");
     command
 }
 
-/// A command that inherits the agents' API keys. It is for starting an agent, or `pack` itself.
+/// A command that inherits the agents' API keys. It is for an agent, `pack` itself, or the user's own tools.
 pub fn command_with_agent_keys(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os().filter(|(name, _)| is_own_secret(&name.to_string_lossy())) {

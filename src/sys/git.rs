@@ -109,14 +109,17 @@ pub const REPOSITORY_VARIABLES: [&str; 5] =
 
 /// A `git` command that ignores `REPOSITORY_VARIABLES`, and runs none of the repository's programs.
 pub fn command() -> Command {
-    let mut git = command_with_hooks();
+    let mut git = prepare(process::command("git"));
     git.args(["-c", "core.hooksPath=/dev/null"]);
     git
 }
 
-/// Like `command`, but the repository's hooks run.
+/// Like `command`, but the checkout's hooks run. They are the user's own, so they get the user's API keys too.
 pub fn command_with_hooks() -> Command {
-    let mut git = process::command("git");
+    prepare(process::command_with_agent_keys("git"))
+}
+
+fn prepare(mut git: Command) -> Command {
     for name in REPOSITORY_VARIABLES {
         git.env_remove(name);
     }

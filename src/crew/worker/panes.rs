@@ -46,7 +46,8 @@ impl Panes {
     }
 
     fn tmux(&self, arguments: &[&str]) -> Result<String> {
-        let output = process::output(process::command(&self.tmux).args(arguments))?;
+        // This may start the server that the user's later sessions get their environment from.
+        let output = process::output(process::command_with_agent_keys(&self.tmux).args(arguments))?;
         let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
         if output.status.success() { Ok(text(&output.stdout)) } else { Err(Error::failed(text(&output.stderr))) }
     }

@@ -39,6 +39,7 @@ pub struct Job {
     pub input: String,
     pub limit: Duration,
     /// Where its `RawOutput` goes.
+    #[serde(rename = "record")]
     pub output_file: PathBuf,
 }
 

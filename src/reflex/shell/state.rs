@@ -60,7 +60,9 @@ impl State {
 
     pub fn variable(&self, name: &str) -> Option<Value> {
         // The agent's shell has much the same environment as its hooks.
-        let inherited = || std::env::var(name).ok().filter(|_| self.reads_environment).map(Value::of);
+        // Our own secrets stay unread, or one could reach the log as a program's name.
+        let may_read = self.reads_environment && !crate::process::is_own_secret(name);
+        let inherited = || std::env::var(name).ok().filter(|_| may_read).map(Value::of);
         if name == "PWD" {
             Some(Value::of(self.cwd.to_string_lossy()))
         } else {

@@ -15,11 +15,18 @@ pub const MAX_SAID_BYTES: usize = 256 << 10;
 const MAX_SHOWN_LINES: usize = 3;
 
 /// What git and ssh say when access is refused.
-const DENIALS: [&str; 4] =
-    ["authentication failed", "could not read username", "could not read password", "permission denied"];
+const DENIALS: [&str; 5] = [
+    "authentication failed",
+    "authentication failures",
+    "could not read username",
+    "could not read password",
+    "permission denied",
+];
 /// What they say when a connection breaks.
-const BROKEN_CONNECTIONS: [&str; 9] = [
+const BROKEN_CONNECTIONS: [&str; 11] = [
     "early eof",
+    "unexpected eof",
+    "end of file",
     "unexpected disconnect",
     "rpc failed",
     "timed out",
@@ -154,6 +161,8 @@ mod tests {
             (Some(200), "error: RPC failed; curl 18 transfer closed\nfatal: early EOF", Kind::Temporary),
             (Some(200), "fatal: dumb http transport does not support shallow capabilities", Kind::NoShallowFetch),
             (None, "git@host: Permission denied (publickey).", Kind::Denied),
+            (None, "Received disconnect from host port 22:2: Too many authentication failures", Kind::Denied),
+            (None, "fatal: unable to access 'https://host/': SSL_read: unexpected eof while reading", Kind::Temporary),
             (None, "ssh: connect to host host port 22: Connection timed out", Kind::Temporary),
             (None, "fatal: '/srv/timed out' does not appear to be a git repository", Kind::Other),
             (None, "fatal: '/srv/permission denied' does not appear to be a git repository", Kind::Other),

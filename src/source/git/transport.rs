@@ -37,7 +37,7 @@ impl<'a> Remote<'a> {
         }
         let mut remote = Self { path, url: url.to_owned(), may_prompt: fetcher.may_prompt, timeout: None };
         let mut init = git::command();
-        init.args(["init", "--quiet", "--bare", "--template=", "--object-format=sha1"]).arg(path);
+        init.args(["init", "--quiet", "--bare", "--template="]).arg(path).env("GIT_DEFAULT_HASH", "sha1");
         git::paths(&mut init).map_err(|error| error.within("cannot make a repository to fetch into"))?;
 
         let config = remote.git(&["config", "--list", "--null"])?;
@@ -96,8 +96,9 @@ impl<'a> Remote<'a> {
         self.git_until(&[&fetch, options, &["--", &self.url], refspecs].concat(), stop).map(drop)
     }
 
+    /// `name` is a ref of ours or hex digits, so git cannot take it for a flag.
     fn commit_named(&self, name: &str) -> Result<String, Failure> {
-        Ok(self.git(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])?.trim().to_owned())
+        Ok(self.git(&["rev-parse", "--verify", &format!("{name}^{{commit}}")])?.trim().to_owned())
     }
 
     fn git(&self, arguments: &[&str]) -> Result<String, Failure> {

@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 
 use super::Agent;
 use crate::error::{Code, Error, Result};
-use crate::state::Config;
 use crate::sys::Env;
 use crate::{files, text};
 

@@ -82,7 +82,7 @@ fn pack(first: &str, arguments: &[OsString]) -> u8 {
         Ok(cli) => execute(cli, &ui),
         Err(error) => explain_usage(&error, first, arguments, &ui),
     };
-    ui.settle(outcome).unwrap_or_else(|error| {
+    ui.flush_outcome(outcome).unwrap_or_else(|error| {
         ui.error(&error);
         match error.code {
             Code::Usage => BAD_USAGE,

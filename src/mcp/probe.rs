@@ -24,7 +24,7 @@ const INITIALIZE: u64 = 2;
 const FIRST_PAGE: u64 = 3;
 
 /// Some servers never answer a request that they do not know.
-const DISCOVER_PATIENCE: Duration = Duration::from_secs(2);
+const DISCOVER_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What probing a server found.
 #[derive(Clone, Debug, Serialize)]
@@ -164,7 +164,7 @@ impl<'a> Connection<'a> {
         let mut discovered = None;
         if discover {
             self.request(DISCOVER, "server/discover", &modern);
-            match self.result(DISCOVER, self.deadline.min(Instant::now() + DISCOVER_PATIENCE)) {
+            match self.result(DISCOVER, self.deadline.min(Instant::now() + DISCOVER_TIMEOUT)) {
                 Ok(Ok(result)) => discovered = Some(result).filter(|result| result["supportedVersions"].is_array()),
                 Ok(Err(_)) | Err(Unanswered::Silent) => {}
                 Err(stop) => return Err(stop),
@@ -176,10 +176,10 @@ impl<'a> Connection<'a> {
             "initialize",
             &json!({ "protocolVersion": LEGACY_VERSIONS[0], "capabilities": {}, "clientInfo": client }),
         );
-        let patience =
-            if discovered.is_some() { self.deadline.min(Instant::now() + DISCOVER_PATIENCE) } else { self.deadline };
+        let deadline =
+            if discovered.is_some() { self.deadline.min(Instant::now() + DISCOVER_TIMEOUT) } else { self.deadline };
         let greeted = loop {
-            match self.next_reply(patience) {
+            match self.next_reply(deadline) {
                 Ok(mut reply) if reply["id"] == DISCOVER && reply["result"]["supportedVersions"].is_array() => {
                     discovered = Some(reply["result"].take())
                 }

@@ -7,7 +7,7 @@ use super::revocations::with_resolver;
 use crate::error::Result;
 use crate::install::Context;
 use crate::install::registry::OpenRegistry;
-use crate::install::registry::index::Entry;
+use crate::install::registry::index::ListedPack;
 use crate::install::report::Failure;
 use crate::manifest::Name;
 
@@ -30,7 +30,8 @@ pub fn search(context: &Context<'_>, words: &[String], only: Option<&str>) -> Re
     for (name, opened) in with_resolver(context, |resolver| resolver.registries.open_all(&resolver.sources, only))? {
         match opened {
             Ok(registry) => {
-                let matches = |entry: &&Entry| has_all(&format!("{} {}", entry.name, entry.description.to_lowercase()));
+                let matches =
+                    |entry: &&ListedPack| has_all(&format!("{} {}", entry.name, entry.description.to_lowercase()));
                 hits.extend(registry.index.packs.iter().filter(matches).filter_map(|entry| hit(&registry, entry)));
             }
             Err(error) => failures.push(Failure { name, error }),
@@ -41,7 +42,7 @@ pub fn search(context: &Context<'_>, words: &[String], only: Option<&str>) -> Re
 }
 
 /// `None` if every version of the entry is yanked or revoked.
-fn hit(registry: &OpenRegistry, entry: &Entry) -> Option<SearchHit> {
+fn hit(registry: &OpenRegistry, entry: &ListedPack) -> Option<SearchHit> {
     let newest = registry.index.best_offer(entry, |_| true)?;
     Some(SearchHit {
         registry: registry.name.clone(),

@@ -133,7 +133,8 @@ fn github_keys(context: &Context<'_>, account: &str) -> Result<Vec<PublicKey>> {
     }
     let listed = fetch::fetcher(context).download(&url, MAX_KEY_LIST_BYTES);
     let listed = listed.context(|| format!("cannot get the signing keys of {account}"))?;
-    let listed: Vec<serde_json::Value> = serde_json::from_slice(&listed).unwrap_or_default();
+    let listed: Vec<serde_json::Value> =
+        serde_json::from_slice(&listed).context(|| format!("the answer about {account} is not a list of keys"))?;
     let keys: Vec<_> = listed.iter().filter_map(|listed| PublicKey::parse(listed["key"].as_str()?).ok()).collect();
     if keys.is_empty() {
         return Err(Error::new(Code::NotFound, format!("{account} has published no ed25519 signing key"))

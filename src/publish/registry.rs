@@ -12,7 +12,7 @@ use crate::error::{Code, Context as _, Error, Result};
 use crate::files;
 use crate::install::Context;
 use crate::install::fetch;
-use crate::install::registry::index::{self, Entry, INDEX_FILE, Index, Offer, SIGNATURE_FILE};
+use crate::install::registry::index::{self, INDEX_FILE, Index, ListedPack, Offer, SIGNATURE_FILE};
 use crate::install::resolve::{Candidate, Resolver};
 use crate::manifest::Name;
 use crate::pack::Format;
@@ -57,7 +57,7 @@ pub fn build(context: &Context<'_>, folder: &Path, key: &SigningKey, lifetime: D
     let (list, _): (ListFile, _) = crate::state::read_toml(LIST_FILE, &read(LIST_FILE)?.unwrap_or_default())?;
     let earlier = read(INDEX_FILE)?.map(|bytes| Index::ours(INDEX_FILE, &bytes)).transpose()?.unwrap_or_default();
 
-    let mut entries: BTreeMap<Name, Entry> = BTreeMap::new();
+    let mut entries: BTreeMap<Name, ListedPack> = BTreeMap::new();
     let found = own_packs(folder).into_iter().map(|path| ListedSource {
         source: path.display().to_string(),
         name: None,
@@ -99,12 +99,12 @@ pub fn build(context: &Context<'_>, folder: &Path, key: &SigningKey, lifetime: D
 
 /// Adds one version to its pack's entry, which takes the description of its newest version.
 fn add_offer(
-    entries: &mut BTreeMap<Name, Entry>,
+    entries: &mut BTreeMap<Name, ListedPack>,
     candidate: &Candidate,
     offer: Offer,
     yanked: &[String],
 ) -> Result<()> {
-    let entry = entries.entry(candidate.name.clone()).or_insert_with(|| Entry {
+    let entry = entries.entry(candidate.name.clone()).or_insert_with(|| ListedPack {
         name: candidate.name.clone(),
         description: String::new(),
         versions: Vec::new(),
@@ -135,7 +135,7 @@ fn fingerprint_of(key: &str) -> Result<String> {
 }
 
 /// The digests that `subject`, a `NAME@VERSION` or a digest, stands for. Fails if there is none.
-fn digests_of<'a>(subject: &str, entries: impl Iterator<Item = &'a Entry>) -> Result<Vec<Digest>> {
+fn digests_of<'a>(subject: &str, entries: impl Iterator<Item = &'a ListedPack>) -> Result<Vec<Digest>> {
     let mut digests = Vec::from_iter(Digest::parse(subject));
     for entry in entries {
         let is_named = |offer: &&Offer| {

@@ -98,16 +98,15 @@ pub fn item(pack: &Pack, options: &Options, capability: Capability<'_>) -> Optio
 }
 
 pub fn verification_item(verification: &Verification) -> Option<Item> {
-    let commands = verification.commands();
-    let label = |place: &str| match place {
-        "command" => "runs",
-        "scoped_command" => "on the changed files",
-        _ => "final check",
-    };
-    let mut details: Vec<_> = commands.iter().map(|(place, line)| format!("{}: {line}", label(place))).collect();
+    let Verification { command, scoped_command, final_checks } = verification;
+    let mut details: Vec<_> = command.iter().map(|line| format!("runs: {line}")).collect();
+    details.extend(scoped_command.iter().map(|line| format!("on the changed files: {line}")));
+    details.extend(final_checks.iter().map(|line| format!("final check: {line}")));
+    if details.is_empty() {
+        return None;
+    }
     details.push("they run in this project without asking each time, outside the agent's sandbox (`wrapper` in config.toml puts them in one), and the model may run them without asking too".into());
-    (!commands.is_empty())
-        .then(|| Item::new(CapabilityId::new(Kind::Verification, CHECKS), details, &json!(verification), None))
+    Some(Item::new(CapabilityId::new(Kind::Verification, CHECKS), details, &json!(verification), None))
 }
 
 /// The question of whether we may mark our own dispatcher as trusted in an agent that asks for that.

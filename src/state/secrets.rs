@@ -17,7 +17,7 @@ use crate::sys::{Digest, Dirs, Env, Secret};
 const SERVICE: &str = "agent-pack";
 
 /// Time enough to type a password into the keyring's unlock dialog.
-const KEYRING_PATIENCE: Duration = Duration::from_secs(60);
+const KEYRING_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Where a stdio server's secrets go.
 pub const LOCAL_PROGRAM: &str = "a local program";
@@ -170,7 +170,7 @@ fn with_keyring<T: Send + 'static>(
     let (sender, receiver) = mpsc::channel();
     let account = account.to_owned();
     std::thread::spawn(move || sender.send(keyring::Entry::new(SERVICE, &account).and_then(|entry| call(&entry))));
-    receiver.recv_timeout(KEYRING_PATIENCE).map_err(|_| KeyringError::Locked)?.map_err(|error| match error {
+    receiver.recv_timeout(KEYRING_TIMEOUT).map_err(|_| KeyringError::Locked)?.map_err(|error| match error {
         keyring::Error::NoEntry => KeyringError::NoEntry,
         keyring::Error::NoDefaultStore => KeyringError::Absent("no keyring service is running".into()),
         // A service that runs but has no collection, as on a server, is no keyring either.

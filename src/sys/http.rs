@@ -15,9 +15,9 @@ pub fn streaming_client(url: &Url) -> Result<reqwest::Client> {
     builder(url).build().context(|| "cannot set up HTTP")
 }
 
-/// A client for `url`'s origin. `patience` limits each wait for data.
-pub fn client(url: &Url, patience: Duration) -> Result<reqwest::blocking::Client> {
-    reqwest::blocking::ClientBuilder::from(builder(url)).timeout(patience).build().context(|| "cannot set up HTTP")
+/// A client for `url`'s origin. `timeout` limits each wait for data.
+pub fn client(url: &Url, timeout: Duration) -> Result<reqwest::blocking::Client> {
+    reqwest::blocking::ClientBuilder::from(builder(url)).timeout(timeout).build().context(|| "cannot set up HTTP")
 }
 
 fn builder(url: &Url) -> reqwest::ClientBuilder {

@@ -7,6 +7,7 @@ use crate::install::Context;
 use crate::pack::Kind;
 use crate::text;
 use serde_json::json;
+use strum::IntoEnumIterator;
 
 const MARKDOWN_OPENING: &str = "# Agents and what each can be given
 
@@ -15,15 +16,31 @@ paths are from their documentation, or from other installers. HOOKS covers instr
 
 ";
 
+/// The title of the column for `kind`, if it has one.
+fn column(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::Skill => Some("SKILLS"),
+        Kind::Mcp => Some("MCP"),
+        Kind::Hook => Some("HOOKS"),
+        Kind::Subagent => Some("SUBAGENTS"),
+        Kind::Command => Some("COMMANDS"),
+        // These go with hooks.
+        Kind::Instructions | Kind::Reflex | Kind::Verification => None,
+        // These need nothing of an agent.
+        Kind::Roster | Kind::Catalog | Kind::Dependency => None,
+    }
+}
+
 pub fn run(all: bool, as_markdown: bool, context: &Context<'_>, ui: &Ui) -> Result<u8> {
-    const KINDS: [Kind; 5] = [Kind::Skill, Kind::Mcp, Kind::Hook, Kind::Subagent, Kind::Command];
-    const TITLES: [&str; 8] = ["AGENT", "NAME", "SKILLS", "MCP", "HOOKS", "SUBAGENTS", "COMMANDS", "TESTED"];
+    let shown_kinds: Vec<_> = Kind::iter().filter(|kind| column(*kind).is_some()).collect();
+    let titles: Vec<_> =
+        ["AGENT", "NAME"].into_iter().chain(Kind::iter().filter_map(column)).chain(["TESTED"]).collect();
     let mut known: Vec<_> = context.agents.all().filter(|agent| &*agent.id != FALLBACK).collect();
     known.sort_by_key(|agent| agent.hooks.is_none());
     let (mut rows, mut agents) = (Vec::<Vec<Cell>>::new(), Vec::new());
     for agent in known {
         let (found, kinds) = (agent.detect(context.env), agent.wires());
-        let answers = KINDS.iter().map(|kind| kinds.contains(kind)).chain([agent.tested]);
+        let answers = shown_kinds.iter().map(|kind| kinds.contains(kind)).chain([agent.tested]);
         let marks = answers.map(|yes| if yes { plain("yes") } else { (DIM, "-".to_owned()) });
         let detected = found.as_ref().map_or((DIM, "-".to_owned()), |path| (GOOD, context.env.show(path)));
         if all || as_markdown || found.is_some() {
@@ -34,7 +51,7 @@ pub fn run(all: bool, as_markdown: bool, context: &Context<'_>, ui: &Ui) -> Resu
     }
     if as_markdown {
         let cells = rows.iter().map(|row| text::join(row.iter().map(|(_, text)| text), " | "));
-        let table = [TITLES.join(" | "), TITLES.map(|_| "---").join(" | ")].into_iter().chain(cells);
+        let table = [titles.join(" | "), vec!["---"; titles.len()].join(" | ")].into_iter().chain(cells);
         let lines = MARKDOWN_OPENING.lines().map(str::to_owned).chain(table.map(|row| format!("| {row} |")));
         for line in lines {
             ui.verbatim(&[plain(line)]);
@@ -42,7 +59,7 @@ pub fn run(all: bool, as_markdown: bool, context: &Context<'_>, ui: &Ui) -> Resu
     } else if rows.is_empty() {
         ui.line("No agent was found on this machine.");
     } else {
-        ui.table(&[&TITLES[..], &["DETECTED"]].concat(), &rows);
+        ui.table(&[&titles[..], &["DETECTED"]].concat(), &rows);
     }
     if rows.len() < agents.len() && !ui.json {
         ui.hint(&format!(

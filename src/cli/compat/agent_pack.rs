@@ -32,7 +32,7 @@ pub fn main(arguments: &[OsString]) -> u8 {
             Ok(error.use_stderr().into())
         }
     });
-    ui.settle(outcome).unwrap_or_else(|Error { message, causes, hints, .. }| {
+    ui.flush_outcome(outcome).unwrap_or_else(|Error { message, causes, hints, .. }| {
         ui.aside(&[plain(format!("agent-pack: {message}"))]);
         for cause in causes {
             ui.aside(&[plain(format!("  {cause}"))]);

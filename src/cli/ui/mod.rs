@@ -184,7 +184,7 @@ impl Ui {
     }
 
     /// Turns a command's success into a failure if its result could not be written.
-    pub fn settle(&self, outcome: Result<u8>) -> Result<u8> {
+    pub fn flush_outcome(&self, outcome: Result<u8>) -> Result<u8> {
         let code = outcome?;
         self.lost_output.get().map_or(Ok(code), |why| Err(Error::failed("cannot write the result").cause(why)))
     }

@@ -19,10 +19,10 @@ pub fn acquire(run_folder: &Path) -> Result<Lock> {
 
 /// Takes the lock of an existing run, and reads its ledger. `None` if another lead keeps the lock.
 ///
-/// It takes some `patience`, since `status` holds the lock too, for an instant.
-pub fn take(run_folder: &Path, patience: Duration) -> Result<Option<(Lock, Ledger)>> {
+/// It tries until `timeout`, since `status` holds the lock too, for an instant.
+pub fn take(run_folder: &Path, timeout: Duration) -> Result<Option<(Lock, Ledger)>> {
     let began = Instant::now();
-    while began.elapsed() < patience {
+    while began.elapsed() < timeout {
         if let Some(lock) = Lock::try_acquire(&run_folder.join(LOCK))? {
             return Ok(Ledger::read(&Ledger::path(run_folder))?.map(|ledger| (lock, ledger)));
         }

@@ -66,7 +66,13 @@ impl Outline {
 
     /// The runs of members that lie neither on the way to an edit nor inside what it edits, in order.
     pub fn spans_untouched_by(&self, text: &str, edits: &[Edit]) -> Vec<Range<usize>> {
-        let (paths, mut spans) = (Vec::from_iter(edits.iter().map(Edit::keys)), Vec::new());
+        // A renamed member replaces any that has its new name.
+        let new_path = |edit: &Edit| match edit {
+            Edit::Rename { keys, to, .. } => Some([keys.split_last()?.1, std::slice::from_ref(to)].concat()),
+            _ => None,
+        };
+        let (new_paths, mut spans) = (Vec::from_iter(edits.iter().filter_map(new_path)), Vec::new());
+        let paths = Vec::from_iter(edits.iter().map(Edit::keys).chain(new_paths.iter().map(Vec::as_slice)));
         self.root.collect_untouched(self.strict_copy.as_deref().unwrap_or(text), &paths, &mut spans);
         spans
     }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::adapters::{Agents, FALLBACK};
 use crate::error::Result;
-use crate::install::context::Context;
 use crate::state::Use;
+use crate::sys::Env;
 
 #[derive(Clone, Debug, Default)]
 pub struct AgentChoice {
@@ -17,8 +17,13 @@ pub struct AgentChoice {
 }
 
 /// The agents that are `named`. Without any, those of the `current` use, and the detected ones unless it named its own.
-pub fn choose(context: &Context<'_>, current: Option<&Use>, named: &[String]) -> Result<AgentChoice> {
-    let (agents, env) = (&context.agents, context.env);
+pub fn choose(
+    agents: &Agents,
+    env: &Env,
+    detected: &[String],
+    current: Option<&Use>,
+    named: &[String],
+) -> Result<AgentChoice> {
     check_known(agents, named)?;
     let is_explicit = !named.is_empty() || current.is_some_and(|used| used.agents_chosen);
     let mut ids: BTreeSet<&str> = named.iter().map(String::as_str).collect();
@@ -27,7 +32,7 @@ pub fn choose(context: &Context<'_>, current: Option<&Use>, named: &[String]) ->
         ids.extend(kept.filter(|id| is_explicit || *id != FALLBACK));
     }
     if !is_explicit {
-        ids.extend(context.detected_agents().iter().map(String::as_str));
+        ids.extend(detected.iter().map(String::as_str));
     }
     if ids.is_empty() {
         ids.insert(FALLBACK);

@@ -1,6 +1,6 @@
 //! What a pack needs from the user before it is switched on, and the use that their answers make.
 //!
-//! This stage is pure. `Proposal::questions` lists what is open, the caller gets the answers, and
+//! This stage asks nobody and writes nothing. `Proposal::questions` lists what is open, the caller gets the answers, and
 //! `Proposal::into_use` makes the record. `state::consent` says which capabilities need a yes.
 
 pub mod agents;

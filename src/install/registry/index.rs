@@ -25,13 +25,13 @@ pub struct Index {
     /// Grows with every build, so that an old index cannot be served again.
     pub serial: u64,
     pub expires: Option<Timestamp>,
-    pub packs: Vec<Entry>,
+    pub packs: Vec<ListedPack>,
     #[serde(default)]
     pub revoked: Revocations,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Entry {
+pub struct ListedPack {
     pub name: Name,
     #[serde(default)]
     pub description: String,
@@ -68,7 +68,7 @@ impl Index {
     /// The newest offer of `entry` whose version `fits`, and that is neither yanked nor revoked.
     ///
     /// An offer with no version is whatever its source holds now.
-    pub fn best_offer<'a>(&self, entry: &'a Entry, fits: impl Fn(&Version) -> bool) -> Option<&'a Offer> {
+    pub fn best_offer<'a>(&self, entry: &'a ListedPack, fits: impl Fn(&Version) -> bool) -> Option<&'a Offer> {
         let is_revoked = |offer: &Offer| {
             offer.digest.is_some_and(|digest| self.revoked.digests.contains(&digest))
                 || offer.signer.as_ref().is_some_and(|key| self.revoked.keys.contains(key))
@@ -94,7 +94,7 @@ impl Index {
         let whole = json::value(text)
             .map_err(|fault| Error::at(Code::Source, name, fault.line, &format!("invalid JSON: {}", fault.message)))?;
         let entry = |name: &str, description: &str, offer| {
-            Some(Entry { name: Name::slug(name)?, description: description.to_owned(), versions: vec![offer] })
+            Some(ListedPack { name: Name::slug(name)?, description: description.to_owned(), versions: vec![offer] })
         };
         let packs = if whole.get("plugins").is_some() {
             let offer = |choice: &Choice| Offer { in_marketplace: Some(choice.clone()), ..Offer::default() };

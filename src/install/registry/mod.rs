@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 
-use self::index::{Entry, Index, NAMESPACE, Offer};
+use self::index::{Index, ListedPack, NAMESPACE, Offer};
 pub use self::place::{MAX_INDEX_BYTES, Place};
 use super::context::Context;
 use super::fetch::Sources;
@@ -87,7 +87,12 @@ impl<'a> Registries<'a> {
     }
 
     /// The one entry for `name`. A registry that cannot be read stops the look-up, since it might have the name too.
-    pub fn find(&self, sources: &Sources<'_>, only: Option<&str>, name: &str) -> Result<(Rc<OpenRegistry>, Entry)> {
+    pub fn find(
+        &self,
+        sources: &Sources<'_>,
+        only: Option<&str>,
+        name: &str,
+    ) -> Result<(Rc<OpenRegistry>, ListedPack)> {
         let with_hint = |error: Error| match only {
             None => error.hint(format!("to ask only another registry, write REGISTRY/{name}")),
             Some(_) => error,
@@ -165,7 +170,7 @@ fn default_registry(sources: &Sources<'_>) -> Result<Rc<OpenRegistry>> {
             ..Offer::default()
         };
         let description = pack.manifest.description.unwrap_or_default();
-        index.packs.push(Entry { name: pack.name, description, versions: vec![offer] });
+        index.packs.push(ListedPack { name: pack.name, description, versions: vec![offer] });
     }
     Ok(Rc::new(OpenRegistry { name: DEFAULT_REGISTRY.to_owned(), place: None, index }))
 }

@@ -14,7 +14,7 @@ use crate::mcp::message::INTERNAL_ERROR;
 use crate::mcp::verdict::{Failure, Verdict};
 
 /// How long a new stream may take to name the URL to post to.
-const ENDPOINT_PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
+const ENDPOINT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// Posts a message, after opening the stream if it is not open. Replies come on the stream.
 pub(super) async fn post(bridge: &Rc<Bridge>, outgoing: &Outgoing) -> Result<(), Failure> {
@@ -56,7 +56,7 @@ pub(super) async fn open_stream(bridge: &Rc<Bridge>) -> Result<Url, Failure> {
     let mut response = Some(expect_success(bridge, response).await?).filter(is_event_stream).ok_or_else(no_endpoint)?;
     let mut parser = Parser::default();
     let first =
-        tokio::time::timeout(ENDPOINT_PATIENCE, parser.next(&mut response)).await.map_err(|_| no_endpoint())??;
+        tokio::time::timeout(ENDPOINT_TIMEOUT, parser.next(&mut response)).await.map_err(|_| no_endpoint())??;
     let url = first
         .filter(|event| event.name == "endpoint")
         .and_then(|event| response.url().join(event.data.trim()).ok())

@@ -61,15 +61,15 @@ pub fn seek_consent<'a>(
     let mut approved = Vec::new();
     for pending in pending {
         let Trusted { release, inherits, .. } = trust::verdict(context, state, scope, pending).into_result()?;
-        let heir_of = Release { identity: inherits.unwrap_or_else(|| release.identity.clone()), ..release.clone() };
+        let secrets_of = Release { identity: inherits.unwrap_or_else(|| release.identity.clone()), ..release.clone() };
         let current = state.find_use(scope, &release.name);
-        let is_stranger = |used: &Use| ![&heir_of.identity, &release.identity].contains(&&used.release.identity);
+        let is_stranger = |used: &Use| ![&secrets_of.identity, &release.identity].contains(&&used.release.identity);
         let mut consented = asking.ask(&Subject {
             release: &release,
             pack: &pending.candidate.selected(),
             current,
             is_stranger: current.is_some_and(is_stranger),
-            secrets_of: &heir_of,
+            secrets_of: &secrets_of,
             is_only_pack: asked_for == 1 && !pending.is_dependency,
             use_options: &pending.options,
         })?;
@@ -164,7 +164,13 @@ impl<'a> Asking<'a> {
             current,
             earlier,
             earlier_packs: earlier.iter().flat_map(|used| used.releases()).filter_map(stored).collect(),
-            agents: agents::choose(context, current, &use_options.agents)?,
+            agents: agents::choose(
+                &context.agents,
+                context.env,
+                context.detected_agents(),
+                current,
+                &use_options.agents,
+            )?,
             options: self.complete_options(pack, options::merge(release, &pack.manifest, earlier, use_options))?,
             project: self.project.clone(),
             use_options,

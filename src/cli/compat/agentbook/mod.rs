@@ -55,7 +55,7 @@ pub fn main(arguments: &[OsString]) -> u8 {
     let outcome = Env::capture().and_then(|env| {
         ui.document(&answer(&Context::new(&env, &ui, CliFlavor::Agentbook, "agentbook", None), &words)?).map(|()| 0)
     });
-    ui.settle(outcome).unwrap_or_else(|error| {
+    ui.flush_outcome(outcome).unwrap_or_else(|error| {
         ui.aside(&[plain(format!("error: {error}"))]);
         // Scripts may compare the messages that agentbook has, so only refusals of our own say more.
         let is_ours = !matches!(error.code, Code::Usage | Code::NotFound | Code::Ambiguous);

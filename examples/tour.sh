@@ -5,8 +5,8 @@ set -euo pipefail
 
 examples=$(cd "$(dirname "$0")" && pwd)
 if [ $# -eq 0 ]; then
-  cargo build --quiet --release --manifest-path "$examples/../Cargo.toml"
-  set -- "${CARGO_TARGET_DIR:-$examples/../target}/release/pack"
+  cargo build --quiet --manifest-path "$examples/../Cargo.toml"
+  set -- "${CARGO_TARGET_DIR:-$examples/../target}/debug/pack"
 fi
 binary=$(cd "$(dirname "$1")" && pwd)/$(basename "$1")
 

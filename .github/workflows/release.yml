@@ -34,13 +34,13 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" --no-self-update
-      - run: cargo +1.95 build --locked --release --target "$TARGET"
-      - run: .ci/smoke "target/$TARGET/release/pack"
+      - run: cargo +1.95 build --locked --profile dist --target "$TARGET"
+      - run: .ci/smoke "target/$TARGET/dist/pack"
       - name: Archive
         run: |
           folder=pack-$TARGET
           mkdir "$folder"
-          cp -R "target/$TARGET/release/pack${{ runner.os == 'Windows' && '.exe' || '' }}" README.md LICENSE docs/man "$folder"
+          cp -R "target/$TARGET/dist/pack${{ runner.os == 'Windows' && '.exe' || '' }}" README.md LICENSE docs/man "$folder"
           tar -czf "$folder.tar.gz" "$folder"
       - uses: actions/upload-artifact@v4
         with:

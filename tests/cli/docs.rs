@@ -93,7 +93,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
 /// Has all that the examples take for granted: the packs, keys, registry and agents that they name.
 fn reader() -> (World, Server) {
     let world = World::linked();
-    world.script("@/bin/cargo", "#!/bin/sh\n[ \"$1\" != run ] || { shift 3; exec pack \"$@\"; }\n");
+    world.script("@/bin/cargo", "#!/bin/sh\n[ \"$1\" != run ] || { shift 2; exec pack \"$@\"; }\n");
     let worker = r#"#!/bin/sh
 case ${AGENT_PACK_CREW_ROLE:-} in
 "") exec pack task block t001 ;;
@@ -205,6 +205,9 @@ fn every_example_of_a_file_is_accepted() {
         let (path, text, script) = match (&*page, text.starts_with(['{', '"'])) {
             ("hooks" | "crew" | "security", false) => (config, text, "pack agents"),
             ("adding-an-agent", _) => {
+                // A later example shows only the part that it is about.
+                let start = if text.starts_with("id =") { "" } else { "id = \"acme-code\"\nname = \"Acme Code\"\n" };
+                let text = format!("{start}{text}");
                 ("~/.config/agent-pack/adapters/acme-code.toml", text, "pack add starter --agent acme-code")
             }
             ("teams", false) => ("packs.toml", text, "pack install --yes"),

@@ -1,5 +1,6 @@
 //! Each command is stopped at each of its changes to the file system in turn, by SIGKILL and by a full disk.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::injection::run_with_fault;
@@ -14,6 +15,8 @@ fn sweep<T: PartialEq + std::fmt::Debug>(world: &World, words: &str, fewest_step
     world.pack(words).ok();
     let new = observe();
     assert_ne!(old, new);
+    // Many faults leave the very same files, and so the same outcome.
+    let mut observed = BTreeMap::new();
     for fault in ["kill", "full"] {
         let mut outcomes = Vec::new();
         for step in 1.. {
@@ -24,13 +27,13 @@ fn sweep<T: PartialEq + std::fmt::Debug>(world: &World, words: &str, fewest_step
             // As if the ten seconds had passed after which an agent's lock counts as abandoned.
             let _ = std::fs::File::open(world.path("~/.claude.json.lock"))
                 .map(|lock| lock.set_modified(std::time::UNIX_EPOCH));
-            let found = observe();
+            let found = &*observed.entry(world.whole_snapshot()).or_insert_with(&observe);
             assert!(
-                found == new || (found == old && ended.code != Some(0)),
+                *found == new || (*found == old && ended.code != Some(0)),
                 "{fault} at step {step}: {ended:?}\n{}",
-                difference(&found, &old, &new)
+                difference(found, &old, &new)
             );
-            outcomes.push(found == new);
+            outcomes.push(*found == new);
         }
         assert!(outcomes.len() >= fewest_steps && outcomes.contains(&false), "{fault}: {outcomes:?}");
     }

@@ -39,7 +39,9 @@ pub fn find(text: &str, is_prose: bool) -> Option<Finding> {
 
 /// The characters that are neither printable ASCII nor a line feed, with their offsets.
 fn unusual(text: &str) -> impl Iterator<Item = (usize, char)> {
-    text.char_indices().filter(|(_, character)| !matches!(character, '\n' | ' '..='~'))
+    // Most text has none, and bytes are quicker to look through than characters.
+    let offsets = text.bytes().enumerate().filter(|(_, byte)| !matches!(byte, b'\n' | b' '..=b'~'));
+    offsets.filter_map(|(at, _)| Some((at, text.get(at..)?.chars().next()?)))
 }
 
 /// The length of the flag of England, Scotland or Wales, which are spelt with tags.

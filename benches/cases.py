@@ -40,6 +40,8 @@ def installing(bench: Bench) -> list[Row]:
             removed[tool] = site.time(removes[tool], runs, f"{site.afresh}; {command}; sync")
             expect(site, WIRED, 0)
     added["`cp -r`"] = site.time(f"cp -r {source} copy", 20, f"{site.afresh}; sync")
+    copies = f"for copy in 1 2 3; do cp -r {source} copy$copy; done"
+    removed["`rm -r` of as many files"] = site.time("rm -r copy1 copy2 copy3", 10, f"{site.afresh}; {copies}; sync")
     return [
         versus("Add 17 signed skills (400 files, 12 MB) to five agents", added.pop("pack"), added, 20),
         versus("`list`", listed.pop("pack"), listed, 50),

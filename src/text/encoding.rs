@@ -16,13 +16,12 @@ pub fn strip_bom(text: &str) -> &str {
 ///
 /// This is the one decoder. `name` is how the file is called in the error, which gives the line of the first bad byte.
 pub fn decode(name: impl Display, bytes: &[u8]) -> Result<Cow<'_, str>> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text),
-        (text, _, true) => {
-            let line = line_at(&*text, text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default());
-            Err(Error::at(Code::Failed, name, line, "this is not UTF-8 text").hint("save the file as UTF-8"))
-        }
-    }
+    let (encoding, mark) = encoding_rs::Encoding::for_bom(bytes).unwrap_or((encoding_rs::UTF_8, 0));
+    // This form makes no copy of a file that is not text, which may be a large binary.
+    encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]).ok_or_else(|| {
+        let line = line_at(bytes, encoding_rs::Encoding::utf8_valid_up_to(bytes));
+        Error::at(Code::Failed, name, line, "this is not UTF-8 text").hint("save the file as UTF-8")
+    })
 }
 
 /// Like `decode`, for text that must be read whatever it holds. A bad byte becomes U+FFFD.

@@ -22,7 +22,7 @@ pub fn client(url: &Url, timeout: Duration) -> Result<reqwest::blocking::Client>
 
 fn builder(url: &Url) -> reqwest::ClientBuilder {
     // Installing fails only if it has been done before.
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds in a tenth of the time of AWS-LC")]
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds much sooner than AWS-LC")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     tracing::debug!(origin = %url.origin().ascii_serialization(), "opening an HTTP client");
     let mut builder = reqwest::Client::builder()

@@ -9,6 +9,8 @@ mod board;
 
 mod crew;
 
+mod trial;
+
 mod doctor;
 mod publish;
 

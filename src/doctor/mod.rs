@@ -20,7 +20,7 @@ use self::diagnosis::{FIX, Finding, Kind};
 pub use self::machine::examine_machine;
 use self::repair::{damaged_releases, repair, touch_here};
 pub use self::sandboxes::Sandboxes;
-pub use self::servers::ServerHealth;
+pub use self::servers::{ServerHealth, probe_all};
 use crate::adapters::Pointer;
 use crate::error::Result;
 use crate::hook::index::{ScopeIndex, View};
@@ -60,7 +60,7 @@ pub fn examine(context: &Context<'_>, fix: bool, limit: Option<Duration>) -> Res
             diagnosis.problems.push(Finding { kind: Kind::Forbidden, message, path: None, fix, lines: None });
         }
     }
-    diagnosis.servers = servers::probe_all(context, &state, project.as_ref(), &placements, limit)?;
+    diagnosis.servers = probe_all(context, &state, project.as_ref(), &placements, limit, |_| true)?;
     // Receipts that cannot be read have their finding already.
     diagnosis.open_tokens = adopt::open_tokens(context, &state).unwrap_or_default();
     Ok(diagnosis)

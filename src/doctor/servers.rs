@@ -63,19 +63,21 @@ struct ServerCheck {
     is_global: bool,
 }
 
+/// Probes the servers in effect whose name `is_wanted`.
 pub fn probe_all(
     context: &Context<'_>,
     state: &State,
     project: Option<&Project>,
     placements: &[Placement],
     limit: Option<Duration>,
+    is_wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<ServerHealth>> {
     let env = context.env;
     let folder = project.map_or(&env.cwd, |project| &project.root);
     let mut checks = Vec::new();
     for (scope, used) in state.in_effect(project.map(|project| &project.key)) {
         let Ok(pack) = context.stored.selected(&used.release) else { continue };
-        for (name, server) in pack.manifest.mcp.iter().filter(|(_, server)| !server.disabled) {
+        for (name, server) in pack.manifest.mcp.iter().filter(|(name, server)| !server.disabled && is_wanted(name)) {
             let capability = CapabilityId::new(Kind::Mcp, name);
             let is_this = |placed: &&Placement| {
                 placed.scope == *scope && placed.pack == used.name() && placed.capability == capability
@@ -160,8 +162,7 @@ pub fn probe_all(
 }
 
 fn seconds_to_start(server: &crate::manifest::Server) -> u32 {
-    let downloads = matches!(server.command.as_deref(), Some("npx" | "uvx" | "bunx" | "pnpx"));
-    DEFAULT_SECONDS.max(server.startup_timeout.unwrap_or(if downloads { DOWNLOAD_SECONDS } else { 0 }))
+    DEFAULT_SECONDS.max(server.startup_timeout.unwrap_or(if server.is_downloaded() { DOWNLOAD_SECONDS } else { 0 }))
 }
 
 impl ServerHealth {

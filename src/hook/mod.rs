@@ -22,10 +22,12 @@ mod prefixed_names;
 mod programs;
 mod reflexes;
 mod rules;
+mod samples;
 mod scripts;
 mod session;
 mod text_limit;
 mod transcript;
+pub mod trial;
 
 pub use self::dispatch::{PROBE_KEY, Request, dispatch};
 pub use self::new_worktree::NewWorktree;

@@ -82,8 +82,8 @@ pub fn run_javascript(context: &Context<'_>, pack: &IndexedPack, call: &Call) ->
     reply
 }
 
-/// What the scripts say about `judged`, which is `call` or the command in it.
-fn ask_scripts(context: &Context<'_>, pack: &IndexedPack, call: &Call, judged: &Call) -> Reply {
+/// Each script's answer on `judged`.
+pub fn script_answers(context: &Context<'_>, pack: &IndexedPack, judged: &Call) -> Vec<script::Answer> {
     let input = script::Input { agent: &context.agent.id, call: judged, cwd: &context.input.cwd, raw: context.payload };
     let launcher = scripts::launcher(context, pack);
     // Scripts share a process only if they share a sandbox.
@@ -99,7 +99,12 @@ fn ask_scripts(context: &Context<'_>, pack: &IndexedPack, call: &Call, judged: &
             [script::Answer::Failed { reason }].into_iter().chain(rest).collect()
         })
     };
-    let answers = pack.scripts.chunk_by(|one, next| one.sandbox == next.sandbox).flat_map(run);
+    pack.scripts.chunk_by(|one, next| one.sandbox == next.sandbox).flat_map(run).collect()
+}
+
+/// What the scripts say about `judged`, which is `call` or the command in it.
+fn ask_scripts(context: &Context<'_>, pack: &IndexedPack, call: &Call, judged: &Call) -> Reply {
+    let answers = script_answers(context, pack, judged);
     let mut reply = Reply::default();
     for (script, answer) in pack.scripts.iter().zip(answers) {
         let decide = |decision, reason: Option<String>| {

@@ -25,7 +25,7 @@ pub use lines::Lines;
 pub use model::*;
 pub use name::Name;
 pub use permissions::{Effect, Permission, Permissions};
-pub use problem::{Level, Problems};
+pub use problem::{Level, Problem, Problems};
 pub use read::read;
 pub use sandbox::{Grant, HostPattern, Sandbox};
 pub use schema::schema;

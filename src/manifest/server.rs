@@ -95,6 +95,11 @@ impl Server {
         self.command.as_deref() == Some("pack") && self.args == ["task", "serve"] && self.env.is_empty()
     }
 
+    /// Whether its command fetches the real program from a package registry.
+    pub fn is_downloaded(&self) -> bool {
+        matches!(self.command.as_deref(), Some("npx" | "uvx" | "bunx" | "pnpx"))
+    }
+
     /// Whether a program of the pack's is started for it.
     pub fn starts_program(&self) -> bool {
         (self.transport() == Transport::Stdio && !self.is_task_server()) || self.headers_helper.is_some()

@@ -21,6 +21,7 @@ pub mod search;
 pub mod secret;
 mod steps;
 pub mod tools;
+pub mod trial;
 pub mod trust;
 pub mod update;
 pub mod r#use;

@@ -11,6 +11,6 @@ pub use self::process_tree::is_alive;
 #[cfg(unix)]
 pub use self::signal::on_fatal_signal;
 pub use self::start::{
-    AGENT_KEYS, SECRET_PREFIX, SIGNING_KEY, SIGNING_PASSPHRASE, agent_environment, command, command_with_agent_keys,
-    is_own_secret, output, pack_command, spawn, status, withhold,
+    AGENT_KEYS, SECRET_PREFIX, SIGNING_KEY, SIGNING_PASSPHRASE, agent_environment, change_environment, command,
+    command_with_agent_keys, is_own_secret, output, pack_command, spawn, status, withhold,
 };

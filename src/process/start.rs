@@ -25,6 +25,14 @@ pub const AGENT_KEYS: &[&str] = include!(concat!(env!("OUT_DIR"), "/credentials.
 /// The variables that the user's own descriptors list. Like the environment, the set belongs to the whole process.
 static MORE_AGENT_KEYS: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
+/// What every program's environment differs by from ours. `None` takes a variable out.
+static CHANGES: Mutex<Vec<(String, Option<OsString>)>> = Mutex::new(Vec::new());
+
+/// Changes the environment of every program that is started from now on, in place of any earlier changes.
+pub fn change_environment(changes: &[(String, Option<OsString>)]) {
+    *locked(&CHANGES) = changes.to_vec();
+}
+
 /// Whether the variable `name` gives a secret to `pack` itself.
 pub fn is_own_secret(name: &str) -> bool {
     name.starts_with(SECRET_PREFIX) || name == SIGNING_KEY || name == SIGNING_PASSPHRASE
@@ -62,6 +70,12 @@ pub fn command_with_agent_keys(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os().filter(|(name, _)| is_own_secret(&name.to_string_lossy())) {
         command.env_remove(name);
+    }
+    for (name, value) in locked(&CHANGES).iter() {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
     }
     command
 }

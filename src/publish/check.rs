@@ -1,12 +1,12 @@
 //! Reading a folder as its publisher means it, with everything that is wrong with it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::leaks;
-use crate::bundle::{SIGNATURE_FILE, SUM_FILE, Seal, Tree};
+use crate::bundle::{Listing, SIGNATURE_FILE, SUM_FILE, Seal, Tree};
 use crate::error::{Code, Error, Result};
 use crate::files;
-use crate::manifest::{Level, Problems};
+use crate::manifest::{Level, Name, Problems};
 use crate::pack::{LeftOut, Pack};
 use crate::source::{Source, folder};
 use crate::state::roster::Roster;
@@ -28,8 +28,12 @@ impl Checked {
 
 /// Checks the pack in `root`. With `must_be_signed`, a missing or stale signature is an error, and not a warning.
 pub fn check(env: &Env, root: &Path, must_be_signed: bool) -> Result<Checked> {
-    let mut checked = read(env, root, None)?;
-    let Some(pack) = &mut checked.pack else { return Ok(checked) };
+    Ok(with_signature(read(env, root, None)?, must_be_signed))
+}
+
+/// Adds what is to be said of the signature.
+pub(super) fn with_signature(mut checked: Checked, must_be_signed: bool) -> Checked {
+    let Some(pack) = &mut checked.pack else { return checked };
     let level = if must_be_signed { Level::Error } else { Level::Warning };
     match Seal::verify(&mut pack.tree) {
         Ok(None) if must_be_signed => {
@@ -41,16 +45,22 @@ pub fn check(env: &Env, root: &Path, must_be_signed: bool) -> Result<Checked> {
             checked.problems.add(level, SUM_FILE, 1, format!("the signature is stale: {why}; run `pack sign` again"));
         }
     }
-    Ok(checked)
+    checked
 }
 
-/// All of `check` but the signature. `output` is a file that is about to be written, and so is no part of the pack.
-pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Checked> {
+/// The real path of the folder `root`, and its files.
+pub(super) fn list(env: &Env, root: &Path) -> Result<(PathBuf, Listing)> {
     let root = files::canonical(root).ok().filter(|root| root.is_dir()).ok_or_else(|| {
         Error::new(Code::NotFound, format!("there is no folder `{}`", root.display()))
             .hint("`pack new NAME` starts a pack")
     })?;
     let listing = folder::list_afresh(&root, &install::receipts::wired_paths(env, &root))?;
+    Ok((root, listing))
+}
+
+/// All of `check` but the signature. `output` is a file that is about to be written, and so is no part of the pack.
+pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Checked> {
+    let (root, listing) = list(env, root)?;
     let choices = import::choices::find(&listing).unwrap_or_default();
     if let Some(inner) = choices.iter().find(|choice| !choice.recipe.folder.is_empty()) {
         let error = Error::new(Code::InvalidPack, "this folder only holds packs, and is none itself");
@@ -63,6 +73,11 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
         let message = "once signed, this folder is one pack and these entries are not read; to keep them, give each a folder and a manifest";
         problems.add(Level::Warning, file, 1, message);
     }
+    examine(tree, Source::Folder(root).default_name(), problems)
+}
+
+/// Imports `tree`, and adds to `problems` all that is wrong with it.
+pub(super) fn examine(tree: Tree, default_name: Option<Name>, mut problems: Problems) -> Result<Checked> {
     for path in tree.files.keys().filter(|path| !path.suits_windows()) {
         problems.add(
             Level::Warning,
@@ -73,7 +88,7 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
     }
     leaks::find(&tree, &mut problems)?;
     let found_so_far = problems.0.len();
-    let pack = match import::read(tree, None, Source::Folder(root).default_name(), &mut problems) {
+    let pack = match import::read(tree, None, default_name, &mut problems) {
         Ok(pack) => Some(pack),
         // The problems say more than the error that sums them up.
         Err(_) if problems.0.len() > found_so_far => None,

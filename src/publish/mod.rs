@@ -3,10 +3,12 @@
 mod check;
 pub mod export;
 mod leaks;
+mod members;
 pub mod registry;
 mod scaffold;
 mod sign;
 
-pub use check::{Checked, check};
+pub use check::Checked;
+pub use members::{Member, Members, check_each};
 pub use scaffold::scaffold;
 pub use sign::{Signed, Signers, build, keygen, sign};

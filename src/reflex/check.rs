@@ -74,6 +74,14 @@ pub fn check(pack: &Pack, run_examples: bool, problems: &mut Problems) {
     }
 }
 
+/// How many examples a rule file has, and the names of its rules that have none.
+pub fn count_examples(pack: &Pack, reflex: &Reflex) -> Result<(usize, Vec<String>)> {
+    let count = |rule: &Rule| rule.examples.matches.len() + rule.examples.passes.len();
+    let rules: Vec<_> = parse(pack, reflex)?.into_iter().map(|(_, rule)| rule).collect();
+    let bare = rules.iter().filter(|rule| count(rule) == 0).map(|rule| rule.name.to_string());
+    Ok((rules.iter().map(count).sum(), bare.collect()))
+}
+
 /// The first thing that is wrong with a rule, as the end of the sentence "The rule …".
 fn first_fault(pack: &Pack, rule: &Rule) -> Option<String> {
     let mut expressions =

@@ -18,7 +18,7 @@ mod shell;
 mod tool_files;
 mod work;
 
-pub use check::{check, rules_of};
+pub use check::{check, count_examples, rules_of};
 pub use folders::Folders;
 pub use judge::judge;
 pub use parsed_call::ParsedCall;

@@ -72,6 +72,19 @@ impl Env {
         }
     }
 
+    /// These surroundings in other folders, with `changes` to the variables and none of our secrets.
+    pub fn moved(&self, home: PathBuf, cwd: PathBuf, changes: &[(String, Option<OsString>)]) -> Self {
+        let mut variables = self.variables.clone();
+        for (name, value) in changes {
+            match value {
+                Some(value) => variables.insert(name.clone(), value.clone()),
+                None => variables.remove(name),
+            };
+        }
+        let dirs = Dirs::locate(&variables, &home, &cwd);
+        Self { cwd, home, dirs, variables, secrets: BTreeMap::new() }
+    }
+
     /// A variable's value; an empty one counts as unset.
     pub fn var(&self, name: &str) -> Option<&str> {
         self.variables.get(name)?.to_str().filter(|value| !value.is_empty())

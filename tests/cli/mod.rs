@@ -41,6 +41,7 @@ mod snapshots;
 pub mod sources;
 mod stored_formats;
 mod terminal;
+mod testing;
 mod tools;
 mod trust;
 mod verification;

@@ -21,8 +21,8 @@ fn every_bundled_and_example_pack_passes_check() {
 }
 
 /// From the top down.
-const LAYERS: [&str; 28] = [
-    "cli", "board", "crew", "doctor", "publish", "ops", "install", "hook", "mcp", "plan", "verify", "reflex",
+const LAYERS: [&str; 29] = [
+    "cli", "board", "crew", "trial", "doctor", "publish", "ops", "install", "hook", "mcp", "plan", "verify", "reflex",
     "sandbox", "adapters", "team", "state", "edit", "import", "source", "pack", "bundle", "manifest", "sys", "process",
     "files", "threads", "text", "error",
 ];

@@ -13,6 +13,7 @@ mod moments;
 mod opencode;
 mod payload;
 mod protocol;
+mod sample;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -27,6 +28,7 @@ pub use self::answer::AnswerPart;
 pub use self::moments::Moment;
 pub use self::payload::HookInput;
 use self::protocol::Protocol;
+pub use self::sample::{SAMPLE_SESSION, Sample, Scene};
 use self::tools::McpTool;
 use super::{Call, Decision, Reply, patch};
 use crate::manifest::{HookEvent, HookForm};

@@ -1,6 +1,7 @@
 //! The commands. These doc comments are the help text.
 
 pub mod agent_pack;
+pub mod authoring;
 pub mod completion;
 pub mod crew;
 mod flags;
@@ -218,6 +219,9 @@ pub enum Command {
         #[arg(long)]
         signed: bool,
     },
+    /// Run a pack's rules, hooks and servers, with no agent and nothing installed
+    #[command(after_help = "Example:\n  pack test my-pack --option url=http://localhost:3000/mcp")]
+    Test(authoring::Test),
     /// Make an ed25519 key to sign packs with
     #[command(after_help = "Example:\n  pack keygen --out ~/.ssh/packs")]
     Keygen {

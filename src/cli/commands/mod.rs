@@ -37,6 +37,7 @@ mod search;
 mod secret;
 mod sign;
 pub mod task;
+mod test;
 mod trust;
 mod update;
 mod r#use;
@@ -96,6 +97,9 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         Command::Gc { dry_run } => gc::run(&Context { dry_run, ..context()? }, ui),
         Command::New { dir } => new::run(&dir, env, ui),
         Command::Check { dir, signed } => check::run(&dir, signed, env, ui),
+        Command::Test(args) => {
+            test::run(&args, &Context { offline: args.offline, dry_run: args.dry_run, ..context()? }, ui)
+        }
         Command::Keygen { out, passphrase } => keygen::run(&out, passphrase, env, ui),
         Command::Sign { signing, label } => sign::run(&signing, label, env, ui),
         Command::Build { signing, out } => build::run(&signing, out.as_deref(), env, ui),

@@ -24,6 +24,8 @@ use crate::threads::locked;
 
 /// The most columns that a line which is cut to the window takes.
 const WIDEST_ROW: usize = 120;
+/// The most columns that a report which is made for a log takes.
+const PAGE_WIDTH: usize = 80;
 /// Where the message of a status line starts.
 const STATUS_COLUMN: usize = 13;
 
@@ -52,6 +54,16 @@ fn window(stream: &Term) -> Option<usize> {
 /// Wraps a painted line to `stream`'s width, and ends it. Continuation lines start at `column`.
 fn fit(line: &str, stream: &Term, column: Option<usize>) -> String {
     window(stream).map_or_else(|| line.to_owned(), |window| layout::wrap(line, window, column)) + "\n"
+}
+
+/// Wraps a line to `PAGE_WIDTH` even where `stream` is no terminal, and ends it. Later rows start at `column`.
+fn fit_page(cells: &[Cell], stream: &Term, column: usize) -> String {
+    let (width, indent) = (window(stream).unwrap_or(PAGE_WIDTH).min(PAGE_WIDTH), " ".repeat(column));
+    let options = textwrap::Options::new(width)
+        .subsequent_indent(&indent)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&paint(cells, escape), options) + "\n"
 }
 
 impl Ui {
@@ -83,6 +95,16 @@ impl Ui {
     /// Prints a line of the result that is never wrapped: a line of a file, or one to copy.
     pub fn verbatim(&self, cells: &[(Style, impl AsRef<str>)]) {
         self.show(&(paint(cells, escape) + "\n"));
+    }
+
+    /// Prints a line of the result that fits a page, in a log too. Its later rows start at `column`.
+    pub fn paged(&self, cells: &[Cell], column: usize) {
+        self.show(&fit_page(cells, &Term::stdout(), column));
+    }
+
+    /// Like `paged`, on stderr.
+    pub fn aside_paged(&self, cells: &[Cell], column: usize) {
+        self.tell(&fit_page(cells, &Term::stderr(), column));
     }
 
     /// Prints a line of the result with no style.

@@ -117,6 +117,12 @@ impl Job<'_> {
         Ok(Ran { code: ended.code(), how, stdout: ended.stdout, stderr: ended.stderr })
     }
 
+    /// What the hook has said, read in its own form.
+    pub fn read(&self, context: &Context<'_>, ran: &Ran) -> Result<Reply, Fault> {
+        let printed = Printed { code: ran.code, stdout: &ran.stdout, stderr: &ran.stderr };
+        forms::of(self.hook).read(self.occasion(context), &printed)
+    }
+
     /// What the run comes to. An objection or a failure is recorded.
     pub fn reply(&self, context: &Context<'_>, ran: Result<Ran, NotRun>) -> Reply {
         let ran = match ran {
@@ -129,8 +135,7 @@ impl Job<'_> {
             }
             Err(NotRun::Withheld(how) | NotRun::Failed(how)) => return self.failure(context, &how, ""),
         };
-        let printed = Printed { code: ran.code, stdout: &ran.stdout, stderr: &ran.stderr };
-        let mut reply = match forms::of(self.hook).read(self.occasion(context), &printed) {
+        let mut reply = match self.read(context, &ran) {
             Ok(reply) => reply,
             Err(Fault::Ended) => return self.failure(context, &ran.how, &ran.stderr),
             Err(Fault::Printed(how)) => return self.failure(context, &how, ""),

@@ -9,10 +9,10 @@ mod passing_on;
 mod selection;
 
 pub use self::background::{BACKGROUND_KEY, run_task};
-use self::job::Job;
-pub use self::job::launcher;
+pub use self::job::{Job, NotRun, Ran, launcher};
 pub use self::launcher::Launcher;
-pub use self::selection::listening;
+pub use self::passing_on::fit_to_agent;
+pub use self::selection::{jobs, listening};
 use super::context::Context;
 use crate::adapters::{Call, Reply};
 use crate::manifest::{Hook, HookEvent, Timing};
@@ -41,7 +41,7 @@ pub fn run(context: &Context<'_>) -> Reply {
 /// Runs the event's scripts side by side. `sent_back` is how often the agent has been in this turn.
 #[tracing::instrument(name = "scripts", level = "debug", skip_all)]
 pub fn each<'a>(context: &'a Context<'_>, sent_back: u32) -> Vec<(&'a Hook, Reply)> {
-    let jobs = selection::jobs(context, sent_back);
+    let jobs = jobs(context, sent_back);
     let in_turn = |one: &Job<'_>, next: &Job<'_>| {
         std::ptr::eq(one.pack, next.pack) && one.hook.is_sequential() && next.hook.is_sequential()
     };
@@ -59,7 +59,7 @@ fn run_in_turn<'a>(context: &Context<'_>, jobs: &[Job<'a>]) -> Vec<(&'a Hook, Re
             Timing::Awaited => job.reply(context, job.execute(context, &job.input(context))),
             Timing::Background | Timing::Waking => background::start(context, &job),
         };
-        passing_on::fit_to_agent(context, &job, &mut reply);
+        fit_to_agent(context, &job, &mut reply);
         if let Some((call, input)) = job.call.zip(reply.rewrite.clone()).filter(|_| context.input.calls.len() == 1) {
             rewritten = Some(Call { input, ..call });
             replies.iter_mut().for_each(|(_, earlier)| earlier.rewrite = None);

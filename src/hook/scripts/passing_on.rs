@@ -9,8 +9,8 @@ use crate::hook::session;
 use crate::manifest::HookEvent;
 use crate::{files, text};
 
-/// Leaves in `reply` only what the agent's answer can hold.
-pub fn fit_to_agent(context: &Context<'_>, job: &Job<'_>, reply: &mut Reply) {
+/// Leaves in `reply` only what the agent's answer can hold. Returns the keys that are lost in translation.
+pub fn fit_to_agent(context: &Context<'_>, job: &Job<'_>, reply: &mut Reply) -> Vec<String> {
     let (dialect, event, is_at_home) = (context.hooks.dialect, context.event, job::is_at_home(context, job.hook));
     if reply.decision == Decision::Deny && forms::objection_hides_result(job.hook, context.hooks) {
         (reply.decision, reply.output) = (Decision::Pass, Some(std::mem::take(&mut reply.reasons).join("\n").into()));
@@ -43,9 +43,11 @@ pub fn fit_to_agent(context: &Context<'_>, job: &Job<'_>, reply: &mut Reply) {
         let _ = std::fs::remove_file(path);
     }
     // Its own agent would pass over these in the same way.
-    if !lost.is_empty() && !job.is_native {
+    lost.retain(|_| !job.is_native);
+    if !lost.is_empty() {
         name_once(context, job, &lost, reply);
     }
+    lost
 }
 
 /// Tells the user and the log, once in a session, of what the agent cannot do.

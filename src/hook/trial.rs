@@ -10,6 +10,7 @@ use super::samples::{self, Case};
 use super::scripts::{self, Job, NotRun, Ran};
 use super::{reflexes, session};
 use crate::adapters::forms::{self, Fault};
+use crate::adapters::transcript::{self, Entry, Said};
 use crate::adapters::{Agent, Call, Decision, Hooks, SAMPLE_SESSION, Sample, Scene};
 use crate::error::Result;
 use crate::files;
@@ -114,7 +115,7 @@ impl Trial<'_> {
     /// Writes the agent's transcript for `case`, and returns the payload with which it would fire its event `at`.
     fn stage(&self, event: HookEvent, at: HookEvent, case: &Case) -> Result<Value> {
         let path = session::file(&self.env.dirs, SAMPLE_SESSION, "jsonl");
-        let Sample { payload, transcript } = self.hooks.dialect.sample(Scene {
+        let Sample { payload, prompt, answer, time, records } = self.hooks.dialect.sample(Scene {
             event,
             carrier: (at, self.hooks.events.get(&at).map_or("", |native| &native.name)),
             subject: &case.subject,
@@ -122,7 +123,10 @@ impl Trial<'_> {
             project: &self.env.cwd,
             transcript: &path,
         });
-        files::replace(&path, transcript)?;
+        let said =
+            [Said::Prompt(prompt.into()), Said::Text(answer.into())].map(|said| Entry { time: time.into(), said });
+        let render = |form| transcript::render(form, &said, SAMPLE_SESSION, &self.env.cwd);
+        files::replace(&path, self.hooks.dialect.form().map(render).unwrap_or_default() + &records)?;
         Ok(payload)
     }
 

@@ -5,10 +5,9 @@ pub mod export;
 mod leaks;
 mod members;
 pub mod registry;
-mod scaffold;
+pub mod scaffold;
 mod sign;
 
-pub use check::Checked;
+pub use check::{Checked, check};
 pub use members::{Member, Members, check_each};
-pub use scaffold::scaffold;
 pub use sign::{Signed, Signers, build, keygen, sign};

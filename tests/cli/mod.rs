@@ -30,6 +30,7 @@ mod reflexes;
 mod repository;
 pub mod rules_and_permissions;
 mod sandbox;
+mod scaffolds;
 mod scan;
 mod scopes;
 mod secrets;

@@ -50,7 +50,7 @@ fn every_event_has_a_sample_in_each_agent_that_is_wired_for_it() {
 fn a_hook_gets_each_agents_calls_in_its_own_form() {
     let world = World::new();
     let log = world.path("@/heard");
-    let script = format!("echo \"$AGENT_PACK_AGENT $(cat)\" >> {}\n", log.display());
+    let script = format!("printf '%s %s\\n' $AGENT_PACK_AGENT \"$(cat)\" >> {}\n", log.display());
     with_hook(&world, json!({ "event": "PreToolUse", "matcher": "Bash|Write" }), &script);
     tests(&world, "", 0);
     let heard = world.read("@/heard");
@@ -151,7 +151,8 @@ fn a_server_that_lacks_a_value_or_the_network_is_not_tested() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_server_is_started_inside_its_sandbox() {
-    let world = World::new();
+    let mut world = World::new();
+    world.env.remove("AGENT_PACK_SANDBOX_LIMIT");
     let outside = world.write("@/outside/file", "");
     let script = format!("#!/bin/sh\ncat {} && exec {PACK} task serve\n", outside.display());
     let kit = |server: Value| world.source("kit").script("bin/serve", &script).server("docs", server);
@@ -160,6 +161,10 @@ fn a_server_is_started_inside_its_sandbox() {
     kit(json!({ "command": "bin/serve", "sandbox": {} }));
     let confined = tests(&world, "", 1);
     assert!(confined[0].to_string().contains("outside/file"), "{}", confined[0]);
+    let unconfined = world.pack("test @/kit").env("AGENT_PACK_SANDBOX_LIMIT", "0");
+    unconfined.ok().says("its sandbox is not tested in full here").never_says("inside its sandbox");
+    world.pack("new @/new --with server").ok();
+    world.pack("test @/new").ok().says("1 tool, inside its sandbox");
 }
 
 #[test]

@@ -5,7 +5,6 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::Dialect;
-use crate::adapters::transcript::{self, Entry, Said};
 use crate::adapters::{Call, ToolKind, patch};
 use crate::manifest::HookEvent::{self, *};
 
@@ -34,7 +33,11 @@ pub struct Scene<'a> {
 /// What an agent would send, and what its transcript would hold by then.
 pub struct Sample {
     pub payload: Value,
-    pub transcript: String,
+    pub prompt: &'static str,
+    pub answer: &'static str,
+    pub time: &'static str,
+    /// The further lines of the transcript, which the dispatcher would wait for.
+    pub records: String,
 }
 
 impl Dialect {
@@ -51,18 +54,13 @@ impl Dialect {
         let call = scene.call.unwrap_or(&implied);
         let mut payload = self.envelope(scene);
         add(&mut payload, if at.is_tool_call() { self.tool_fields(scene, call) } else { self.fields(scene, call) });
-        let entries = [Said::Prompt(PROMPT.into()), Said::Text(ANSWER.into())];
-        let entries = entries.map(|said| Entry { time: TIME.into(), said });
-        let render = |form| transcript::render(form, &entries, SAMPLE_SESSION, scene.project);
-        let mut transcript = self.form().map(render).unwrap_or_default();
-        // The dispatcher waits for these records.
-        transcript.extend(self.transcript_mark(&payload).map(|mark| format!("{{{mark}}}\n")));
+        let mut records = self.transcript_mark(&payload).map(|mark| format!("{{{mark}}}\n")).unwrap_or_default();
         if self == Self::Codex && at == PostToolUse {
             let code = u8::from(scene.event == PostToolUseFailure);
             let ended = json!({ "type": "exec_command_end", "call_id": CALL_ID, "exit_code": code });
-            transcript += &format!("{}\n", json!({ "timestamp": TIME, "type": "event_msg", "payload": ended }));
+            records += &format!("{}\n", json!({ "timestamp": TIME, "type": "event_msg", "payload": ended }));
         }
-        Sample { payload, transcript }
+        Sample { payload, prompt: PROMPT, answer: ANSWER, time: TIME, records }
     }
 
     /// The fields that every payload has.

@@ -3,8 +3,27 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::IntoEnumIterator;
 
 use super::flags::key_and_value;
+use crate::publish::scaffold::Component;
+
+#[derive(Args)]
+pub struct New {
+    /// The folder to make; the pack is named after it
+    pub dir: PathBuf,
+    /// Start with an example of each of these [default: asks on a terminal, or else skill]
+    #[arg(long, value_name = "KIND,…", value_delimiter = ',', value_parser = component())]
+    pub with: Vec<Component>,
+    /// Start from this plugin or folder of skills, which may be DIR itself
+    #[arg(long, value_name = "PATH", conflicts_with = "with")]
+    pub from: Option<PathBuf>,
+}
+
+fn component() -> impl TypedValueParser<Value = Component> {
+    PossibleValuesParser::new(Component::iter().map(<&str>::from)).try_map(|word| word.parse::<Component>())
+}
 
 #[derive(Args)]
 pub struct Test {

@@ -204,11 +204,10 @@ pub enum Command {
         remove: bool,
     },
     /// Start a pack
-    #[command(after_help = "Example:\n  pack new my-pack")]
-    New {
-        /// The folder to make; the pack is named after it
-        dir: PathBuf,
-    },
+    #[command(
+        after_help = "Examples:\n  pack new my-pack --with skill,server,hook\n  pack new my-pack --from ./my-plugin"
+    )]
+    New(authoring::New),
     /// List every problem in a pack's folder
     #[command(after_help = "Example:\n  pack check my-pack --signed")]
     Check {

@@ -95,7 +95,7 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
         Command::Registry(command) => registry::run(command, &context()?, ui),
         Command::Agents { all, markdown } => agents::run(all, markdown, &context()?, ui),
         Command::Gc { dry_run } => gc::run(&Context { dry_run, ..context()? }, ui),
-        Command::New { dir } => new::run(&dir, env, ui),
+        Command::New(args) => new::run(&args, env, ui),
         Command::Check { dir, signed } => check::run(&dir, signed, env, ui),
         Command::Test(args) => {
             test::run(&args, &Context { offline: args.offline, dry_run: args.dry_run, ..context()? }, ui)

@@ -1,19 +1,84 @@
 //! `pack new`.
 
-use crate::cli::ui::Ui;
-use crate::error::Result;
-use crate::publish::{self};
-use crate::sys::Env;
-use crate::text;
-use serde_json::json;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub fn run(dir: &Path, env: &Env, ui: &Ui) -> Result<u8> {
-    let (name, files) = publish::scaffold(&env.resolve(dir))?;
-    for file in files.iter() {
+use serde_json::json;
+use strum::IntoEnumIterator;
+
+use crate::cli::args::authoring;
+use crate::cli::ui::{CAUTION, Ui, plain};
+use crate::cli::{dialog, render};
+use crate::error::Result;
+use crate::manifest::Problems;
+use crate::publish::scaffold::{self, Component, Scaffold};
+use crate::publish::{self, Checked};
+use crate::sys::{Env, Progress, Prompter};
+use crate::text;
+
+/// How many new files are named one by one.
+const MAX_NAMED: usize = 12;
+
+pub fn run(args: &authoring::New, env: &Env, ui: &Ui) -> Result<u8> {
+    let folder = env.resolve(&args.dir);
+    let scaffold = prepare(args, &folder, env, ui)?;
+    let files = scaffold.write(&folder)?;
+    show_files(&files, env, ui);
+    for part in &scaffold.lost {
+        ui.out(&[(CAUTION, "lost: ".to_owned()), plain(format!("{}: {}", part.name, part.reason))]);
+    }
+    if !scaffold.lost.is_empty() {
+        ui.line("`pack add`, `test` and `sign` also take a plugin as it is, with no pack.json.");
+    }
+    // A pack.json is held to stricter rules than a plugin is.
+    let problems =
+        if args.from.is_some() { publish::check(env, &folder, false)?.problems } else { Problems::default() };
+    render::problems(ui, &problems, &Checked::FATAL);
+    let errors: Vec<_> = problems.0.iter().filter(|problem| Checked::FATAL.contains(&problem.level)).collect();
+    show_next_steps(&args.dir, ui);
+    ui.finish(
+        errors.is_empty(),
+        &json!({ "name": scaffold.name, "files": files, "lost": scaffold.lost, "errors": errors }),
+    )
+}
+
+/// The files to make.
+fn prepare(args: &authoring::New, folder: &Path, env: &Env, ui: &Ui) -> Result<Scaffold> {
+    let name = scaffold::name_for(folder)?;
+    if let Some(source) = &args.from {
+        return scaffold::from_existing(env, &env.resolve(source), folder, &name);
+    }
+    let components = match &args.with[..] {
+        [] if ui.is_interactive() && !ui.json => ask_components(ui)?,
+        [] => vec![Component::Skill],
+        given => given.to_vec(),
+    };
+    Ok(scaffold::from_components(&name, &components))
+}
+
+fn ask_components(ui: &Ui) -> Result<Vec<Component>> {
+    let all: Vec<_> = Component::iter().collect();
+    let rows: Vec<_> = all.iter().map(|component| (<&str>::from(component), component.description())).collect();
+    ui.offer("A pack can start with", &rows);
+    let names: Vec<_> = rows.iter().map(|(name, _)| *name).collect();
+    loop {
+        match dialog::picked(&names, &ui.ask("Which? (1 3-5, names, or all; Enter for a skill)")?) {
+            Ok(picked) if picked.is_empty() => return Ok(vec![Component::Skill]),
+            Ok(picked) => return Ok(picked.into_iter().map(|at| all[at]).collect()),
+            Err(error) => ui.warn(&error.message),
+        }
+    }
+}
+
+fn show_files(files: &[PathBuf], env: &Env, ui: &Ui) {
+    for file in files.iter().take(MAX_NAMED) {
         ui.line(format!("Created {}", env.show(file)));
     }
+    if files.len() > MAX_NAMED {
+        ui.line(format!("Created {}", text::count(files.len() - MAX_NAMED, "more file")));
+    }
+}
+
+fn show_next_steps(dir: &Path, ui: &Ui) {
     let path = if dir.is_relative() && !dir.starts_with(".") { Path::new(".").join(dir) } else { dir.to_owned() };
     ui.line(format!("Try it with: pack add {} --allow-unsigned", text::shell_quote(&path.to_string_lossy())));
-    ui.finish(true, &json!({ "name": name, "files": files }))
 }

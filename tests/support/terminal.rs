@@ -79,9 +79,9 @@ impl Terminal {
         self
     }
 
-    /// Says yes to whatever is asked.
+    /// Says yes to whatever is asked. A question that takes no yes gets its default in the end.
     pub fn agreeing(mut self) -> Self {
-        self.keyboard.write_all("y\n".repeat(50).as_bytes()).unwrap();
+        self.keyboard.write_all(("y\n".repeat(50) + "\n").repeat(3).as_bytes()).unwrap();
         self
     }
 

@@ -117,6 +117,10 @@ pub struct Hooks {
     /// Whether a session's first context is held back until its first prompt.
     #[serde(default)]
     pub holds_start_context: bool,
+    /// What it has read by the time that it reports a session's start, in words. An edit to a linked pack misses that.
+    pub reads_before_start: Option<String>,
+    /// The JSON pointer of the field that, set to true in the answer to a session's start, has it read its skills again.
+    pub reloads_skills_by: Option<String>,
     /// The config in which a handler must be marked as trusted, in Codex's way.
     pub trust_file: Option<String>,
     /// Folders that the agent makes for our drop-in. They go with it if they are empty.

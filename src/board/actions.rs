@@ -1,7 +1,5 @@
 //! What the page changes. Each goes through the operation that a command would, so the same rules refuse it.
 
-use std::sync::Mutex;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,7 +12,7 @@ use crate::plan::ops::{delete, plans, tasks};
 use crate::plan::rules::plan_change::PlanChange;
 use crate::plan::rules::refusal::without_force;
 use crate::plan::rules::task_change::{ListChange, TaskChange};
-use crate::sys::{Env, Progress};
+use crate::sys::{Env, Warnings};
 use crate::threads::locked;
 
 /// The fields of any action.
@@ -36,22 +34,6 @@ struct Fields {
     note: Option<String>,
     /// An answer.
     text: String,
-}
-
-/// Keeps the warnings of one action for the page.
-#[derive(Default)]
-struct Warnings(Mutex<Vec<String>>);
-
-impl Progress for Warnings {
-    fn status(&self, _: &str, _: &str) {}
-
-    fn warn(&self, message: &str) {
-        locked(&self.0).push(message.to_owned());
-    }
-
-    fn received(&self, _: u64, _: Option<u64>) {}
-
-    fn fetch_ended(&self) {}
 }
 
 pub fn run(env: &Env, action: &str, body: Value) -> Result<Value> {

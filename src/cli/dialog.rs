@@ -12,7 +12,7 @@ use crate::install::resolve::Candidate;
 use crate::install::team::PackReview;
 use crate::install::trust::Doubt;
 use crate::manifest::Manifest;
-use crate::ops::{Consent, Dialog, SecretQuestion};
+use crate::ops::{Consent, Dialog, LINK_TERMS, SecretQuestion};
 use crate::state::consent::Item;
 use crate::state::trust::Trust;
 use crate::state::{Identity, Release, secrets};
@@ -56,10 +56,22 @@ impl Dialog for Ui {
         )
     }
 
+    fn link(&self, env: &Env, candidate: &Candidate) -> Result<bool> {
+        let details = [
+            format!("folder: {}", fetch::show(env, &candidate.source)),
+            format!("From now on, {LINK_TERMS}."),
+            "That holds whoever makes them: you, a model or a `git pull`. No signature is checked.".to_owned(),
+            "A new or changed command line, host or grant still waits for your yes.".to_owned(),
+        ];
+        self.confirm(&format!("{} would follow its folder", candidate.name), &details, "Link it?")
+    }
+
     fn consent(&self, release: &Release, item: &Item, offer: Option<&str>) -> Result<Consent> {
         let warnings = item.warnings.iter().map(|warning| format!("warning: {warning}"));
         let offered = offer.map(|sandbox| format!("c allows it, and confines this pack: it {sandbox}"));
-        let details: Vec<_> = item.details.iter().cloned().chain(warnings).chain(offered).collect();
+        let is_live = release.request.link && item.runs_pack_files();
+        let linked = is_live.then(|| "linked: edits to its scripts will run, with no further question".to_owned());
+        let details: Vec<_> = item.details.iter().cloned().chain(linked).chain(warnings).chain(offered).collect();
         let heading = format!("{release} needs your approval for {}", item.capability);
         Ok(match self.choose(&heading, &details, "Allow it?", offer.map(|_| "confine"))? {
             "yes" => Consent::Yes,

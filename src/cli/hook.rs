@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -11,6 +11,7 @@ use super::homes::Homes;
 use super::logging;
 use crate::error::Result;
 use crate::hook::{self, Part, Request};
+use crate::ops::live;
 use crate::sys::Env;
 use crate::text;
 
@@ -40,7 +41,8 @@ fn answer(arguments: &[OsString]) -> Result<Option<Value>> {
     let word = |position: usize| arguments.get(position).and_then(|word| word.to_str()).unwrap_or_default();
     let (agent, event) = (word(0), word(1));
     let _span = tracing::debug_span!("hook", %agent, %event).entered();
-    let answer = hook::dispatch(&env, &Request { agent, event, part, payload: read_payload() })?;
+    let follow_links = &|folder: &Path| live::follow(&env, folder);
+    let answer = hook::dispatch(&env, &Request { agent, event, part, payload: read_payload(), follow_links })?;
     tracing::debug!(has_answer = answer.is_some(), "dispatched");
     Ok(answer)
 }

@@ -174,6 +174,7 @@ fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
         (BOLD, format!(" {} {}", pack.name, pack.version)),
         plain(place),
         (DIM, if pack.dependency { ", as a dependency" } else { "" }.to_owned()),
+        plain(if pack.linked { format!(", linked to {}", env.show(pack.source.as_ref())) } else { String::new() }),
     ]);
     if pack.status == PackStatus::Stored {
         ui.line(format!("  switch it on with `pack use {}`", pack.name));

@@ -8,6 +8,7 @@ use super::hooks::DispatcherHealth;
 use super::servers::ServerHealth;
 use crate::install::adopt::OpenToken;
 use crate::install::reconcile::Change;
+use crate::ops::live::ChangedFolder;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Diagnosis {
@@ -17,6 +18,10 @@ pub struct Diagnosis {
     pub problems: Vec<Finding>,
     /// The user's own entries that hold a token. They are mentioned, and are no problem of ours.
     pub open_tokens: Vec<OpenToken>,
+    /// The copies of folders that have changed since. They work as they did, and so are no problem either.
+    pub changed_folders: Vec<ChangedFolder>,
+    /// Whether `fixed` and `refetched` are only what `--fix` would do.
+    pub dry_run: bool,
     /// What `--fix` changed.
     pub fixed: Vec<Change>,
     pub refetched: Vec<String>,
@@ -54,6 +59,7 @@ pub enum Kind {
     Overwritten,
     DiskFull,
     Permissions,
+    BrokenLink,
 }
 
 pub const FIX: &str = "run `pack doctor --fix`";

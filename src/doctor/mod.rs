@@ -29,18 +29,19 @@ use crate::install::reconcile::{Action, Change, Drift};
 use crate::install::target::current_project;
 use crate::install::wiring::{Dispatcher, Placement, Status};
 use crate::install::{Context, adopt, apply};
+use crate::ops::live;
 use crate::state::{Project, ScopeKey, State, Store};
 use crate::{edit, files, pack};
 
 /// Looks at this project and the global scope, after repairing what it can if `fix`. Each server may take `limit`.
 pub fn examine(context: &Context<'_>, fix: bool, limit: Option<Duration>) -> Result<Diagnosis> {
-    let mut diagnosis = Diagnosis::default();
+    let mut diagnosis = Diagnosis { dry_run: context.dry_run, ..Diagnosis::default() };
     if fix {
         repair(context, &mut diagnosis)?;
     }
     let state = context.state()?;
     let project = current_project(context.env, &state);
-    check_store(context, &state, fix, &mut diagnosis);
+    check_store(context, &state, fix && !context.dry_run, &mut diagnosis);
     let placements = check_wiring(context, &state, project.as_ref(), &mut diagnosis);
     check_records(context, &state, project.as_ref(), &mut diagnosis);
     check_modules(&placements, &mut diagnosis);
@@ -52,6 +53,7 @@ pub fn examine(context: &Context<'_>, fix: bool, limit: Option<Duration>) -> Res
     }
     check_binary(context, &state, &mut diagnosis)?;
     check_uses(&state, project.as_ref(), &mut diagnosis);
+    check_folders(context, &state, &mut diagnosis);
     diagnosis.sandboxes = sandboxes::examine(context, &state, project.as_ref(), jiff::Timestamp::now());
     for program in diagnosis.sandboxes.programs.iter().filter(|program| !program.gaps.is_empty()) {
         if let Err(error) = context.policy.refuse_unenforced(&program.gaps.join("; "), program.enforced) {
@@ -149,6 +151,17 @@ fn check_uses(state: &State, project: Option<&Project>, diagnosis: &mut Diagnosi
     }
     for refusal in in_effect.iter().filter_map(|(_, used)| state.trust.refuse_revoked(&used.release).err()) {
         diagnosis.add(Kind::Forbidden, None, refusal.to_string(), format!("{FIX}, which switches it off"));
+    }
+}
+
+/// Finds the links that cannot follow their folders, and the copies that theirs have left behind.
+fn check_folders(context: &Context<'_>, state: &State, diagnosis: &mut Diagnosis) {
+    for changed in live::changed_folders(context.env, state, false) {
+        if changed.linked {
+            diagnosis.add(Kind::BrokenLink, Some(changed.folder), changed.message, changed.fix);
+        } else {
+            diagnosis.changed_folders.push(changed);
+        }
     }
 }
 

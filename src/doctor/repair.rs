@@ -56,6 +56,9 @@ fn take_over(context: &Context<'_>, diagnosis: &mut Diagnosis) -> Result<()> {
         Some(Origin::Project(scope)) => {
             diagnosis.fixed.extend(r#use::move_here(context, scope.folder().unwrap_or(Path::new("")))?.changes);
         }
+        Some(Origin::MovedWorktree(..)) if context.dry_run => {
+            context.progress.status("Would run", "git worktree repair")
+        }
         Some(Origin::MovedWorktree(_, root)) => {
             git::paths(git::command().current_dir(root).args(["worktree", "repair"]))?;
         }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::index::{InEffect, IndexedPack, Source, View};
+use super::linked::{self, FollowLinks};
 use super::text_limit::Part;
 use super::{events, plugin_config, scripts, transcript};
 use crate::adapters::{self, Agent, Agents, Decision, Hooks, Reply};
@@ -28,6 +29,7 @@ pub struct Request<'a> {
     pub part: Option<Part>,
     /// Null if it was not JSON.
     pub payload: Value,
+    pub follow_links: FollowLinks<'a>,
 }
 
 /// What to print. The error is for an agent or event that we do not know, and so cannot answer.
@@ -40,7 +42,7 @@ pub fn dispatch(env: &Env, request: &Request<'_>) -> Result<Option<Value>> {
     let unknown = || Error::failed(format!("there is no agent `{}` with the event `{}`", request.agent, request.event));
     let agent = agent.ok_or_else(|| faults.first().cloned().unwrap_or_else(unknown))?;
     if is_config_request {
-        return Ok(Some(plugin_config::entries(env, &agent)));
+        return Ok(Some(plugin_config::entries(env, &agent, request.follow_links)));
     }
     let known = agent.hooks.as_ref().and_then(|hooks| Some((hooks, hooks.event_named(request.event)?)));
     let (hooks, event) = known.ok_or_else(unknown)?;
@@ -67,9 +69,13 @@ fn answer(
 ) -> Result<Option<Value>> {
     let payload = &request.payload;
     let source = Source::find(&env.dirs);
-    let project = source.project_at(env, &hooks.dialect.start_folder(payload, env));
+    let start = hooks.dialect.start_folder(payload, env);
+    let project = source.project_at(env, &start);
     let view = if event.is_tool_call() { View::ToolCalls } else { View::Whole };
     let mut in_effect = InEffect::load(&env.dirs, &source, project.as_ref(), &agent.id, view)?;
+    if linked::are_followed_at(event, hooks) && payload.get(PROBE_KEY).is_none() {
+        in_effect = in_effect.with_edits(env, project.as_ref(), &start, &agent.id, request.follow_links)?;
+    }
     in_effect.notices.extend(faults.iter().map(|fault| format!("A descriptor of an agent is not applied: {fault}")));
     in_effect.packs.iter_mut().filter(|pack| pack.leaves_hooks_to(&agent.id)).for_each(|pack| pack.hooks.clear());
     let names = || in_effect.packs.iter().map(IndexedPack::name).collect::<Vec<_>>();

@@ -11,6 +11,7 @@ mod events;
 pub mod explain;
 pub mod index;
 pub mod instructions;
+mod linked;
 mod mail;
 mod new_worktree;
 mod notice;

@@ -2,15 +2,19 @@
 
 use serde_json::{Map, Value, json};
 
-use super::index;
+use super::index::{self, InEffect, Source, View};
+use super::linked::FollowLinks;
 use super::new_worktree::NewWorktree;
 use crate::adapters::{Agent, Companion, Paths};
 use crate::sys::Env;
 use crate::team;
 
 /// The entries for the current folder, by section. A project's win over the global ones.
-pub fn entries(env: &Env, agent: &Agent) -> Value {
+pub fn entries(env: &Env, agent: &Agent, follow_links: FollowLinks<'_>) -> Value {
     let project = index::project_at(env, &env.cwd);
+    // The agent has read no skill yet. What goes wrong here is said at the session's start.
+    _ = InEffect::load(&env.dirs, &Source::find(&env.dirs), project.as_ref(), &agent.id, View::Whole)
+        .and_then(|packs| packs.with_edits(env, project.as_ref(), &env.cwd, &agent.id, follow_links));
     let paths = Paths { agent, env, project: project.as_ref(), variables: None };
     let places = agent.mcp.iter().flat_map(|mcp| mcp.user.iter().chain(&mcp.project));
     let files = places

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::context::Context;
 use super::dispatch::failure_reply;
 use super::index::{InEffect, Source, View};
+use super::linked::FollowLinks;
 use super::log::Outcome;
 use super::scripts::Launcher;
 use crate::adapters::{Agent, Agents, Hooks};
@@ -29,6 +30,7 @@ pub struct PluginHook<'a> {
     /// From `Hook::launch_name`.
     pub name: &'a str,
     pub is_global: bool,
+    pub follow_links: FollowLinks<'a>,
 }
 
 impl PluginHook<'_> {
@@ -52,13 +54,21 @@ impl PluginHook<'_> {
     }
 
     fn is_guard(&self) -> bool {
-        self.name.split(':').next() == Some(HookEvent::PreToolUse.name())
+        self.is_on(HookEvent::PreToolUse)
+    }
+
+    fn is_on(&self, event: HookEvent) -> bool {
+        self.name.split(':').next() == Some(event.name())
     }
 
     fn run_approved(&self, env: &Env, agent: &Agent, hooks: &Hooks) -> Result<u8> {
         let (source, start) = (Source::find(&env.dirs), hooks.dialect.start_folder(&Value::Null, env));
         let project = source.project_at(env, &start);
-        let in_effect = InEffect::load(&env.dirs, &source, project.as_ref(), &agent.id, View::Whole)?;
+        let mut in_effect = InEffect::load(&env.dirs, &source, project.as_ref(), &agent.id, View::Whole)?;
+        // The agent starts this beside the dispatcher, which may not have taken the edits yet.
+        if self.is_on(HookEvent::SessionStart) {
+            in_effect = in_effect.with_edits(env, project.as_ref(), &start, &agent.id, self.follow_links)?;
+        }
         let Some(at) = in_effect.packs.iter().position(|pack| {
             pack.name() == self.pack && pack.is_global == self.is_global && pack.leaves_hooks_to(&agent.id)
         }) else {

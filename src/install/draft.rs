@@ -109,6 +109,8 @@ pub struct Summary {
     pub removed: Vec<(Option<ScopeKey>, Release)>,
     /// The packs that this worktree no longer runs, and others do.
     pub left_out: Vec<String>,
+    /// The packs that no longer follow their folders.
+    pub unlinked: Vec<String>,
     /// The agents that a changed use no longer has.
     pub dropped_agents: BTreeSet<String>,
 }
@@ -166,7 +168,9 @@ impl Draft {
 
     /// Puts `pack` in the store.
     pub fn store(&mut self, release: Release, pack: &Arc<Pack>) {
-        let release = Release { selection: Default::default(), ..release };
+        let mut release = Release { selection: Default::default(), ..release };
+        // Another scope that takes it from the store gets a copy.
+        release.request.link = false;
         self.store.packs.insert(release.digest, Arc::clone(pack));
         match self.state.releases.iter_mut().find(|stored| stored.is_same(&release)) {
             Some(stored) => *stored = release,
@@ -212,6 +216,9 @@ impl Draft {
         self.secrets.extend(secrets.iter().cloned());
         let earlier_agents = based_on.iter().flat_map(|earlier| &earlier.agents);
         self.summary.dropped_agents.extend(earlier_agents.filter(|id| !used.agents.contains(id)).cloned());
+        if based_on.as_ref().is_some_and(Use::is_linked) && !used.is_linked() {
+            self.summary.unlinked.push(used.name().to_owned());
+        }
         self.summary.changed.push((target.key().clone(), used.name().to_owned()));
         match self.find_use(target.key(), used.name()) {
             Some(slot) => {

@@ -18,6 +18,7 @@ pub mod difference;
 mod disk_view;
 pub mod draft;
 pub mod fetch;
+pub mod live;
 pub mod originals;
 mod own_plugins;
 mod pending;

@@ -97,6 +97,8 @@ pub struct PackReport {
     pub dependency: bool,
     /// Whether it follows `packs.toml`.
     pub listed: bool,
+    /// Whether it follows edits to its folder.
+    pub linked: bool,
     /// Whether it is off only in this worktree, whose list does not have it.
     #[serde(skip)]
     pub is_absent: bool,
@@ -168,6 +170,7 @@ impl PackReport {
             status,
             dependency: false,
             listed: false,
+            linked: false,
             is_absent: false,
             selection: release.selection.clone(),
             left_out: Vec::new(),
@@ -186,6 +189,7 @@ impl PackReport {
         Self {
             dependency: used.is_dependency,
             listed: used.listed.is_some(),
+            linked: used.is_linked(),
             is_absent: used.on && used.is_absent,
             agents: used.agents.clone(),
             options: used.options.0.clone(),

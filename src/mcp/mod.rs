@@ -37,10 +37,17 @@ pub struct Request<'a> {
 }
 
 /// Serves MCP on stdin and stdout until the agent goes away. Returns the exit code.
-pub fn serve(env: &Env, request: &Request<'_>) -> Result<u8> {
+///
+/// `follow_links` takes the edits of the linked packs in a folder, since agents start servers before they call any hook.
+pub fn serve(env: &Env, request: &Request<'_>, follow_links: &dyn Fn(&std::path::Path)) -> Result<u8> {
     let _span = tracing::debug_span!("mcp", pack = %request.pack, server = %request.server).entered();
     let mut state = crate::state::load_for_pack(&env.dirs, request.pack)?;
     let project = project_of(env, &state, request)?;
+    let is_linked = state.uses().any(|(_, used)| used.name() == request.pack && used.is_linked());
+    if is_linked && env.var(probe::VARIABLE).is_none() {
+        follow_links(project.as_ref().map_or(&env.cwd, |project| &project.root));
+        state = crate::state::load_for_pack(&env.dirs, request.pack)?;
+    }
     if let Some(project) = &project {
         team::follow_lock(&mut state, project);
     }

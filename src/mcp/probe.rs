@@ -61,7 +61,10 @@ pub fn probe(words: &[String], folder: &Path, limit: Duration, secrets: &[Secret
     probe_with(words, folder, limit, secrets, None)
 }
 
-/// The same, with a `variable` set.
+/// Tells `pack mcp` that it is only being tried, so that it installs no edit of a linked pack.
+pub(super) const VARIABLE: &str = "AGENT_PACK_PROBE";
+
+/// Like `probe`, with a `variable` set.
 #[tracing::instrument(name = "probe", level = "debug", skip_all)]
 pub fn probe_with(
     words: &[String],
@@ -77,6 +80,7 @@ pub fn probe_with(
             process::command_with_agent_keys(program)
                 .args(words.iter().skip(1))
                 .current_dir(folder)
+                .env(VARIABLE, "1")
                 .envs(variable.map(|name| (name, "1"))),
             deadline,
             secrets,

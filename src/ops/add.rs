@@ -3,7 +3,7 @@
 use super::dialog::Dialog;
 use super::revocations::with_resolver;
 use super::steps::{self, AddRequest};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::install::consent::{UseOptions, agents, options};
 use crate::install::report::Report;
 use crate::install::resolve::Candidate;
@@ -19,6 +19,13 @@ pub fn add(
     use_options: &UseOptions,
     save: bool,
 ) -> Result<Report> {
+    if save && request.link {
+        return Err(Error::new(
+            Code::Usage,
+            "a link cannot be saved in packs.toml, which pins exact files for everyone",
+        )
+        .hint("use `--link` while you edit the pack, then `--save` without it for the team"));
+    }
     agents::check_known(&context.agents, &use_options.agents)?;
     let state = context.state()?;
     let target = Target::choose(context.env, &state, request.global)?;

@@ -18,6 +18,8 @@ pub trait Dialog {
     fn pick(&self, choices: &[Choice]) -> Result<Vec<String>>;
     /// Asks whether to install `candidate` in spite of `doubt`. `refusal` says what the doubt is.
     fn trust(&self, env: &Env, candidate: &Candidate, doubt: &Doubt, refusal: &str) -> Result<bool>;
+    /// Asks whether `candidate` may follow edits to its folder.
+    fn link(&self, env: &Env, candidate: &Candidate) -> Result<bool>;
     /// Asks about one of a release's items. `offer` describes the sandbox that the user can choose for it.
     fn consent(&self, release: &Release, item: &Item, offer: Option<&str>) -> Result<Consent>;
     /// Asks for the value of an option that has no default.

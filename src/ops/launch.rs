@@ -30,8 +30,8 @@ pub struct LaunchRequest<'a> {
 pub fn launch(env: &Env, request: &LaunchRequest<'_>) -> Result<u8> {
     let (kind, name) = request.program.split_once(':').unwrap_or((request.program, ""));
     if kind == "hook" {
-        return PluginHook { agent: request.agent, pack: request.pack, name, is_global: request.project.is_none() }
-            .run(env);
+        let (is_global, follow_links) = (request.project.is_none(), &|folder: &Path| super::live::follow(env, folder));
+        return PluginHook { agent: request.agent, pack: request.pack, name, is_global, follow_links }.run(env);
     }
     let (used, root) = find_use(env, request)?;
     let pack = Store::new(&env.dirs).load(&used.release)?;

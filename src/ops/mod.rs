@@ -10,6 +10,7 @@ pub mod gc;
 pub mod inspect;
 pub mod install;
 pub mod launch;
+pub mod live;
 pub mod login;
 pub mod off;
 pub mod outdated;
@@ -28,4 +29,4 @@ pub mod r#use;
 pub mod user_config;
 
 pub use self::dialog::{Consent, Dialog, SecretQuestion};
-pub use self::steps::{AddRequest, Picking, TypedServer};
+pub use self::steps::{AddRequest, LINK_TERMS, Picking, TypedServer};

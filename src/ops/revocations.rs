@@ -67,7 +67,8 @@ pub fn switch_off_refused(context: &Context<'_>, state: &State) -> Result<Vec<Pa
         match switched {
             Ok(report) => {
                 let place = scope.folder().map_or("the global scope".into(), |folder| folder.display().to_string());
-                context.progress.warn(&format!("{refusal}, so it is switched off in {place}"));
+                let is = if context.dry_run { "would be" } else { "is" };
+                context.progress.warn(&format!("{refusal}, so it {is} switched off in {place}"));
                 packs.extend(report.packs);
             }
             Err(error) => {

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use semver::Version;
 
+use super::add::add;
 use super::dialog::Dialog;
 use super::revocations::with_resolver;
-use super::steps;
+use super::steps::{self, AddRequest, Picking};
 use crate::error::{Code, Error, Result};
 use crate::install::consent::UseOptions;
 use crate::install::report::Report;
@@ -25,10 +26,15 @@ pub struct UseRequest<'a> {
     pub version: Option<&'a str>,
     pub global: bool,
     pub allow_downgrade: bool,
+    /// Has the pack follow edits to its folder.
+    pub link: bool,
     pub options: UseOptions,
 }
 
 pub fn switch_on(context: &Context<'_>, dialog: &dyn Dialog, request: &UseRequest<'_>) -> Result<Report> {
+    if let Some(report) = from_folder(context, dialog, request)? {
+        return Ok(report);
+    }
     steps::retry_on_race(context, |state| {
         let target = choose_target(context, state, request)?;
         let (scope, current) = (target.key(), state.find_use(target.key(), request.name));
@@ -45,6 +51,37 @@ pub fn switch_on(context: &Context<'_>, dialog: &dyn Dialog, request: &UseReques
             draft.switch_on(&target, &consented)
         })
     })
+}
+
+/// Adds a pack that is linked, or is to be, as its folder has it now. `None` if the stored release is meant.
+fn from_folder(context: &Context<'_>, dialog: &dyn Dialog, request: &UseRequest<'_>) -> Result<Option<Report>> {
+    if request.version.is_some() {
+        let refusal = Error::new(Code::Usage, "a link follows its folder, and so has no fixed version");
+        return if request.link { Err(refusal.hint("leave `@VERSION` out")) } else { Ok(None) };
+    }
+    let state = context.state()?;
+    let target = choose_target(context, &state, request)?;
+    let current = state.find_use(target.key(), request.name).map(Use::intended);
+    let is_linked = current.is_some_and(|release| release.request.link);
+    if !request.link && !is_linked {
+        return Ok(None);
+    }
+    let Release { name, request: wanted, .. } = find_release(&state, current, request)?;
+    if is_linked && let Err(error) = resolve::Resolver::new(context).resolve(wanted, &[], Some(name)) {
+        context.policy.refuse_links()?;
+        context.progress.warn(&format!("the edits to {name} are not applied, so its last good version stays: {error}"));
+        return Ok(None);
+    }
+    let as_added = AddRequest {
+        sources: std::slice::from_ref(&wanted.source),
+        alias: Some(name),
+        picking: Picking { names: Vec::from_iter(wanted.pick.clone()), all: false, format: wanted.format },
+        global: target.project().is_none(),
+        overrides: Overrides { downgrade: request.allow_downgrade, ..Overrides::default() },
+        server: None,
+        link: true,
+    };
+    add(context, dialog, &as_added, &request.options, false).map(Some)
 }
 
 /// `--from`: gives this project the packs that were in use at `old`, from where it was moved or copied.
@@ -72,11 +109,11 @@ pub fn move_here(context: &Context<'_>, old: &Path) -> Result<Report> {
     })
 }
 
-/// The current project, unless the user has come to review the pack's global use, or to change its sandbox.
+/// The current project, unless the user has come to review the pack's global use, to change its sandbox or to link it.
 fn choose_target(context: &Context<'_>, state: &State, request: &UseRequest<'_>) -> Result<Target> {
     let is_under_review = |target: &Target| {
         state.find_use(target.key(), request.name).is_some_and(|used| {
-            used.waiting.is_some() || request.options.review || !request.options.confinement.is_unset()
+            used.waiting.is_some() || request.link || request.options.review || !request.options.confinement.is_unset()
         })
     };
     let reviewed = Target::with_pack(context.env, state, request.name, request.global).filter(is_under_review);

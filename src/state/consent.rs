@@ -24,6 +24,9 @@ pub struct Item {
     /// Changes whenever what would run does.
     #[serde(skip)]
     pub fingerprint: Digest,
+    /// The same, less the content of the pack's files. A linked pack's answers go by this.
+    #[serde(skip)]
+    pub wording: Digest,
     #[serde(skip)]
     pub confinable: Confinable,
 }
@@ -69,7 +72,13 @@ impl Item {
         bound_to: Option<Digest>,
     ) -> Self {
         let fingerprint = Digest::of(json!([capability, content, bound_to]).to_string());
-        Self { capability, details, warnings: Vec::new(), fingerprint, confinable: Confinable::No }
+        let wording = bound_to.map_or(fingerprint, |_| Digest::of(json!([capability, content, details]).to_string()));
+        Self { capability, details, warnings: Vec::new(), fingerprint, wording, confinable: Confinable::No }
+    }
+
+    /// Whether it can run the pack's own files.
+    pub fn runs_pack_files(&self) -> bool {
+        self.wording != self.fingerprint
     }
 
     /// Marks it as a program that has `declared` a sandbox, or none.

@@ -120,6 +120,11 @@ impl Use {
         &self.release.name
     }
 
+    /// Whether it follows edits to its folder.
+    pub fn is_linked(&self) -> bool {
+        self.release.request.link
+    }
+
     /// Whether `agent` gets this kind of `pack` in a plugin. A release that an earlier importer read stays as it was.
     pub fn is_by_plugin(&self, agent: &str, kind: Kind, pack: &Pack) -> bool {
         self.by_plugin.get(agent).is_some_and(|kinds| kinds.contains(&kind))

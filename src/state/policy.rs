@@ -34,6 +34,8 @@ struct Rules {
     required_signers: Vec<PublicKey>,
     approved_signers: Vec<PublicKey>,
     allow_unsigned: Option<bool>,
+    /// False forbids packs that follow a folder.
+    allow_links: Option<bool>,
     allowed_sources: Option<Vec<String>>,
     revoked_keys: Vec<String>,
     /// `NAME`, `NAME@VERSION` or a digest.
@@ -129,6 +131,12 @@ impl Policy {
         found.map_or(Ok(()), |path| Err(forbidden(path, format!("its sandbox is not enforced: {gaps}"))))
     }
 
+    /// Fails if no pack may follow a folder.
+    pub fn refuse_links(&self) -> Result<()> {
+        let found = self.file_where(|rules| rules.allow_links == Some(false));
+        found.map_or(Ok(()), |path| Err(forbidden(path, "no pack may be linked to a folder".into())))
+    }
+
     /// Fails unless packs may come from `source`.
     pub fn refuse_source(&self, source: &Source) -> Result<()> {
         let spellings = match source {
@@ -160,6 +168,9 @@ impl Policy {
 
     /// Fails if `release` may not run. Built-in packs are trusted as the binary is, and can only be revoked.
     pub fn refuse(&self, release: &Release) -> Result<()> {
+        if release.request.link {
+            self.refuse_links().map_err(|error| error.within(format!("{release} is linked")))?;
+        }
         for (path, rules) in &self.0 {
             let name = &release.declared_name;
             let spellings = [name.to_string(), format!("{name}@{}", release.version), release.digest.to_string()];

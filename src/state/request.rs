@@ -25,6 +25,9 @@ pub struct Request {
     pub pick: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<Format>,
+    /// Whether the use follows edits to this folder. Only `--link` sets it, and never for a release that is only stored.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub link: bool,
 }
 
 /// What `packs.toml` says of a pack, beside where it is from.

@@ -13,5 +13,5 @@ pub mod words;
 
 pub use digest::Digest;
 pub use env::{Dirs, Env};
-pub use progress::{Progress, Prompter};
+pub use progress::{Progress, Prompter, Warnings};
 pub use secret::Secret;

@@ -1,7 +1,10 @@
 //! How the library talks to a person, without printing or reading anything itself.
 
+use std::sync::Mutex;
+
 use super::Secret;
 use crate::error::Result;
+use crate::threads::locked;
 
 /// Tells the user what is going on.
 pub trait Progress: Sync {
@@ -25,4 +28,20 @@ pub trait Prompter: Progress {
     fn ask(&self, label: &str) -> Result<String>;
     /// Asks without showing what is typed.
     fn ask_secret(&self, label: &str) -> Result<Secret>;
+}
+
+/// Keeps the warnings for someone who is not at a terminal, and drops the rest.
+#[derive(Default)]
+pub struct Warnings(pub Mutex<Vec<String>>);
+
+impl Progress for Warnings {
+    fn status(&self, _: &str, _: &str) {}
+
+    fn warn(&self, message: &str) {
+        locked(&self.0).push(message.to_owned());
+    }
+
+    fn received(&self, _: u64, _: Option<u64>) {}
+
+    fn fetch_ended(&self) {}
 }

@@ -19,6 +19,7 @@ mod import_circles;
 mod instructions;
 mod interruptions;
 mod launcher;
+mod live_editing;
 mod logging;
 mod lost_records;
 mod moved_projects;

@@ -9,6 +9,7 @@ mod file_systems;
 mod hook_events;
 mod hooks;
 mod keyring;
+mod live_editing;
 mod logins;
 mod npm_packages;
 mod own_agents;

@@ -80,7 +80,15 @@ pub struct Picks {
 impl Picks {
     pub fn request<'a>(&'a self, sources: &'a [String], global: bool, overrides: Overrides) -> AddRequest<'a> {
         let picking = Picking { names: self.pick.clone(), all: self.all, format: self.format };
-        AddRequest { sources, alias: self.alias.as_ref(), picking, global, overrides: overrides.into(), server: None }
+        AddRequest {
+            sources,
+            alias: self.alias.as_ref(),
+            picking,
+            global,
+            overrides: overrides.into(),
+            server: None,
+            link: false,
+        }
     }
 }
 
@@ -201,6 +209,9 @@ pub struct Add {
     /// List it in packs.toml and packs.lock, for the whole team
     #[arg(long, conflicts_with = "global")]
     pub save: bool,
+    /// Follow the folder: edits to its text and its approved scripts apply in the next session, unasked
+    #[arg(long)]
+    pub link: bool,
     #[command(flatten)]
     pub picking: Picks,
     #[command(flatten)]
@@ -241,6 +252,9 @@ pub struct Use {
     /// Ask again about what you approved or declined
     #[arg(long)]
     pub review: bool,
+    /// Follow the folder that it came from: edits to its text and its approved scripts apply in the next session, unasked
+    #[arg(long, conflicts_with = "from")]
+    pub link: bool,
     /// Accept a version lower than the one in use
     #[arg(long)]
     pub allow_downgrade: bool,
@@ -395,6 +409,9 @@ pub struct Doctor {
     /// Repair the wiring and the store. A copy is kept of each file that you edited
     #[arg(long)]
     pub fix: bool,
+    /// Show what `--fix` would change, and change nothing
+    #[arg(long, requires = "fix")]
+    pub dry_run: bool,
     /// How long each server may take [default: 20, 120 for a launcher such as npx, or its own `startup_timeout`]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=3600))]
     pub timeout: Option<u64>,

@@ -17,7 +17,7 @@ use crate::text;
 pub fn run(args: &Doctor, env: &Env, ui: &Ui) -> Result<u8> {
     let machine = doctor::examine_machine(env);
     let examined = context::load(env, ui).and_then(|context| {
-        let context = Context { offline: args.offline, discard_edits: args.fix, ..context };
+        let context = Context { offline: args.offline, discard_edits: args.fix, dry_run: args.dry_run, ..context };
         doctor::examine(&context, args.fix, args.timeout.map(Duration::from_secs))
     });
     let diagnosis = match examined {
@@ -30,10 +30,10 @@ pub fn run(args: &Doctor, env: &Env, ui: &Ui) -> Result<u8> {
         Err(error) => return Err(error),
     };
     for release in &diagnosis.refetched {
-        ui.line(format!("Restored {release} in the store"));
+        ui.line(format!("{} {release} in the store", if args.dry_run { "would restore" } else { "Restored" }));
     }
     for change in &diagnosis.fixed {
-        render::change(ui, env, change, false);
+        render::change(ui, env, change, args.dry_run);
     }
 
     let mut rows = Vec::new();
@@ -77,6 +77,9 @@ pub fn run(args: &Doctor, env: &Env, ui: &Ui) -> Result<u8> {
     for OpenToken { server, path, fix } in &diagnosis.open_tokens {
         let note = format!("the server `{server}` in {} has a token in the clear; {fix}", env.show(path));
         ui.out(&[(CAUTION, "note: ".to_owned()), plain(note)]);
+    }
+    for changed in &diagnosis.changed_folders {
+        ui.out(&[(CAUTION, "note: ".to_owned()), plain(format!("{}; {}", changed.message, changed.fix))]);
     }
     match diagnosis.problems.len() + silent + diagnosis.servers.iter().filter(|server| !server.healthy).count() {
         0 => ui.line("Nothing is wrong."),

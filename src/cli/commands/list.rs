@@ -8,6 +8,7 @@ use crate::cli::ui::{BOLD, CAUTION, Cell, GOOD, Ui, plain};
 use crate::error::Result;
 use crate::install::Context;
 use crate::install::report::{PackReport, PackStatus};
+use crate::ops::live::{self, ChangedFolder};
 use crate::ops::outdated::{self, Outdated};
 use crate::state::origin::{Advice, Origin};
 use crate::state::{Project, ScopeKey, State};
@@ -55,6 +56,10 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     if !out_of_step.is_empty() {
         ui.out(&[(CAUTION, format!("Out of step: {}; run `pack install`", out_of_step.join("; ")))]);
     }
+    let changed_folders = live::changed_folders(env, &state, args.global);
+    for ChangedFolder { message, fix, .. } in &changed_folders {
+        ui.out(&[(CAUTION, format!("Note that {message}; {fix}"))]);
+    }
     if let Some(project) = &project {
         if let Some(origin) = Origin::unsettled(&env.dirs, &state, project) {
             let Advice { message, command } = origin.advice(&state, project);
@@ -63,7 +68,7 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
         team::ignored_above(project, &env.cwd).iter().for_each(|path| ui.warn(&team::why_ignored(project, path)));
     }
     let packs: Vec<_> = packs.iter().map(|(_, pack)| pack).collect();
-    ui.finish(true, &json!({ "packs": packs, "vanished": vanished, "out_of_step": out_of_step }))
+    ui.finish(true, &json!({ "packs": packs, "vanished": vanished, "out_of_step": out_of_step, "changed_folders": changed_folders }))
 }
 
 fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> {
@@ -72,7 +77,8 @@ fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> 
         .as_ref()
         .filter(|_| !is_here)
         .map_or_else(|| pack.scope.unwrap_or("-").to_owned(), |project| env.show(project));
-    let status = match (&pack.waiting, pack.status) {
+    let (style, status) = match (&pack.waiting, pack.status) {
+        (Some(_), _) if pack.linked => (CAUTION, "an edit waits for `pack use`".to_owned()),
         (Some(waiting), _) => (CAUTION, format!("{waiting} waits for `pack use`")),
         (None, PackStatus::On) if pack.dependency => (GOOD, "on, as a dependency".to_owned()),
         (None, PackStatus::On) => (GOOD, "on".to_owned()),
@@ -95,7 +101,7 @@ fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> 
         (BOLD, pack.name.clone()),
         plain(&pack.version),
         plain(scope),
-        status,
+        (style, if pack.linked { format!("{status}, linked") } else { status }),
         publisher,
         plain(pack.agents.join(", ")),
     ]

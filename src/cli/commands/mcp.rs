@@ -20,7 +20,8 @@ pub fn serve(Mcp { serve: args, .. }: Mcp, env: Env) -> Result<u8> {
             .hint("`pack mcp add` adds a server; `pack list`, `pack doctor` and `pack remove` treat it as any pack")
     })?;
     let env = args.homes.apply(env);
-    mcp::serve(&env, &mcp::Request { pack, server, project: args.project, workspace: args.workspace })
+    let request = mcp::Request { pack, server, project: args.project, workspace: args.workspace };
+    mcp::serve(&env, &request, &|folder| drop(ops::live::follow(&env, folder)))
 }
 
 pub fn add(args: McpAdd, env: &Env, ui: &Ui) -> Result<u8> {
@@ -40,6 +41,7 @@ pub fn add(args: McpAdd, env: &Env, ui: &Ui) -> Result<u8> {
         global,
         overrides: overrides.into(),
         server: Some(server),
+        link: false,
     };
     let context = context::for_change(&common, env, ui)?;
     render::report(ui, env, &ops::add::add(&context, ui, &request, &choices.options(common.yes, false), save)?)

@@ -6,7 +6,7 @@ mod turn;
 
 use super::context::Context;
 use super::text_limit::Part;
-use super::{instructions, mail, path_rules, prefixed_names, scripts};
+use super::{instructions, linked, mail, path_rules, prefixed_names, scripts};
 use crate::adapters::Reply;
 use crate::error::Result;
 use crate::manifest::HookEvent;
@@ -30,6 +30,7 @@ pub fn reply(context: &Context<'_>, part: Option<Part>) -> Result<Reply> {
         HookEvent::PreCompact | HookEvent::PostCompact => scripts::run(context),
         HookEvent::PreModelRequest | HookEvent::PostModelRequest | HookEvent::Other => scripts::run(context),
     };
+    reply.join(linked::catch_up(context));
     mail::deliver(context, &mut reply);
     reply.join(path_rules::at_event(context));
     prefixed_names::resolve(context, &mut reply);

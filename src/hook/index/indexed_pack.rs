@@ -109,6 +109,10 @@ impl IndexedPack {
         &self.release.name
     }
 
+    pub fn is_linked(&self) -> bool {
+        self.release.request.link
+    }
+
     /// The command that asks about its unanswered parts.
     pub fn review_command(&self) -> String {
         format!("pack use {}{}", self.name(), if self.is_global { " --global" } else { "" })

@@ -35,6 +35,10 @@ pub fn events_needed(pack: &IndexedPack, agent: &Agent, has_own_checks: bool) ->
             events.insert(HookEvent::PostToolUse);
         }
     }
+    if pack.is_linked() {
+        events.insert(HookEvent::SessionStart);
+        events.extend(hooks.reads_before_start.as_ref().map(|_| HookEvent::SessionEnd));
+    }
     // A pack that does anything is named in the start-up notice.
     if !events.is_empty() {
         events.extend(notice_events(agent));

@@ -19,6 +19,7 @@ use crate::sys::http;
 use crate::{files, process, text};
 
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
+const STAGING: &str = "npm-staging";
 const MAX_OUTPUT: usize = 16 << 10;
 const MAX_CAUSE: usize = 300;
 const FLAGS: [&str; 7] =
@@ -43,6 +44,9 @@ pub(super) fn sync(context: &Context<'_>, draft: &Draft, report: &mut Report) {
         let Status::Wired { path, .. } = &placed.status else { continue };
         let is_missing = !path.exists() && tried.insert(path);
         let Some(used) = draft.state.find_use(&placed.scope, &placed.pack).filter(|_| is_missing) else { continue };
+        if used.is_linked() && share_with_previous(context, draft, used).is_some() {
+            continue;
+        }
         let Err(error) = draft.pack_of(&context.stored, &used.release).and_then(|pack| install(context, &pack)) else {
             continue;
         };
@@ -62,6 +66,29 @@ fn is_approved(context: &Context<'_>, draft: &Draft, used: &Use) -> bool {
     item.is_some_and(|item| used.answer(&item) == Answer::Approved)
 }
 
+/// Gives a linked pack the packages that it had before an edit, as hard links. `None` if they will not do.
+fn share_with_previous(context: &Context<'_>, draft: &Draft, used: &Use) -> Option<()> {
+    let (store, previous) = (Store::new(&context.env.dirs), used.previous.as_ref()?);
+    let packages = |release| {
+        let pack = draft.pack_of(&context.stored, release).ok()?;
+        Some(consent::item(&pack, &used.options, Capability::Npm(pack.npm.as_ref()?))?.fingerprint)
+    };
+    if packages(previous)? != packages(&used.release)? {
+        return None;
+    }
+    let (from, staging) = (store.modules(previous.digest), store.entry(used.release.digest).join(STAGING));
+    let share = || -> Result<()> {
+        files::optional(fs_err::remove_dir_all(&staging))?;
+        for entry in walkdir::WalkDir::new(&from) {
+            let entry = entry?;
+            let to = staging.join(entry.path().strip_prefix(&from)?);
+            if entry.file_type().is_dir() { fs_err::create_dir_all(to)? } else { fs_err::hard_link(entry.path(), to)? }
+        }
+        Ok(fs_err::rename(&staging, store.modules(used.release.digest))?)
+    };
+    share().inspect_err(|_| _ = std::fs::remove_dir_all(&staging)).ok()
+}
+
 fn install(context: &Context<'_>, pack: &Pack) -> Result<()> {
     let Some(npm) = &pack.npm else { return Ok(()) };
     if context.offline {
@@ -70,7 +97,7 @@ fn install(context: &Context<'_>, pack: &Pack) -> Result<()> {
     let program = context.env.which("npm").ok_or_else(|| Error::failed("`npm` is not on PATH"))?;
     context.progress.status("Installing", &format!("{} for {}", text::count(npm.packages, "npm package"), pack.name));
     let store = Store::new(&context.env.dirs);
-    let staging = store.entry(pack.digest).join("npm-staging");
+    let staging = store.entry(pack.digest).join(STAGING);
     // A command that was killed may have left one.
     files::optional(fs_err::remove_dir_all(&staging))?;
     let fetch = || {

@@ -178,6 +178,9 @@ fn add_general_steps(report: &mut Report, context: &Context<'_>, draft: &Draft) 
     for id in draft.summary.dropped_agents.iter().filter(|id| *id != FALLBACK) {
         report.steps.push(format!("{id} is no longer wired; name it with `--agent` to have it back"));
     }
+    for name in &draft.summary.unlinked {
+        report.steps.push(format!("{name} is now a copy, and no longer follows edits; `--link` links it again"));
+    }
     for name in &draft.summary.left_out {
         report.steps.push(format!("{name} no longer runs here, and stays in the worktrees that list it"));
     }

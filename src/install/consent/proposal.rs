@@ -110,20 +110,27 @@ impl Proposal<'_> {
         self.use_options.standing(&item.fingerprint, earlier.get(&item.fingerprint).copied(), self.policy_approves)
     }
 
-    /// The earlier use's answers, with those on this project's verification.
+    /// The earlier use's answers, with those on this project's verification. In a link they outlast edits to the files.
     fn earlier_answers(&self) -> Answers {
         let Some(used) = self.earlier else { return Answers::new() };
         let checks = self.project.as_ref().and_then(|project| used.checks.get(project));
-        used.answers.iter().chain(checks.into_iter().flatten()).map(|(item, answer)| (*item, *answer)).collect()
+        let mut answers = used.answers.clone();
+        answers.extend(checks.into_iter().flatten());
+        if self.release.request.link {
+            let running = self.items_of(&used.release, &used.options).unwrap_or_default();
+            let given: Answers =
+                running.iter().filter_map(|item| Some((item.wording, *answers.get(&item.fingerprint)?))).collect();
+            answers.extend(self.items().iter().filter_map(|item| Some((item.fingerprint, *given.get(&item.wording)?))));
+        }
+        answers
     }
 
     /// The use that keeps running because a new or changed item has no answer. So an update never disarms a guardrail.
     fn held_back_by(&self, items: &[Item], answers: &Answers) -> Option<&Use> {
         let running = self.earlier.filter(|used| used.on)?;
-        let known: BTreeSet<_> =
-            self.items_of(&running.release, &running.options)?.iter().map(|item| item.fingerprint).collect();
-        let is_unreviewed =
-            |item: &Item| !answers.contains_key(&item.fingerprint) && !known.contains(&item.fingerprint);
+        let key = |item: &Item| if self.release.request.link { item.wording } else { item.fingerprint };
+        let known: BTreeSet<_> = self.items_of(&running.release, &running.options)?.iter().map(key).collect();
+        let is_unreviewed = |item: &Item| !answers.contains_key(&item.fingerprint) && !known.contains(&key(item));
         items.iter().any(is_unreviewed).then_some(running)
     }
 

@@ -82,7 +82,8 @@ impl Candidate {
             source: Source::recorded(&release.source)?,
             commit: release.commit.clone(),
             name: release.name.clone(),
-            request: release.request.clone(),
+            // Going back to a stored release never makes a link.
+            request: Request { link: false, ..release.request.clone() },
             recipe: release.recipe.clone(),
             selection: release.selection.clone(),
             stored: Some(release.clone()),

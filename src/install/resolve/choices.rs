@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::candidate::Candidate;
+use super::folders::not_a_folder;
 use super::{Resolver, files};
 use crate::bundle::RelPath;
 use crate::error::{Code, Context as _, Error, Result};
@@ -70,7 +71,8 @@ pub(super) fn resolve(
     let choices = of(resolver, source, request.format)?;
     let chosen = match (&request.pick, &choices[..]) {
         (pick, []) => {
-            let candidate = resolver.read(source, &Recipe { format: request.format, ..Recipe::default() }, alias)?;
+            let read = if request.link { Resolver::read_linked } else { Resolver::read };
+            let candidate = read(resolver, source, &Recipe { format: request.format, ..Recipe::default() }, alias)?;
             let name = &candidate.pack.name;
             return match pick.as_ref().filter(|pick| Name::slug(pick).as_ref() != Some(name)) {
                 Some(pick) => Err(Error::new(Code::NotFound, format!("the source has no pack `{pick}`, only {name}"))),
@@ -83,7 +85,11 @@ pub(super) fn resolve(
     };
     let recipe = Recipe { format: request.format, ..chosen.recipe.clone() };
     let offered_by = &resolver.sources.fetch(source)?.source;
-    let candidate = read(resolver, Some(offered_by), &Choice { recipe, ..chosen.clone() }, alias)?;
+    let candidate = match &chosen.location {
+        Location::Here if request.link => resolver.read_linked(offered_by, &recipe, alias)?,
+        Location::Elsewhere { source, .. } if request.link => return Err(not_a_folder(source)),
+        _ => read(resolver, Some(offered_by), &Choice { recipe, ..chosen.clone() }, alias)?,
+    };
     let request = Request { pick: Some(chosen.name.clone()), ..Request::of(offered_by.clone())? };
     Ok(Candidate { request, ..candidate })
 }

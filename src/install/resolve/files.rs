@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::LazyCell;
 
-use crate::bundle::{FileKind, Listing, MAX_SUM_BYTES, RelPath, SUM_FILE, Sum};
+use crate::bundle::{self, FileKind, Listing, MAX_SUM_BYTES, RelPath, SUM_FILE, Sum};
 use crate::error::Result;
 use crate::import::{self, ChosenFiles, Known, Loaded};
 use crate::install::context::Context;
@@ -15,6 +15,8 @@ use crate::source::{Fetched, Source};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reading {
     Whole,
+    /// The same, less the pack's signatures. A linked folder is read so, since the first edit would break them.
+    Unsigned,
     /// None, and an LFS pointer is a file like any other. Earlier releases read sources so, and locks pin their digests.
     AsCommitted,
     /// As on a machine that could not get those of one kind, or of either, and so has named them as left out.
@@ -52,7 +54,11 @@ pub fn with_submodules<'a>(
 /// Fetches and hashes the files of the pack that `recipe` makes of `fetched`.
 pub fn load(context: &Context<'_>, fetched: &Fetched, recipe: &Recipe, reading: Reading) -> Result<Loaded> {
     let (fetcher, folder) = (fetcher(context), &recipe.folder);
-    let around = listing_around(context, fetched, folder);
+    let mut around = listing_around(context, fetched, folder);
+    if reading == Reading::Unsigned {
+        let top = RelPath::join(folder, "");
+        around.to_mut().entries.retain(|path, _| !path.strip_prefix(&top).is_some_and(bundle::is_seal_file));
+    }
     let is_signed = import::is_signed(&around, folder);
     // A signed pack has what its list names, so the list says which pointers to follow. It is verified afterwards.
     let signed = LazyCell::new(|| {
@@ -68,7 +74,7 @@ pub fn load(context: &Context<'_>, fetched: &Fetched, recipe: &Recipe, reading: 
             RelPath::is_within(submodule, folder) && signed.as_ref().is_some_and(|sum| sum.files.keys().any(holds))
         }
         Reading::AsCommitted | Reading::Without { submodules: true, .. } => false,
-        Reading::Whole | Reading::Without { .. } => {
+        Reading::Whole | Reading::Unsigned | Reading::Without { .. } => {
             let is_linked =
                 |target: &String| RelPath::is_within(target, submodule) || RelPath::is_within(submodule, target);
             RelPath::is_within(submodule, folder) || targets.iter().any(is_linked)

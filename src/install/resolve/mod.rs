@@ -8,6 +8,7 @@ mod dependencies;
 mod files;
 #[cfg(test)]
 pub mod fixtures;
+mod folders;
 mod from_registry;
 mod marketplace;
 mod versions;
@@ -19,6 +20,7 @@ use semver::{Version, VersionReq};
 pub use self::candidate::Candidate;
 pub use self::dependencies::{Incoming, constraints, dependencies};
 use self::files::Reading;
+use self::folders::not_a_folder;
 pub use self::versions::fits;
 use self::versions::no_version;
 use super::context::Context;
@@ -59,6 +61,9 @@ impl<'a> Resolver<'a> {
         also: &[VersionReq],
         alias: Option<&Name>,
     ) -> Result<Candidate> {
+        if request.link {
+            self.check_link(&request.source)?;
+        }
         let ranges: Vec<_> = request.range.iter().chain(also).cloned().collect();
         let (mut candidate, is_tagged) = match request.registry_name() {
             Some((registry, name)) => (from_registry::resolve(self, registry, name, &ranges, alias)?, false),
@@ -81,6 +86,7 @@ impl<'a> Resolver<'a> {
         }
         tracing::debug!(pack = %candidate.name, %version, digest = %candidate.pack.digest.short(), "resolved");
         (candidate.request.range, candidate.request.format) = (request.range.clone(), request.format);
+        candidate.request.link = request.link;
         Ok(candidate)
     }
 
@@ -107,6 +113,32 @@ impl<'a> Resolver<'a> {
     /// The pack at exactly this source.
     pub fn read(&self, source: &Source, recipe: &Recipe, alias: Option<&Name>) -> Result<Candidate> {
         self.read_or_last_release(source, recipe, alias).context(|| fetch::cannot_get(self.context.env, source))
+    }
+
+    /// Fails unless `source` is a folder that may be linked.
+    pub fn check_link(&self, source: &str) -> Result<()> {
+        self.context.policy.refuse_links()?;
+        match Source::parse(source, self.context.env) {
+            Ok(Source::Folder(_)) => Ok(()),
+            Ok(other) => Err(not_a_folder(&fetch::show(self.context.env, &other))),
+            Err(error) if error.code == Code::NotFound => {
+                Err(Error::new(Code::NotFound, format!("there is no folder `{source}`"))
+                    .hint("only a folder on this machine can be linked"))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Like `read`, for a folder that is linked.
+    fn read_linked(&self, source: &Source, recipe: &Recipe, alias: Option<&Name>) -> Result<Candidate> {
+        let read = self.sources.fetch(source).and_then(|fetched| self.load(&fetched, recipe, alias, Reading::Unsigned));
+        read.context(|| fetch::cannot_get(self.context.env, source))
+    }
+
+    /// Whether the files in `folder` are no longer those of `release`. They are hashed, and not imported.
+    pub fn has_changed(&self, folder: &Source, release: &Release) -> Result<bool> {
+        let now = files::load(self.context, &*self.sources.fetch(folder)?, &release.recipe, Reading::Whole)?.tree;
+        Ok(folders::differ(&self.context.stored.whole(release)?.tree, &now))
     }
 
     /// Like `read`, for a pack whose `digest` is on record. If no reading of the source gives that, it is `read`.

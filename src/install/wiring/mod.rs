@@ -9,6 +9,7 @@ mod hook_trust;
 mod hooks;
 mod inputs;
 mod language_servers;
+mod linked;
 mod listed_servers;
 mod model;
 mod permissions;
@@ -154,6 +155,9 @@ fn worktrees(key: &ScopeKey, scope: &Scope) -> Vec<Option<Project>> {
 fn place_pack(at: &PackInPlace<'_>, wiring: &mut Wiring) -> Result<Vec<Placement>> {
     let capabilities: Vec<_> = at.pack.capabilities().map(|it| (it, why_unapproved(at, it))).collect();
     let routes = at.used.agents.iter().map(|id| route(at, wiring, id, &capabilities)).collect::<Result<Vec<_>>>()?;
+    if at.used.is_linked() {
+        linked::tell_of_limits(at, wiring)?;
+    }
     let mut placements = Vec::new();
     for (capability, unapproved) in capabilities {
         for (id, route) in at.used.agents.iter().zip(&routes) {

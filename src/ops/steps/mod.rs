@@ -1,6 +1,7 @@
 //! The steps that operations share. Each runs a stage of `install`, and takes its questions to the `Dialog`.
 
 mod consent;
+mod link;
 mod replace;
 mod resolve;
 mod secrets;
@@ -11,6 +12,7 @@ mod trust;
 mod typed;
 
 pub(super) use self::consent::{complete_consent, consent_to_stored, seek_consent};
+pub use self::link::LINK_TERMS;
 pub(super) use self::replace::{followed, replace_release};
 pub use self::resolve::{AddRequest, Picking};
 pub(super) use self::resolve::{add_dependencies, resolve_sources};

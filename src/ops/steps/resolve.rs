@@ -22,6 +22,8 @@ pub struct AddRequest<'a> {
     pub overrides: Overrides,
     /// With no source, the server to make a pack of. With a package, how to start it.
     pub server: Option<TypedServer>,
+    /// Whether the packs follow edits to their folders.
+    pub link: bool,
 }
 
 /// Which packs to take from a source that has several.
@@ -49,6 +51,9 @@ pub fn resolve_sources(
         server.filter(|_| request.sources.is_empty()).map(|it| Typed::of(context, it, false)).transpose()?,
     );
     for typed in request.sources {
+        if request.link {
+            resolver.check_link(typed)?;
+        }
         all.extend(typed::read_source(context, typed, server, &request.picking.names, request.alias)?);
     }
     let mut requests = Vec::new();
@@ -58,7 +63,7 @@ pub fn resolve_sources(
             false => pick(resolver, dialog, typed.request.clone(), &request.picking)
                 .map_err(|it| suggest_server(it, typed))?,
         };
-        requests.extend(picked.into_iter().map(|one| (one, typed)));
+        requests.extend(picked.into_iter().map(|one| (Request { link: request.link, ..one }, typed)));
     }
     refuse_several(requests.len())?;
 

@@ -1,5 +1,6 @@
 //! Getting each pack's verdict, and asking the user where only they can decide.
 
+use super::link::{self, LINK_TERMS};
 use crate::error::{Error, Result};
 use crate::import;
 use crate::install::resolve::Candidate;
@@ -25,6 +26,9 @@ pub fn check_trust(
     // Resolving may have brought revocations.
     let state = &context.state()?;
     for pending in pending {
+        if pending.candidate.request.link {
+            link::agree(context, dialog, state, scope, pending)?;
+        }
         let trusted = match verdict(context, state, scope, pending) {
             Verdict::Ask(Question { doubt, refusal }) if context.is_interactive => {
                 if !dialog.trust(context.env, &pending.candidate, &doubt, &refusal.message)? {
@@ -57,6 +61,9 @@ fn announce(progress: &dyn Progress, state: &State, candidate: &Candidate, trust
             let voucher = release.vouched_by.map(|key| format!(", vouched for by {}", state.trust.describe(&key)));
             let signer = state.trust.describe(key) + &voucher.unwrap_or_default();
             progress.status("Verified", &format!("{release}, signed by {signer}"));
+        }
+        Identity::Unsigned(_) if release.request.link => {
+            progress.status("Linked", &format!("{release}, unsigned: {LINK_TERMS}"));
         }
         Identity::Unsigned(_) => {
             progress.status("Accepted", &format!("{release}, unsigned, pinned to {}", release.digest.short()));

@@ -1,0 +1,47 @@
+//! Which agents do not show a linked pack's edits in their very next session.
+
+use super::hooks;
+use super::inputs::PackInPlace;
+use super::model::{Obstacle, Wiring};
+use crate::error::Result;
+use crate::manifest::HookEvent;
+use crate::text;
+
+/// Tells the user of each such agent, and what to do there.
+pub fn tell_of_limits(at: &PackInPlace<'_>, wiring: &mut Wiring) -> Result<()> {
+    let (command, mut deaf) = (format!("pack use {}", at.name_and_scope()), Vec::new());
+    for agent in at.used.agents.iter().filter_map(|id| at.inputs.agents.get(id).ok()) {
+        let Some(support) = agent.hooks.as_ref().filter(|hooks| hooks.events.contains_key(&HookEvent::SessionStart))
+        else {
+            deaf.push(&agent.name);
+            continue;
+        };
+        let variables = agent.own_variables(&at.used.variables);
+        let dispatcher = wiring.dispatchers.iter().find(|it| *it.agent == *agent.id && it.variables == variables);
+        let obstacle = dispatcher.and_then(|it| it.registered.clone().err()).map(|obstacle| match obstacle {
+            Obstacle::Untrusted => "it runs our dispatcher only once that is trusted".to_owned(),
+            Obstacle::Other(cause) => cause,
+        });
+        let name = &agent.name;
+        if let Some(cause) = hooks::why_silenced(at, wiring, agent)?.or(obstacle) {
+            at.tell_user(
+                wiring,
+                format!("run `{command}` after an edit, for {name} cannot take it by itself: {cause}"),
+            );
+        } else if let Some(early) = &support.reads_before_start {
+            let step = format!(
+                "{name} reads {early} before pack can take an edit, so for one session its model is only told of \
+                 edited skills; `{command}` takes an edit at once"
+            );
+            at.tell_user(wiring, step);
+        }
+    }
+    if !deaf.is_empty() {
+        let names = text::join(deaf, ", ");
+        at.tell_user(
+            wiring,
+            format!("run `{command}` after an edit, for pack is not told when a session starts in {names}"),
+        );
+    }
+    Ok(())
+}

@@ -117,8 +117,9 @@ pub struct Hooks {
     /// Whether a session's first context is held back until its first prompt.
     #[serde(default)]
     pub holds_start_context: bool,
-    /// What it has read by the time that it reports a session's start, in words. An edit to a linked pack misses that.
-    pub reads_before_start: Option<String>,
+    /// What it has read by the time that it reports a session's start. An edit to a linked pack misses those.
+    #[serde(default)]
+    pub reads_before_start: Vec<Kind>,
     /// The JSON pointer of the field that, set to true in the answer to a session's start, has it read its skills again.
     pub reloads_skills_by: Option<String>,
     /// The config in which a handler must be marked as trusted, in Codex's way.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::context::Context;
 use super::index::{InEffect, IndexedPack, Source, View};
-use super::session;
+use super::{instructions, session};
 use crate::adapters::{Hooks, Paths, Reply};
 use crate::error::Result;
 use crate::manifest::HookEvent;
@@ -22,7 +22,7 @@ pub type FollowLinks<'a> = &'a dyn Fn(&Path) -> Vec<String>;
 
 /// Whether edits are taken at `event`. An agent that reads early then has those that were made in its last session.
 pub fn are_followed_at(event: HookEvent, hooks: &Hooks) -> bool {
-    event == HookEvent::SessionStart || (event == HookEvent::SessionEnd && hooks.reads_before_start.is_some())
+    event == HookEvent::SessionStart || (event == HookEvent::SessionEnd && !hooks.reads_before_start.is_empty())
 }
 
 impl InEffect {
@@ -45,22 +45,29 @@ impl InEffect {
     }
 }
 
-/// Makes up for an agent's having read the skills before their edits were taken.
+/// Makes up for an agent's having read skills or instructions before their edits were taken.
 pub fn catch_up(context: &Context<'_>) -> Reply {
     let (mut reply, is_start) = (Reply::default(), context.event == HookEvent::SessionStart);
     if !are_followed_at(context.event, context.hooks) || !context.packs().any(IndexedPack::is_linked) {
         return reply;
     }
     reply.extras.extend(context.hooks.reloads_skills_by.clone().filter(|_| is_start).map(|field| (field, true.into())));
-    if context.hooks.reads_before_start.is_none() {
+    let is_late = |kind| context.hooks.reads_before_start.contains(&kind);
+    if !is_late(Kind::Skill) && !is_late(Kind::Instructions) {
         return reply;
     }
     let Ok(state) = State::load(&context.env.dirs) else { return reply };
-    let uses = state.in_effect(context.project.as_ref().map(|project| &project.key));
-    for (scope, used) in uses {
+    let store = Store::new(&context.env.dirs);
+    for (scope, used) in state.in_effect(context.project.as_ref().map(|project| &project.key)) {
         let is_ours = used.is_linked() && context.packs().any(|pack| pack.name() == used.name());
-        if is_ours && is_new_to_agent(context, scope, used) && is_start {
-            reply.context.extend(edited_skills(context, scope, used));
+        if is_ours
+            && is_new_to_agent(context, scope, used)
+            && is_start
+            && let Some(Ok(old)) = used.previous.as_ref().map(|previous| store.load(previous))
+            && let Ok(new) = store.load(&used.release)
+        {
+            reply.context.extend(edited_skills(context, scope, used, &old, &new).filter(|_| is_late(Kind::Skill)));
+            reply.context.extend(edited_instructions(used, &old, &new).filter(|_| is_late(Kind::Instructions)));
         }
     }
     reply
@@ -78,23 +85,30 @@ fn is_new_to_agent(context: &Context<'_>, scope: &ScopeKey, used: &Use) -> bool 
     is_new
 }
 
+/// The instructions, if the last edit has changed them.
+fn edited_instructions(used: &Use, old: &Pack, new: &Pack) -> Option<String> {
+    let text = |pack: &Pack| pack.text_of(pack.instructions.as_ref()?).ok();
+    let edited = text(new).filter(|edited| text(old).as_ref() != Some(edited))?;
+    let section = instructions::section(&used.release, &edited);
+    Some(format!("The instructions of {} were just edited. These replace any earlier ones:\n\n{section}", used.name()))
+}
+
 /// Tells the model of the skills that the last edit has changed, added or removed.
-fn edited_skills(context: &Context<'_>, scope: &ScopeKey, used: &Use) -> Option<String> {
+fn edited_skills(context: &Context<'_>, scope: &ScopeKey, used: &Use, old: &Pack, new: &Pack) -> Option<String> {
     let store = Store::new(&context.env.dirs);
-    let (old, new) = (store.load(used.previous.as_ref()?).ok()?, store.load(&used.release).ok()?);
     let digest_in = |pack: &Pack, name: &str| {
         let skill = pack.skills.iter().find(|skill| *skill.name == *name)?;
         Some(pack.tree.get(&Skill::file_in(&skill.folder))?.digest)
     };
-    let edited = new.skills.iter().filter(|skill| digest_in(&old, &skill.name) != digest_in(&new, &skill.name));
+    let edited = new.skills.iter().filter(|skill| digest_in(old, &skill.name) != digest_in(new, &skill.name));
     let edited = edited.filter_map(|skill| {
         let name = used.name_of(Kind::Skill, &skill.name);
         let in_store = || store.root(new.digest).join(Skill::file_in(&skill.folder));
-        let is_in_plugin = used.is_by_plugin(&context.agent.id, Kind::Skill, &new) && skill.grants.lines.is_empty();
+        let is_in_plugin = used.is_by_plugin(&context.agent.id, Kind::Skill, new) && skill.grants.lines.is_empty();
         let path = if is_in_plugin { in_store() } else { wired_copy(context, scope, used, name)? };
         Some(format!("- {name}: {} (read {})", text::one_line(&skill.description), path.display()))
     });
-    let removed = old.skills.iter().filter(|skill| digest_in(&new, &skill.name).is_none());
+    let removed = old.skills.iter().filter(|skill| digest_in(new, &skill.name).is_none());
     let lines = edited.chain(removed.map(|skill| format!("- {}: removed, so do not use it", skill.name)));
     let lines = text::join(lines.take(MAX_NAMED), "\n");
     (!lines.is_empty()).then(|| {

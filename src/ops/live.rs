@@ -9,12 +9,12 @@ use crate::error::Result;
 use crate::install::reconcile::{Action, Drift};
 use crate::install::resolve::Resolver;
 use crate::install::target::current_project;
-use crate::install::{Context, Target, live};
+use crate::install::{Context, Target, apply, live};
 use crate::source::Source;
 use crate::state::{Project, ScopeKey, State, Use};
 use crate::sys::{Env, Warnings};
-use crate::text;
 use crate::threads::{self, locked};
+use crate::{edit, text};
 
 /// How much a session is told of one fault.
 const MAX_FAULT: usize = 600;
@@ -32,6 +32,10 @@ pub fn follow(env: &Env, folder: &Path) -> Vec<String> {
 }
 
 fn follow_all(context: &Context<'_>) -> Result<Vec<String>> {
+    // An agent may have ended us halfway through an edit, which the state then has and the wiring lacks.
+    if edit::is_pending(&context.env.dirs.data) {
+        apply::change(context, |_| Ok(()))?;
+    }
     let (state, mut notices) = (context.state()?, Vec::new());
     let uses = in_effect(current_project(context.env, &state), &state);
     for (target, used) in uses.into_iter().filter(|(_, used)| is_followed(&state, used)) {

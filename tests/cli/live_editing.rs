@@ -319,6 +319,33 @@ fn sessions_that_start_together_all_get_the_edit() {
 }
 
 #[test]
+fn an_edit_keeps_the_npm_packages_without_fetching_them_again() {
+    let world = World::new();
+    let count = world.path("@/npm-runs");
+    world.script(
+        "@/bin/npm",
+        &format!(
+            "#!/bin/sh\necho run >> '{}'\nmkdir -p node_modules/left\necho pad > node_modules/left/index.js\n",
+            count.display()
+        ),
+    );
+    let package = json!({ "version": "1.0.0", "resolved": "https://npm.example.test/left-1.0.0.tgz", "integrity": "sha512-AAAA" });
+    let needs = json!({ "name": "kit", "dependencies": { "left": "1.0.0" } });
+    world.write("@/kit/.claude-plugin/plugin.json", r#"{ "name": "kit" }"#);
+    world.write("@/kit/package.json", needs.to_string());
+    let lock = json!({ "lockfileVersion": 3, "packages": { "": needs, "node_modules/left": package } });
+    world.write("@/kit/package-lock.json", lock.to_string());
+    world.write("@/kit/skills/notes/SKILL.md", skill("notes", "", "Start."));
+    world.pack(LINK).ok();
+    for body in ["One.", "Two."] {
+        world.write("@/kit/skills/notes/SKILL.md", skill("notes", "", body));
+        assert_has(&start(&world), &[], &["npm"]);
+        assert!(world.has(&format!("{DATA}/store/{}/node_modules/left/index.js", text(&listed(&world)["digest"]))));
+    }
+    assert_eq!((world.read("@/npm-runs"), stored(&world)), ("run\n".to_owned(), 2));
+}
+
+#[test]
 fn an_edited_copy_is_kept_and_the_session_is_told() {
     let world = World::new();
     let source = kit(&world);

@@ -18,13 +18,13 @@ fn assert_follows(world: &World, agent: &str, list_skills: impl Fn(&[&str]), run
     script("start.sh", "first-ran");
     run("start.sh");
     let report = world.pack(&format!("add @/kit --link --allow-unsigned --yes --agent {agent}")).ok().stdout;
-    let is_late = report.contains("before pack can take an edit");
-    assert_eq!(is_late, ["copilot", "gemini"].contains(&agent), "{report}");
-    // An agent that is said to be late still lists the old wording, and its model is told of the new.
+    let is_late = report.contains(" reads skills");
+    assert_eq!(is_late, ["codex", "copilot", "gemini"].contains(&agent), "{report}");
+    // An agent that is said to be late still lists the old wording, and its model is told of the new. Codex lists only names.
     let assert_shows = |new: &[&str], old: &str| {
         let seen = drive(world, agent, &world.project, &[]).seen;
         assert!(new.iter().all(|wording| seen.contains(wording)), "{new:?} in {seen}");
-        assert_eq!(seen.contains(old), is_late, "{old} in {seen}");
+        assert_eq!(seen.contains(old), is_late && agent != "codex", "{old} in {seen}");
         seen
     };
 
@@ -60,11 +60,7 @@ fn an_edit_to_a_pack_shows_in_the_next_session(agent: &str) {
 }
 for_each_agent!(an_edit_to_a_pack_shows_in_the_next_session);
 
-mod an_edit_to_a_plugin_shows_in_the_next_session {
-    super::for_each_agent!(a_plugin_follows: claude);
-}
-
-fn a_plugin_follows(agent: &str) {
+fn an_edit_to_a_plugin_shows_in_the_next_session(agent: &str) {
     let world = world_with_tools();
     world.write("@/kit/.claude-plugin/plugin.json", r#"{ "name": "kit" }"#);
     let run = |script: &str| {
@@ -76,3 +72,23 @@ fn a_plugin_follows(agent: &str) {
     };
     assert_follows(&world, agent, |_| (), run);
 }
+for_each_agent!(an_edit_to_a_plugin_shows_in_the_next_session);
+
+fn instructions_follow_and_a_late_subagent_is_reported(agent: &str) {
+    let world = world_with_tools();
+    let source = world.source("kit").set("instructions", "AGENTS.md".into());
+    source.set("subagents", json!([{ "name": "helper", "source": "helper.md" }]));
+    let write = |word: &str| {
+        world.write("@/kit/AGENTS.md", format!("Keep to the {word}-rule.\n"));
+        world.write("@/kit/helper.md", format!("---\nname: helper\ndescription: Does {word}-chores.\n---\nHelp.\n"));
+    };
+    write("first");
+    let report = world.pack(&format!("add @/kit --link --allow-unsigned --yes --agent {agent}")).ok().stdout;
+    write("second");
+    let seen = drive(&world, agent, &world.project, &[]).seen;
+    assert!(seen.contains("second-rule"), "{seen}");
+    assert_eq!(seen.contains("first-rule"), report.contains("reads instructions"), "{report}");
+    let is_late = report.contains("subagents before pack can take an edit");
+    assert_eq!((seen.contains("first-chores"), seen.contains("second-chores")), (is_late, !is_late), "{report}");
+}
+for_each_agent!(instructions_follow_and_a_late_subagent_is_reported);

@@ -37,7 +37,7 @@ pub fn events_needed(pack: &IndexedPack, agent: &Agent, has_own_checks: bool) ->
     }
     if pack.is_linked() {
         events.insert(HookEvent::SessionStart);
-        events.extend(hooks.reads_before_start.as_ref().map(|_| HookEvent::SessionEnd));
+        events.extend((!hooks.reads_before_start.is_empty()).then_some(HookEvent::SessionEnd));
     }
     // A pack that does anything is named in the start-up notice.
     if !events.is_empty() {

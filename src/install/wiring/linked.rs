@@ -3,6 +3,7 @@
 use super::hooks;
 use super::inputs::PackInPlace;
 use super::model::{Obstacle, Wiring};
+use crate::adapters::Hooks;
 use crate::error::Result;
 use crate::manifest::HookEvent;
 use crate::text;
@@ -28,12 +29,9 @@ pub fn tell_of_limits(at: &PackInPlace<'_>, wiring: &mut Wiring) -> Result<()> {
                 wiring,
                 format!("run `{command}` after an edit, for {name} cannot take it by itself: {cause}"),
             );
-        } else if let Some(early) = &support.reads_before_start {
-            let step = format!(
-                "{name} reads {early} before pack can take an edit, so for one session its model is only told of \
-                 edited skills; `{command}` takes an edit at once"
-            );
-            at.tell_user(wiring, step);
+        } else if let Some(kinds) = late_kinds(at, support) {
+            let step = format!("{name} reads {kinds} before pack can take an edit, so they can be one session late");
+            at.tell_user(wiring, format!("{step}; `{command}` takes an edit at once"));
         }
     }
     if !deaf.is_empty() {
@@ -44,4 +42,11 @@ pub fn tell_of_limits(at: &PackInPlace<'_>, wiring: &mut Wiring) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// The kinds of the pack's parts that an agent reads too early, in words.
+fn late_kinds(at: &PackInPlace<'_>, support: &Hooks) -> Option<String> {
+    let late = support.reads_before_start.iter().filter(|kind| at.pack.capabilities_of(**kind).next().is_some());
+    let words = text::join(late.map(|kind| format!("{}s", kind.to_string().trim_end_matches('s'))), ", ");
+    (!words.is_empty()).then_some(words)
 }

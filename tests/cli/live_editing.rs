@@ -331,11 +331,10 @@ fn an_edit_keeps_the_npm_packages_without_fetching_them_again() {
     );
     let package = json!({ "version": "1.0.0", "resolved": "https://npm.example.test/left-1.0.0.tgz", "integrity": "sha512-AAAA" });
     let needs = json!({ "name": "kit", "dependencies": { "left": "1.0.0" } });
-    world.write("@/kit/.claude-plugin/plugin.json", r#"{ "name": "kit" }"#);
+    world.source("kit").skill("notes").set("npm", true.into());
     world.write("@/kit/package.json", needs.to_string());
     let lock = json!({ "lockfileVersion": 3, "packages": { "": needs, "node_modules/left": package } });
     world.write("@/kit/package-lock.json", lock.to_string());
-    world.write("@/kit/skills/notes/SKILL.md", skill("notes", "", "Start."));
     world.pack(LINK).ok();
     for body in ["One.", "Two."] {
         world.write("@/kit/skills/notes/SKILL.md", skill("notes", "", body));

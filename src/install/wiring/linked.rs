@@ -46,7 +46,7 @@ pub fn tell_of_limits(at: &PackInPlace<'_>, wiring: &mut Wiring) -> Result<()> {
 
 /// The kinds of the pack's parts that an agent reads too early, in words.
 fn late_kinds(at: &PackInPlace<'_>, support: &Hooks) -> Option<String> {
-    let late = support.reads_before_start.iter().filter(|kind| at.pack.capabilities_of(**kind).next().is_some());
+    let late = support.reads_before_start.iter().filter(|kind| !at.pack.capabilities_of(**kind).is_empty());
     let words = text::join(late.map(|kind| format!("{}s", kind.to_string().trim_end_matches('s'))), ", ");
     (!words.is_empty()).then_some(words)
 }

@@ -18,6 +18,7 @@ pub enum Code {
     NotFound,
     Source,
     AccessDenied,
+    RateLimited,
     InvalidPack,
     UnsafeContent,
     TooLarge,

@@ -3,7 +3,10 @@
 use semver::Version;
 use ssh_key::SshSig;
 
-use super::{PublicKey, SIGNATURE_FILE, SUM_FILE, Sum, Tree, is_signature_file};
+use super::{
+    MAX_SIGSTORE_BYTES, PublicKey, SIGNATURE_FILE, SIGSTORE_FILE, SUM_FILE, Signer, SigstoreRoot, Sum, Tree,
+    is_signature_file,
+};
 use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
 use crate::sys::Digest;
@@ -23,8 +26,8 @@ const DIFFERENCES_SHOWN: usize = 10;
 pub struct Seal {
     sum: Sum,
     digest: Digest,
-    signer: PublicKey,
-    counter_signers: Vec<PublicKey>,
+    signer: Signer,
+    counter_signers: Vec<Signer>,
 }
 
 /// Proof that a plain ed25519 signature over a whole archive is good.
@@ -41,7 +44,7 @@ impl ArchiveSignature {
 impl Seal {
     /// Checks the signatures in `tree`, and its files against them. `None` if it has no signature.
     #[tracing::instrument(name = "verify", level = "debug", skip_all)]
-    pub fn verify(tree: &mut Tree) -> Result<Option<Self>> {
+    pub fn verify(tree: &mut Tree, root: &SigstoreRoot) -> Result<Option<Self>> {
         let bad = |message: String| {
             Error::new(Code::BadSignature, message)
                 .hint("no flag accepts a bad signature; get a good copy from the publisher")
@@ -51,17 +54,26 @@ impl Seal {
             tracing::debug!("found no signature");
             return Ok(None);
         }
-        if signatures.len() > MAX_SIGNATURES || signatures.iter().any(|(_, file)| file.size > MAX_SIGNATURE_BYTES) {
-            return Err(bad(format!("a pack can have {MAX_SIGNATURES} signatures of up to 16 KiB each")));
+        let limit = |path: &str| if path == SIGSTORE_FILE { MAX_SIGSTORE_BYTES } else { MAX_SIGNATURE_BYTES };
+        if signatures.len() > MAX_SIGNATURES || signatures.iter().any(|(path, file)| file.size > limit(path)) {
+            let limits = "of up to 16 KiB each, or 1 MiB for a Sigstore bundle";
+            return Err(bad(format!("a pack can have {MAX_SIGNATURES} signatures {limits}")));
         }
         let listed = tree.get(SUM_FILE).filter(|file| file.size <= MAX_SUM_BYTES);
         let listed = listed.ok_or_else(|| bad(format!("there is a signature, but no `{SUM_FILE}` of up to 16 MiB")))?;
         let message = listed.read()?;
 
-        signatures.sort_by_key(|(path, _)| &***path != SIGNATURE_FILE);
+        signatures.sort_by_key(|(path, _)| (&***path != SIGSTORE_FILE, &***path != SIGNATURE_FILE));
         let mut signers = Vec::new();
         for (path, file) in signatures {
-            signers.push(verify_signature(&file.read()?, &message).map_err(|why| {
+            let signature = file.read()?;
+            let signer = if &**path == SIGSTORE_FILE {
+                let attested = root.load()?.verify(&text::decode_lossy(&signature), &message[..]);
+                attested.map(|attested| Signer::Ci(attested.build.into()))
+            } else {
+                verify_signature(&signature, &message).map(Signer::Key)
+            };
+            signers.push(signer.map_err(|why| {
                 let error = bad(format!("the signature in `{path}` is bad")).cause(why);
                 if message.contains(&b'\r') { error.hint(LINE_END_HINT) } else { error }
             })?);
@@ -77,7 +89,8 @@ impl Seal {
         if !differences.is_empty() {
             return Err(stale(&differences));
         }
-        let signer = signers.remove(0);
+        let is_successor = |signer: &Signer| sum.successor.as_ref().is_some_and(|named| signer.is_named_by(named));
+        let signer = signers.remove(signers.iter().position(is_successor).unwrap_or(0));
         tracing::debug!(%digest, signer = %signer.fingerprint(), counter_signers = signers.len(), "verified");
         Ok(Some(Self { sum, digest, signer, counter_signers: signers }))
     }
@@ -85,7 +98,7 @@ impl Seal {
     /// The seal of a `tree` that was unpacked from a signed archive.
     pub fn of_archive(signature: &ArchiveSignature, name: &Name, version: &Version, tree: &Tree) -> Self {
         let sum = Sum::of(name, version, tree);
-        Self { digest: Digest::of(sum.render()), sum, signer: signature.0, counter_signers: Vec::new() }
+        Self { digest: Digest::of(sum.render()), sum, signer: Signer::Key(signature.0), counter_signers: Vec::new() }
     }
 
     /// The list of files that was signed.
@@ -98,14 +111,14 @@ impl Seal {
         self.digest
     }
 
-    /// The key of `pack.sig`.
-    pub fn signer(&self) -> PublicKey {
-        self.signer
+    /// The publisher: the successor that the list names, or else the CI identity, or else the key of `pack.sig`.
+    pub fn signer(&self) -> &Signer {
+        &self.signer
     }
 
     /// The signer, and then the counter-signers.
-    pub fn signers(&self) -> impl Iterator<Item = PublicKey> {
-        std::iter::once(self.signer).chain(self.counter_signers.iter().copied())
+    pub fn signers(&self) -> impl Iterator<Item = &Signer> {
+        std::iter::once(&self.signer).chain(&self.counter_signers)
     }
 }
 

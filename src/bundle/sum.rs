@@ -18,7 +18,7 @@ const FORMAT: u32 = 1;
 pub struct Sum {
     pub name: Name,
     pub version: Version,
-    /// The fingerprint of the key that the signers hand this name over to.
+    /// The fingerprint of the key, or the CI identity, that the signers hand this name over to.
     pub successor: Option<String>,
     pub executables: BTreeSet<RelPath>,
     pub files: BTreeMap<RelPath, Digest>,

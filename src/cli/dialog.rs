@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::render;
 use super::ui::Ui;
+use crate::bundle::{Build, Signer};
 use crate::error::{Error, Result};
 use crate::import::choices::Choice;
 use crate::install::difference::Difference;
@@ -13,9 +14,10 @@ use crate::install::team::PackReview;
 use crate::install::trust::Doubt;
 use crate::manifest::Manifest;
 use crate::ops::{Consent, Dialog, LINK_TERMS, SecretQuestion};
+use crate::source::Source;
 use crate::state::consent::Item;
 use crate::state::trust::Trust;
-use crate::state::{Identity, Release, secrets};
+use crate::state::{Release, secrets};
 use crate::sys::{Env, Progress, Prompter, Secret};
 use crate::team::LIST_FILE;
 use crate::text;
@@ -37,23 +39,27 @@ impl Dialog for Ui {
     }
 
     fn trust(&self, env: &Env, candidate: &Candidate, doubt: &Doubt, refusal: &str) -> Result<bool> {
-        let (fact, advice, question) = match doubt {
-            Doubt::UnknownPublisher(key) => (
-                format!("fingerprint: {}", key.fingerprint()),
-                "Compare it with the one that the publisher gives out.",
-                format!("Trust this key for {}?", candidate.pack.name),
-            ),
-            Doubt::Unsigned => (
-                format!("digest: {}", candidate.pack.digest),
-                "Nothing shows who made it. A yes holds for these exact files.",
-                "Install it anyway?".to_owned(),
-            ),
+        let mut lines = vec![format!("source: {}", fetch::show(env, &candidate.source))];
+        let question = match doubt {
+            Doubt::UnknownPublisher(Signer::Key(key)) => {
+                lines.push(format!("fingerprint: {}", key.fingerprint()));
+                lines.push("Compare it with the one that the publisher gives out.".into());
+                format!("Trust this key for {}?", candidate.pack.name)
+            }
+            Doubt::UnknownPublisher(Signer::Ci(build)) => {
+                lines.push(format!("built by {build}"));
+                lines.push(what_it_proves(build, &candidate.source).into());
+                format!("Trust this repository for {}?", candidate.pack.name)
+            }
+            Doubt::Unsigned => {
+                lines.push(format!("digest: {}", candidate.pack.digest));
+                let maker = candidate.provenance.as_ref().map(|build| format!("Its npm package was built by {build}"));
+                let maker = maker.as_deref().unwrap_or("Nothing shows who made it");
+                lines.push(format!("{maker}. A yes holds for these exact files."));
+                "Install it anyway?".to_owned()
+            }
         };
-        self.confirm(
-            refusal,
-            &[format!("source: {}", fetch::show(env, &candidate.source)), fact, advice.into()],
-            &question,
-        )
+        self.confirm(refusal, &lines, &question)
     }
 
     fn link(&self, env: &Env, candidate: &Candidate) -> Result<bool> {
@@ -165,14 +171,25 @@ pub fn picked(names: &[&str], answer: &str) -> Result<Vec<usize>> {
 
 /// Who a listed pack is from, and what a yes would mean for that.
 fn publisher(trust: &Trust, PackReview { release, doubt, .. }: &PackReview) -> String {
-    match (doubt, &release.identity) {
-        (Some(Doubt::UnknownPublisher(key)), _) => {
-            format!("signed by {}, which you would trust for this pack", key.fingerprint())
+    match (doubt, release.signer()) {
+        (Some(Doubt::UnknownPublisher(signer)), _) => {
+            format!("{}, which you would trust for this pack", signer.credit())
         }
         (Some(Doubt::Unsigned), _) => {
             format!("not signed: you would accept the files with the digest {}", release.digest)
         }
-        (None, Identity::Key(key)) => format!("signed by {}, which is trusted", trust.describe(key)),
-        (None, other) => other.to_string(),
+        (None, Some(signer)) => format!("{}, which is trusted", trust.credit(&signer)),
+        (None, None) => release.identity.to_string(),
+    }
+}
+
+/// What a keyless signature by `build` shows of a pack from `source`.
+fn what_it_proves(build: &Build, source: &Source) -> &'static str {
+    if matches!(source, Source::Git(spec) if build.repository.is_at(&spec.url)) {
+        "That is the repository you are installing, so there is no fingerprint to compare. \
+         It proves that its CI signed these files, not that they are safe."
+    } else {
+        "That is not where you are installing from. Anyone can sign in a repository of their own, \
+         so check that this one is the publisher's."
     }
 }

@@ -136,7 +136,9 @@ fn check_release(context: &Context<'_>, state: &State, release: &Release, audit:
     }
     // The index could have been changed with the files, so the pack is read again from them alone.
     let mut tree = stored.tree.clone();
-    let Ok(seal) = Seal::verify(&mut tree).map_err(|error| audit.add(Check::Signature, name, error)) else {
+    let Ok(seal) =
+        Seal::verify(&mut tree, &context.sigstore_root()).map_err(|error| audit.add(Check::Signature, name, error))
+    else {
         return Ok(());
     };
     let mut problems = Problems::default();
@@ -156,19 +158,22 @@ fn check_release(context: &Context<'_>, state: &State, release: &Release, audit:
         }
         Err(error) => audit.add(Check::Store, name, error),
     }
-    let Identity::Key(key) = &release.identity else { return Ok(()) };
+    if !release.identity.is_signer() {
+        return Ok(());
+    }
     // An aivyx pack's signature was over its archive. Two publishers' copies of the same files share one entry.
     let is_shared =
         state.releases.iter().any(|other| other.digest == release.digest && other.identity != release.identity);
-    if !seal.iter().flat_map(Seal::signers).any(|signer| signer == *key)
+    if !seal.iter().flat_map(Seal::signers).any(|signer| Identity::of(signer) == release.identity)
         && release.format != Format::Aivyx
         && !is_shared
     {
-        audit.add(Check::Signature, name, format!("{release} no longer has its signature by {}", key.fingerprint()));
+        audit.add(Check::Signature, name, format!("{release} no longer has its signature by {}", release.identity));
     }
-    let is_trusted = release.signers().any(|key| state.trust.allows(&context.config, &key, &release.declared_name));
+    let is_trusted =
+        release.signers().any(|signer| state.trust.allows(&context.config, &signer, &release.declared_name));
     if !is_trusted && state.trust.refuse_revoked(release).is_ok() {
-        audit.add(Check::Signature, name, format!("no key that signed {release} is still trusted"));
+        audit.add(Check::Signature, name, format!("no key or repository that signed {release} is still trusted"));
     }
     Ok(())
 }

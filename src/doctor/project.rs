@@ -5,7 +5,7 @@ use crate::install::Context;
 use crate::install::receipts::EXCLUDE_HEADING;
 use crate::manifest::Name;
 use crate::state::origin::{Advice, Mark, Origin};
-use crate::state::{Identity, Project, Release, ScopeKey, State};
+use crate::state::{Project, Release, ScopeKey, State};
 use crate::team::{Team, Wanted};
 use crate::{team, text};
 
@@ -46,7 +46,7 @@ fn taken_name(state: &State, project: &Project) -> Option<Name> {
 /// Whether `source` is sure to give another pack than `release`. A signed one may come from anywhere.
 fn is_other_pack(release: &Release, source: &str) -> bool {
     let without_ref = |source: &'_ str| source.split('#').next().map(str::to_owned);
-    !matches!(release.identity, Identity::Key(_)) && without_ref(source) != without_ref(&release.source)
+    !release.identity.is_signer() && without_ref(source) != without_ref(&release.source)
 }
 
 fn check_team(context: &Context<'_>, state: &State, project: &Project, diagnosis: &mut Diagnosis) {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::adapters::Agents;
+use crate::bundle::SigstoreRoot;
 use crate::error::Result;
 use crate::pack::Pack;
 use crate::state::policy::Policy;
@@ -57,6 +58,11 @@ impl<'a> Context<'a> {
                 .map(|agent| agent.id.to_string())
                 .collect()
         })
+    }
+
+    /// What keyless signatures are checked against.
+    pub fn sigstore_root(&self) -> SigstoreRoot {
+        self.policy.sigstore_root(&self.config.sigstore_root)
     }
 
     /// The last committed state, as the current worktree runs it.

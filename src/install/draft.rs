@@ -182,8 +182,9 @@ impl Draft {
     pub fn store_trusted(&mut self, candidate: &Candidate, Trusted { release, accepted, inherits }: &Trusted) {
         let state = &mut self.state;
         if let Some(key) = accepted {
-            state.trust.accept(*key, &release.declared_name);
+            state.trust.accept(key.clone(), &release.declared_name);
         }
+        state.trust.pin_ids(release);
         let is_inherited = |record: &&SecretRecord| {
             record.pack == release.name
                 && Some(&record.identity) == inherits.as_ref()

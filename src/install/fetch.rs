@@ -63,7 +63,14 @@ impl<'a> Sources<'a> {
 
 pub fn fetcher<'a>(context: &Context<'a>) -> Fetcher<'a> {
     let Context { env, progress, offline, is_interactive, .. } = *context;
-    Fetcher { env, progress, offline, may_prompt: is_interactive, wired: Default::default() }
+    Fetcher {
+        env,
+        progress,
+        offline,
+        may_prompt: is_interactive,
+        wired: Default::default(),
+        sigstore_root: context.sigstore_root(),
+    }
 }
 
 /// A source as the user would type it here.

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::difference::Difference;
 use super::reconcile::Change;
 use super::wiring::{Dispatcher, Placement};
+use crate::bundle::Build;
 use crate::error::Error;
 use crate::pack::{Format, LeftOut, Selection};
 use crate::state::consent::{Answer, Item};
@@ -89,6 +90,10 @@ pub struct PackReport {
     pub digest: Digest,
     /// A key's fingerprint, `built-in`, or null.
     pub signer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build: Option<Box<Build>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Box<Build>>,
     pub source: String,
     pub commit: Option<String>,
     pub format: Format,
@@ -159,11 +164,9 @@ impl PackReport {
             name: release.name.to_string(),
             version: release.version.clone(),
             digest: release.digest,
-            signer: match &release.identity {
-                Identity::BuiltIn => Some("built-in".to_owned()),
-                Identity::Key(key) => Some(key.fingerprint()),
-                Identity::Unsigned(_) => None,
-            },
+            signer: (!matches!(release.identity, Identity::Unsigned(_))).then(|| release.identity.fingerprint()),
+            build: release.build.clone(),
+            provenance: release.provenance.clone(),
             source: release.source.clone(),
             commit: release.commit.clone(),
             format: release.format,

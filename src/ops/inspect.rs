@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::revocations::with_resolver;
 use super::steps;
-use crate::bundle::PublicKey;
+use crate::bundle::Signer;
 use crate::error::{Code, Error, Result};
 use crate::import::choices::Choice;
 use crate::install::{Context, Target};
@@ -16,7 +16,7 @@ use crate::state::{Release, Request, State, Use};
 pub struct Inspected<'a> {
     pub release: Release,
     pub pack: Arc<Pack>,
-    pub counter_signers: Vec<PublicKey>,
+    pub counter_signers: Vec<Signer>,
     pub problems: Problems,
     /// Its use in this project or the global scope, if it has one.
     pub used: Option<&'a Use>,
@@ -48,7 +48,7 @@ pub fn inspect<'a>(
     };
     let candidate = with_resolver(context, |resolver| resolver.resolve_with_problems(&request, &[], None))?;
     let release = candidate.claimed_release();
-    let counter_signers = candidate.signers().skip(1).collect();
+    let counter_signers = candidate.signers().skip(1).cloned().collect();
     Ok(Inspected { release, counter_signers, pack: candidate.pack, problems: candidate.problems, used: None })
 }
 

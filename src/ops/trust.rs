@@ -3,18 +3,17 @@
 use std::path::Path;
 
 use super::revocations;
-use crate::bundle::{MAX_KEY_FILE_BYTES, PublicKey};
-use crate::error::{Code, Context as _, Error, Result};
+use crate::bundle::{CiPattern, MAX_KEY_FILE_BYTES, PublicKey, Publisher, Signer};
+use crate::error::{Code, Error, Result};
 use crate::files;
 use crate::install::report::PackReport;
 use crate::install::{Context, apply, fetch};
-use crate::state::trust::TrustedKey;
+use crate::source::github;
+use crate::state::trust::{Trust, TrustedKey};
 use crate::state::{Config, State};
-use crate::sys::{Env, http};
+use crate::sys::Env;
 
-const MAX_KEY_LIST_BYTES: u64 = 1 << 20;
-
-/// Trusts the key that was `typed`, or each key of a GitHub account.
+/// Trusts the key or CI identity that was `typed`, or each key of a GitHub account.
 ///
 /// `packs` are patterns of the names that it may sign. None means any.
 pub fn add(context: &Context<'_>, name: &str, typed: &str, packs: &[String]) -> Result<Vec<TrustedKey>> {
@@ -22,26 +21,45 @@ pub fn add(context: &Context<'_>, name: &str, typed: &str, packs: &[String]) -> 
         globset::Glob::new(pattern).map_err(|why| Error::from(why).code(Code::Usage))?;
     }
     let keys = match typed.strip_prefix("github:") {
-        Some(account) => github_keys(context, account)?,
-        None => vec![read_key(context.env, typed)?],
+        Some(account) if !account.contains('/') => {
+            github::signing_keys(&fetch::fetcher(context), account)?.into_iter().map(Publisher::Key).collect()
+        }
+        _ => vec![read_publisher(context.env, typed)?],
     };
     let all: Vec<_> =
         keys.into_iter().map(|key| TrustedKey { name: name.to_owned(), key, packs: packs.to_vec() }).collect();
     apply::change(context, |draft| {
         let trust = &mut draft.state.trust;
         for trusted in &all {
-            if trust.is_revoked(&trusted.key) {
-                let message = format!("{} the key {}", trust.who_revoked(&trusted.key), trusted.key.fingerprint());
+            if let Some(message) = revocation(trust, &trusted.key) {
                 return Err(Error::new(Code::Revoked, message).hint("the publisher needs a new key"));
             }
-            match trust.keys.iter_mut().find(|known| (&known.name, known.key) == (&trusted.name, trusted.key)) {
-                Some(known) => known.clone_from(trusted),
+            match trust
+                .keys
+                .iter_mut()
+                .find(|known| known.name == name && known.key.has_fingerprint(&trusted.key.fingerprint()))
+            {
+                Some(known) => known.packs.clone_from(&trusted.packs),
                 None => trust.keys.push(trusted.clone()),
             }
         }
         Ok(())
     })?;
     Ok(all)
+}
+
+/// Says who has revoked `publisher`, if anyone has.
+pub fn revocation(trust: &Trust, publisher: &Publisher) -> Option<String> {
+    match publisher {
+        Publisher::Key(key) => {
+            Some(format!("{} the key {}", trust.who_revoked(&Signer::Key(*key))?, key.fingerprint()))
+        }
+        Publisher::Ci(pattern) => {
+            let is_it =
+                |entry: &String| CiPattern::parse(entry).is_ok_and(|entry| entry.unpinned() == pattern.unpinned());
+            trust.revoked.iter().any(is_it).then(|| format!("you have revoked {pattern}"))
+        }
+    }
 }
 
 /// Stops trusting keys for new installs. Returns their fingerprints.
@@ -103,7 +121,21 @@ fn fingerprints(env: &Env, state: &State, which: &str) -> Result<Vec<String>> {
         Error::new(Code::NotFound, format!("`{which}` is no trusted name, fingerprint or key"))
             .hint("`pack trust list` shows the keys")
     };
-    read_key(env, which).map(|key| vec![key.fingerprint()]).map_err(unknown)
+    let fingerprint = read_publisher(env, which).map_err(unknown)?.fingerprint();
+    // A trusted CI identity may have gained its ids since it was typed.
+    let trusted = state.trust.keys.iter().filter(|known| known.key.has_fingerprint(&fingerprint));
+    let mut found: Vec<_> = trusted.map(|known| known.key.fingerprint()).collect();
+    found.dedup();
+    Ok(if found.is_empty() { vec![fingerprint] } else { found })
+}
+
+/// Reads a CI identity, which may be written like a source, or else a key.
+fn read_publisher(env: &Env, typed: &str) -> Result<Publisher> {
+    let identity = typed.strip_prefix("github:").map_or(typed.to_owned(), |rest| format!("github.com/{rest}"));
+    if CiPattern::is_meant(&identity) && !typed.ends_with(".pub") && !env.resolve(typed).is_file() {
+        return CiPattern::parse(&identity).map(Publisher::Ci).map_err(|why| Error::new(Code::Usage, why));
+    }
+    read_key(env, typed).map(Publisher::Key)
 }
 
 /// Reads a public key, given as text or as a file.
@@ -119,26 +151,4 @@ pub(super) fn read_key(env: &Env, typed: &str) -> Result<PublicKey> {
         PublicKey::parse(typed)
     };
     parsed.map_err(|why| Error::failed(why).hint("give a key, or the path of a `.pub` file"))
-}
-
-/// The ed25519 keys that a GitHub account has published for signing.
-fn github_keys(context: &Context<'_>, account: &str) -> Result<Vec<PublicKey>> {
-    if account.is_empty() || !account.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
-        return Err(Error::new(Code::Usage, format!("`{account}` is not a GitHub account's name")));
-    }
-    let base = context.env.var("GITHUB_API_URL").unwrap_or("https://api.github.com").trim_end_matches('/');
-    let url = url::Url::parse(&format!("{base}/users/{account}/ssh_signing_keys?per_page=100"))?;
-    if !http::is_private_channel(&url) {
-        return Err(Error::new(Code::Source, "keys are fetched only over https").hint("check GITHUB_API_URL"));
-    }
-    let listed = fetch::fetcher(context).download(&url, MAX_KEY_LIST_BYTES);
-    let listed = listed.context(|| format!("cannot get the signing keys of {account}"))?;
-    let listed: Vec<serde_json::Value> =
-        serde_json::from_slice(&listed).context(|| format!("the answer about {account} is not a list of keys"))?;
-    let keys: Vec<_> = listed.iter().filter_map(|listed| PublicKey::parse(listed["key"].as_str()?).ok()).collect();
-    if keys.is_empty() {
-        return Err(Error::new(Code::NotFound, format!("{account} has published no ed25519 signing key"))
-            .hint("on GitHub it must be added as a signing key, not only for authentication"));
-    }
-    Ok(keys)
 }

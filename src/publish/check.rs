@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::leaks;
-use crate::bundle::{Listing, SIGNATURE_FILE, SUM_FILE, Seal, Tree};
+use crate::bundle::{Listing, SIGNATURE_FILE, SUM_FILE, Seal, SigstoreRoot, Tree};
 use crate::error::{Code, Error, Result};
 use crate::files;
 use crate::manifest::{Level, Name, Problems};
 use crate::pack::{LeftOut, Pack};
 use crate::source::{Source, folder};
+use crate::state::Config;
+use crate::state::policy::Policy;
 use crate::state::roster::Roster;
 use crate::sys::Env;
 use crate::{import, install, plan, reflex};
@@ -28,14 +30,14 @@ impl Checked {
 
 /// Checks the pack in `root`. With `must_be_signed`, a missing or stale signature is an error, and not a warning.
 pub fn check(env: &Env, root: &Path, must_be_signed: bool) -> Result<Checked> {
-    Ok(with_signature(read(env, root, None)?, must_be_signed))
+    with_signature(env, read(env, root, None)?, must_be_signed)
 }
 
 /// Adds what is to be said of the signature.
-pub(super) fn with_signature(mut checked: Checked, must_be_signed: bool) -> Checked {
-    let Some(pack) = &mut checked.pack else { return checked };
+pub(super) fn with_signature(env: &Env, mut checked: Checked, must_be_signed: bool) -> Result<Checked> {
+    let Some(pack) = &mut checked.pack else { return Ok(checked) };
     let level = if must_be_signed { Level::Error } else { Level::Warning };
-    match Seal::verify(&mut pack.tree) {
+    match Seal::verify(&mut pack.tree, &sigstore_root(env)?) {
         Ok(None) if must_be_signed => {
             checked.problems.add(level, SIGNATURE_FILE, 1, "the pack is not signed; run `pack sign`")
         }
@@ -45,7 +47,12 @@ pub(super) fn with_signature(mut checked: Checked, must_be_signed: bool) -> Chec
             checked.problems.add(level, SUM_FILE, 1, format!("the signature is stale: {why}; run `pack sign` again"));
         }
     }
-    checked
+    Ok(checked)
+}
+
+/// What keyless signatures are checked against.
+pub(super) fn sigstore_root(env: &Env) -> Result<SigstoreRoot> {
+    Ok(Policy::load(&env.dirs)?.sigstore_root(&Config::load(&env.dirs)?.sigstore_root))
 }
 
 /// The real path of the folder `root`, and its files.

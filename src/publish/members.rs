@@ -7,7 +7,7 @@ use crate::bundle::{Listing, RelPath};
 use crate::error::{Code, Error, Result};
 use crate::import::choices::{self, Choice, Location};
 use crate::manifest::{self, Level, Name, Problems};
-use crate::sys::Env;
+use crate::sys::{Env, Progress};
 use crate::{import, pack};
 
 /// One of the packs that a folder holds or lists.
@@ -71,5 +71,31 @@ fn check_entry(env: &Env, root: &Path, listing: &Listing, choice: &Choice, must_
     for part in &loaded.passed_over {
         problems.add(Level::Warning, ".", 1, format!("{} is not carried: {}", part.name, part.reason));
     }
-    Ok(check::with_signature(check::examine(loaded.tree, Name::slug(&choice.name), problems)?, must_be_signed))
+    check::with_signature(env, check::examine(loaded.tree, Name::slug(&choice.name), problems)?, must_be_signed)
+}
+
+/// The folders to sign so that `root` is signed: itself, or each pack in it that a signature would leave as it is.
+pub fn signable_folders(env: &Env, root: &Path, progress: &dyn Progress) -> Result<Vec<PathBuf>> {
+    let (root, listing) = check::list(env, root)?;
+    let mut choices = choices::find(&listing)?;
+    choices.retain(|choice| matches!(choice.location, Location::Here));
+    if choices.iter().all(|choice| choice.recipe.folder.is_empty()) {
+        return Ok(vec![root]);
+    }
+    let mut folders = Vec::new();
+    for Choice { name, recipe, .. } in &choices {
+        let holders = choices.iter().filter(|other| RelPath::is_within(&other.recipe.folder, &recipe.folder));
+        if recipe.folder.is_empty() || holders.count() > 1 {
+            progress.warn(&format!("{name} stays unsigned, since its folder holds another pack too"));
+        } else if let [key, ..] = choices::components_of(recipe)[..] {
+            progress.warn(&format!("{name} stays unsigned until the marketplace's `{key}` for it moves into its own manifest"));
+        } else {
+            folders.push(root.join(&recipe.folder));
+        }
+    }
+    if folders.is_empty() {
+        return Err(Error::new(Code::InvalidPack, "none of this folder's packs can be signed")
+            .hint("give each a folder and a manifest of its own"));
+    }
+    Ok(folders)
 }

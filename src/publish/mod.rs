@@ -2,12 +2,15 @@
 
 mod check;
 pub mod export;
+mod keyless;
 mod leaks;
 mod members;
 pub mod registry;
 pub mod scaffold;
 mod sign;
+mod workflow;
 
 pub use check::{Checked, check};
-pub use members::{Member, Members, check_each};
-pub use sign::{Signed, Signers, build, keygen, sign};
+pub use members::{Member, Members, check_each, signable_folders};
+pub use sign::{Signed, Signers, build, keygen, sign, signable};
+pub use workflow::write_workflow;

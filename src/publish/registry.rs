@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::bundle::{PublicKey, SigningKey};
+use crate::bundle::{Publisher, SigningKey};
 use crate::error::{Code, Context as _, Error, Result};
 use crate::files;
 use crate::install::Context;
@@ -29,7 +29,7 @@ struct ListFile {
     /// `read_toml` checks it.
     #[serde(rename = "format")]
     _format: Option<u32>,
-    /// Keys or their fingerprints.
+    /// Keys, their fingerprints, or CI identities.
     revoked_keys: Vec<String>,
     /// Each is `NAME@VERSION` or a digest.
     revoked_packs: Vec<String>,
@@ -124,12 +124,12 @@ fn add_offer(
     Ok(())
 }
 
-/// The fingerprint of a key that is given whole or by its fingerprint.
+/// The fingerprint of a key that is given whole or by its fingerprint, or a CI identity as an index spells it.
 fn fingerprint_of(key: &str) -> Result<String> {
     if key.starts_with("SHA256:") {
         return Ok(key.to_owned());
     }
-    let parsed = PublicKey::parse(key)
+    let parsed = Publisher::parse(key)
         .map_err(|why| Error::new(Code::MalformedConfig, format!("{LIST_FILE}: `{key}`: {why}")))?;
     Ok(parsed.fingerprint())
 }

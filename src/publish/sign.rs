@@ -4,8 +4,12 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::Checked;
-use super::check::read;
-use crate::bundle::{self, File, PublicKey, RelPath, SIGNATURE_FILE, SUM_FILE, Seal, SigningKey, Sum, archive};
+use super::check::{read, sigstore_root};
+use super::keyless;
+use crate::bundle::{
+    self, File, PublicKey, RelPath, SIGNATURE_FILE, SIGSTORE_FILE, SUM_FILE, Seal, SigningKey, SigstoreRoot, Sum,
+    archive,
+};
 use crate::error::{Code, Error, Result};
 use crate::files;
 use crate::manifest::{Name, Problems};
@@ -14,11 +18,14 @@ use crate::sys::{Env, Secret};
 
 const PREVIOUS_SIGNATURE_FILE: &str = "pack.previous.sig";
 
-/// The keys to sign with.
+/// How to sign.
 pub struct Signers {
-    pub key: SigningKey,
+    /// `None` signs with no key, as the CI job that this runs in.
+    pub key: Option<SigningKey>,
     /// The key that signed earlier releases, and now hands the name over to `key`.
     pub previous: Option<SigningKey>,
+    /// The fingerprint or CI identity that this release hands the name over to, once that has signed it too.
+    pub successor: Option<String>,
     /// Adds `pack.LABEL.sig` beside the publisher's signature, instead of replacing that.
     pub label: Option<Name>,
 }
@@ -48,9 +55,12 @@ pub fn keygen(out: &Path, passphrase: Option<&Secret>) -> Result<(PublicKey, Pat
     Ok((key.public, public_path))
 }
 
-/// Writes `pack.sum` and the signatures into the folder.
-pub fn sign(env: &Env, root: &Path, signers: &Signers) -> Result<Signed> {
+/// Writes `pack.sum` and the signatures into the folder, unless it is a `dry_run`.
+pub fn sign(env: &Env, root: &Path, signers: &Signers, dry_run: bool) -> Result<Signed> {
     let signed = seal(env, root, None, Some(signers))?;
+    if dry_run {
+        return Ok(signed);
+    }
     for (path, file) in signed.pack.tree.files.iter().filter(|(path, _)| bundle::is_seal_file(path)) {
         files::replace(&root.join(&**path), file.read()?)?;
     }
@@ -86,51 +96,62 @@ fn is_replaceable(path: &Path) -> Result<bool> {
     Ok(start.is_empty() || start == ZIP_MAGIC)
 }
 
-/// Checks the folder, signs it in memory if there are `signers`, and verifies the result.
-fn seal(env: &Env, root: &Path, output: Option<&Path>, signers: Option<&Signers>) -> Result<Signed> {
+/// The pack in `root` with its warnings, if it may be signed.
+pub fn signable(env: &Env, root: &Path, output: Option<&Path>) -> Result<(Pack, Problems)> {
     let Checked { pack, problems, .. } = read(env, root, output)?;
     problems.refuse(&Checked::FATAL, "the pack")?;
-    let mut pack = pack.ok_or_else(|| Error::new(Code::InvalidPack, "the pack cannot be read"))?;
-    let dropped = signers.map(|signers| add_signatures(&mut pack, signers)).transpose()?.unwrap_or_default();
-    let seal = Seal::verify(&mut pack.tree)?
+    Ok((pack.ok_or_else(|| Error::new(Code::InvalidPack, "the pack cannot be read"))?, problems))
+}
+
+/// Checks the folder, signs it in memory if there are `signers`, and verifies the result.
+fn seal(env: &Env, root: &Path, output: Option<&Path>, signers: Option<&Signers>) -> Result<Signed> {
+    let ((mut pack, warnings), sigstore) = (signable(env, root, output)?, sigstore_root(env)?);
+    let dropped = signers.map(|signers| add_signatures(env, &mut pack, signers, &sigstore)).transpose()?;
+    let seal = Seal::verify(&mut pack.tree, &sigstore)?
         .ok_or_else(|| Error::new(Code::Unsigned, "the pack is not signed").hint("add `--key FILE`"))?;
-    Ok(Signed { pack, seal, warnings: problems, dropped })
+    Ok(Signed { pack, seal, warnings, dropped: dropped.unwrap_or_default() })
+}
+
+/// The list to sign. `current` is the one in the folder, if its signatures hold.
+fn sum_to_sign(pack: &Pack, signers: &Signers, current: Option<Sum>) -> Result<Sum> {
+    let fresh = Sum::of(&pack.name, &pack.version, &pack.tree);
+    match (&signers.key, &signers.label, current) {
+        // These join the signatures that are there.
+        (_, Some(_), Some(sum)) | (None, _, Some(sum)) => Ok(sum),
+        (_, Some(_), None) => {
+            Err(Error::new(Code::StaleSignature, "only a pack whose signature holds can be counter-signed")
+                .hint("`pack check --signed` says what is wrong"))
+        }
+        (None, None, None) => Ok(fresh),
+        (Some(key), None, current) => {
+            // Signing the same files again keeps a hand-over to this key.
+            let own = Some(key.public.fingerprint());
+            let takes_over = signers.previous.is_some() || current.is_some_and(|sum| sum.successor == own);
+            Ok(Sum { successor: signers.successor.clone().or(own.filter(|_| takes_over)), ..fresh })
+        }
+    }
 }
 
 /// Puts `pack.sum` and the new signatures into the pack's tree. Returns the stale signatures that it took out.
-fn add_signatures(pack: &mut Pack, signers: &Signers) -> Result<Vec<RelPath>> {
-    let current = Seal::verify(&mut pack.tree).ok().flatten().map(|seal| seal.sum().clone());
-    let fingerprint = signers.key.public.fingerprint();
-    let (sum, own_file) = match (&signers.label, current) {
-        (Some(label), Some(sum)) => (sum, format!("pack.{label}.sig")),
-        (Some(_), None) => {
-            return Err(Error::new(Code::StaleSignature, "only a pack whose signature holds can be counter-signed")
-                .hint("`pack check --signed` says what is wrong"));
-        }
-        (None, current) => {
-            // Signing the same files again keeps a hand-over to this key.
-            let hands_over =
-                signers.previous.is_some() || current.is_some_and(|sum| sum.successor.as_ref() == Some(&fingerprint));
-            (
-                Sum { successor: hands_over.then_some(fingerprint), ..Sum::of(&pack.name, &pack.version, &pack.tree) },
-                SIGNATURE_FILE.to_owned(),
-            )
-        }
-    };
+fn add_signatures(env: &Env, pack: &mut Pack, signers: &Signers, sigstore: &SigstoreRoot) -> Result<Vec<RelPath>> {
+    let current = Seal::verify(&mut pack.tree, sigstore).ok().flatten().map(|seal| seal.sum().clone());
+    let sum = sum_to_sign(pack, signers, current.clone())?;
     let text = sum.render();
-    let mut written = vec![(own_file, signers.key.sign(text.as_bytes())?)];
+    let mut written = vec![match (&signers.key, &signers.label) {
+        (Some(key), Some(label)) => (format!("pack.{label}.sig"), key.sign(text.as_bytes())?),
+        (Some(key), None) => (SIGNATURE_FILE.to_owned(), key.sign(text.as_bytes())?),
+        (None, _) => (SIGSTORE_FILE.to_owned(), keyless::sign(env, &text)?),
+    }];
     if let Some(previous) = &signers.previous {
         written.push((PREVIOUS_SIGNATURE_FILE.to_owned(), previous.sign(text.as_bytes())?));
     }
     for (path, content) in written.into_iter().chain([(SUM_FILE.to_owned(), text.clone())]) {
         pack.tree.files.insert(RelPath::parse(&path).map_err(Error::failed)?, File::from_bytes(content));
     }
-    let is_stale =
-        |file: &File| !file.read().is_ok_and(|signature| bundle::verify_signature(&signature, text.as_bytes()).is_ok());
-    Ok(pack
-        .tree
-        .files
-        .extract_if(.., |path, file| bundle::is_signature_file(path) && is_stale(file))
-        .map(|(path, _)| path)
-        .collect())
+    let is_stale = |path: &str, file: &File| match path {
+        SIGSTORE_FILE => signers.key.is_some() && current.as_ref() != Some(&sum),
+        _ => !file.read().is_ok_and(|signature| bundle::verify_signature(&signature, text.as_bytes()).is_ok()),
+    };
+    let stale = pack.tree.files.extract_if(.., |path, file| bundle::is_signature_file(path) && is_stale(path, file));
+    Ok(stale.map(|(path, _)| path).collect())
 }

@@ -81,6 +81,7 @@ fn follow(url: &Url, timeout: Duration, authorize: Authorize<'_>) -> Result<Resp
         // Even the path of a redirect may be a signed token.
         tracing::debug!(host = url.host_str(), status = status.as_u16(), "the server answered");
         let answered = |code| Error::new(code, format!("the server answered {status}"));
+        let header = |name: &str| response.headers().get(name).and_then(|said| said.to_str().ok());
         let code = match (http::redirect_target(&url, status, response.headers()), status.as_u16()) {
             (Some(next), _) if url.scheme() == "https" && next.scheme() != "https" => {
                 return Err(refusal("the server redirects from https to an unencrypted address".into()));
@@ -90,10 +91,12 @@ fn follow(url: &Url, timeout: Duration, authorize: Authorize<'_>) -> Result<Resp
                 continue;
             }
             (None, 200..=299) => return Ok(response),
+            (None, 403 | 429) if header("x-ratelimit-remaining") == Some("0") => {
+                return Err(rate_limited(header("x-ratelimit-reset")).into());
+            }
             (None, 408 | 429 | 500 | 502..=504) => {
                 let error = answered(Code::Source).hint("`--offline` uses what was fetched before");
-                let asked = response.headers().get(RETRY_AFTER).and_then(|said| said.to_str().ok());
-                return Err(FetchError::Temporary(error, asked.and_then(http::retry_after)));
+                return Err(FetchError::Temporary(error, header(RETRY_AFTER.as_str()).and_then(http::retry_after)));
             }
             (None, 401 | 403) => Code::AccessDenied,
             (None, 404 | 410) => Code::NotFound,
@@ -102,6 +105,13 @@ fn follow(url: &Url, timeout: Duration, authorize: Authorize<'_>) -> Result<Resp
         return Err(answered(code).hint("check the address in a browser").into());
     }
     Err(refusal(format!("the server redirected more than {MAX_REDIRECTS} times")))
+}
+
+/// The error for a used-up allowance of requests, which starts again at `reset`, in seconds since 1970.
+fn rate_limited(reset: Option<&str>) -> Error {
+    let reset = reset.and_then(|seconds| jiff::Timestamp::from_second(seconds.parse().ok()?).ok());
+    let when = reset.map_or("later".to_owned(), |reset| format!("after {}", reset.strftime("%H:%M UTC")));
+    Error::new(Code::RateLimited, "the server's rate limit is used up").hint(format!("try again {when}"))
 }
 
 /// Writes the body to `file`, up to `limit` bytes, while reporting progress.

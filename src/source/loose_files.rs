@@ -6,7 +6,7 @@ use serde_json::json;
 use url::Url;
 
 use super::Fetcher;
-use crate::bundle::{Listing, MemoryFile, RelPath, SIGNATURE_FILE, SUM_FILE, Sum};
+use crate::bundle::{Listing, MemoryFile, RelPath, SIGNATURE_FILE, SIGSTORE_FILE, SUM_FILE, Sum};
 use crate::error::{Code, Context, Error, Result};
 use crate::manifest::{self, FILE_NAME, Manifest, Name, Problems};
 use crate::text;
@@ -47,7 +47,13 @@ pub fn pack(fetcher: &Fetcher<'_>, url: &Url) -> Result<Listing> {
     };
     let paths: Vec<String> = match &sum {
         Some(sum) => {
-            sum.files.keys().map(|path| &**path).chain([SUM_FILE, SIGNATURE_FILE]).map(str::to_owned).collect()
+            let signatures: &[_] = match get(SIGSTORE_FILE) {
+                Ok(_) if get(SIGNATURE_FILE).is_ok() => &[SIGSTORE_FILE, SIGNATURE_FILE],
+                Ok(_) => &[SIGSTORE_FILE],
+                Err(_) => &[SIGNATURE_FILE],
+            };
+            let listed = sum.files.keys().map(|path| &**path).chain([SUM_FILE]);
+            listed.chain(signatures.iter().copied()).map(str::to_owned).collect()
         }
         None => {
             let bytes = get(FILE_NAME)?;

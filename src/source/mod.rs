@@ -4,6 +4,7 @@ mod download;
 mod embedded;
 pub mod folder;
 mod git;
+pub mod github;
 mod loose_files;
 mod npm;
 mod retry;
@@ -25,7 +26,7 @@ use std::sync::Arc;
 use url::Url;
 
 use self::git::{Extent, large_files};
-use crate::bundle::{ArchiveSignature, FileKind, ListedFile, Listing, MAX_TOTAL_BYTES};
+use crate::bundle::{ArchiveSignature, Build, FileKind, ListedFile, Listing, MAX_TOTAL_BYTES, SigstoreRoot};
 use crate::error::{Code, Error, Result};
 use crate::sys::{Digest, Dirs, Env, Progress};
 
@@ -42,6 +43,8 @@ pub struct Fetcher<'a> {
     pub may_prompt: bool,
     /// What `pack` has wired into a local folder, which is no part of it as a source.
     pub wired: BTreeSet<PathBuf>,
+    /// What npm's provenance is checked against.
+    pub sigstore_root: SigstoreRoot,
 }
 
 /// A source's files, not yet read, and what fetching them has shown.
@@ -59,6 +62,8 @@ pub struct Fetched {
     pub archive: Option<PathBuf>,
     /// Set if that whole file is signed.
     pub signature: Option<ArchiveSignature>,
+    /// Who built it, for an npm package whose provenance holds.
+    pub provenance: Option<Box<Build>>,
     /// Set for a repository, whose files cannot be read before `Fetcher::fetch_files` has brought them.
     repository: Option<Arc<git::Files>>,
 }
@@ -73,6 +78,7 @@ impl Fetched {
             version_tags: Vec::new(),
             archive: None,
             signature: None,
+            provenance: None,
             repository: None,
         }
     }
@@ -115,8 +121,9 @@ impl Fetcher<'_> {
             }
             Source::Npm(package) => {
                 self.progress.status("Downloading", &source.redacted());
-                let (files, exact) = npm::fetch(self, package)?;
-                return Ok(Fetched::of(servers::npm::pack(self, files, &exact)?, Source::Npm(exact)));
+                let (files, exact, provenance) = npm::fetch(self, package)?;
+                let files = servers::npm::pack(self, files, &exact)?;
+                return Ok(Fetched { provenance, ..Fetched::of(files, Source::Npm(exact)) });
             }
             Source::Pypi(package) => {
                 self.progress.status("Downloading", &source.redacted());

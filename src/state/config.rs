@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::roster::CrewSection;
 use super::toml_file::{malformed, read_toml};
 use super::{Exception, Project, SandboxSetting, ScopedException};
-use crate::bundle::PublicKey;
+use crate::bundle::{Publisher, SigstoreRoot};
 use crate::error::Result;
 use crate::files::{self};
 use crate::manifest::{MAX_BYTES, Sandbox, Verification};
@@ -23,7 +23,9 @@ const MAX_CHECK_SECONDS: u64 = 3000;
 
 #[derive(Debug, Default)]
 pub struct Config {
-    pub trusted_publishers: Vec<PublicKey>,
+    pub trusted_publishers: Vec<Publisher>,
+    /// `Context::sigstore_root` says whether it counts.
+    pub sigstore_root: SigstoreRoot,
     pub crew: CrewSection,
     verification: VerificationSection,
     projects: BTreeMap<PathBuf, VerificationSection>,
@@ -114,9 +116,11 @@ impl VerificationSection {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct PackSection {
-    /// OpenSSH ed25519 keys that are trusted for any pack.
+    /// OpenSSH ed25519 keys, and CI identities such as `github.com/acme/*`, that are trusted for any pack.
     #[schemars(with = "Vec<String>")]
     trusted_publishers: Vec<Spanned<String>>,
+    /// The `trusted_root.json` to check keyless signatures with, in place of the public Sigstore's.
+    sigstore_root: Option<PathBuf>,
 }
 
 impl Config {
@@ -134,7 +138,7 @@ impl Config {
         let name = path.display().to_string();
         let (written, text): (ConfigFile, _) = read_toml(&name, &bytes)?;
         let key = |written: &Spanned<String>| {
-            PublicKey::parse(written.get_ref())
+            Publisher::parse(written.get_ref())
                 .map_err(|why| malformed(&name, text::line_at(&text, written.span().start), &why))
         };
         let checked = |section: Spanned<VerificationSection>| match section.get_ref().fault() {
@@ -152,7 +156,10 @@ impl Config {
         if let Some(fault) = written.crew.sandbox().iter().flat_map(Sandbox::faults).next() {
             return Err(malformed(&name, text::line_at(&text, text.find("sandbox").unwrap_or(0)), &fault));
         }
+        let beside_config =
+            |file: PathBuf| file.strip_prefix("~").map_or(dirs.config.join(&file), |rest| home.join(rest));
         let mut config = Self {
+            sigstore_root: SigstoreRoot(written.pack.sigstore_root.map(beside_config)),
             trusted_publishers: written.pack.trusted_publishers.iter().map(key).collect::<Result<_>>()?,
             crew: written.crew,
             verification: written.verification.map(checked).transpose()?.unwrap_or_default(),

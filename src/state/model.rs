@@ -61,7 +61,7 @@ pub struct Adoption {
 }
 
 impl Stored for State {
-    const FORMAT: u32 = 2;
+    const FORMAT: u32 = 3;
     const REPAIR: &'static str = "restore it from a backup; or delete it and add your packs again";
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{Confinement, Identity, Release, ToolChoices};
-use crate::bundle::PublicKey;
+use crate::bundle::{Publisher, Signer, SigstoreRoot};
 use crate::error::{Code, Error, Result};
 use crate::manifest::{MAX_BYTES, Sandbox};
 use crate::source::{GitSpec, Source};
@@ -30,9 +30,11 @@ struct Rules {
     /// `read_toml` checks it.
     #[serde(rename = "format")]
     _format: Option<u32>,
-    trusted_signers: Vec<PublicKey>,
-    required_signers: Vec<PublicKey>,
-    approved_signers: Vec<PublicKey>,
+    trusted_signers: Vec<Publisher>,
+    required_signers: Vec<Publisher>,
+    approved_signers: Vec<Publisher>,
+    /// A `trusted_root.json`, in place of the public Sigstore's.
+    sigstore_root: Option<PathBuf>,
     allow_unsigned: Option<bool>,
     /// False forbids packs that follow a folder.
     allow_links: Option<bool>,
@@ -77,7 +79,7 @@ impl Policy {
         self.0.first().map(|(_, rules)| rules)
     }
 
-    pub fn trusted_keys(&self) -> impl Iterator<Item = &PublicKey> {
+    pub fn trusted_signers(&self) -> impl Iterator<Item = &Publisher> {
         let lists = self
             .grants()
             .into_iter()
@@ -87,13 +89,30 @@ impl Policy {
 
     /// Whether the release's commands need no one's consent.
     pub fn approves(&self, release: &Release) -> bool {
-        let is_approved = |key: &PublicKey| self.grants().is_some_and(|rules| rules.approved_signers.contains(key));
-        release.signers().any(|key| is_approved(&key) && !self.revokes(&key))
+        let mut approved = self.grants().into_iter().flat_map(|rules| &rules.approved_signers);
+        approved.any(|publisher| self.has_signed(publisher, release))
     }
 
-    pub fn revokes(&self, key: &PublicKey) -> bool {
-        let is_it = |listed: &String| key.has_fingerprint(listed) || PublicKey::parse(listed) == Ok(*key);
-        self.0.iter().any(|(_, rules)| rules.revoked_keys.iter().any(is_it))
+    fn has_signed(&self, publisher: &Publisher, release: &Release) -> bool {
+        release.signers().any(|signer| publisher.covers(&signer) && !self.revokes(&signer))
+    }
+
+    pub fn revokes(&self, signer: &Signer) -> bool {
+        self.0.iter().any(|(_, rules)| rules.revoked_keys.iter().any(|entry| signer.is_revoked_by(entry)))
+    }
+
+    /// The root to check keyless signatures with, given the user's `own`.
+    ///
+    /// Whoever picks the root can pose as any repository, so a policy that names CI identities picks it.
+    pub fn sigstore_root(&self, own: &SigstoreRoot) -> SigstoreRoot {
+        let required = self.0.iter().flat_map(|(_, rules)| &rules.required_signers);
+        match self.0.first().and_then(|(path, rules)| Some(path.parent()?.join(rules.sigstore_root.as_ref()?))) {
+            Some(path) => SigstoreRoot(Some(path)),
+            None if self.trusted_signers().chain(required).any(|named| matches!(named, Publisher::Ci(_))) => {
+                SigstoreRoot::default()
+            }
+            None => own.clone(),
+        }
     }
 
     /// What it says of the tools of the server `name` of `release`, whatever `--as` has called the pack.
@@ -174,14 +193,14 @@ impl Policy {
         for (path, rules) in &self.0 {
             let name = &release.declared_name;
             let spellings = [name.to_string(), format!("{name}@{}", release.version), release.digest.to_string()];
-            let is_required = |key: PublicKey| rules.required_signers.contains(&key) && !self.revokes(&key);
+            let is_required = |publisher| self.has_signed(publisher, release);
             if rules.revoked_packs.iter().any(|revoked| spellings.contains(revoked)) {
                 return Err(forbidden(path, format!("{release} is revoked")).code(Code::Revoked));
             } else if release.identity == Identity::BuiltIn {
                 continue;
             } else if rules.allow_unsigned == Some(false) && matches!(release.identity, Identity::Unsigned(_)) {
                 return Err(forbidden(path, format!("{release} is not signed")));
-            } else if !rules.required_signers.is_empty() && !release.signers().any(is_required) {
+            } else if !rules.required_signers.is_empty() && !rules.required_signers.iter().any(is_required) {
                 return Err(forbidden(path, format!("{release} has no signature by a required signer")));
             }
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bundle::PublicKey;
+use crate::bundle::{CiPattern, PublicKey, Signer};
 use crate::manifest::Name;
 use crate::sys::Digest;
 
@@ -29,7 +29,18 @@ impl Registry {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Revocations {
-    /// The fingerprints of the keys.
+    /// The fingerprints of keys, and CI identities.
     pub keys: BTreeSet<String>,
     pub digests: BTreeSet<Digest>,
+}
+
+impl Revocations {
+    /// Whether the signer with this `fingerprint` is listed.
+    pub fn has_signer(&self, fingerprint: &str) -> bool {
+        let signer =
+            CiPattern::parse(fingerprint).ok().and_then(CiPattern::into_build).map(|build| Signer::Ci(build.into()));
+        self.keys
+            .iter()
+            .any(|entry| entry == fingerprint || signer.as_ref().is_some_and(|signer| signer.is_revoked_by(entry)))
+    }
 }

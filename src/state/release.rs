@@ -1,7 +1,7 @@
 //! The record of one verified version of a pack.
 
 use super::request::Request;
-use crate::bundle::PublicKey;
+use crate::bundle::{Build, PublicKey, Repository, Signer};
 use crate::manifest::{Dependency, Name};
 use crate::pack::{Format, Recipe, Selection};
 use crate::sys::Digest;
@@ -16,8 +16,33 @@ use std::fmt;
 pub enum Identity {
     BuiltIn,
     Key(PublicKey),
+    Ci(Box<Repository>),
     /// An unsigned pack is known by its source, without the branch or tag.
     Unsigned(String),
+}
+
+impl Identity {
+    pub fn of(signer: &Signer) -> Self {
+        match signer {
+            Signer::Key(key) => Self::Key(*key),
+            Signer::Ci(build) => Self::Ci(build.repository.clone().into()),
+        }
+    }
+
+    /// Whether it rests on a signature.
+    pub fn is_signer(&self) -> bool {
+        matches!(self, Self::Key(_) | Self::Ci(_))
+    }
+
+    /// How locks and `--json` spell it.
+    pub fn fingerprint(&self) -> String {
+        match self {
+            Self::BuiltIn => "built-in".to_owned(),
+            Self::Key(key) => key.fingerprint(),
+            Self::Ci(repository) => repository.pattern().to_string(),
+            Self::Unsigned(_) => "unsigned".to_owned(),
+        }
+    }
 }
 
 impl fmt::Display for Identity {
@@ -25,6 +50,7 @@ impl fmt::Display for Identity {
         match self {
             Self::BuiltIn => out.write_str("built in"),
             Self::Key(key) => out.write_str(&key.fingerprint()),
+            Self::Ci(repository) => repository.fmt(out),
             Self::Unsigned(_) => out.write_str("unsigned"),
         }
     }
@@ -39,12 +65,18 @@ pub struct Release {
     pub version: Version,
     pub digest: Digest,
     pub identity: Identity,
-    /// The trusted counter-signer on whose word it was installed, if its own key is not trusted.
-    pub vouched_by: Option<PublicKey>,
+    /// The trusted counter-signer on whose word it was installed, if its publisher is not trusted.
+    pub vouched_by: Option<Signer>,
+    /// The run that signed it, if its identity is a repository's CI.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build: Option<Box<Build>>,
+    /// The run that built the npm package that it came from, by that package's provenance.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Box<Build>>,
     pub source: String,
     pub commit: Option<String>,
-    /// Every other key whose signature it came with.
-    pub counter_signers: Vec<PublicKey>,
+    /// Everyone else whose signature it came with.
+    pub counter_signers: Vec<Signer>,
     pub format: Format,
     /// The generation of the importer whose reading of the files was approved.
     #[serde(default)]
@@ -59,15 +91,19 @@ pub struct Release {
 }
 
 impl Release {
-    /// The keys on whose word it was installed. Revoking any of them revokes it.
-    pub fn keys(&self) -> impl Iterator<Item = PublicKey> {
-        let own = if let Identity::Key(key) = self.identity { Some(key) } else { None };
-        own.into_iter().chain(self.vouched_by)
+    /// The signer that its identity stands for.
+    pub fn signer(&self) -> Option<Signer> {
+        if let Identity::Key(key) = self.identity { Some(Signer::Key(key)) } else { self.build.clone().map(Signer::Ci) }
     }
 
-    /// Every key that has signed it.
-    pub fn signers(&self) -> impl Iterator<Item = PublicKey> {
-        self.keys().chain(self.counter_signers.iter().copied())
+    /// The signers on whose word it was installed. Revoking any of them revokes it.
+    pub fn guarantors(&self) -> impl Iterator<Item = Signer> {
+        self.signer().into_iter().chain(self.vouched_by.clone())
+    }
+
+    /// Everyone who has signed it.
+    pub fn signers(&self) -> impl Iterator<Item = Signer> {
+        self.guarantors().chain(self.counter_signers.iter().cloned())
     }
 
     /// Whether both are releases of one pack. Two packs of one signer differ in name and source, whatever `--as` says.

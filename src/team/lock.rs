@@ -10,7 +10,7 @@ use super::spell;
 use crate::error::{Code, Error, Result};
 use crate::manifest::Name;
 use crate::pack::{Format, Recipe};
-use crate::state::{Identity, Release, Request};
+use crate::state::{Release, Request};
 use crate::sys::Digest;
 use crate::text;
 
@@ -37,15 +37,10 @@ pub struct Locked {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entry: Option<String>,
     pub digest: Digest,
-    /// A key's fingerprint, `built-in` or `unsigned`.
+    /// A key's fingerprint, a CI identity with its ids, `built-in` or `unsigned`.
     pub signer: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dependencies: Vec<String>,
-}
-
-/// An identity as the lock spells it.
-pub fn signer(identity: &Identity) -> String {
-    if *identity == Identity::BuiltIn { "built-in".to_owned() } else { identity.to_string() }
 }
 
 impl Locked {
@@ -61,7 +56,7 @@ impl Locked {
             format: release.recipe.format,
             entry: release.recipe.entry.as_ref().map(ToString::to_string),
             digest: release.digest,
-            signer: signer(&release.identity),
+            signer: release.identity.fingerprint(),
             dependencies: release.needs.keys().cloned().collect(),
         }
     }
@@ -95,7 +90,7 @@ impl Locked {
     }
 
     pub fn is_of(&self, release: &Release) -> bool {
-        self.digest == release.digest && self.signer == signer(&release.identity)
+        self.digest == release.digest && self.signer == release.identity.fingerprint()
     }
 }
 

@@ -200,3 +200,14 @@ fn a_pack_that_is_tried_in_its_own_folder_does_not_take_in_its_wiring() {
     }
     world.pack("check --signed").at(&folder).ok();
 }
+
+#[test]
+fn a_dry_run_of_sign_writes_nothing_and_keyless_signing_is_only_for_ci() {
+    let world = World::new();
+    world.demo();
+    world.pack("sign @/demo --key @/keys/publisher --dry-run").ok().says("Would sign demo").says("pack.json");
+    world.pack("sign @/demo --keyless --dry-run").ok().says("Would sign demo");
+    world.pack("sign @/demo --keyless").fails().says("pack new --ci");
+    world.pack("sign @/demo --key @/keys/publisher --successor github.com/acme").exits(2);
+    assert!(!world.has("@/demo/pack.sum") && !world.has("@/demo/pack.sig"));
+}

@@ -123,8 +123,8 @@ pub fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 #[derive(Args)]
 #[command(next_help_heading = "Trust")]
 pub struct Overrides {
-    /// Trust the key with this fingerprint, for this pack only
-    #[arg(long, value_name = "FINGERPRINT")]
+    /// Trust a key's fingerprint, or a repository's CI as in github.com/acme/kit, for this pack only
+    #[arg(long, value_name = "SIGNER")]
     trust: Vec<String>,
     /// Accept a pack with no signature, pinned to its digest
     #[arg(long)]
@@ -435,13 +435,15 @@ pub struct Log {
 
 #[derive(Subcommand)]
 pub enum Trust {
-    /// Trust a publisher's key
-    #[command(after_help = "Example:\n  pack trust add acme acme.pub --for 'acme-*'")]
+    /// Trust a publisher's key, or the CI of a repository or an organisation
+    #[command(
+        after_help = "Examples:\n  pack trust add acme acme.pub --for 'acme-*'\n  pack trust add acme github.com/acme"
+    )]
     Add {
         /// What you want to call the publisher
         name: String,
-        /// An ed25519 public key, a file that holds one, or github:USER for that account's signing keys
-        #[arg(value_name = "KEY|FILE", required = true)]
+        /// An ed25519 public key or its file, github:USER for an account's keys, or github.com/OWNER[/REPO] for CI
+        #[arg(value_name = "SIGNER", required = true)]
         key: Vec<String>,
         /// Trust it only for packs whose name matches
         #[arg(long = "for", value_name = "PATTERN")]
@@ -453,13 +455,13 @@ pub enum Trust {
     /// Stop trusting a key. What it signed stays installed
     #[command(after_help = "Example:\n  pack trust remove acme")]
     Remove {
-        /// The publisher's name, a fingerprint, a key or a key's file
+        /// The publisher's name, a fingerprint, a key, a key's file or a CI identity
         which: String,
     },
     /// Distrust a key or an installed NAME@VERSION for good, and switch off what rests on it
     #[command(after_help = "Example:\n  pack trust revoke acme")]
     Revoke {
-        /// The publisher's name, a fingerprint, a key or a key's file
+        /// The publisher's name, a fingerprint, a key, a key's file or a CI identity
         which: String,
     },
 }
@@ -506,6 +508,24 @@ pub struct Signing {
     /// The key that signed earlier releases, to hand the name over to the new one
     #[arg(long, value_name = "FILE")]
     pub previous_key: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Sign {
+    #[command(flatten)]
+    pub signing: Signing,
+    /// Sign as the CI job that this runs in, with cosign and no key
+    #[arg(long, conflicts_with_all = ["key", "previous_key", "label", "successor"])]
+    pub keyless: bool,
+    /// Counter-sign a signed pack, as pack.LABEL.sig
+    #[arg(long, conflicts_with = "previous_key")]
+    pub label: Option<Name>,
+    /// Hand the name over to a repository's CI, as in github.com/acme/kit, or from CI to a key's fingerprint
+    #[arg(long, value_name = "SIGNER", conflicts_with_all = ["previous_key", "label"], value_parser = super::parsers::successor)]
+    pub successor: Option<String>,
+    /// Say what would be signed, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Args)]

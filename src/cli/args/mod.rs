@@ -19,7 +19,6 @@ use clap::{ArgAction, Args, Parser, Subcommand};
 
 pub use self::flags::*;
 use super::homes::Homes;
-use crate::manifest::Name;
 
 /// Install signed packs into every coding agent, see that they work, and remove them without a trace.
 #[derive(Parser)]
@@ -233,13 +232,7 @@ pub enum Command {
     },
     /// Write pack.sum and pack.sig into a pack's folder
     #[command(after_help = "Example:\n  pack sign my-pack --key ~/.ssh/id_ed25519")]
-    Sign {
-        #[command(flatten)]
-        signing: Signing,
-        /// Counter-sign a signed pack, as pack.LABEL.sig
-        #[arg(long, conflicts_with = "previous_key")]
-        label: Option<Name>,
-    },
+    Sign(Sign),
     /// Write a pack as one signed file
     #[command(after_help = "Example:\n  pack build my-pack --key ~/.ssh/id_ed25519")]
     Build {

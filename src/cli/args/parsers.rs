@@ -30,3 +30,12 @@ pub fn length(typed: &str) -> Result<Duration, &'static str> {
 pub fn lease(typed: &str) -> Result<Duration, &'static str> {
     Some(length(typed)?).filter(|length| !length.is_zero()).ok_or("a lease must be at least 1s")
 }
+
+/// One signer, as `pack.sum` names its successor: a key's fingerprint, or one repository.
+pub fn successor(typed: &str) -> Result<String, String> {
+    if typed.starts_with("SHA256:") {
+        return typed.parse::<ssh_key::Fingerprint>().map(|_| typed.to_owned()).map_err(|why| why.to_string());
+    }
+    let pattern = crate::bundle::CiPattern::parse(typed)?.to_string();
+    if pattern.contains('*') { Err("name one repository, not all of an owner's".into()) } else { Ok(pattern) }
+}

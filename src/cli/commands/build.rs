@@ -13,6 +13,6 @@ pub fn run(args: &Signing, out: Option<&Path>, env: &Env, ui: &Ui) -> Result<u8>
     let out = out.map(|out| env.resolve(out));
     let (signed, out) =
         publish::build(env, &env.resolve(&args.dir), signers(args, None, env, ui)?.as_ref(), out.as_deref())?;
-    ui.line(format!("Built {}, signed by {}", env.show(&out), signed.seal.signer().fingerprint()));
+    ui.line(format!("Built {}, signed by {}", env.show(&out), signed.seal.signer()));
     finish(&signed, Some(&out), ui)
 }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::bundle::Signer;
 use crate::cli::args::Inspect;
 use crate::cli::render;
 use crate::cli::ui::{BOLD, CAUTION, DIM, GOOD, Ui, plain};
@@ -42,15 +43,15 @@ pub fn run(Inspect { subject: typed, pick, format, .. }: &Inspect, context: &Con
             }
             found => found?,
         };
-    let standing = |key| match (state.trust.is_revoked(key), state.trust.allows(&context.config, key, &pack.name)) {
-        (true, _) => "revoked",
-        (_, true) => "trusted",
-        _ => "not trusted",
+    let standing = |signer: &Signer| match state.trust.allows(&context.config, signer, &pack.name) {
+        true => "trusted",
+        false if state.trust.is_revoked(signer) => "revoked",
+        false => "not trusted",
     };
-    let (signer, trust) = match &release.identity {
-        Identity::BuiltIn => ("built into pack".to_owned(), "trusted"),
-        Identity::Key(key) => (state.trust.describe(key), standing(key)),
-        Identity::Unsigned(_) => ("nobody".to_owned(), "unsigned"),
+    let (signer, trust) = match release.signer() {
+        _ if release.identity == Identity::BuiltIn => ("built into pack".to_owned(), "trusted"),
+        Some(signer) => (state.trust.describe(&signer), standing(&signer)),
+        None => ("nobody".to_owned(), "unsigned"),
     };
     let fact = |name: &str, value| vec![(DIM, name.to_owned()), value];
     let commit = release.commit.as_ref().map(|commit| format!(" at {}", text::shorten(commit, 12))).unwrap_or_default();
@@ -65,6 +66,7 @@ pub fn run(Inspect { subject: typed, pick, format, .. }: &Inspect, context: &Con
             .iter()
             .map(|key| fact("and by", plain(format!("{}, {}", state.trust.describe(key), standing(key))))),
     );
+    facts.extend(release.provenance.iter().map(|build| fact("npm provenance", plain(format!("built by {build}")))));
     facts.push(fact(
         "holds",
         plain(format!(
@@ -89,7 +91,8 @@ pub fn run(Inspect { subject: typed, pick, format, .. }: &Inspect, context: &Con
     let document = json!({
         "name": release.name, "version": release.version, "description": pack.manifest.description, "digest": release.digest,
         "source": release.source, "commit": release.commit, "signer": report.signer, "trust": trust,
-        "counter_signers": counter_signers.iter().map(crate::bundle::PublicKey::fingerprint).collect::<Vec<_>>(),
+        "build": release.build, "provenance": release.provenance,
+        "counter_signers": counter_signers.iter().map(Signer::fingerprint).collect::<Vec<_>>(),
         "files": pack.tree.files.len(), "bytes": pack.tree.total_bytes(), "capabilities": contents,
         "secrets": pack.manifest.secrets, "options": pack.manifest.options, "problems": problems.0,
         "format": pack.format, "left_out": pack.left_out,

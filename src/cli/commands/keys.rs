@@ -44,5 +44,5 @@ pub fn load_key(file: Option<&Path>, env: &Env, ui: &Ui) -> Result<Option<Signin
 pub fn signers(args: &Signing, label: Option<Name>, env: &Env, ui: &Ui) -> Result<Option<Signers>> {
     let Some(key) = load_key(args.key.as_deref(), env, ui)? else { return Ok(None) };
     let previous = args.previous_key.as_deref().map(|file| load_key(Some(file), env, ui)).transpose()?.flatten();
-    Ok(Some(Signers { key, previous, label }))
+    Ok(Some(Signers { key: Some(key), previous, successor: None, label }))
 }

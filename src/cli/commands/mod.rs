@@ -101,7 +101,7 @@ pub fn run(command: Command, env: Env, ui: &Ui) -> Result<u8> {
             test::run(&args, &Context { offline: args.offline, dry_run: args.dry_run, ..context()? }, ui)
         }
         Command::Keygen { out, passphrase } => keygen::run(&out, passphrase, env, ui),
-        Command::Sign { signing, label } => sign::run(&signing, label, env, ui),
+        Command::Sign(args) => sign::run(&args, env, ui),
         Command::Build { signing, out } => build::run(&signing, out.as_deref(), env, ui),
         Command::Export(args) => export::run(&args, &context()?, ui),
         Command::Schema { file } => schema::print(file, ui),

@@ -53,11 +53,12 @@ fn describe(trusted: &TrustedKey) -> serde_json::Value {
 
 fn list(context: &Context<'_>, ui: &Ui) -> Result<u8> {
     let trust = context.state()?.trust;
-    let configured = context.config.trusted_publishers.iter().filter(|key| !trust.is_revoked(key));
-    let configured = configured.map(|key| TrustedKey { name: "config.toml".to_owned(), key: *key, packs: Vec::new() });
-    let by_policy = trust.policy.trusted_keys().map(|key| TrustedKey {
+    let configured = context.config.trusted_publishers.iter().filter(|key| trust::revocation(&trust, key).is_none());
+    let configured =
+        configured.map(|key| TrustedKey { name: "config.toml".to_owned(), key: key.clone(), packs: Vec::new() });
+    let by_policy = trust.policy.trusted_signers().map(|key| TrustedKey {
         name: "the policy".to_owned(),
-        key: *key,
+        key: key.clone(),
         packs: Vec::new(),
     });
     let keys: Vec<_> = trust.keys.iter().cloned().chain(configured).chain(by_policy).collect();

@@ -79,7 +79,8 @@ fn as_locked(dirs: &Dirs, source: &Source, project: &Project, packs: Vec<Indexed
 }
 
 fn is_allowed(policy: &Policy, pack: &IndexedPack) -> bool {
-    let is_allowed = policy.refuse(&pack.release).is_ok() && !pack.release.keys().any(|key| policy.revokes(&key));
+    let is_allowed =
+        policy.refuse(&pack.release).is_ok() && !pack.release.guarantors().any(|signer| policy.revokes(&signer));
     if !is_allowed {
         tracing::debug!(pack = pack.name(), "the policy forbids a pack");
     }

@@ -1,6 +1,7 @@
 //! From what was found to a pack on its way in. Nothing is fetched, so the user gets exactly what they had.
 
 use super::found::{Content, Found, Installed, Kind};
+use crate::bundle::SigstoreRoot;
 use crate::error::Result;
 use crate::import::{self, server_entry::Definition};
 use crate::install::consent::{UseOptions, options};
@@ -27,7 +28,7 @@ impl Found {
                 (candidate, values)
             }
             Content::Folder(installed) => {
-                let candidate = of_folder(installed, &self.name)?;
+                let candidate = of_folder(installed, &self.name, &resolver.context.sigstore_root())?;
                 let files = walkdir::WalkDir::new(&installed.folder)
                     .into_iter()
                     .flatten()
@@ -61,11 +62,15 @@ fn of_server(resolver: &Resolver<'_>, definition: &Definition, name: &Name) -> R
     Ok(Candidate { secrets: definition.secrets, ..candidate })
 }
 
-fn of_folder(Installed { folder, upstream, recipe, selection, .. }: &Installed, name: &Name) -> Result<Candidate> {
+fn of_folder(
+    Installed { folder, upstream, recipe, selection, .. }: &Installed,
+    name: &Name,
+    root: &SigstoreRoot,
+) -> Result<Candidate> {
     let listing = folder::list(folder, &NOT_ITS_OWN.iter().map(|file| folder.join(file)).collect())?;
     let loaded = import::load_tree(&listing, &Recipe { folder: String::new(), ..recipe.clone() })?;
     let source = upstream.as_ref().map_or_else(|| Source::Folder(folder.clone()), |upstream| upstream.source.clone());
-    let candidate = Candidate::read(&Fetched::of(listing, source), loaded, recipe, Some(name))?;
+    let candidate = Candidate::read(&Fetched::of(listing, source), loaded, recipe, Some(name), root)?;
     candidate.problems.refuse(&[Level::Error], "it")?;
     let request = upstream.as_ref().map_or(candidate.request.clone(), |upstream| upstream.request.clone());
     Ok(Candidate { request, selection: selection.clone(), ..candidate })

@@ -71,7 +71,7 @@ impl Index {
     pub fn best_offer<'a>(&self, entry: &'a ListedPack, fits: impl Fn(&Version) -> bool) -> Option<&'a Offer> {
         let is_revoked = |offer: &Offer| {
             offer.digest.is_some_and(|digest| self.revoked.digests.contains(&digest))
-                || offer.signer.as_ref().is_some_and(|key| self.revoked.keys.contains(key))
+                || offer.signer.as_ref().is_some_and(|signer| self.revoked.has_signer(signer))
         };
         let is_usable =
             |offer: &&Offer| !offer.yanked && !is_revoked(offer) && offer.version.as_ref().is_none_or(&fits);

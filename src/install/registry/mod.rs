@@ -13,7 +13,7 @@ use self::index::{Index, ListedPack, NAMESPACE, Offer};
 pub use self::place::{MAX_INDEX_BYTES, Place};
 use super::context::Context;
 use super::fetch::Sources;
-use crate::bundle::{self, PublicKey};
+use crate::bundle::{self, PublicKey, Signer};
 use crate::error::{Code, Context as _, Error, Result};
 use crate::manifest::Problems;
 use crate::pack::Recipe;
@@ -141,7 +141,7 @@ pub fn read_index(
         let message = format!("its index is signed by {}, not by {}", signer.fingerprint(), key.fingerprint());
         return Err(Error::new(Code::KeyChanged, message)
             .hint("if its keeper has changed keys, remove the registry and add it again"));
-    } else if context.state()?.trust.is_revoked_here(&signer) {
+    } else if context.state()?.trust.is_revoked_here(&Signer::Key(signer)) {
         return Err(Error::new(Code::Revoked, "the key that signs its index is revoked"));
     }
     let index = Index::ours(&name, &bytes)?;

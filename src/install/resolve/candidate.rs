@@ -1,9 +1,9 @@
-//! A fetched pack whose signatures hold. Whether to trust their keys is for the `trust` stage.
+//! A fetched pack whose signatures hold. Whether to trust its signers is for the `trust` stage.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::bundle::{PublicKey, Seal};
+use crate::bundle::{Build, Seal, Signer, SigstoreRoot};
 use crate::error::{Error, Result};
 use crate::import::Loaded;
 use crate::install::context::StoredPacks;
@@ -19,6 +19,8 @@ pub struct Candidate {
     pub pack: Arc<Pack>,
     /// The proof of its signatures. `None` if it is unsigned, or comes from the store.
     pub seal: Option<Seal>,
+    /// Who built the npm package that it came from.
+    pub provenance: Option<Box<Build>>,
     pub problems: Problems,
     pub source: Source,
     pub commit: Option<String>,
@@ -38,9 +40,15 @@ pub struct Candidate {
 
 impl Candidate {
     /// Verifies and imports the files that `recipe` has chosen of what was fetched.
-    pub fn read(fetched: &Fetched, loaded: Loaded, recipe: &Recipe, alias: Option<&Name>) -> Result<Self> {
+    pub fn read(
+        fetched: &Fetched,
+        loaded: Loaded,
+        recipe: &Recipe,
+        alias: Option<&Name>,
+        root: &SigstoreRoot,
+    ) -> Result<Self> {
         let Loaded { mut tree, passed_over, known } = loaded;
-        let seal = Seal::verify(&mut tree)?;
+        let seal = Seal::verify(&mut tree, root)?;
         let mut problems = Problems::default();
         let default_name = alias.cloned().or_else(|| fetched.source.default_name());
         // What was passed over may be why there is nothing to install.
@@ -60,6 +68,7 @@ impl Candidate {
         Ok(Self {
             name: alias.unwrap_or(&pack.name).clone(),
             seal: seal.or_else(|| fetched.signature.as_ref().map(of_archive)),
+            provenance: fetched.provenance.clone(),
             pack: Arc::new(pack),
             problems,
             source: fetched.source.clone(),
@@ -78,6 +87,7 @@ impl Candidate {
         Ok(Self {
             pack: stored.whole(release)?,
             seal: None,
+            provenance: release.provenance.clone(),
             problems: Problems::default(),
             source: Source::recorded(&release.source)?,
             commit: release.commit.clone(),
@@ -97,13 +107,13 @@ impl Candidate {
         match (&self.stored, &self.source, &self.seal) {
             (Some(stored), ..) => stored.identity.clone(),
             (_, Source::Embedded(_), _) => Identity::BuiltIn,
-            (.., Some(seal)) => Identity::Key(seal.signer()),
+            (.., Some(seal)) => Identity::of(seal.signer()),
             (_, source, None) => Identity::Unsigned(source.identity()),
         }
     }
 
-    /// Every key that has signed it.
-    pub fn signers(&self) -> impl Iterator<Item = PublicKey> {
+    /// Everyone who has signed it.
+    pub fn signers(&self) -> impl Iterator<Item = &Signer> {
         self.seal.iter().flat_map(Seal::signers)
     }
 
@@ -122,12 +132,15 @@ impl Candidate {
         if let Some(stored) = &self.stored {
             return Release { request, selection, ..stored.clone() };
         }
+        let (own, others): (Vec<_>, _) = self.signers().cloned().partition(|signer| Identity::of(signer) == identity);
         Release {
             name: self.name.clone(),
             declared_name: self.pack.name.clone(),
             version: self.pack.version.clone(),
             digest: self.pack.digest,
-            counter_signers: self.signers().filter(|key| identity != Identity::Key(*key)).collect(),
+            counter_signers: others,
+            build: own.first().and_then(Signer::build).cloned().map(Box::new),
+            provenance: self.provenance.clone(),
             identity,
             vouched_by: None,
             source: self.source.to_string(),

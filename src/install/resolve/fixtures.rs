@@ -38,7 +38,7 @@ impl Files {
     pub fn read(&self) -> Candidate {
         let fetched = Fetched::of(Listing::in_memory(self.files.clone()).unwrap(), Source::Folder(self.source.into()));
         let loaded = crate::import::load_tree(&fetched.listing, &Recipe::default()).unwrap();
-        let candidate = Candidate::read(&fetched, loaded, &Recipe::default(), None).unwrap();
+        let candidate = Candidate::read(&fetched, loaded, &Recipe::default(), None, &Default::default()).unwrap();
         candidate.problems.refuse(&[crate::manifest::Level::Error], "the fixture").unwrap();
         candidate
     }

@@ -157,7 +157,8 @@ impl<'a> Resolver<'a> {
         // An archive that is signed as a whole is read as it is.
         let (recipe, reading) =
             if fetched.signature.is_some() { (&Recipe::default(), Reading::AsCommitted) } else { (recipe, reading) };
-        Candidate::read(fetched, files::load(self.context, fetched, recipe, reading)?, recipe, alias)
+        let loaded = files::load(self.context, fetched, recipe, reading)?;
+        Candidate::read(fetched, loaded, recipe, alias, &self.context.sigstore_root())
     }
 
     /// Gets the very bytes of an installed release again.

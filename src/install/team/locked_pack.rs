@@ -8,7 +8,7 @@ use crate::manifest::{Level, Name};
 use crate::source::{GitSpec, Source};
 use crate::state::{Identity, Release, Request, State, Use};
 use crate::team::LOCK_FILE;
-use crate::team::lock::{self, Locked};
+use crate::team::lock::Locked;
 
 /// The locked pack: from the store if it is there, and else from its source.
 ///
@@ -35,8 +35,8 @@ pub(super) fn get(
     let fetched = fetch(resolver, root, name, locked);
     let candidate =
         Candidate { request, ..fetched.context(|| format!("cannot install the locked {name} {}", locked.version))? };
-    let signer = lock::signer(&candidate.identity());
-    let has_signer = signer == locked.signer || candidate.signers().any(|key| key.has_fingerprint(&locked.signer));
+    let signer = candidate.identity().fingerprint();
+    let has_signer = signer == locked.signer || candidate.signers().any(|signer| signer.is_named_by(&locked.signer));
     if candidate.pack.digest == locked.digest && has_signer {
         return Ok(candidate);
     } else if candidate.identity() == Identity::BuiltIn && !is_strict {

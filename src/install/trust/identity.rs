@@ -3,24 +3,18 @@
 use std::path::Path;
 
 use super::TrustCheck;
-use crate::bundle::PublicKey;
+use crate::bundle::Signer;
 use crate::error::{Code, Error, Result};
-use crate::state::{Identity, Release, ScopeKey};
+use crate::state::{Identity, Release};
 use crate::sys::git::Checkout;
 
-/// The release that has the candidate's name: this scope's, the global one, or else a stored one, by the same
-/// publisher if possible.
-fn name_holder(check: TrustCheck<'_>) -> Option<&Release> {
-    let claimed = check.candidate.identity();
-    let namesakes = || check.state.releases.iter().rev().filter(|release| release.name == check.candidate.name);
-    let in_scope = check.current().or_else(|| check.state.find_use(&ScopeKey::Global, &check.candidate.name));
-    let in_scope = in_scope.map(|used| &used.release);
-    in_scope.or_else(|| namesakes().find(|release| release.identity == claimed)).or_else(|| namesakes().next())
+/// Those who have signed the candidate and are not revoked.
+fn valid_signers(check: TrustCheck<'_>) -> impl Iterator<Item = &Signer> {
+    check.candidate.signers().filter(move |signer| !check.state.trust.is_revoked(signer))
 }
 
-/// The keys that have signed the candidate and are not revoked.
-fn valid_signers(check: TrustCheck<'_>) -> impl Iterator<Item = PublicKey> {
-    check.candidate.signers().filter(move |key| !check.state.trust.is_revoked(key))
+fn has_signed(check: TrustCheck<'_>, identity: &Identity) -> bool {
+    valid_signers(check).any(|signer| Identity::of(signer) == *identity)
 }
 
 /// Whether two unsigned packs are one folder of a repository, as two of its worktrees have it.
@@ -39,31 +33,33 @@ pub(super) fn find(check: TrustCheck<'_>) -> Result<(Identity, Option<Identity>)
     let (candidate, trust) = (check.candidate, &check.state.trust);
     let claimed = candidate.identity();
     let Some(seal) = &candidate.seal else {
-        let holder = name_holder(check).map(|holder| &holder.identity);
+        let holder = check.name_holder().map(|holder| &holder.identity);
         return Ok((
             holder.filter(|holder| is_in_another_worktree(holder, &claimed)).cloned().unwrap_or(claimed),
             None,
         ));
     };
     let signer = seal.signer();
-    if trust.is_revoked(&signer) {
-        let (who, fingerprint) = (trust.who_revoked(&signer), signer.fingerprint());
-        return Err(Error::new(
-            Code::Revoked,
-            format!("{} is signed by a key that {who}, {fingerprint}", candidate.name),
-        )
-        .hint("ask the publisher for a release signed with a new key"));
+    if let Some(who) = trust.who_revoked(signer) {
+        let message = format!("{} is signed by {} that {who}, {signer}", candidate.name, signer.kind());
+        return Err(Error::new(Code::Revoked, message).hint("ask the publisher for a release signed with a new key"));
     }
-    Ok(match name_holder(check).map(|holder| &holder.identity) {
-        Some(old @ Identity::Key(old_key)) if valid_signers(check).any(|key| key == *old_key) => {
+    Ok(match check.name_holder().map(|holder| &holder.identity) {
+        Some(old) if has_signed(check, old) => {
             // Anyone can add a signature to a release, so one counts as a hand-over only if the signed
-            // text names it. Otherwise the new key needs the user's trust, and inherits nothing.
-            let is_successor = |key: &PublicKey| key != old_key && seal.sum().successor == Some(key.fingerprint());
-            match valid_signers(check).find(is_successor) {
-                Some(key) => (Identity::Key(key), Some(old.clone())),
-                None if signer != *old_key && (check.is_trusted(&signer) || check.is_named(&signer)) => (claimed, None),
-                None => (old.clone(), None),
+            // text names it. Otherwise the new signer needs the user's trust, and inherits nothing.
+            let is_successor = seal.sum().successor.as_ref().is_some_and(|named| signer.is_named_by(named));
+            match claimed {
+                _ if claimed == *old => (claimed, None),
+                _ if is_successor => (claimed, Some(old.clone())),
+                // CI adds its signature beside a key's without taking the key's place.
+                Identity::Ci(_) if matches!(old, Identity::Key(_)) => (old.clone(), None),
+                _ if check.is_trusted(signer) || check.named(signer).is_some() => (claimed, None),
+                _ => (old.clone(), None),
             }
+        }
+        Some(old @ Identity::Ci(was)) if signer.build().is_some_and(|build| build.repository.is_renamed(was)) => {
+            (claimed, Some(old.clone()))
         }
         // The same source has started to sign.
         Some(old @ Identity::Unsigned(source)) if *source == candidate.source.identity() => {
@@ -78,22 +74,28 @@ pub(super) fn check_change(check: TrustCheck<'_>, release: &Release) -> Result<b
     // Going back to a release that this scope has run is no change of hands.
     let is_return = check.candidate.stored.is_some()
         && check.current().is_some_and(|used| used.releases().any(|kept| kept.is_same(release)));
-    let Some(holder) = name_holder(check).filter(|holder| !holder.is_same_pack(release) && !is_return) else {
+    let Some(holder) = check.name_holder().filter(|holder| !holder.is_same_pack(release) && !is_return) else {
         return Ok(false);
     };
     let (name, overrides) = (&release.name, check.overrides);
     let (is_allowed, refusal) = match (&holder.identity, &release.identity) {
-        (Identity::Key(old), Identity::Key(new)) if old != new => (
-            overrides.key_change || valid_signers(check).any(|signer| signer == *old),
-            Error::new(Code::KeyChanged, format!("the key that signs {name} has changed"))
-                .cause(format!("{holder} is signed by {}", old.fingerprint()))
-                .cause(format!("{release} is signed by {}", new.fingerprint()))
-                .hint("ask the publisher whether they changed keys; if so, add `--allow-key-change`"),
-        ),
-        (Identity::Key(old), Identity::Unsigned(_)) => (
+        (old, new) if old.is_signer() && new.is_signer() && old != new => {
+            let (what, which) = match (old, new) {
+                (Identity::Key(_), Identity::Key(_)) => ("the key that signs", "keys"),
+                _ => ("the signer of", "signers"),
+            };
+            (
+                overrides.key_change || has_signed(check, old),
+                Error::new(Code::KeyChanged, format!("{what} {name} has changed"))
+                    .cause(format!("{holder} is signed by {}", old.fingerprint()))
+                    .cause(format!("{release} is signed by {}", new.fingerprint()))
+                    .hint(format!("ask the publisher whether they changed {which}; if so, add `--allow-key-change`")),
+            )
+        }
+        (old, Identity::Unsigned(_)) if old.is_signer() => (
             overrides.signature_loss,
             Error::new(Code::SignatureVanished, format!("the signature of {name} has vanished"))
-                .cause(format!("{holder} is signed by {}, but {release} is unsigned", old.fingerprint()))
+                .cause(format!("{holder} is signed by {old}, but {release} is unsigned"))
                 .hint("someone may have stripped it; if you are sure, add `--allow-signature-loss`"),
         ),
         _ => (

@@ -2,20 +2,21 @@
 
 mod downgrade;
 mod identity;
+mod provenance;
 mod publisher;
 #[cfg(test)]
 mod tests;
 mod unsigned;
 
 use super::resolve::Candidate;
-use crate::bundle::PublicKey;
+use crate::bundle::{Publisher, Signer};
 use crate::error::{Error, Result};
 use crate::state::{Config, Identity, Release, ScopeKey, State, Use};
 
 /// The refusals that the user has lifted, each by a flag of its own or by a yes at the terminal.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
-    /// The keys given with `--trust`.
+    /// The fingerprints and CI identities given with `--trust`.
     pub fingerprints: Vec<String>,
     pub unsigned: bool,
     pub downgrade: bool,
@@ -29,7 +30,7 @@ impl Overrides {
     pub fn accept(&mut self, doubt: &Doubt) {
         match doubt {
             Doubt::Unsigned => self.unsigned = true,
-            Doubt::UnknownPublisher(key) => self.fingerprints.push(key.fingerprint()),
+            Doubt::UnknownPublisher(signer) => self.fingerprints.push(signer.fingerprint()),
         }
     }
 }
@@ -50,17 +51,17 @@ pub struct Question {
 }
 
 /// What stands between a candidate and trust.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Doubt {
     Unsigned,
-    UnknownPublisher(PublicKey),
+    UnknownPublisher(Signer),
 }
 
 /// A candidate that may be installed, and what installing it changes.
 pub struct Trusted {
     pub release: Release,
-    /// A key to trust for this pack from now on.
-    pub accepted: Option<PublicKey>,
+    /// Whom to trust for this pack from now on.
+    pub accepted: Option<Publisher>,
     /// The identity whose secrets and approvals pass to this release.
     pub inherits: Option<Identity>,
 }
@@ -99,14 +100,15 @@ impl<'a> TrustCheck<'a> {
         if self.candidate.stored.is_some() {
             return Ok(Verdict::Trusted(Trusted { release, accepted: None, inherits }));
         }
-        let accepted = match release.identity {
-            Identity::BuiltIn => Ok(None),
-            Identity::Key(key) => publisher::check(self, key, inherits.as_ref()),
-            Identity::Unsigned(_) => unsigned::check(self, &release).map(|()| None),
+        provenance::refuse_change(self, &release)?;
+        let accepted = match release.signer() {
+            _ if release.identity == Identity::BuiltIn => Ok(None),
+            Some(signer) => publisher::check(self, &signer, inherits.as_ref()),
+            None => unsigned::check(self, &release).map(|()| None),
         };
         Ok(match accepted {
             Ok(accepted) => {
-                release.vouched_by = publisher::voucher(self, &release, accepted);
+                release.vouched_by = publisher::voucher(self, &release, accepted.as_ref());
                 Verdict::Trusted(Trusted { release, accepted, inherits })
             }
             Err(question) => Verdict::Ask(*question),
@@ -118,14 +120,24 @@ impl<'a> TrustCheck<'a> {
         self.state.find_use(self.scope, &self.candidate.name)
     }
 
-    /// Whether the user trusts `key` for this pack already.
-    fn is_trusted(self, key: &PublicKey) -> bool {
-        self.state.trust.allows(self.config, key, &self.candidate.pack.name)
+    /// The release that has the candidate's name: this scope's, the global one, or else a stored one, by the same
+    /// publisher if possible.
+    fn name_holder(self) -> Option<&'a Release> {
+        let claimed = self.candidate.identity();
+        let namesakes = || self.state.releases.iter().rev().filter(|release| release.name == self.candidate.name);
+        let in_scope = self.current().or_else(|| self.state.find_use(&ScopeKey::Global, &self.candidate.name));
+        let in_scope = in_scope.map(|used| &used.release);
+        in_scope.or_else(|| namesakes().find(|release| release.identity == claimed)).or_else(|| namesakes().next())
     }
 
-    /// Whether the user has named `key` in this command.
-    fn is_named(self, key: &PublicKey) -> bool {
-        self.overrides.fingerprints.iter().any(|fingerprint| key.has_fingerprint(fingerprint))
-            && !self.state.trust.is_revoked(key)
+    /// Whether the user trusts `signer` for this pack already.
+    fn is_trusted(self, signer: &Signer) -> bool {
+        self.state.trust.allows(self.config, signer, &self.candidate.pack.name)
+    }
+
+    /// How the user has named `signer` in this command, if they have.
+    fn named(self, signer: &Signer) -> Option<&'a String> {
+        let named = self.overrides.fingerprints.iter().find(|typed| signer.is_named_by(typed));
+        named.filter(|_| !self.state.trust.is_revoked(signer))
     }
 }

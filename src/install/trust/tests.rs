@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use serde_json::json;
 
 use super::{Doubt, Overrides, TrustCheck, Verdict};
-use crate::bundle::{PublicKey, SigningKey};
+use crate::bundle::{Publisher, SigningKey};
 use crate::install::consent::{Answers, Proposal, UseOptions};
 use crate::install::resolve::Candidate;
 use crate::install::resolve::fixtures::Files;
@@ -21,8 +21,8 @@ fn key(name: &str) -> &'static SigningKey {
     &KEYS.iter().find(|(known, _)| *known == name).unwrap().1
 }
 
-fn name_of(key: PublicKey) -> &'static str {
-    KEYS.iter().find(|(_, known)| known.public == key).unwrap().0
+fn name_of(fingerprint: &str) -> &'static str {
+    KEYS.iter().find(|(_, known)| known.public.has_fingerprint(fingerprint)).unwrap().0
 }
 
 fn candidate(release: &str) -> Candidate {
@@ -59,8 +59,8 @@ fn verdict(facts: &str, in_use: &str, offered: &str) -> String {
     let (mut state, mut overrides, candidate) = (State::default(), Overrides::default(), candidate(offered));
     for fact in facts.split(", ").filter(|fact| !fact.is_empty()) {
         match fact.split_once(' ').unwrap_or((fact, "")) {
-            ("trusts", name) => state.trust.accept(key(name).public, "demo"),
-            ("trusts-for-another-pack", name) => state.trust.accept(key(name).public, "other"),
+            ("trusts", name) => state.trust.accept(Publisher::Key(key(name).public), "demo"),
+            ("trusts-for-another-pack", name) => state.trust.accept(Publisher::Key(key(name).public), "other"),
             ("revoked", "it") => _ = state.trust.revoked_packs.insert(candidate.pack.digest),
             ("revoked", name) => state.trust.revoked.push(key(name).public.fingerprint()),
             ("--trust", name) => overrides.fingerprints.push(key(name).public.fingerprint()),
@@ -80,18 +80,19 @@ fn verdict(facts: &str, in_use: &str, offered: &str) -> String {
 }
 
 fn describe(verdict: Verdict) -> String {
-    let who = |identity: &Identity| if let Identity::Key(key) = identity { name_of(*key) } else { "nobody" };
+    let who =
+        |identity: &Identity| if let Identity::Key(key) = identity { name_of(&key.fingerprint()) } else { "nobody" };
     match verdict {
         Verdict::Refused(error) => json!(error.code).as_str().unwrap().to_owned(),
         Verdict::Ask(question) => match question.doubt {
             Doubt::Unsigned => "ask: unsigned".to_owned(),
-            Doubt::UnknownPublisher(key) => format!("ask: {}", name_of(key)),
+            Doubt::UnknownPublisher(key) => format!("ask: {}", name_of(&key.fingerprint())),
         },
         Verdict::Trusted(trusted) => {
             let notes = [
                 Some(format!("from {}", who(&trusted.release.identity))),
-                trusted.accepted.map(|key| format!("accepts {}", name_of(key))),
-                trusted.release.vouched_by.map(|key| format!("vouched by {}", name_of(key))),
+                trusted.accepted.map(|key| format!("accepts {}", name_of(&key.fingerprint()))),
+                trusted.release.vouched_by.map(|key| format!("vouched by {}", name_of(&key.fingerprint()))),
                 trusted.inherits.map(|identity| format!("inherits from {}", who(&identity))),
             ];
             crate::text::join(notes.into_iter().flatten(), ", ")

@@ -55,22 +55,25 @@ pub fn verdict(context: &Context<'_>, state: &State, scope: &ScopeKey, pending: 
 /// Tells the user who the pack is from, how it was read, and what the importer warns of.
 fn announce(progress: &dyn Progress, state: &State, candidate: &Candidate, trusted: &Trusted) {
     let (release, pack) = (&trusted.release, &candidate.pack);
-    match &release.identity {
-        Identity::BuiltIn => progress.status("Verified", &format!("{release}, built into pack")),
-        Identity::Key(key) => {
-            let voucher = release.vouched_by.map(|key| format!(", vouched for by {}", state.trust.describe(&key)));
-            let signer = state.trust.describe(key) + &voucher.unwrap_or_default();
-            progress.status("Verified", &format!("{release}, signed by {signer}"));
+    match release.signer() {
+        _ if release.identity == Identity::BuiltIn => {
+            progress.status("Verified", &format!("{release}, built into pack"))
         }
-        Identity::Unsigned(_) if release.request.link => {
-            progress.status("Linked", &format!("{release}, unsigned: {LINK_TERMS}"));
+        Some(signer) => {
+            let voucher =
+                release.vouched_by.as_ref().map(|by| format!(", vouched for by {}", state.trust.describe(by)));
+            let credit = state.trust.credit(&signer) + &voucher.unwrap_or_default();
+            progress.status("Verified", &format!("{release}, {credit}"));
         }
-        Identity::Unsigned(_) => {
-            progress.status("Accepted", &format!("{release}, unsigned, pinned to {}", release.digest.short()));
-        }
+        None if release.request.link => progress.status("Linked", &format!("{release}, unsigned: {LINK_TERMS}")),
+        None => progress.status("Accepted", &format!("{release}, unsigned, pinned to {}", release.digest.short())),
     }
-    if let Some(Identity::Key(old)) = &trusted.inherits {
-        progress.status("Note", &format!("{} has handed {} over to this key", old.fingerprint(), release.name));
+    if let Some(build) = &release.provenance {
+        progress.status("Verified", &format!("its npm package, built by {build}"));
+    }
+    if let Some(old) = trusted.inherits.as_ref().filter(|old| old.is_signer()) {
+        let new = if matches!(release.identity, Identity::Key(_)) { "this key" } else { "this repository" };
+        progress.status("Note", &format!("{old} has handed {} over to {new}", release.name));
     }
     if ![Format::Pack, Format::Skills].contains(&pack.format) {
         let others =

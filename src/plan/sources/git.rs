@@ -144,6 +144,7 @@ impl<'a> Repositories<'a> {
         let Context { env, progress, paths, .. } = self.context;
         let fetch = |offline| {
             let fetcher = Fetcher {
+                sigstore_root: Default::default(),
                 env,
                 progress: *progress,
                 offline,

@@ -44,6 +44,11 @@ fn open_objects(entry: &Path, id: ObjectId) -> Result<gix_odb::HandleArc> {
     Ok(objects)
 }
 
+/// Packs are fetched by their names first, and only they have signed releases.
+fn resolve(refs: &Refs, spec: &mut GitSpec, extent: Extent) -> Result<Target> {
+    if extent == Extent::Names { refs.resolve_signed(spec) } else { refs.resolve(spec) }
+}
+
 /// Asks the remote what `spec` means now, and fetches that commit unless the cache has it.
 fn find_online(
     fetcher: &Fetcher<'_>,
@@ -54,7 +59,7 @@ fn find_online(
     let scratch = Scratch::beside(&cache.0)?;
     let remote = Remote::new(fetcher, &spec.url, &scratch)?;
     let refs = remote.refs(&scratch)?;
-    let target = refs.resolve(spec)?;
+    let target = resolve(&refs, spec, extent)?;
     let cached = cache.find(target.commit());
     tracing::debug!(refs = refs.0.len(), commit = target.commit(), is_cached = cached.is_some(), "asked the remote");
     let commit = match cached {
@@ -84,7 +89,7 @@ impl Commit {
             (commit, Refs::default(), None)
         } else if fetcher.offline {
             let refs = cache.refs();
-            let commit = refs.resolve(spec).ok().and_then(|target| cache.find(target.commit()));
+            let commit = resolve(&refs, spec, extent).ok().and_then(|target| cache.find(target.commit()));
             tracing::debug!(commit, "offline, so only the cache is read");
             (commit.ok_or_else(not_cached)?, refs, None)
         } else {

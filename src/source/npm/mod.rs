@@ -2,6 +2,7 @@
 
 mod checksum;
 mod config;
+mod provenance;
 mod versions;
 
 use serde_json::Value;
@@ -10,14 +11,14 @@ use url::Url;
 use self::config::Config;
 use super::spec::Package;
 use super::{Fetcher, download, tarball};
-use crate::bundle::{Listing, MAX_TOTAL_BYTES};
+use crate::bundle::{Build, Listing, MAX_TOTAL_BYTES};
 use crate::error::{Code, Error, Result};
 
 /// The limit for the registry's list of a package's versions.
 const MAX_METADATA_BYTES: u64 = 128 << 20;
 
-/// The files, and the package with its exact version.
-pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<(Listing, Package)> {
+/// The files, the package with its exact version, and who built it.
+pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<(Listing, Package, Option<Box<Build>>)> {
     let (config, registry) = Config::for_package(fetcher.env, package)?;
     let authorize = |url: &Url| config.authorization(&registry, url);
     let advise = |error: Error| match error.code {
@@ -38,6 +39,14 @@ pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<(Listing, Packa
     let file = download::fetch_authorized(fetcher, &tarball, MAX_TOTAL_BYTES, &authorize, |file| {
         checksum::check(file, published)
     });
-    let listing = tarball::open_gzipped(&file.map_err(advise)?)?.without_top_folder()?;
-    Ok((listing, Package { version: Some(version), ..package.clone() }))
+    let file = file.map_err(advise)?;
+    let listing = tarball::open_gzipped(&file)?.without_top_folder()?;
+    let release = format!("{}@{version}", package.name);
+    // Whoever can spoil the provenance can also leave it out, so both count as having none.
+    let provenance = published["attestations"]["url"].as_str().and_then(|listed| {
+        let found = provenance::verify(fetcher, &registry, listed, &authorize, &release, &file);
+        let warn = |why: &Error| fetcher.progress.warn(&format!("the provenance of {release} is not shown: {why}"));
+        found.inspect_err(warn).ok().map(Box::new)
+    });
+    Ok((listing, Package { version: Some(version), ..package.clone() }, provenance))
 }

@@ -93,3 +93,21 @@ fn an_accounts_published_signing_keys_are_trusted() {
     world.demo().signed();
     world.pack("add @/demo").ok();
 }
+
+#[test]
+fn an_accounts_keys_are_fetched_with_the_users_token_and_a_rate_limit_is_named() {
+    let world = World::untrusting();
+    world.key("publisher");
+    let keys = json!([{ "key": world.read("@/keys/publisher.pub") }]);
+    let api = http::Server::start(move |request, reply| match request.header("authorization") {
+        "Bearer of-the-user" => reply.json(200, &keys),
+        "" => reply.send(403, &[("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "1800000000")], ""),
+        _ => reply.send(401, &[], ""),
+    });
+    let trust = || world.pack("trust add acme github:acme -vv").env("GITHUB_API_URL", &api.url);
+    trust().refused("rate-limited").says("after 08:00 UTC").says("GH_TOKEN");
+    trust().env("GH_TOKEN", "expired").fails().says("refused your token");
+    trust().env("GITHUB_TOKEN", "of-the-user").ok().never_says("of-the-user");
+    world.script("@/bin/gh", "#!/bin/sh\n[ \"$*\" = 'auth token --hostname 127.0.0.1' ] && echo of-the-user\n");
+    trust().ok();
+}

@@ -8,6 +8,7 @@ mod crew;
 mod file_systems;
 mod hook_events;
 mod hooks;
+mod keyless;
 mod keyring;
 mod live_editing;
 mod logins;

@@ -53,10 +53,16 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: write
+      id-token: write
+      attestations: write
     steps:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
+      # `gh attestation verify FILE --repo OWNER/REPO` then shows that this workflow built a file.
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-path: pack-*.tar.gz
       - env:
           GH_TOKEN: ${{ github.token }}
         run: |

@@ -145,7 +145,7 @@ printf '{"type":"result","result":"%s"}\n{"type":"item.completed","item":{"text"
 }
 
 /// What a reader would have done before a block that starts with these words.
-const BEFORE: [(&str, &str); 7] = [
+const BEFORE: &[(&str, &str)] = &[
     ("pack adopt", r#"echo '{"mcpServers": {"db": {"command": "cat"}}}' > ~/.claude.json"#),
     (
         "pack list --outdated",
@@ -154,6 +154,10 @@ const BEFORE: [(&str, &str); 7] = [
     ("pack secret set", "pack add github:acme/product/pack --yes"),
     ("export AGENT_PACK_KEYRING", "pack add github:acme/product --save"),
     ("pack sign ./their-pack", "pack new their-pack; pack keygen --out theirs; pack sign their-pack --key theirs"),
+    (
+        "cd my-plugin",
+        r#"git init -q my-plugin; cd my-plugin; mkdir .claude-plugin commands; echo Hi > commands/hi.md; echo '{"name": "mine", "version": "1.0.0"}' > .claude-plugin/plugin.json"#,
+    ),
     ("pack export", "pack new acme; pack add starter"),
     ("pack remove", "pack add starter"),
 ];

@@ -11,7 +11,7 @@ fn openssh_and_sha256sum_agree_with_us() {
     shell("ssh-keygen -q -t ed25519 -N 'open sesame' -f ../id; ssh-keygen -q -t ecdsa -N '' -f ../other").ok();
     world.pack("sign @/demo --key @/other").fails().says("keys are not supported");
     world.pack("sign @/demo --key @/id").env("AGENT_PACK_SIGNING_PASSPHRASE", "open sesame").ok();
-    let mut blocks = include_str!("../../docs/writing.md").split("```");
+    let mut blocks = include_str!("../../docs/signing.md").split("```");
     let recipe = blocks.find(|block| block.contains("ssh-keygen -Y verify")).unwrap().trim_start_matches("sh\n");
     shell(&format!("cp ../id.pub acme.pub; {recipe} rm acme.pub allowed_signers")).ok().says("Good");
     shell("sha256sum --strict -c pack.sum").ok().says("bin/demo server: OK");

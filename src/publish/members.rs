@@ -88,7 +88,9 @@ pub fn signable_folders(env: &Env, root: &Path, progress: &dyn Progress) -> Resu
         if recipe.folder.is_empty() || holders.count() > 1 {
             progress.warn(&format!("{name} stays unsigned, since its folder holds another pack too"));
         } else if let [key, ..] = choices::components_of(recipe)[..] {
-            progress.warn(&format!("{name} stays unsigned until the marketplace's `{key}` for it moves into its own manifest"));
+            progress.warn(&format!(
+                "{name} stays unsigned until the marketplace's `{key}` for it moves into its own manifest"
+            ));
         } else {
             folders.push(root.join(&recipe.folder));
         }

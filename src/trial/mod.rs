@@ -105,6 +105,7 @@ impl Trial<'_> {
                 let candidate = || {
                     let source = Source::Folder(root.clone());
                     Ok(Candidate {
+                        provenance: None,
                         pack: Arc::clone(&pack),
                         seal: seal.clone(),
                         problems: Problems::default(),

@@ -12,6 +12,7 @@ use crate::publish::scaffold::Component;
 #[derive(Args)]
 pub struct New {
     /// The folder to make; the pack is named after it
+    #[arg(required_unless_present = "ci", default_value = ".", hide_default_value = true)]
     pub dir: PathBuf,
     /// Start with an example of each of these [default: asks on a terminal, or else skill]
     #[arg(long, value_name = "KIND,…", value_delimiter = ',', value_parser = component())]
@@ -19,6 +20,9 @@ pub struct New {
     /// Start from this plugin or folder of skills, which may be DIR itself
     #[arg(long, value_name = "PATH", conflicts_with = "with")]
     pub from: Option<PathBuf>,
+    /// Write a GitHub workflow that signs and releases it with no key; DIR, by default here, may hold packs already
+    #[arg(long)]
+    pub ci: bool,
 }
 
 fn component() -> impl TypedValueParser<Value = Component> {

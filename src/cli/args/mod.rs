@@ -204,7 +204,7 @@ pub enum Command {
     },
     /// Start a pack
     #[command(
-        after_help = "Examples:\n  pack new my-pack --with skill,server,hook\n  pack new my-pack --from ./my-plugin"
+        after_help = "Examples:\n  pack new my-pack --with skill,server,hook\n  pack new my-pack --from ./my-plugin\n  pack new --ci"
     )]
     New(authoring::New),
     /// List every problem in a pack's folder

@@ -8,20 +8,28 @@ use strum::IntoEnumIterator;
 use crate::cli::args::authoring;
 use crate::cli::ui::{CAUTION, Ui, plain};
 use crate::cli::{dialog, render};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::manifest::Problems;
 use crate::publish::scaffold::{self, Component, Scaffold};
-use crate::publish::{self, Checked};
+use crate::publish::{self, Checked, Members};
 use crate::sys::{Env, Progress, Prompter};
-use crate::text;
+use crate::{files, text};
 
 /// How many new files are named one by one.
 const MAX_NAMED: usize = 12;
+const HOW_TO_RELEASE: &str = "To release, commit the workflow and push a tag such as v1.0.0.";
 
 pub fn run(args: &authoring::New, env: &Env, ui: &Ui) -> Result<u8> {
     let folder = env.resolve(&args.dir);
+    if args.ci && args.with.is_empty() && args.from.is_none() {
+        match publish::check_each(env, &folder, false) {
+            Err(error) if matches!(error.code, Code::NotFound | Code::NothingToInstall) => {}
+            members => return add_workflow(&folder, &members?, env, ui),
+        }
+    }
     let scaffold = prepare(args, &folder, env, ui)?;
-    let files = scaffold.write(&folder)?;
+    let mut files = scaffold.write(&folder)?;
+    files.extend(args.ci.then(|| publish::write_workflow(&folder)).transpose()?);
     show_files(&files, env, ui);
     for part in &scaffold.lost {
         ui.out(&[(CAUTION, "lost: ".to_owned()), plain(format!("{}: {}", part.name, part.reason))]);
@@ -35,10 +43,31 @@ pub fn run(args: &authoring::New, env: &Env, ui: &Ui) -> Result<u8> {
     render::problems(ui, &problems, &Checked::FATAL);
     let errors: Vec<_> = problems.0.iter().filter(|problem| Checked::FATAL.contains(&problem.level)).collect();
     show_next_steps(&args.dir, ui);
+    if args.ci {
+        ui.line(HOW_TO_RELEASE);
+    }
     ui.finish(
         errors.is_empty(),
         &json!({ "name": scaffold.name, "files": files, "lost": scaffold.lost, "errors": errors }),
     )
+}
+
+/// `--ci` in a folder that holds packs already.
+fn add_workflow(folder: &Path, members: &Members, env: &Env, ui: &Ui) -> Result<u8> {
+    let signed = publish::signable_folders(env, folder, ui)?;
+    if !members.is_one && signed == [files::canonical(folder)?] {
+        ui.warn(
+            "these packs share one folder, so a signed release is one pack; to keep them apart, give each a folder",
+        );
+    }
+    let files = [publish::write_workflow(folder)?];
+    show_files(&files, env, ui);
+    let passes = |checked: &Checked| checked.problems.refuse(&Checked::FATAL, "").is_ok();
+    if !members.here.iter().all(|member| member.checked.as_ref().is_ok_and(passes)) {
+        ui.warn("`pack check` finds problems here, and the workflow releases nothing until they are fixed");
+    }
+    ui.line(HOW_TO_RELEASE);
+    ui.finish(true, &json!({ "files": files }))
 }
 
 /// The files to make.

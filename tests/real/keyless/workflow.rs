@@ -14,9 +14,7 @@ fn forge() -> Server {
         let release = json!({ "id": 1, "tag_name": "v", "upload_url": "http://uploads.github.localhost/assets{?name,label}", "assets": [] });
         let creates = request.method == "POST" && request.target.ends_with("/releases");
         match is_created.fetch_or(creates, std::sync::atomic::Ordering::SeqCst) || creates {
-            _ if request.target.ends_with("/graphql") => {
-                reply.json(200, &json!({ "data": { "repository": { "release": null } } }))
-            }
+            _ if request.target.ends_with("/graphql") => reply.json(200, &json!({ "data": { "repository": null } })),
             true => reply.json(200, &release),
             false => reply.json(404, &json!({ "message": "Not Found" })),
         }

@@ -14,6 +14,9 @@ fn forge() -> Server {
         let release = json!({ "id": 1, "tag_name": "v", "upload_url": "http://uploads.github.localhost/assets{?name,label}", "assets": [] });
         let creates = request.method == "POST" && request.target.ends_with("/releases");
         match is_created.fetch_or(creates, std::sync::atomic::Ordering::SeqCst) || creates {
+            _ if request.json()["query"].to_string().contains("qualifiedName") => {
+                reply.json(200, &json!({ "data": { "repository": { "ref": { "id": "the-tag" } } } }));
+            }
             _ if request.target.ends_with("/graphql") => reply.json(200, &json!({ "data": { "repository": null } })),
             true => reply.json(200, &release),
             false => reply.json(404, &json!({ "message": "Not Found" })),

@@ -66,6 +66,21 @@ fn every_format_of_every_fixture_is_read() {
     }
 }
 
+#[test]
+fn stored_ci_identities_and_links_are_read() {
+    let _lock = lock_place();
+    let world = unpacked(&root().join("tests/fixtures/signers/state-3.tar.gz"));
+    world.pack("audit").ok();
+    world.pack("trust list").ok().says("github.com/acme/*,owner-id=3").says("github.com/lost/kit");
+    world.pack("inspect kit").ok().says("github.com/acme/kit, workflow release.yml, at v0.1.0, trusted");
+    assert_eq!(world.pack("install --locked --offline").json()["changes"], json!([]));
+
+    world.write("@/live/skills/live/SKILL.md", "---\nname: live\ndescription: A skill.\n---\nEdited.\n");
+    world.pack("hook codex SessionStart").input(json!({ "session_id": "s", "cwd": world.project }).to_string()).ok();
+    assert!(world.read(".agents/skills/live/SKILL.md").contains("Edited."));
+    std::fs::remove_dir_all(PLACE).unwrap();
+}
+
 fn read_packs(world: &World) {
     // The dispatcher and the launcher read what is there, with no command having rewritten it.
     let hook = |event: &str, more: Value| {

@@ -28,7 +28,7 @@ use crate::ops::{self, Dialog};
 use crate::pack::{Capability, CapabilityId, Kind, LeftOut, Pack, Recipe, Selection};
 use crate::publish::{self, Checked, Member, Members};
 use crate::source::Source;
-use crate::state::consent::Item;
+use crate::state::consent::{self, Item};
 use crate::state::{Request, Store};
 use crate::sys::Progress;
 use crate::{files, reflex, text};
@@ -152,13 +152,14 @@ impl Trial<'_> {
             if agent.hooks.is_some() { &mut with_hooks } else { &mut others }.push(agent.id.to_string());
         }
         report.agents = if self.agents.is_empty() { with_hooks } else { self.agents.to_vec() };
-        // The others run nothing that these do not, so a dry run tells all that there is to know of them.
-        let of_others = if self.agents.is_empty() { install(&load(true)?, &others)? } else { Vec::new() };
+        // The table is from dry runs, so a download that fails here is not taken for an agent's lack.
+        let dry_run = load(true)?;
+        for agents in [&report.agents].into_iter().chain(self.agents.is_empty().then_some(&others)) {
+            report.wiring.extend(install(&dry_run, agents)?.iter().map(Reach::from));
+        }
         let npm = pack.npm.iter().map(Capability::Npm).filter(|_| !real.offline);
-        npm.filter_map(|npm| crate::state::consent::item(pack, &values.options, npm))
-            .for_each(|it| (self.announce)(&it));
+        npm.filter_map(|npm| consent::item(pack, &values.options, npm)).for_each(|it| (self.announce)(&it));
         let placements = install(&context, &report.agents)?;
-        report.wiring = placements.iter().chain(&of_others).map(Reach::from).collect();
 
         let installed = Installed { context: &context, pack, values, placements: &placements, announce: self.announce };
         report.tests.extend(installed.test_all()?);

@@ -126,3 +126,22 @@ fn doctor_gives_each_verdict_when_the_server_earns_it() {
         assert!(servers[0]["tools"].as_u64().unwrap() > 5);
     }
 }
+
+fn a_scaffold_works_as_it_is_made(agent: &str) {
+    let world = world_with_tools();
+    world.pack("new @/kit --with skill,server,hook,reflex,command,subagent,instructions").ok();
+    world.pack(&format!("add @/kit --allow-unsigned --yes --agent {agent}")).ok().never_says("skipped");
+    let calls = [r#"mcp:count_words:{"text":"one two three"}"#, "shell:git commit --no-verify"];
+    let transcript = drive(&world, agent, &world.project, &calls);
+    // Codex may list a skill without its description.
+    let skill = if agent == "codex" { "kit/SKILL.md" } else { "Say what this skill does" };
+    for said in [skill, "kit: this session started in", "how you checked a change"] {
+        assert!(transcript.seen.contains(said), "{said}: {}", transcript.seen);
+    }
+    assert!(
+        matches!(&transcript.results[..], [tool, shell] if tool.contains("3 words") && shell.contains("git hooks")),
+        "{:?}",
+        transcript.results
+    );
+}
+for_each_agent!(a_scaffold_works_as_it_is_made);

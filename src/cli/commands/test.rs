@@ -94,9 +94,13 @@ fn the_rest(ui: &Ui, pack: &PackReport) {
 /// For each kind of capability, how many each agent gets.
 fn table(ui: &Ui, agents: &[String], wiring: &[&Reach]) {
     let line = |first: Cell, cells: Vec<Cell>| {
-        let padded = |((style, text), agent): (Cell, &String)| (style, format!("  {text:0$}", agent.len().max(7)));
-        let rest = cells.into_iter().zip(agents).map(padded);
-        ui.paged(&[(first.0, format!("{:COLUMN$}", first.1))].into_iter().chain(rest).collect::<Vec<_>>(), COLUMN);
+        let mut row = vec![first];
+        let widths = [COLUMN].into_iter().chain(agents.iter().map(|agent| agent.len().max(7)));
+        for (cell, width) in cells.into_iter().zip(widths) {
+            let used = row.last().map_or(0, |(_, text)| text.len());
+            row.extend([plain(" ".repeat(width.saturating_sub(used) + 2)), cell]);
+        }
+        ui.paged(&row, COLUMN);
     };
     line((DIM, "Gets".into()), agents.iter().map(|agent| (DIM, agent.clone())).collect());
     for kind in wiring.iter().map(|reach| reach.capability.kind).collect::<BTreeSet<_>>() {

@@ -1,5 +1,6 @@
 //! The format of a descriptor in `adapters/`. `docs/adding-an-agent.md` explains how to write one.
 
+mod limits;
 mod plugins;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
+use self::limits::Limits;
 pub use self::plugins::{LanguageServers, Plugins, Setting};
 use super::server_settings::ServerSetting;
 use super::worker::Worker;
@@ -58,6 +60,8 @@ pub struct Agent {
     pub lsp: Option<LanguageServers>,
     #[serde(default)]
     pub built_in: BuiltIn,
+    #[serde(default)]
+    pub limits: Limits,
     pub launch: Option<Launch>,
     pub worker: Option<Worker>,
 }

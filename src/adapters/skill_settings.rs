@@ -2,7 +2,7 @@
 //!
 //! Several agents share one copy, so it keeps every key and says each setting in every way that one of them reads.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::descriptor::Skills;
 use super::translate::{ASKED_TO_RUN, TYPED_ONLY, told_to_the_model};
@@ -21,9 +21,14 @@ pub fn adopt(document: &mut Document, policy: Option<&str>) {
     }
 }
 
+/// Whether the front matter `fields` say that only a person may start the skill or command.
+pub fn is_typed_only(fields: &Map<String, Value>) -> bool {
+    fields.get(TYPED_ONLY) == Some(&true.into())
+}
+
 /// Adds to the description and the body what agents would not read elsewhere. Returns a new text for Codex's file.
 pub fn translate(document: &mut Document, policy: Option<&str>) -> Option<String> {
-    let is_typed_only = document.fields.get(TYPED_ONLY) == Some(&true.into());
+    let is_typed_only = is_typed_only(&document.fields);
     let paths = document.fields.get("paths").map(|paths| match paths {
         Value::Array(globs) => text::join(globs.iter().filter_map(Value::as_str), ", "),
         other => other.as_str().unwrap_or_default().to_owned(),

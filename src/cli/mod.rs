@@ -7,6 +7,7 @@ mod compat;
 mod completion;
 mod crew;
 mod dialog;
+mod help;
 mod homes;
 mod hook;
 mod logging;
@@ -128,7 +129,9 @@ fn explain_usage(error: &clap::Error, first: &str, arguments: &[OsString], ui: &
     if ui.json && error.use_stderr() && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         return Err(usage_error(error));
     }
-    let _ = error.print();
+    let is_help = matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand);
+    let grouped = is_help.then(|| help::grouped().try_get_matches_from(arguments).err()).flatten();
+    let _ = grouped.as_ref().unwrap_or(error).print();
     Ok(if error.use_stderr() { BAD_USAGE } else { 0 })
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::hooks::DispatcherHealth;
+use super::limits::PassedLimit;
 use super::servers::ServerHealth;
 use crate::install::adopt::OpenToken;
 use crate::install::reconcile::Change;
@@ -20,6 +21,8 @@ pub struct Diagnosis {
     pub open_tokens: Vec<OpenToken>,
     /// The copies of folders that have changed since. They work as they did, and so are no problem either.
     pub changed_folders: Vec<ChangedFolder>,
+    /// The agents that are given more than they can take. The wiring is sound, so these are only warnings.
+    pub passed_limits: Vec<PassedLimit>,
     /// Whether `fixed` and `refetched` are only what `--fix` would do.
     pub dry_run: bool,
     /// What `--fix` changed.

@@ -3,6 +3,7 @@
 mod audit;
 mod diagnosis;
 mod hooks;
+mod limits;
 mod machine;
 mod project;
 mod rehash;
@@ -63,6 +64,7 @@ pub fn examine(context: &Context<'_>, fix: bool, limit: Option<Duration>) -> Res
         }
     }
     diagnosis.servers = probe_all(context, &state, project.as_ref(), &placements, limit, |_| true)?;
+    diagnosis.passed_limits = limits::passed(context, &state, project.as_ref(), &placements, &diagnosis.servers);
     // Receipts that cannot be read have their finding already.
     diagnosis.open_tokens = adopt::open_tokens(context, &state).unwrap_or_default();
     Ok(diagnosis)

@@ -99,6 +99,7 @@ fn unused_in_cache(env: &Env, state: &State) -> Vec<PathBuf> {
     let commits: Vec<_> = commits.filter(|path| path.is_dir()).collect();
     all.extend(commits);
     all.extend(entries(&cache.join("bundles")));
+    all.extend(entries(&cache.join("search")));
     // Nothing reads this folder, which earlier releases wrote.
     all.extend(entries(&cache.join("baselines")));
     all.retain(|path| !is_used(path) && !is_being_written(path));

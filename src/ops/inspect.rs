@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cost::Cost;
 use super::revocations::with_resolver;
 use super::steps;
 use crate::bundle::Signer;
@@ -20,6 +21,7 @@ pub struct Inspected<'a> {
     pub problems: Problems,
     /// Its use in this project or the global scope, if it has one.
     pub used: Option<&'a Use>,
+    pub cost: Cost,
 }
 
 /// The installed pack with the name `typed`, or else the pack at that source.
@@ -31,28 +33,32 @@ pub fn inspect<'a>(
     format: Option<Format>,
 ) -> Result<Inspected<'a>> {
     let target = Target::with_pack(context.env, state, typed, false);
-    let used = target.and_then(|target| state.find_use(target.key(), typed));
+    let in_use = target.as_ref().and_then(|target| Some((target.key(), state.find_use(target.key(), typed)?)));
+    let used = in_use.map(|(_, used)| used);
     let stored = || state.releases.iter().rfind(|release| &*release.name == typed);
     if let Some(release) = used.map(|used| &used.release).or_else(stored) {
         let (release, pack) = (release.clone(), context.stored.selected(release)?);
-        return Ok(Inspected { release, pack, counter_signers: Vec::new(), problems: Problems::default(), used });
+        let cost = Cost::of(&context.env.dirs, state, &pack, in_use);
+        return Ok(Inspected { release, pack, counter_signers: Vec::new(), problems: Problems::default(), used, cost });
     }
-    let request = match &steps::read_source(context, typed, None, pick.as_slice(), None)?[..] {
-        [only] if only.is_written_out => only.request.clone(),
-        [only] => Request { pick, format, ..only.request.clone() },
-        _ => {
-            return Err(
-                Error::new(Code::Usage, "the snippet has several servers").hint("choose one with `--pick NAME`")
-            );
-        }
+    let [only] = &steps::read_source(context, typed, None, pick.as_slice(), None)?[..] else {
+        return Err(Error::new(Code::Usage, "the snippet has several servers").hint("choose one with `--pick NAME`"));
     };
-    let candidate = with_resolver(context, |resolver| resolver.resolve_with_problems(&request, &[], None))?;
+    let request =
+        if only.is_written_out { only.request.clone() } else { Request { pick, format, ..only.request.clone() } };
+    let candidate = with_resolver(context, |resolver| resolver.resolve_with_problems(&request, &[], None))
+        .map_err(|error| only.explain(error))?;
     let release = candidate.claimed_release();
     let counter_signers = candidate.signers().skip(1).cloned().collect();
-    Ok(Inspected { release, counter_signers, pack: candidate.pack, problems: candidate.problems, used: None })
+    let cost = Cost::of(&context.env.dirs, state, &release.selection.of(&candidate.pack), None);
+    Ok(Inspected { release, counter_signers, pack: candidate.pack, problems: candidate.problems, used: None, cost })
 }
 
-/// The packs of a source that has several.
-pub fn choices(context: &Context<'_>, request: &Request) -> Result<Vec<Choice>> {
-    with_resolver(context, |resolver| resolver.choices(request))
+/// The packs of a source that has several. Empty for any other source, and for a registry's name.
+pub fn choices(context: &Context<'_>, typed: &str, format: Option<Format>) -> Result<Vec<Choice>> {
+    let request = match steps::Shorthand::read(context, typed)? {
+        Some(shorthand) => shorthand.request,
+        None => Request::typed(typed, context.env)?,
+    };
+    with_resolver(context, |resolver| resolver.choices(&Request { format, ..request }))
 }

@@ -4,6 +4,7 @@
 
 pub mod add;
 pub mod adopt;
+pub mod cost;
 mod dialog;
 pub mod except;
 pub mod gc;

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::cost;
 use super::steps::{self, ServerInUse};
 use crate::adapters::Pointer;
 use crate::error::{Code, Error, Result};
@@ -15,9 +16,6 @@ use crate::mcp::{self, Verdict};
 use crate::pack::Kind;
 use crate::state::{Denier, State, ToolChoices, ToolRules};
 use crate::{files, text};
-
-/// A rough figure for JSON, with the tokenisers in use.
-const BYTES_PER_TOKEN: usize = 4;
 
 pub struct ToolsRequest<'a> {
     pub server: &'a str,
@@ -164,14 +162,12 @@ fn save(context: &Context<'_>, state: &State, server: &ServerInUse<'_>, choices:
 }
 
 fn list(name: &str, tool: &Value, rules: &ToolRules, record: &ToolRecord) -> ListedTool {
-    let shown_to_model =
-        json!({ "name": name, "description": tool["description"], "input_schema": tool["inputSchema"] });
     let denied_by = rules.denier(name);
     ListedTool {
         name: name.to_owned(),
         description: tool["description"].as_str().unwrap_or_default().to_owned(),
-        tokens: shown_to_model.to_string().len().div_ceil(BYTES_PER_TOKEN),
-        offered: denied_by.is_none() && (!rules.is_pinned() || record.is_accepted(name)),
+        tokens: cost::of_tool(name, tool),
+        offered: record.is_offered(name, rules),
         denied_by,
         findings: tools::findings_in(tool),
     }

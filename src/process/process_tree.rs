@@ -47,6 +47,12 @@ pub fn stop(group: Group, _grace: Duration) -> Option<ExitStatus> {
     group.stop(Duration::ZERO)
 }
 
+/// Kills every program that this process has started. Elsewhere than on Unix they are left to end by themselves.
+pub fn end_descendants() {
+    #[cfg(unix)]
+    kill_all(descendants());
+}
+
 #[cfg(unix)]
 fn kill_all(pids: Vec<i32>) {
     use rustix::process::{Pid, Signal, kill_process};

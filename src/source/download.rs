@@ -26,6 +26,14 @@ pub fn fetch(fetcher: &Fetcher<'_>, url: &Url, limit: u64, check: impl Fn(&Path)
     fetch_authorized(fetcher, url, limit, &|_| None, check)
 }
 
+/// The answer to a query, from one attempt. It is not cached, since the cache's names leave the query out.
+pub fn ask(fetcher: &Fetcher<'_>, url: &Url, limit: u64) -> Result<Vec<u8>> {
+    let mut body = Vec::new();
+    let answered = follow(url, retry::idle_timeout(fetcher.env)?, &|_| None)
+        .and_then(|mut response| save(fetcher, &mut response, &mut body, limit));
+    answered.map(|()| body).map_err(|(FetchError::Permanent(error) | FetchError::Temporary(error, _))| error)
+}
+
 /// Gives the `Authorization` header for an address. It is asked again at each redirect.
 pub type Authorize<'a> = &'a dyn Fn(&Url) -> Option<Secret>;
 

@@ -16,6 +16,8 @@ mod well_known;
 
 pub use embedded::names as built_in_names;
 pub use git::VersionTag;
+pub use retry::chosen_timeout;
+pub use servers::registry as mcp_registry;
 pub use spec::{GitSpec, Inline, Package, Source};
 
 use std::borrow::Cow;

@@ -27,10 +27,15 @@ impl<E: Into<Error>> From<E> for FetchError {
 
 /// How long a server may send nothing.
 pub fn idle_timeout(env: &Env) -> Result<Duration> {
-    let Some(typed) = env.var(TIMEOUT_VARIABLE) else { return Ok(DEFAULT_TIMEOUT) };
+    Ok(chosen_timeout(env)?.unwrap_or(DEFAULT_TIMEOUT))
+}
+
+/// The same, if the user has set it.
+pub fn chosen_timeout(env: &Env) -> Result<Option<Duration>> {
+    let Some(typed) = env.var(TIMEOUT_VARIABLE) else { return Ok(None) };
     let seconds = typed.parse().ok().filter(|seconds| (1..=3600).contains(seconds));
     let fault = || Error::new(Code::Usage, format!("{TIMEOUT_VARIABLE} must be from 1 to 3600 seconds"));
-    seconds.map(Duration::from_secs).ok_or_else(fault)
+    seconds.map(Duration::from_secs).ok_or_else(fault).map(Some)
 }
 
 /// Runs `attempt` until it works, fails for good, or has been tried three times.

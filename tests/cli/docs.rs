@@ -28,13 +28,19 @@ fn blocks(language: &str) -> Vec<(String, String)> {
     pages().into_iter().flat_map(of_page).collect()
 }
 
+/// The commands that a help text lists, under one heading or several.
+pub fn listed_commands(help: &str) -> Vec<&str> {
+    let sections = help.split("\n\n").filter_map(|section| section.split_once(":\n"));
+    let is_other =
+        |heading: &str| ["Usage", "Arguments", "Options", "Example"].iter().any(|it| heading.starts_with(it));
+    let lines = sections.filter(|(heading, _)| !is_other(heading)).flat_map(|(_, lines)| lines.lines());
+    let names = lines.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    names.filter(|name| name.starts_with(char::is_alphabetic)).collect()
+}
+
 fn command_reference(world: &World, words: &str) -> String {
     let help = world.pack(&format!("{words} -h")).ok().stdout;
-    let listed = help.split_once("\nCommands:\n").map_or("", |(_, rest)| rest.split("\n\n").next().unwrap());
-    let inner = listed
-        .lines()
-        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
-        .filter(|name| !["", "help"].contains(name));
+    let inner = listed_commands(&help).into_iter().filter(|name| *name != "help");
     let depth = "#".repeat(words.split_whitespace().count().max(1) + 1);
     let help = help.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
     inner.fold(format!("\n{depth} pack{words}\n\n```text\n{help}\n```\n"), |all, name| {
@@ -59,6 +65,11 @@ fn generated_files_are_current() {
     };
     generated.extend(names(world.path("man")).map(|name| (name.clone(), world.read(&name))));
 
+    let headings = generated["commands.md"].lines().filter_map(|line| line.strip_prefix("##")?.split_once(' '));
+    let covered: Vec<_> = headings.map(|(_, words)| format!("man/{}.1", words.replace(' ', "-"))).collect();
+    let missing: Vec<_> = names(world.path("man")).filter(|page| !covered.contains(page)).collect();
+    assert!(missing.is_empty(), "`--help` does not list the commands of {missing:?}");
+
     let docs = root().join("docs");
     if std::env::var_os("UPDATE_DOCS").is_some() {
         let _ = std::fs::remove_dir_all(docs.join("man"));
@@ -68,6 +79,18 @@ fn generated_files_are_current() {
     let is_stale = |name: &String| std::fs::read_to_string(docs.join(name)).ok().as_ref() != generated.get(name);
     let stale: Vec<_> = generated.keys().cloned().chain(names(docs.join("man"))).filter(is_stale).collect();
     assert!(stale.is_empty(), "{stale:?}: run `UPDATE_DOCS=1 cargo test generated_files`");
+}
+
+#[test]
+fn the_help_groups_its_commands_and_fits_80_columns() {
+    let world = World::untrusting();
+    let help = world.pack("--help").ok().says("\nUsing packs:\n  search ").says("\nPublishing:\n").stdout;
+    assert_eq!(help.lines().find(|line| line.chars().count() > 80), None);
+    assert_eq!(
+        [world.pack("-h").ok().stdout, world.pack("help").ok().stdout, world.pack("").exits(2).stderr],
+        [&*help; 3]
+    );
+    world.pack("help add").ok().says("Usage: pack add").never_says("Using packs:");
 }
 
 #[test]
@@ -118,7 +141,7 @@ printf '{"type":"result","result":"%s"}\n{"type":"item.completed","item":{"text"
     for (repository, entry) in [
         ("obra/superpowers", ""),
         ("anthropics/skills", "document-skills"),
-        ("anthropics/claude-plugins-official", "x"),
+        ("anthropics/claude-plugins-official", "code-review"),
     ] {
         let folder = format!("@/hub/{repository}");
         let name = repository.replace('/', "-");

@@ -1,6 +1,7 @@
 mod bad_input;
 mod bridge;
 mod consent;
+pub mod cost;
 mod crew;
 mod dispatcher;
 mod dispatcher_faults;
@@ -34,6 +35,7 @@ mod sandbox;
 mod scaffolds;
 mod scan;
 mod scopes;
+mod search;
 mod secrets;
 mod self_protection;
 mod servers;

@@ -51,9 +51,8 @@ fn every_command_of_ours_that_passes_leaves_the_guards_on() {
 #[test]
 fn every_subcommand_is_in_the_table() {
     let help = World::untrusting().pack("-h").ok().stdout;
-    let listed = help.split_once("\nCommands:\n").unwrap().1.split("\n\n").next().unwrap();
-    let names =
-        listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(|it| !it.is_empty());
+    let names = super::docs::listed_commands(&help).into_iter();
+    assert!(names.len() > 40);
     let is_in_table = |name: &&str| {
         include_str!("self_protection.txt").lines().any(|row| row.split(' ').skip(1).take(2).eq(["pack", name]))
     };

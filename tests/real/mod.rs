@@ -10,6 +10,7 @@ mod hook_events;
 mod hooks;
 mod keyless;
 mod keyring;
+mod limits;
 mod live_editing;
 mod logins;
 mod npm_packages;

@@ -18,6 +18,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 pub use serde_json::{Value, json};
 
@@ -29,6 +30,9 @@ pub use self::run::{Outcome, Run};
 pub const PACK: &str = env!("CARGO_BIN_EXE_pack");
 pub const ALL_AGENTS: &str = "claude,codex,copilot,cursor,gemini,opencode";
 pub const DATA: &str = "~/.local/share/agent-pack";
+
+static EMPTY_MCP_REGISTRY: LazyLock<http::Server> =
+    LazyLock::new(|| http::Server::start(|_, reply| reply.json(200, &json!({ "servers": [] }))));
 
 /// Every file, link and folder below the home and the project, with its mode and content.
 pub type Snapshot = BTreeMap<PathBuf, String>;
@@ -68,6 +72,11 @@ impl World {
             // So that what is printed does not depend on the kernel.
             ("AGENT_PACK_SANDBOX_LIMIT", "0".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            // `search` and `OWNER/REPO` need no set-up, and must not leave this machine. A test's own rule is longer, and wins.
+            ("GIT_CONFIG_COUNT", "1".into()),
+            ("GIT_CONFIG_KEY_0", format!("url.file://{}/no-github.insteadOf", root.display())),
+            ("GIT_CONFIG_VALUE_0", "https://github.com".into()),
+            ("AGENT_PACK_MCP_REGISTRY", EMPTY_MCP_REGISTRY.url.clone()),
         ];
         let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         let world = Self { _scratch: scratch, root, home, project, env };

@@ -194,7 +194,7 @@ impl Variables {
 
 #[derive(Args)]
 pub struct Add {
-    /// A folder, a bundle, a URL, github:OWNER/REPO[/FOLDER][#REF], or a registry's NAME[@RANGE]. For a server, also
+    /// A folder, a bundle, a URL, GitHub's OWNER/REPO[/FOLDER][#REF], or a registry's NAME[@RANGE]. For a server, also
     /// npm:NAME, pypi:NAME, mcp:NAME, an .mcpb, or a JSON snippet: its file, or - for stdin
     #[arg(value_name = "SOURCE", required_unless_present = "arguments")]
     pub sources: Vec<String>,
@@ -224,7 +224,7 @@ pub struct Add {
 
 #[derive(Args)]
 pub struct Install {
-    /// A folder, a bundle, a URL, github:OWNER/REPO[/FOLDER][#REF], or a registry's NAME[@RANGE]
+    /// A folder, a bundle, a URL, GitHub's OWNER/REPO[/FOLDER][#REF], or a registry's NAME[@RANGE]
     #[arg(value_name = "SOURCE")]
     pub sources: Vec<String>,
     /// Fail instead of changing packs.lock, or of leaving anything unapproved or without its secret
@@ -316,12 +316,15 @@ pub struct Update {
 
 #[derive(Args)]
 pub struct Search {
-    /// Words that the name or the description must have [default: show all]
+    /// Words that the name or the description must have [default: show all that the registries have]
     #[arg(value_name = "WORD")]
     pub words: Vec<String>,
-    /// Ask only this registry
+    /// Ask only this registry, or only claude-marketplace or mcp-registry
     #[arg(long, value_name = "NAME")]
     pub registry: Option<String>,
+    /// Show every match in the two public lists, and not only the best ten
+    #[arg(long)]
+    pub all: bool,
     /// Use only what is in the cache
     #[arg(long)]
     pub offline: bool,

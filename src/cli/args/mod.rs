@@ -53,13 +53,13 @@ pub struct Output {
 pub enum Command {
     /// Install packs and switch them on in this project
     #[command(
-        after_help = "Examples:\n  pack add github:acme/product/pack\n  pack add ./my-pack --agent claude,codex --allow-unsigned\n  pack add npm:@modelcontextprotocol/server-filesystem -- ~/notes"
+        after_help = "Examples:\n  pack add acme/product/pack    # from GitHub\n  pack add ./my-pack --agent claude,codex --allow-unsigned\n  pack add npm:@modelcontextprotocol/server-filesystem -- ~/notes"
     )]
     Add(Add),
-    /// With no source, install what packs.toml lists and wire this project again; else only verify and store
+    /// Install what packs.toml lists, or only verify and store a source
     #[command(after_help = "Examples:\n  pack install acme-1.2.0.pack\n  pack install    # in a new clone or worktree")]
     Install(Install),
-    /// Switch an installed pack on, or change its agents, options and approvals
+    /// Switch a pack on, or change its agents, options and approvals
     #[command(
         after_help = "Examples:\n  pack use acme --option url=https://staging.acme.dev/mcp\n  pack use --from ~/old/path"
     )]
@@ -67,7 +67,7 @@ pub enum Command {
     /// Unwire a pack, or all of this project's, and keep it installed
     #[command(after_help = "Example:\n  pack off acme")]
     Off(Off),
-    /// Remove packs, and with their last use their files and secrets
+    /// Remove packs, with their files and secrets
     #[command(
         visible_alias = "uninstall",
         after_help = "Examples:\n  pack remove acme\n  pack remove --all --everywhere"
@@ -93,11 +93,11 @@ pub enum Command {
     /// Revoke a login, and forget it
     #[command(after_help = "Example:\n  pack logout acme/docs")]
     Logout(servers::Logout),
-    /// Make packs of the servers, skills and plugins that your agents have already
+    /// Make packs of your agents' own servers, skills and plugins
     #[command(after_help = "Examples:\n  pack adopt\n  pack adopt --undo")]
     Adopt(servers::Adopt),
-    /// Find packs in the registries
-    #[command(after_help = "Example:\n  pack search review")]
+    /// Find packs, Claude Code plugins and MCP servers
+    #[command(after_help = "Examples:\n  pack search review\n  pack search postgres --registry mcp-registry")]
     Search(Search),
     /// Show the packs of this project and the global ones
     #[command(after_help = "Example:\n  pack list --all")]
@@ -108,7 +108,7 @@ pub enum Command {
     /// Probe the servers in use, and check the wiring and the store
     #[command(after_help = "Example:\n  pack doctor --fix")]
     Doctor(Doctor),
-    /// Rehash the store and the wiring, and check signatures, revocations, the lock and the text
+    /// Check every file, signature and revocation, the lock and the text
     #[command(after_help = "Example:\n  pack audit --json")]
     Audit {
         /// Take revocations from the cache
@@ -125,10 +125,10 @@ pub enum Command {
     /// Show recent guardrail decisions, checks and hook failures
     #[command(after_help = "Example:\n  pack log --all -n 100")]
     Log(Log),
-    /// Show what the guardrails would decide about a command, and why, without running it
+    /// Show what the guardrails would decide about a command, and why
     #[command(after_help = "Examples:\n  pack explain 'git push --force'\n  pack explain --read .env --agent codex")]
     Explain(guards::Explain),
-    /// Let a path or a command through one guardrail, or list such exceptions
+    /// Let a path or a command through one guardrail, or list exceptions
     #[command(
         after_help = "Examples:\n  pack except no-secrets --path .env.test\n  pack except no-force-push --command 'git push -f origin scratch-*' --global\n  pack except no-secrets --remove"
     )]
@@ -188,12 +188,12 @@ pub enum Command {
         after_help = "Examples:\n  pack run --plan oauth --run-agent codex\n  pack run --manifest code-review --run-agent claude \"Review the unstaged changes.\""
     )]
     Run(Box<work::Run>),
-    /// Build a task with a crew of agents: plan, review, parallel slices, gate, integrate
+    /// Have a crew of agents plan, build and review a task
     #[command(
         after_help = "Examples:\n  pack crew \"Add a CSV export, and document it\" --dry-run\n  pack crew medium \"Add a CSV export\" --local --agent codex,claude\n  pack crew --from launch --jobs 5\n  pack crew review"
     )]
     Crew(Box<crew::Crew>),
-    /// Link this binary as agent-pack and agentbook, for scripts written for those
+    /// Link this binary as agent-pack and agentbook, for their scripts
     #[command(after_help = "Example:\n  pack links ~/.local/bin")]
     Links {
         /// Where to put the links [default: beside pack]
@@ -217,7 +217,7 @@ pub enum Command {
         #[arg(long)]
         signed: bool,
     },
-    /// Run a pack's rules, hooks and servers, with no agent and nothing installed
+    /// Run a pack's rules, hooks and servers, without installing it
     #[command(after_help = "Example:\n  pack test my-pack --option url=http://localhost:3000/mcp")]
     Test(authoring::Test),
     /// Make an ed25519 key to sign packs with

@@ -81,7 +81,12 @@ pub fn run(args: &Doctor, env: &Env, ui: &Ui) -> Result<u8> {
     for changed in &diagnosis.changed_folders {
         ui.out(&[(CAUTION, "note: ".to_owned()), plain(format!("{}; {}", changed.message, changed.fix))]);
     }
+    for passed in &diagnosis.passed_limits {
+        ui.out(&[(CAUTION, "warning: ".to_owned()), plain(&passed.message)]);
+        ui.out(&[(DIM, format!("  fix: {}", passed.fix))]);
+    }
     match diagnosis.problems.len() + silent + diagnosis.servers.iter().filter(|server| !server.healthy).count() {
+        0 if !diagnosis.passed_limits.is_empty() => ui.line("Nothing else is wrong."),
         0 => ui.line("Nothing is wrong."),
         count => ui.line(format!("Found {}.", text::count(count, "problem"))),
     }

@@ -11,16 +11,15 @@ use crate::import::choices::Choice;
 use crate::install::Context;
 use crate::install::target::current_project;
 use crate::manifest::Level;
+use crate::ops::cost::Cost;
 use crate::ops::inspect::{self, Inspected};
 use crate::pack::Capability;
 use crate::pack::Pack;
-use crate::source::Source;
 use crate::state::consent::{Answer, Item};
-use crate::state::{Identity, Options, Request, consent};
+use crate::state::{Identity, Options, consent};
 use crate::text;
 
-fn list_choices(request: &Request, context: &Context<'_>, ui: &Ui) -> Result<u8> {
-    let choices = inspect::choices(context, request)?;
+fn list_choices(choices: &[Choice], ui: &Ui) -> Result<u8> {
     let row = |choice: &Choice| {
         vec![
             (BOLD, choice.name.clone()),
@@ -36,10 +35,11 @@ fn list_choices(request: &Request, context: &Context<'_>, ui: &Ui) -> Result<u8>
 
 pub fn run(Inspect { subject: typed, pick, format, .. }: &Inspect, context: &Context<'_>, ui: &Ui) -> Result<u8> {
     let state = context.state()?;
-    let Inspected { release, pack, counter_signers, problems, used } =
+    let Inspected { release, pack, counter_signers, problems, used, cost } =
         match inspect::inspect(context, &state, typed, pick.clone(), *format) {
-            Err(error) if error.code == Code::Ambiguous && Source::parse(typed, context.env).is_ok() => {
-                return list_choices(&Request { format: *format, ..Request::typed(typed, context.env)? }, context, ui);
+            Err(error) if error.code == Code::Ambiguous => {
+                let choices = inspect::choices(context, typed, *format)?;
+                return if choices.is_empty() { Err(error) } else { list_choices(&choices, ui) };
             }
             found => found?,
         };
@@ -75,6 +75,7 @@ pub fn run(Inspect { subject: typed, pick, format, .. }: &Inspect, context: &Con
             indicatif::HumanBytes(pack.tree.total_bytes())
         )),
     ));
+    facts.push(fact("each session", plain(describe_cost(&cost))));
     ui.out(&[
         (BOLD, release.to_string()),
         plain(pack.manifest.description.as_ref().map(|line| format!(": {line}")).unwrap_or_default()),
@@ -95,9 +96,29 @@ pub fn run(Inspect { subject: typed, pick, format, .. }: &Inspect, context: &Con
         "counter_signers": counter_signers.iter().map(Signer::fingerprint).collect::<Vec<_>>(),
         "files": pack.tree.files.len(), "bytes": pack.tree.total_bytes(), "capabilities": contents,
         "secrets": pack.manifest.secrets, "options": pack.manifest.options, "problems": problems.0,
-        "format": pack.format, "left_out": pack.left_out,
+        "format": pack.format, "left_out": pack.left_out, "cost": cost,
     });
     ui.finish(problems.refuse(&[Level::Error], "").is_ok(), &document)
+}
+
+fn describe_cost(cost: &Cost) -> String {
+    let parts = [
+        ("skills", cost.skills),
+        ("commands", cost.commands),
+        ("subagents", cost.subagents),
+        ("instructions", cost.instructions),
+        ("tools", cost.tools),
+    ];
+    let parts = parts.iter().filter(|(_, tokens)| *tokens > 0).map(|(part, tokens)| format!("{part} {tokens}"));
+    let known = match cost.tokens {
+        0 => "no tokens".to_owned(),
+        tokens => format!("about {} ({})", text::count(tokens, "token"), text::join(parts, ", ")),
+    };
+    match (cost.unknown_servers.join(", "), cost.tokens) {
+        (servers, _) if servers.is_empty() => known,
+        (servers, 0) => format!("the tools of {servers}, whose tokens are not known yet"),
+        (servers, _) => format!("{known}, and the tools of {servers}, which are not known yet"),
+    }
 }
 
 /// Shows each capability, secret and option. Returns the capabilities for `--json`.

@@ -1,5 +1,6 @@
 //! `pack list`.
 
+use serde::Serialize;
 use serde_json::json;
 
 use crate::cli::args::List;
@@ -8,6 +9,7 @@ use crate::cli::ui::{BOLD, CAUTION, Cell, GOOD, Ui, plain};
 use crate::error::Result;
 use crate::install::Context;
 use crate::install::report::{PackReport, PackStatus};
+use crate::ops::cost::Cost;
 use crate::ops::live::{self, ChangedFolder};
 use crate::ops::outdated::{self, Outdated};
 use crate::state::origin::{Advice, Origin};
@@ -15,6 +17,16 @@ use crate::state::{Project, ScopeKey, State};
 use crate::sys::{Env, Progress};
 use crate::team;
 use crate::text;
+
+#[derive(Serialize)]
+struct ListedPack {
+    #[serde(flatten)]
+    report: PackReport,
+    cost: Option<Cost>,
+    /// Whether it is in use in this project.
+    #[serde(skip)]
+    is_here: bool,
+}
 
 pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     let state = team::load_state(env)?;
@@ -28,10 +40,17 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     let unused = state.releases.iter().filter(|release| {
         !args.global && !state.uses().any(|(_, used)| used.releases().any(|kept| kept.is_same(release)))
     });
-    let in_use = uses.iter().map(|(key, used)| (Some(*key) == here.as_ref(), PackReport::of_use(key, used)));
-    let packs: Vec<_> = in_use
-        .chain(unused.map(|release| (false, PackReport::of_release(release, None, PackStatus::Stored))))
-        .collect();
+    let in_use = uses.iter().map(|&(key, used)| ListedPack {
+        report: PackReport::of_use(key, used),
+        cost: Cost::of_stored(&env.dirs, &state, &used.release, Some((key, used))),
+        is_here: Some(key) == here.as_ref(),
+    });
+    let stored = unused.map(|release| ListedPack {
+        report: PackReport::of_release(release, None, PackStatus::Stored),
+        cost: Cost::of_stored(&env.dirs, &state, release, None),
+        is_here: false,
+    });
+    let packs: Vec<_> = in_use.chain(stored).collect();
     let out_of_step = project.iter().map(|project| team::out_of_step(project, &state));
     let out_of_step: Vec<_> =
         out_of_step.flat_map(|faults| faults.unwrap_or_else(|error| vec![error.to_string()])).collect();
@@ -39,8 +58,11 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     if packs.is_empty() {
         ui.line("No packs are in use here.");
     } else {
-        let rows = packs.iter().map(|(is_here, pack)| row(env, &state, pack, *is_here));
-        ui.table(&["PACK", "VERSION", "SCOPE", "STATUS", "PUBLISHER", "AGENTS"], &rows.collect::<Vec<_>>());
+        let rows = packs.iter().map(|pack| row(env, &state, pack));
+        ui.table(&["PACK", "VERSION", "SCOPE", "STATUS", "PUBLISHER", "TOKENS", "AGENTS"], &rows.collect::<Vec<_>>());
+    }
+    if packs.iter().flat_map(|pack| &pack.cost).any(|cost| !cost.unknown_servers.is_empty()) {
+        ui.line("+ leaves out a server whose tools are not known yet; `pack doctor` asks it.");
     }
     let mut vanished = Vec::new();
     for (key, scope) in state.scopes.iter().filter(|(key, _)| key.has_vanished()) {
@@ -67,11 +89,10 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
         }
         team::ignored_above(project, &env.cwd).iter().for_each(|path| ui.warn(&team::why_ignored(project, path)));
     }
-    let packs: Vec<_> = packs.iter().map(|(_, pack)| pack).collect();
     ui.finish(true, &json!({ "packs": packs, "vanished": vanished, "out_of_step": out_of_step, "changed_folders": changed_folders }))
 }
 
-fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> {
+fn row(env: &Env, state: &State, ListedPack { report: pack, cost, is_here }: &ListedPack) -> Vec<Cell> {
     let scope = pack
         .project
         .as_ref()
@@ -97,12 +118,16 @@ fn row(env: &Env, state: &State, pack: &PackReport, is_here: bool) -> Vec<Cell> 
             plain(named.map_or_else(|| text::shorten(signer, 19).into_owned(), |known| known.name.clone()))
         },
     );
+    let tokens = cost.as_ref().map_or("?".to_owned(), |cost| {
+        format!("{}{}", cost.tokens, if cost.unknown_servers.is_empty() { "" } else { "+" })
+    });
     vec![
         (BOLD, pack.name.clone()),
         plain(&pack.version),
         plain(scope),
         (style, if pack.linked { format!("{status}, linked") } else { status }),
         publisher,
+        plain(tokens),
         plain(pack.agents.join(", ")),
     ]
 }

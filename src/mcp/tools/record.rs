@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::error::Result;
 use crate::files::lock::Lock;
 use crate::files::{self, stored::Stored};
-use crate::state::{ScopeKey, Store};
+use crate::state::{ScopeKey, Store, ToolRules};
 use crate::sys::Dirs;
 
 /// The name under which the server's own instructions are kept among its tools.
@@ -89,6 +89,17 @@ impl ToolRecord {
     /// Whether the tool is as the user accepted it.
     pub fn is_accepted(&self, name: &str) -> bool {
         self.accepted.contains_key(name) && !self.unaccepted.contains_key(name)
+    }
+
+    /// Whether agents get the tool under `rules`.
+    pub fn is_offered(&self, name: &str, rules: &ToolRules) -> bool {
+        rules.denier(name).is_none() && (!rules.is_pinned() || self.is_accepted(name))
+    }
+
+    /// What the server last said about how to use it.
+    pub fn instructions(&self) -> &str {
+        let said = self.unaccepted.get(INSTRUCTIONS).or(self.accepted.get(INSTRUCTIONS));
+        said.and_then(Value::as_str).unwrap_or_default()
     }
 
     /// The tools as they were last listed.

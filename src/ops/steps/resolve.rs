@@ -61,7 +61,7 @@ pub fn resolve_sources(
         let picked = match typed.is_written_out {
             true => vec![typed.request.clone()],
             false => pick(resolver, dialog, typed.request.clone(), &request.picking)
-                .map_err(|it| suggest_server(it, typed))?,
+                .map_err(|it| suggest_server(typed.explain(it), typed))?,
         };
         requests.extend(picked.into_iter().map(|one| (Request { link: request.link, ..one }, typed)));
     }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use url::{Host, Url};
 
+use super::shorthand::Shorthand;
 use crate::error::{Code, Error, Result};
 use crate::files;
 use crate::import::server_entry::{self, Definition, ServerEntry};
@@ -35,12 +36,27 @@ pub struct Typed {
     pub secrets: BTreeMap<String, Secret>,
     /// Whether the request itself spells the pack out.
     pub is_written_out: bool,
+    /// Set if it was typed as `OWNER/REPO`.
+    shorthand: Option<Shorthand>,
 }
 
 impl Typed {
+    fn plain(request: Request) -> Self {
+        Self { request, secrets: BTreeMap::new(), is_written_out: false, shorthand: None }
+    }
+
+    /// Adds to a failure to fetch it what else may have been meant.
+    pub fn explain(&self, error: Error) -> Error {
+        match &self.shorthand {
+            Some(shorthand) => shorthand.explain(error),
+            None => error,
+        }
+    }
+
     pub fn of(context: &Context<'_>, server: &TypedServer, has_blanks: bool) -> Result<Self> {
         let definition = server.read(context, has_blanks)?;
-        Ok(Self { request: Request::of(definition.source()?)?, secrets: definition.secrets, is_written_out: true })
+        let request = Request::of(definition.source()?)?;
+        Ok(Self { secrets: definition.secrets, is_written_out: true, ..Self::plain(request) })
     }
 }
 
@@ -116,9 +132,14 @@ pub fn read_source(
                     false,
                 )?
             }
-            None => {
-                Typed { request: Request::typed(typed, context.env)?, secrets: BTreeMap::new(), is_written_out: false }
-            }
+            None => match Shorthand::read(context, typed)? {
+                Some(shorthand) => {
+                    shorthand.refuse_misspelling(context)?;
+                    let request = shorthand.request.clone();
+                    Typed { shorthand: Some(shorthand), ..Typed::plain(request) }
+                }
+                None => Typed::plain(Request::typed(typed, context.env)?),
+            },
         },
     };
     Ok(vec![one])
@@ -143,7 +164,7 @@ fn with_launch(
     manifest.name.clear();
     manifest.mcp.values_mut().for_each(|server| (server.command, server.declared_transport) = (None, None));
     let source = kind(Package { launch: Some(manifest.to_short_json()?.to_string()), ..package });
-    Ok(Typed { request: Request::of(source)?, secrets, is_written_out: false })
+    Ok(Typed { secrets, ..Typed::plain(Request::of(source)?) })
 }
 
 /// Whether the path or the host is one that MCP servers usually have.

@@ -6,10 +6,11 @@ use std::path::Path;
 use serde_json::Value;
 use url::Url;
 
-use super::registry_entry;
+use super::{registry_entry, short_name};
 use crate::error::{Code, Error, Result};
+use crate::manifest::Name;
 use crate::source::{Fetched, Fetcher, Package, Source, download};
-use crate::sys::{http, json};
+use crate::sys::{Env, http, json};
 use crate::text;
 
 const OFFICIAL: &str = "https://registry.modelcontextprotocol.io";
@@ -19,11 +20,53 @@ const MAX_PAGE_BYTES: u64 = 16 << 20;
 const MAX_PAGES: usize = 200;
 const OFFICIAL_META: &str = "io.modelcontextprotocol.registry/official";
 
-pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<Fetched> {
-    let base = package.registry.as_ref().map(Url::as_str).or(fetcher.env.var(VARIABLE)).unwrap_or(OFFICIAL);
+/// A server that a search has found, and that can be added.
+pub struct ListedServer {
+    /// `NAMESPACE/NAME`.
+    pub full_name: String,
+    /// The name that its pack would have.
+    pub name: Name,
+    pub version: String,
+    pub description: String,
+}
+
+/// The address of the registry that this machine is set up with.
+pub fn address(env: &Env) -> &str {
+    env.var(VARIABLE).unwrap_or(OFFICIAL)
+}
+
+/// The list of servers of the registry at `base`.
+fn list_at(base: &str) -> Result<Url> {
     let servers =
         Url::parse(&format!("{}/v0.1/servers", base.trim_end_matches('/'))).ok().filter(http::is_private_channel);
-    let servers = servers.ok_or_else(|| Error::new(Code::Usage, "the MCP registry's address must be an https URL"))?;
+    servers.ok_or_else(|| Error::new(Code::Usage, "the MCP registry's address must be an https URL"))
+}
+
+/// The first page of the servers whose full name holds `part`. The registry looks at nothing but names.
+pub fn find(fetcher: &Fetcher<'_>, part: &str) -> Result<Vec<ListedServer>> {
+    let mut query = list_at(address(fetcher.env))?;
+    query.query_pairs_mut().extend_pairs([("search", part), ("version", "latest"), ("limit", "100")]);
+    let page = json::value(&text::decode_lossy(&download::ask(fetcher, &query, MAX_PAGE_BYTES)?)).unwrap_or_default();
+    let servers = page["servers"].as_array();
+    let servers = servers.ok_or_else(|| Error::new(Code::Source, "its answer is not JSON with `servers`"))?;
+    let read = |one: &Value| {
+        let (entry, status) = (&one["server"], &one["_meta"][OFFICIAL_META]["status"]);
+        let full_name = entry["name"].as_str().filter(|name| name.contains('/'))?;
+        // A name such as `a/b?registry=…` would mean more than a name after `mcp:`.
+        let reads_back = matches!(Source::remote(&format!("mcp:{full_name}")), Some(Ok(Source::Mcp(read))) if read.name == full_name);
+        let warning = if status == "deprecated" { "(deprecated) " } else { "" };
+        (reads_back && status != "deleted" && registry_entry::can_run(entry)).then_some(ListedServer {
+            full_name: full_name.to_owned(),
+            name: short_name(full_name)?,
+            version: entry["version"].as_str()?.to_owned(),
+            description: format!("{warning}{}", entry["description"].as_str().unwrap_or_default()),
+        })
+    };
+    Ok(servers.iter().filter_map(read).collect())
+}
+
+pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<Fetched> {
+    let servers = list_at(package.registry.as_ref().map_or(address(fetcher.env), Url::as_str))?;
     let name =
         if package.name.contains('/') { package.name.clone() } else { search(fetcher, &servers, &package.name)? };
     let wanted = package.version.as_deref().unwrap_or("latest");

@@ -52,22 +52,40 @@ struct Remote {
     variables: IndexMap<String, Input>,
 }
 
+impl Entry {
+    fn read(entry: &Value) -> Result<Self> {
+        Self::deserialize(json::without_nulls(entry.clone())).map_err(|why| {
+            malformed("its entry in the MCP registry is malformed").cause(text::shorten(&why.to_string(), 200))
+        })
+    }
+
+    fn remote(&self, way: &str) -> Option<&Remote> {
+        let kind = if way == "remote" { "streamable-http" } else { way };
+        self.remotes.iter().find(|remote| remote.kind == kind)
+    }
+
+    fn package(&self, way: &str) -> Option<&Published> {
+        self.packages.iter().find(|one| one.registry_type == way && ["stdio", ""].contains(&&*one.transport.kind))
+    }
+
+    /// Those of `WAYS` that it offers.
+    fn ways(&self) -> Vec<&'static str> {
+        WAYS.into_iter().filter(|way| self.remote(way).is_some() || self.package(way).is_some()).collect()
+    }
+}
+
+/// Whether `entry` offers some way to run its server.
+pub fn can_run(entry: &Value) -> bool {
+    Entry::read(entry).is_ok_and(|entry| !entry.ways().is_empty())
+}
+
 /// The pack of `entry`, which came from `registry`. `way` is one of `WAYS`, if the user has chosen.
 pub fn pack(fetcher: &Fetcher<'_>, registry: &Url, entry: &Value, way: Option<&str>) -> Result<Listing> {
-    let entry = Entry::deserialize(json::without_nulls(entry.clone())).map_err(|why| {
-        malformed("its entry in the MCP registry is malformed").cause(text::shorten(&why.to_string(), 200))
-    })?;
-    let remote = |way: &str| {
-        let kind = if way == "remote" { "streamable-http" } else { way };
-        entry.remotes.iter().find(|remote| remote.kind == kind)
-    };
-    let package = |way: &str| {
-        entry.packages.iter().find(|one| one.registry_type == way && ["stdio", ""].contains(&&*one.transport.kind))
-    };
-    let offered: Vec<_> = WAYS.into_iter().filter(|way| remote(way).is_some() || package(way).is_some()).collect();
+    let entry = Entry::read(entry)?;
+    let offered = entry.ways();
     let way = way.or(offered.first().copied()).unwrap_or_default();
     let mut manifest = manifest_for(&entry.name, &entry.version, entry.description.as_deref())?;
-    let server = match (remote(way), package(way)) {
+    let server = match (entry.remote(way), entry.package(way)) {
         (Some(remote), _) => remote.server(&mut manifest, registry)?,
         (_, Some(bundle)) if way == "mcpb" => return bundle.download(fetcher, registry),
         (_, Some(package)) if offered.contains(&way) => package.server(&mut manifest, &entry.version, registry)?,

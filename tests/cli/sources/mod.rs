@@ -3,6 +3,7 @@
 mod apm;
 pub mod npm;
 mod repositories;
+mod shorthand;
 mod sites;
 
 use std::path::PathBuf;
@@ -79,7 +80,6 @@ fn every_spelling_finds_its_commit() {
     world.pack("add github:acme/product/packs/none").refused("not-found").says("no folder `packs/none`");
     assert_eq!(version_at(&world, "github:acme/product"), "1.2.0", "its only pack is found");
     world.pack("add github:acme/none").refused("source");
-    world.pack("add acme/product").refused("not-found").says("write `github:acme/product`");
 }
 
 #[test]

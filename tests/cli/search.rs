@@ -130,7 +130,7 @@ fn a_silent_list_is_given_up_and_then_left_alone() {
     world.env.remove("AGENT_PACK_HTTP_TIMEOUT");
     world.pack("search postgres").ok().says("tuner").says("mcp-registry was not searched: it gave no answer in 5 s");
     let asked = registry.requests().len();
-    world.pack("search postgres").ok().says("tuner").says("it gave no answer a moment ago");
+    world.pack("search postgres").ok().says("tuner").says("it gave no answer a moment ago").says("HTTP_TIMEOUT");
     assert_eq!(registry.requests().len(), asked);
 }
 
@@ -172,6 +172,13 @@ fn many_results_are_cut_to_the_best() {
         [printed_commands(&world.pack("search github --all").ok()).len(), names(&world, "github").len()],
         [12; 2]
     );
+}
+
+#[test]
+fn a_description_ranks_by_how_early_a_word_starts_in_it() {
+    let (world, _registry) =
+        with_lists(&[("a", "Previews"), ("b", "Builds, tests and reviews"), ("c", "Reviews")], vec![]);
+    assert_eq!(names(&world, "review --registry claude-marketplace"), ["c", "b", "a"]);
 }
 
 #[test]

@@ -62,7 +62,7 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
         ui.table(&["PACK", "VERSION", "SCOPE", "STATUS", "PUBLISHER", "TOKENS", "AGENTS"], &rows.collect::<Vec<_>>());
     }
     if packs.iter().flat_map(|pack| &pack.cost).any(|cost| !cost.unknown_servers.is_empty()) {
-        ui.line("+ leaves out a server whose tools are not known yet; `pack doctor` asks it.");
+        ui.line("+ leaves out tools that are not known yet; `pack doctor` asks servers in use.");
     }
     let mut vanished = Vec::new();
     for (key, scope) in state.scopes.iter().filter(|(key, _)| key.has_vanished()) {

@@ -3,7 +3,7 @@
 use crate::cli::args::Search;
 use crate::cli::render;
 use crate::cli::ui::{BOLD, DIM, Ui, plain};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::install::Context;
 use crate::ops::search::{SearchHit, Unanswered, search};
 use crate::sys::Progress;
@@ -60,4 +60,6 @@ fn warn(Unanswered { name, error, cache_age_seconds }: &Unanswered, ui: &Ui) {
         Some(hours) => format!("was searched in a cache that is {} old", text::count(hours / 24, "day")),
     };
     ui.warn(&format!("{name} {outcome}: {}", text::shorten(&error.to_string(), 160)));
+    // Any other failure's hints are about installing.
+    error.hints.iter().filter(|_| error.code == Code::Unavailable).for_each(|hint| ui.hint(hint));
 }

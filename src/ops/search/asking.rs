@@ -89,7 +89,7 @@ impl Asking {
 }
 
 fn too_slow(message: String) -> Error {
-    Error::new(Code::Unavailable, message).hint("to wait longer, set AGENT_PACK_HTTP_TIMEOUT to a number of seconds")
+    Error::new(Code::Unavailable, message).hint("to wait longer, set AGENT_PACK_HTTP_TIMEOUT to the seconds")
 }
 
 /// The thread is never joined, so that a silent host cannot hold the search up.

@@ -189,6 +189,13 @@ impl SearchHit {
         let leads = is_exact && self.list != Some(PublicList::McpRegistry);
         let missing = words.iter().filter(|word| !name.contains(*word)).count();
         let not_whole = words.iter().filter(|word| name.split(['-', '_', '.']).all(|part| part != *word)).count();
-        (!leads, self.is_public(), missing, self.list, !is_exact, not_whole, name, self.install.clone())
+        // A description says early what its pack is about, and `preview` is no good match for `review`.
+        let description = self.description.to_lowercase();
+        let place_of = |word: &String| {
+            description.split(|mark: char| !mark.is_alphanumeric()).position(|part| part.starts_with(word))
+        };
+        let described = words.iter().filter(|word| !name.contains(*word));
+        let latest = described.map(|word| place_of(word).unwrap_or(usize::MAX)).max();
+        (!leads, self.is_public(), missing, self.list, !is_exact, not_whole, latest, name, self.install.clone())
     }
 }

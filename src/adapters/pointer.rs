@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Result};
-use crate::files;
+use crate::error::Result;
 use crate::pack::Kind;
-use crate::sys::{Dirs, Env};
+use crate::sys::{Dirs, Env, binary};
 use crate::text;
 
 const PLUGIN: &str = include_str!("plugin.js");
@@ -20,13 +19,14 @@ pub struct Pointer {
 }
 
 impl Pointer {
-    /// `recorded` is the binary that existing pointers name. It stays while it leads to this one.
+    /// For wiring. `recorded` is the binary that existing pointers name.
     pub fn new(env: &Env, recorded: Option<&Path>) -> Result<Self> {
-        let running = std::env::current_exe().and_then(files::canonical).context(|| "cannot find the `pack` binary")?;
-        // A package manager's link on PATH outlives the versioned file behind it.
-        let mut spellings = recorded.map(Path::to_owned).into_iter().chain(env.which("pack"));
-        let binary = spellings.find(|path| files::canonical(path).is_ok_and(|real| real == running)).unwrap_or(running);
-        Ok(Self { binary, dirs: env.dirs.clone() })
+        Ok(Self { binary: binary::to_name(env, recorded)?, dirs: env.dirs.clone() })
+    }
+
+    /// For a command that is started now, and not written anywhere.
+    pub fn running(env: &Env) -> Result<Self> {
+        Ok(Self { binary: binary::running()?, dirs: env.dirs.clone() })
     }
 
     fn command(&self, words: &[&str]) -> Vec<String> {

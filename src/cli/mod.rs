@@ -82,7 +82,7 @@ fn pack(first: &str, arguments: &[OsString]) -> u8 {
     };
     let ui = Ui::new(wants_json);
     let outcome = match parsed {
-        Ok(cli) => execute(cli, &ui),
+        Ok(cli) => execute(cli, arguments, &ui),
         Err(error) => explain_usage(&error, first, arguments, &ui),
     };
     ui.flush_outcome(outcome).unwrap_or_else(|error| {
@@ -96,11 +96,17 @@ fn pack(first: &str, arguments: &[OsString]) -> u8 {
 }
 
 /// Starts the log, if one is asked for, and runs the command.
-fn execute(cli: Cli, ui: &Ui) -> Result<u8> {
+fn execute(cli: Cli, arguments: &[OsString], ui: &Ui) -> Result<u8> {
     logging::to_stderr(cli.output.verbose);
     let env = Env::capture()?;
     if let Some(homes) = cli.command.server_homes() {
         logging::to_file(&homes.apply(env.clone()));
+    } else if !matches!(cli.command, args::Command::Doctor(_))
+        && !arguments.iter().any(|word| word == "--dry-run")
+        && let Err(error) = crate::sys::binary::copy::refresh(&env.dirs, ui)
+    {
+        // An agent's sandbox may forbid it. `doctor` reports an old copy.
+        tracing::debug!(%error, "cannot update the copy of the binary");
     }
     let outcome = commands::run(cli.command, env, ui);
     match &outcome {

@@ -1,6 +1,7 @@
 //! `pack doctor`: whether what is in use here really works, and the fix wherever it does not.
 
 mod audit;
+mod binary;
 mod diagnosis;
 mod hooks;
 mod limits;
@@ -22,7 +23,6 @@ pub use self::machine::examine_machine;
 use self::repair::{damaged_releases, repair, touch_here};
 pub use self::sandboxes::Sandboxes;
 pub use self::servers::{ServerHealth, probe_all};
-use crate::adapters::Pointer;
 use crate::error::Result;
 use crate::hook::index::{ScopeIndex, View};
 use crate::install::receipts::EXCLUDE_HEADING;
@@ -32,7 +32,7 @@ use crate::install::wiring::{Dispatcher, Placement, Status};
 use crate::install::{Context, adopt, apply};
 use crate::ops::live;
 use crate::state::{Project, ScopeKey, State, Store};
-use crate::{edit, files, pack};
+use crate::{edit, pack};
 
 /// Looks at this project and the global scope, after repairing what it can if `fix`. Each server may take `limit`.
 pub fn examine(context: &Context<'_>, fix: bool, limit: Option<Duration>) -> Result<Diagnosis> {
@@ -52,7 +52,7 @@ pub fn examine(context: &Context<'_>, fix: bool, limit: Option<Duration>) -> Res
     if let Some(project) = &project {
         project::check(context, &state, project, &mut diagnosis);
     }
-    check_binary(context, &state, &mut diagnosis)?;
+    binary::check(context.env, &state, &mut diagnosis)?;
     check_uses(&state, project.as_ref(), &mut diagnosis);
     check_folders(context, &state, &mut diagnosis);
     diagnosis.sandboxes = sandboxes::examine(context, &state, project.as_ref(), jiff::Timestamp::now());
@@ -199,32 +199,4 @@ fn note_drift(context: &Context<'_>, change: &Change, diagnosis: &mut Diagnosis)
         fix,
         lines: change.lines.clone(),
     });
-}
-
-/// Finds a `pack` binary that has moved, or that another program hides on PATH.
-fn check_binary(context: &Context<'_>, state: &State, diagnosis: &mut Diagnosis) -> Result<()> {
-    let running = Pointer::new(context.env, None)?.binary;
-    let is_running = |path: &PathBuf| files::canonical(path).ok() == files::canonical(&running).ok();
-    let is_outdated = diagnosis.problems.iter().any(|finding| finding.kind == Kind::Outdated);
-    if let Some(old) =
-        state.scopes.values().map(|scope| &scope.binary).find(|binary| is_outdated && !is_running(binary))
-    {
-        let message = format!(
-            "the `pack` binary has moved: agents are told to run `{}`, and this is `{}`",
-            old.display(),
-            running.display()
-        );
-        diagnosis.add(Kind::BinaryMoved, Some(old.clone()), message, FIX);
-    }
-    if let Some(other) = context.env.which("pack").filter(|found| !is_running(found)) {
-        let message = format!("another program named `pack` comes first on PATH: `{}`", other.display());
-        let folder = running.parent().unwrap_or(&running).display();
-        diagnosis.add(
-            Kind::Shadowed,
-            Some(other),
-            message,
-            format!("put `{folder}` earlier on PATH; agents are not affected, since they are given the full path"),
-        );
-    }
-    Ok(())
 }

@@ -90,7 +90,7 @@ pub fn probe_all(
             // An entry that the user has turned into another command is reported as edited, not run.
             let is_pointer = |words: &&Vec<String>| matches!(&words[..], [_, verb, which, ..] if verb == "mcp" && *which == format!("{}/{name}", used.name()));
             let on_disk = wired.iter().filter_map(|placed| placed.command.as_ref()).find(is_pointer);
-            let command = on_disk.cloned().unwrap_or(Pointer::new(env, None)?.mcp(used.name(), name, scope.folder()));
+            let command = on_disk.cloned().unwrap_or(Pointer::running(env)?.mcp(used.name(), name, scope.folder()));
             let launch = mcp::resolve(env, state, used, name, folder);
             checks.push(ServerCheck {
                 pack: used.name().to_owned(),

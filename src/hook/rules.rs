@@ -139,7 +139,7 @@ fn makes_exception(call: &Call, parsed: &ParsedCall<'_>) -> Option<Match> {
         "decision": "deny",
         "reason": "Only the user may make an exception to a guardrail. Ask them to do it in their own terminal.",
         "when": [
-            { "program": "pack", "subcommand": "except", "flags": ["--path", "--command"], "unless_flags": "--dry-run" },
+            { "program": ["pack", "agent-pack"], "subcommand": "except", "flags": ["--path", "--command"], "unless_flags": "--dry-run" },
             { "access": "write", "paths": "{config}/config.toml" },
         ],
     });

@@ -184,7 +184,7 @@ impl Placeholders<'_> {
         let program = match server.bundled_command() {
             Some(path) => Some(self.pack_root.join(self.fill(path)?)),
             // It may not be on the agent's PATH, and another program has that name too.
-            None if written == "pack" => Some(std::env::current_exe()?),
+            None if written == "pack" => Some(crate::sys::binary::running()?),
             None if Path::new(&written).is_absolute() => Some(written.clone().into()),
             None if written.contains(['/', '\\']) => None,
             // Many systems have it only under its newer name.

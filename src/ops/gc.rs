@@ -14,6 +14,7 @@ use crate::sandbox;
 use crate::source::{self, Source};
 use crate::state::{Project, State, Store, Versions};
 use crate::sys::Env;
+use crate::sys::binary::copy;
 use crate::team::Team;
 
 /// A temporary file that is younger may belong to a command that is still at work.
@@ -50,6 +51,12 @@ pub fn collect_garbage(context: &Context<'_>) -> Result<Collected> {
         collected.paths = store.unrecorded(releases);
         collected.bytes = collected.paths.iter().map(|path| size_of(path)).sum();
         draft.store.garbage.clone_from(&collected.paths);
+        // Any change takes it away, so it only has to be counted.
+        if draft.state.scopes.is_empty() && copy::is_unheld(&context.env.dirs) {
+            let folder = copy::folder(&context.env.dirs);
+            collected.bytes += size_of(&folder);
+            collected.paths.push(folder);
+        }
         kept = draft.state.clone();
         Ok(())
     })?;

@@ -97,7 +97,7 @@ pub fn tools(context: &Context<'_>, request: &ToolsRequest<'_>) -> Result<(ToolL
 /// Lists the tools as an agent would, which puts all of them on record.
 fn ask_server(context: &Context<'_>, state: &State, server: &ServerInUse<'_>, limit: Duration) -> Result<()> {
     let secrets = server.resolve(context, state)?.secrets;
-    let command = Pointer::new(context.env, None)?.mcp(server.used.name(), &server.name, server.scope.folder());
+    let command = Pointer::running(context.env)?.mcp(server.used.name(), &server.name, server.scope.folder());
     let probe = mcp::probe(&command, server.folder(context), limit, &secrets);
     let error = Error::failed(format!("cannot list the tools of {}", server.label())).cause(&probe.detail);
     match probe.verdict {

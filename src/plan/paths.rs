@@ -30,6 +30,8 @@ pub struct Paths {
     pub database: PathBuf,
     /// Where agentbook would keep its database, in its order of preference.
     pub agentbook: Vec<PathBuf>,
+    /// What these were found from.
+    pub env: Env,
 }
 
 /// The value of AGENT_PACK_DB, if it names a server and not a file.
@@ -71,6 +73,7 @@ impl Paths {
             named(variable).unwrap_or_else(|| if is_homeless { cwd.join(name) } else { folder.clone() })
         };
         Self {
+            env: env.clone(),
             catalog: user_folder("AGENT_PACK_CONFIG_DIR", "XDG_CONFIG_HOME", &env.dirs.config, ".agent-pack/config"),
             cache: user_folder("AGENT_PACK_CACHE_DIR", "XDG_CACHE_HOME", &env.dirs.cache, ".agent-pack/cache"),
             database: database.unwrap_or_else(|| root.join(DATABASE_OUTSIDE_GIT)),

@@ -10,7 +10,7 @@ use super::{Access, Subject};
 use crate::error::Result;
 use crate::files::{self, RealPaths};
 use crate::manifest::Sandbox;
-use crate::sys::{Dirs, Env};
+use crate::sys::{Dirs, Env, binary};
 
 /// The files that the built-in descriptors list as `credential_files`.
 const AGENTS_CREDENTIALS: &[&str] = include!(concat!(env!("OUT_DIR"), "/credential_files.rs"));
@@ -115,6 +115,8 @@ impl Places {
         for path in runtimes::folders(env, program, &builder.untrusted, &builder.real) {
             builder.grant(&path, Access::Read, Giver::System);
         }
+        // It is in the data folder, but a program may start `pack` wherever that is.
+        builder.grant(&binary::copy::folder(&env.dirs), Access::Read, Giver::Own);
         for path in runtimes::LINKED.split(' ').map(|written| env.resolve(written)) {
             if builder.grant(&path, Access::Read, Giver::System) {
                 builder.link(&path);

@@ -39,7 +39,7 @@ pub fn folders(env: &Env, program: &Path, untrusted: &[PathBuf], real_paths: &Re
     let mut folders: Vec<_> = std::env::split_paths(env.var("PATH").unwrap_or_default()).filter(is_trusted).collect();
     let on_path = |name: &Path| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
     let started = INTERPRETERS.map(Path::new).into_iter().chain([program]).filter_map(on_path).filter(is_trusted);
-    let started: Vec<_> = started.chain(std::env::current_exe()).map(|path| real_paths.of(&path)).collect();
+    let started: Vec<_> = started.chain(crate::sys::binary::running()).map(|path| real_paths.of(&path)).collect();
     for real in started {
         let modules = real.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
         let folder = real.parent().filter(|folder| folder.ends_with("bin"));

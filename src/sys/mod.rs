@@ -1,5 +1,6 @@
 //! The machine: environment, git checkouts and HTTP, and the small values that every layer passes around.
 
+pub mod binary;
 pub mod credentials;
 pub mod digest;
 pub mod duration;

@@ -98,6 +98,7 @@ fn changes(real: &Env, agents: &Agents, [home, project, temporary]: [&PathBuf; 3
     set("PWD", project);
     set("TMPDIR", temporary);
     set("AGENT_PACK_KEYRING", "off".as_ref());
+    set(crate::sys::binary::COPY_VARIABLE, "off".as_ref());
     if cfg!(windows) {
         set("USERPROFILE", home);
         set("APPDATA", &home.join("AppData/Roaming"));

@@ -1,4 +1,5 @@
 mod bad_input;
+mod binary_copy;
 mod bridge;
 mod consent;
 pub mod cost;

@@ -69,6 +69,8 @@ impl World {
             ("HOME", home.display().to_string()),
             ("PATH", format!("{}/bin:/usr/bin:/bin", root.display())),
             ("AGENT_PACK_KEYRING", "off".into()),
+            // The binary is in cargo's folder, and would be copied into every home.
+            ("AGENT_PACK_COPY", "off".into()),
             // So that what is printed does not depend on the kernel.
             ("AGENT_PACK_SANDBOX_LIMIT", "0".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),

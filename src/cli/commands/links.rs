@@ -4,22 +4,25 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::adapters::Pointer;
 use crate::cli::ui::Ui;
 use crate::error::{Code, Context, Error, Result};
 use crate::files;
 use crate::plan::CliFlavor;
+use crate::state::State;
+use crate::sys::binary::{self, copy};
 use crate::sys::{Env, Progress};
 
 pub fn run(folder: Option<&Path>, remove: bool, env: &Env, ui: &Ui) -> Result<u8> {
-    let binary = Pointer::new(env, None)?.binary;
-    let folder = folder.map_or_else(|| binary.parent().unwrap_or(&binary).to_owned(), |folder| env.resolve(folder));
+    let (binary, running, copy) = (binary::to_name(env, None)?, binary::running()?, copy::path(&env.dirs));
+    // Neither our data folder nor the inside of an npm package is on PATH.
+    let beside = binary.parent().filter(|folder| binary != copy && folder.iter().all(|part| part != "node_modules"));
+    let folder = env.resolve(folder.or(beside).unwrap_or(Path::new("~/.local/bin")));
     let links =
         CliFlavor::LINKS.map(|(_, name)| (name, folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX))));
     let is_ours = |link: &Path| {
         let is_dangling =
             link.read_link().is_ok_and(|target| target.file_name() == binary.file_name()) && !link.exists();
-        is_dangling || is_same_file(link, &binary)
+        is_dangling || [&binary, &running, &copy].iter().any(|own| is_same_file(link, own))
     };
     if let Some((_, other)) = links.iter().find(|(_, link)| !remove && files::occupied(link) && !is_ours(link)) {
         return Err(Error::new(Code::Conflict, format!("`{}` is another program", other.display()))
@@ -33,6 +36,9 @@ pub fn run(folder: Option<&Path>, remove: bool, env: &Env, ui: &Ui) -> Result<u8
             continue;
         }
         if !remove {
+            if binary == copy {
+                copy::make_for(&env.dirs, link)?;
+            }
             make(&binary, link)
                 .context(|| "cannot make the link")
                 .map_err(|error| error.hint("name a folder of yours: pack links ~/.local/bin"))?;
@@ -45,6 +51,9 @@ pub fn run(folder: Option<&Path>, remove: bool, env: &Env, ui: &Ui) -> Result<u8
         }
         ui.line(format!("{} {}", if remove { "Removed" } else { "Linked" }, env.show(link)));
         changed.push(link);
+    }
+    if remove && copy::is_unheld(&env.dirs) && State::load(&env.dirs)?.scopes.is_empty() {
+        copy::discard(&env.dirs)?;
     }
     ui.finish(true, &json!({ "links": changed }))
 }

@@ -20,11 +20,12 @@ const EXIT_STATUS: [(&str, &str); 4] = [
     ("3", "`pack task claim` found nothing ready"),
 ];
 
-const ENVIRONMENT: [(&str, &str); 11] = [
+const ENVIRONMENT: [(&str, &str); 12] = [
     ("AGENT_PACK_DB", "A PostgreSQL URL for this project's plans, or another file for the shared store"),
     ("AGENT_PACK_USER", "Whom a plan's history names for your changes"),
     ("AGENT_PACK_HOME", "One folder for config, data and cache, in place of agent-pack/ in each XDG folder"),
     ("AGENT_PACK_SECRET_<PACK>__<NAME>", "Gives a secret. No child process inherits it"),
+    ("AGENT_PACK_COPY", "With `off`, agents run the binary where it is, even in a cache, and no copy of it is made"),
     ("AGENT_PACK_KEYRING", "With `off`, new secrets are kept in a private file"),
     ("AGENT_PACK_HTTP_TIMEOUT", "Seconds for which a server may send nothing, and that `pack search` waits"),
     ("AGENT_PACK_MCP_REGISTRY", "The registry for `mcp:NAME` and `pack search`, in place of the official one"),

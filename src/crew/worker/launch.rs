@@ -33,7 +33,7 @@ pub fn run(recorder: &Recorder<'_>, job: &Job, pane: Option<(&Panes, &str)>) -> 
 
 /// Sends the job's `line` to a supervisor through its standard input, which is closed to cancel it.
 fn as_child(recorder: &Recorder<'_>, line: &str) -> Result<()> {
-    let mut command = process::command(std::env::current_exe()?);
+    let mut command = process::command(crate::sys::binary::running()?);
     // Ctrl-C is for the lead, which ends its workers in order.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);

@@ -55,7 +55,7 @@ impl Panes {
     /// Opens a pane with a supervisor that connects to `socket`. `mark` is a `NAME=VALUE` for its environment.
     pub fn open(&self, worker: &str, mark: &str, socket: &str) -> Result<()> {
         let name: String = format!("{}-{worker}", self.prefix).chars().take(MAX_NAME).collect();
-        let binary = std::env::current_exe()?;
+        let binary = crate::sys::binary::running()?;
         let command = ["env", mark, &binary.to_string_lossy(), supervisor::COMMAND, socket, &name];
         let start = |how: &[&str]| self.tmux(&[how, &["-d", "-P", "-F", "#{pane_id}", "--"], &command].concat());
         let _alone = locked(&self.layout_lock);

@@ -144,8 +144,8 @@ fn rules_left(pack: IndexedPack) -> Option<IndexedPack> {
     let mut pack = Some(pack.into_rules()).filter(IndexedPack::has_reflexes)?;
     let reason = format!("pack has lost its record of {}, and this would switch its rules off.", pack.name());
     let when = json!([
-        { "program": "pack", "subcommand": ["add", "install", "use", "update", "gc"], "unless_flags": "--dry-run" },
-        { "program": "pack", "flags": "--fix" },
+        { "program": ["pack", "agent-pack"], "subcommand": ["add", "install", "use", "update", "gc"], "unless_flags": "--dry-run" },
+        { "program": ["pack", "agent-pack"], "flags": "--fix" },
     ]);
     let rule = json!({ "name": "protect-pack", "decision": "ask", "reason": reason, "when": when });
     pack.rules.extend(serde_json::from_value(rule).ok());

@@ -45,7 +45,7 @@ pub fn start(context: &Context<'_>, job: &Job<'_>) -> Reply {
 
 fn hand_over(context: &Context<'_>, task: &Task) -> Result<()> {
     let event = context.hooks.events.get(&context.event).map_or("", |native| &native.name);
-    let words = Pointer::new(context.env, None)?.hook(&context.agent.id, event);
+    let words = Pointer::running(context.env)?.hook(&context.agent.id, event);
     let (program, arguments) = words.split_first().ok_or_else(|| Error::failed("there is no command"))?;
     let mut command = process::command_with_agent_keys(program);
     // The agent waits for our output to close, and may end our process group.

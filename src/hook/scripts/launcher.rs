@@ -55,7 +55,7 @@ impl<'a> Launcher<'a> {
             return Err(Error::failed(format!("its stored file `{changed}` has changed; run `pack doctor --fix`")));
         }
         let (root, data) = (store.root(release.digest), Store::data_folder(&env.dirs, &release.name));
-        let binary = std::env::current_exe().unwrap_or_else(|_| "pack".into());
+        let binary = crate::sys::binary::running().unwrap_or_else(|_| "pack".into());
         let fixed = [
             ("AGENT_PACK_BIN", binary.as_os_str()),
             ("CLAUDE_PLUGIN_ROOT", root.as_os_str()),

@@ -1,5 +1,6 @@
 //! The one write path: take the lock, let a command change the draft, and make the disk agree in one transaction.
 
+mod binary;
 mod global_uses;
 mod hook_index;
 mod links;
@@ -50,11 +51,13 @@ pub fn change(context: &Context<'_>, edit: impl FnOnce(&mut Draft) -> Result<()>
     let committed =
         secrets::sync(context.env, &before, &mut draft, &mut transaction, &mut new_accounts).and_then(|stored| {
             report.secrets = stored;
+            binary::make_copy(context.env, &draft)?;
             commit(dirs, &draft.state, transaction)
         });
     if committed.is_err() && context.state().is_ok_and(|state| state == before) {
         secrets::delete_accounts(&new_accounts);
     }
+    binary::discard_copy(context);
     for failure in committed? {
         progress.warn(&failure);
     }

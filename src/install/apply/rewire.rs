@@ -71,9 +71,12 @@ pub(super) fn load_receipts(dirs: &Dirs, draft: &mut Draft) -> Result<BTreeMap<S
 /// Brings each touched scope's record of the binary and of its worktrees up to date. Returns how each points at `pack`.
 pub(super) fn refresh_scopes(env: &Env, draft: &mut Draft) -> Result<BTreeMap<ScopeKey, Pointer>> {
     let mut pointers = BTreeMap::new();
+    // A new scope has no record yet, and starts from what the others name.
+    let mut recorded = draft.state.scopes.values().map(|scope| scope.binary.clone());
+    let usual = recorded.find(|binary| binary.is_absolute());
     for (key, scope) in &mut draft.state.scopes {
         if draft.rewire.scopes.contains(key) && !key.has_vanished() {
-            let pointer = Pointer::new(env, Some(&scope.binary))?;
+            let pointer = Pointer::new(env, Some(&*scope.binary).filter(|it| it.is_absolute()).or(usual.as_deref()))?;
             scope.binary.clone_from(&pointer.binary);
             scope.worktrees.retain(|_, root| Project::at(key, root).is_some());
             let plain_folder =

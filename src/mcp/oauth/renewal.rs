@@ -45,7 +45,7 @@ impl Job {
 
     /// `None` if no process can be started, as when the binary has been replaced.
     fn run_apart(&self) -> Option<Result<()>> {
-        let mut command = process::command(std::env::current_exe().ok()?);
+        let mut command = process::command(crate::sys::binary::running().ok()?);
         command.arg(COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);

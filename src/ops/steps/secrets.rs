@@ -166,7 +166,7 @@ pub fn replace_rejected(
 }
 
 fn is_unauthorized(context: &Context<'_>, target: &Target, pack: &str, server: &str) -> Result<bool> {
-    let command = Pointer::new(context.env, None)?.mcp(pack, server, target.key().folder());
+    let command = Pointer::running(context.env)?.mcp(pack, server, target.key().folder());
     let folder = target.project().map_or(&context.env.home, |project| &project.root);
     Ok(mcp::probe(&command, folder, RECHECK_LIMIT, &[]).verdict == Verdict::Unauthorized)
 }

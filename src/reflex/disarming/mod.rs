@@ -95,7 +95,7 @@ impl Subject<'_> {
 
     /// What is installed outside any project waits to replace the global version at the next `pack use`.
     fn installs_for_global_use(&self, invocation: &Invocation) -> bool {
-        invocation.program == "pack" && invocation.cwd == self.folders.home && invocation.has_subcommand("install *")
+        is_pack(invocation) && invocation.cwd == self.folders.home && invocation.has_subcommand("install *")
     }
 
     /// Whether `path` is what the parse makes of `$(which pack)`, which is a file of that name.
@@ -158,13 +158,18 @@ impl Subject<'_> {
     fn by_environment(&self, wiring: &Wiring) -> Option<Certainty> {
         let invocation = self.invocation?;
         let changes_any = |names: &[String]| names.iter().any(|name| changes(self.line(), name));
-        if invocation.program == "pack" && REWIRING.iter().any(|word| invocation.has_subcommand(word)) {
+        if is_pack(invocation) && REWIRING.iter().any(|word| invocation.has_subcommand(word)) {
             return (changes_any(&wiring.variables) && !invocation.has_flag("--dry-run")).then_some(Certainty::Surely);
         }
         let agent = wiring.launches.iter().find(|launch| launch.programs.contains(&invocation.program))?;
         let surely = changes_any(&agent.silencing_variables).then_some(Certainty::Surely);
         surely.or(changes_any(&agent.folder_variables).then_some(Certainty::Maybe))
     }
+}
+
+/// `npx` and `uvx` start it by the name of its package.
+fn is_pack(invocation: &Invocation) -> bool {
+    ["pack", "agent-pack"].contains(&invocation.program.as_str())
 }
 
 /// Whether `path` has the ending of a config, a plugin or a program. Most writes are spared the look at the wiring.

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::adapters::{Agent, Agents, Companion, Hooks, Paths, Pointer};
+use crate::adapters::{Agent, Agents, Companion, Hooks, Paths};
 use crate::reflex::folders::Folders;
 use crate::state::Config;
-use crate::sys::Env;
+use crate::sys::{Env, binary};
 
 /// The variables that say where our own files are.
 const OWN_VARIABLES: [&str; 4] = ["AGENT_PACK_HOME", "AGENT_PACK_POLICY", "XDG_CONFIG_HOME", "XDG_DATA_HOME"];
@@ -45,7 +45,8 @@ pub(super) struct Launch {
 impl Wiring {
     pub fn find(env: &Env, folders: &Folders<'_>) -> Self {
         let started_by = std::env::args_os().next().map(PathBuf::from).filter(|path| path.is_absolute());
-        let binaries = started_by.into_iter().chain(Pointer::new(env, None).ok().map(|pointer| pointer.binary));
+        let running = binary::running().map(|running| binary::spellings(env, &running)).unwrap_or_default();
+        let binaries = started_by.into_iter().chain(running).chain([binary::copy::path(&env.dirs)]);
         let own = [env.dirs.data.clone(), env.dirs.config.clone(), Config::path(&env.dirs)];
         let mut wiring = Self {
             binary: binaries.flat_map(|path| forms(folders, &path)).collect(),
@@ -61,6 +62,7 @@ impl Wiring {
         if wiring.variables.iter().any(|name| env.var(name).is_some()) {
             wiring.variables.push("HOME".to_owned());
         }
+        wiring.variables.push(binary::COPY_VARIABLE.to_owned());
         wiring
     }
 

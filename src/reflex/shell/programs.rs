@@ -113,6 +113,7 @@ fn record(state: &mut State, words: &[Value], streams: &Streams) -> Result<usize
 fn program_name(word: &str) -> String {
     let name = word.rsplit(['/', '\\']).next().unwrap_or_default();
     let name = name.split('@').next().unwrap_or(name);
+    let name = name.split_once("==").map_or(name, |(package, _version)| package);
     let name = if name.contains(char::is_lowercase) { name.to_owned() } else { name.to_lowercase() };
     name.trim_end_matches(".exe").to_owned()
 }

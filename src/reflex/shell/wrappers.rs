@@ -17,6 +17,8 @@ struct Wrapper {
     has_operand: bool,
 }
 
+const UVX: Wrapper = Wrapper::new("uvx", &["--from", "--with", "--python"]);
+
 const WRAPPERS: &[Wrapper] = &[
     Wrapper::new("sudo", &["-u", "-g", "-h", "-p", "-C", "-D", "-R", "-T", "-U", "--user", "--group"]),
     Wrapper::new("doas", &["-u", "-C"]),
@@ -76,7 +78,8 @@ const WRAPPERS: &[Wrapper] = &[
     Wrapper::new("pnpx", &["-p", "--package"]),
     Wrapper::new("shx", &[]),
     Wrapper::new("bunx", &["-p", "--package"]),
-    Wrapper::new("uvx", &["--from", "--with", "--python"]),
+    UVX,
+    Wrapper::new("pipx", &["--spec", "--python"]).after("run"),
     Wrapper::new("pnpm", &[]).after("dlx"),
     Wrapper::new("pnpm", &[]).after("exec"),
     Wrapper::new("yarn", &[]).after("dlx"),
@@ -175,6 +178,7 @@ pub fn inner_command<'a>(invocation: &Invocation, arguments: &'a [Value]) -> Opt
         _ if loaded::lists_values(invocation) => None,
         // These run a package's program by its bare name.
         "pnpm" | "yarn" | "bun" if first == "shx" || deleters::is_one(first) => Some((arguments, invocation.place)),
+        "uv" if does_any(&["tool run"]) => Some((UVX.command(after(&["run"])?)?, invocation.place)),
         // A new container holds nothing of the user's but what it is handed.
         "docker" | "podman" if does_any(&["run", "container run"]) && invocation.has_flag("--env-file") => {
             Some((IN_CONTAINER.command(after(&["run"])?)?, Place::Container))

@@ -40,3 +40,18 @@ fn assert_can(world: &World, can: &[&str], cannot: &[&str]) {
         assert_eq!(said == "done", can.contains(attempt), "{attempt}: {said}");
     }
 }
+
+#[test]
+#[ignore = "needs Landlock"]
+fn a_confined_program_may_start_the_copy_of_pack_and_not_change_it() {
+    let mut world = enforcing(World::untrusting());
+    world.env.remove("AGENT_PACK_COPY");
+    prying(&world, json!({ "write": ["~/.local"] }));
+    world.pack(ADD).ok();
+    let data = "@/home/.local/share/agent-pack";
+    assert_can(
+        &world,
+        &[&format!("child {data}/bin/pack --version")],
+        &[&format!("write {data}/bin/pack"), &format!("write {data}/bin/other"), &format!("read {data}/state.json")],
+    );
+}

@@ -9,6 +9,7 @@ use super::mend::merge_file;
 use crate::error::Result;
 use crate::plan::merge::Versions;
 use crate::sys::git::{self, Checkout};
+use crate::sys::{Env, binary};
 use crate::{files, process, text};
 
 /// The hidden command that git runs.
@@ -28,11 +29,15 @@ pub fn run(base: &Path, ours: &Path, theirs: &Path, path: &Path) -> Result<Vec<S
 }
 
 /// Has git use the driver for the state folder `state`, if that is in a checkout and this has not been done.
-pub(super) fn register(state: &Path) -> Result<()> {
+pub(super) fn register(env: &Env, state: &Path) -> Result<()> {
     let state = files::real_path(state);
     let Some(checkout) = Checkout::containing(&state) else { return Ok(()) };
     let read = |name: &str| files::read_text(&checkout.common.join(name), MAX_GIT_FILE_BYTES).unwrap_or_default();
-    let binary = std::env::current_exe()?.to_string_lossy().replace('%', "%%");
+    let binary = binary::to_name(env, Some(&binary::running()?))?;
+    if binary == binary::copy::path(&env.dirs) {
+        binary::copy::make_for(&env.dirs, &checkout.common.join("config"))?;
+    }
+    let binary = binary.to_string_lossy().replace('%', "%%");
     // If the binary is gone or fails, git's own merge leaves the usual markers.
     let driver = format!("{} {COMMAND} %O %A %B %P || git merge-file %A %O %B", text::shell_quote(&binary));
     if !text::has(&read("config"), &driver) {

@@ -364,7 +364,7 @@ impl Transaction for FilesTransaction<'_> {
         let changed = std::mem::take(&mut self.changed);
         changed.iter().try_for_each(|(id, events)| self.write(id, events))?;
         // A sandbox may keep us out of git's folder. A conflict is then mended after the merge.
-        if let Some(Err(error)) = (!changed.is_empty()).then(|| merge_driver::register(&self.state)) {
+        if let Some(Err(error)) = (!changed.is_empty()).then(|| merge_driver::register(&self.paths.env, &self.state)) {
             tracing::debug!(%error, "cannot register the merge driver");
         }
         Ok(())

@@ -1,4 +1,4 @@
-# A tag `vX.Y.Z` builds a binary for each platform, tries it, and drafts a release with them.
+# A tag `vX.Y.Z` builds a binary for each platform, tries it, and drafts a release with their packages.
 name: release
 
 on:
@@ -27,25 +27,25 @@ jobs:
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
+      RUSTUP_TOOLCHAIN: "1.95"
     steps:
       # The embedded packs must have the same bytes on every platform.
       - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" --no-self-update
-      - run: cargo +1.95 build --locked --profile dist --target "$TARGET"
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - if: runner.os == 'Linux'
+        run: pip install -r packaging/requirements.txt
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET" --no-self-update
+      - run: python packaging/build platform "$TARGET"
       - run: .ci/smoke "target/$TARGET/dist/pack"
-      - name: Archive
-        run: |
-          folder=pack-$TARGET
-          mkdir "$folder"
-          cp -R "target/$TARGET/dist/pack${{ runner.os == 'Windows' && '.exe' || '' }}" README.md LICENSE docs/man "$folder"
-          tar -czf "$folder.tar.gz" "$folder"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: pack-*.tar.gz
+          path: target/packages/*
 
   draft:
     if: github.ref_type == 'tag'
@@ -56,15 +56,18 @@ jobs:
       id-token: write
       attestations: write
     steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
+          path: target/packages
+      - run: python3 packaging/build finish --all
       # `gh attestation verify FILE --repo OWNER/REPO` then shows that this workflow built a file.
       - uses: actions/attest-build-provenance@v3
         with:
-          subject-path: pack-*.tar.gz
+          subject-path: target/packages/*
       - env:
           GH_TOKEN: ${{ github.token }}
-        run: |
-          sha256sum pack-*.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --verify-tag pack-*.tar.gz SHA256SUMS
+        run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --verify-tag target/packages/*

@@ -15,6 +15,7 @@ mod live_editing;
 mod logins;
 mod npm_packages;
 mod own_agents;
+mod packages;
 mod plugins;
 mod postgres;
 mod sandbox;

@@ -2,6 +2,8 @@
 
 use crate::bundle::{MAX_SIGSTORE_BYTES, SIGSTORE_FILE, SUM_FILE};
 use crate::error::{Code, Error, Result};
+use crate::manifest::{declared, version_in_tag};
+use crate::pack::Pack;
 use crate::sys::Env;
 use crate::{files, process, text};
 
@@ -28,4 +30,17 @@ pub fn sign(env: &Env, sum: &str) -> Result<String> {
         return Err(Error::failed("cosign could not sign").cause(said.trim().lines().last().unwrap_or_default()));
     }
     files::read_text(&bundle, MAX_SIGSTORE_BYTES)
+}
+
+/// Fails if this job runs for the tag of another version than the pack's, since no range could then install it.
+pub fn refuse_other_tag(env: &Env, pack: &Pack) -> Result<()> {
+    let tagged = env.var("GITHUB_REF").and_then(|reference| version_in_tag(reference.strip_prefix("refs/tags/")?));
+    match (tagged, declared(&pack.version)) {
+        (Some(tagged), Some(own)) if tagged != *own => Err(Error::new(
+            Code::InvalidPack,
+            format!("the tag is for {tagged}, but {} says that it is {own}", pack.name),
+        )
+        .hint(format!("change `version` in `{}`, and tag that commit", pack.format.manifest()))),
+        _ => Ok(()),
+    }
 }

@@ -11,6 +11,7 @@ mod sign;
 mod workflow;
 
 pub use check::{Checked, check};
+pub use keyless::refuse_other_tag;
 pub use members::{Member, Members, check_each, signable_folders};
 pub use sign::{Signed, Signers, build, keygen, sign, signable};
 pub use workflow::write_workflow;

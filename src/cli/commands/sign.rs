@@ -5,6 +5,7 @@ use crate::bundle::Signer;
 use crate::cli::args::Sign;
 use crate::cli::ui::Ui;
 use crate::error::{Code, Error, Result};
+use crate::manifest::versioned;
 use crate::process::SIGNING_KEY;
 use crate::publish::{self, Signed, Signers};
 use crate::sys::{Env, Progress};
@@ -25,7 +26,7 @@ pub fn run(args: &Sign, env: &Env, ui: &Ui) -> Result<u8> {
     let signed = publish::sign(env, &root, &signers, args.dry_run)?;
     let key = signers.key.map(|key| key.public.fingerprint()).unwrap_or_default();
     let did = if args.dry_run { "Would sign" } else { "Signed" };
-    ui.line(format!("{did} {} {} with {key}", signed.pack.name, signed.pack.version));
+    ui.line(format!("{did} {} with {key}", versioned(&signed.pack.name, &signed.pack.version)));
     if args.dry_run {
         signed.seal.sum().files.keys().for_each(|path| ui.line(format!("  {path}")));
     }
@@ -39,15 +40,19 @@ pub fn run(args: &Sign, env: &Env, ui: &Ui) -> Result<u8> {
 fn keyless(root: &Path, dry_run: bool, env: &Env, ui: &Ui) -> Result<u8> {
     let signers = Signers { key: None, previous: None, successor: None, label: None };
     let mut packs = Vec::new();
-    for folder in publish::signable_folders(env, root, ui)? {
+    let folders = publish::signable_folders(env, root, ui)?;
+    if let [only] = &folders[..] {
+        publish::refuse_other_tag(env, &publish::signable(env, only, None)?.0)?;
+    }
+    for folder in folders {
         packs.push(if dry_run {
             let (pack, _) = publish::signable(env, &folder, None)?;
-            ui.line(format!("Would sign {} {} as this CI job", pack.name, pack.version));
+            ui.line(format!("Would sign {} as this CI job", versioned(&pack.name, &pack.version)));
             json!({ "name": pack.name, "version": pack.version })
         } else {
             let signed = publish::sign(env, &folder, &signers, false)?;
             let build = signed.seal.signers().find_map(Signer::build).map(ToString::to_string).unwrap_or_default();
-            ui.line(format!("Signed {} {} as {build}", signed.pack.name, signed.pack.version));
+            ui.line(format!("Signed {} as {build}", versioned(&signed.pack.name, &signed.pack.version)));
             report(&signed, None, ui)
         });
     }

@@ -44,11 +44,6 @@ fn open_objects(entry: &Path, id: ObjectId) -> Result<gix_odb::HandleArc> {
     Ok(objects)
 }
 
-/// Packs are fetched by their names first, and only they have signed releases.
-fn resolve(refs: &Refs, spec: &mut GitSpec, extent: Extent) -> Result<Target> {
-    if extent == Extent::Names { refs.resolve_signed(spec) } else { refs.resolve(spec) }
-}
-
 /// Asks the remote what `spec` means now, and fetches that commit unless the cache has it.
 fn find_online(
     fetcher: &Fetcher<'_>,
@@ -59,7 +54,7 @@ fn find_online(
     let scratch = Scratch::beside(&cache.0)?;
     let remote = Remote::new(fetcher, &spec.url, &scratch)?;
     let refs = remote.refs(&scratch)?;
-    let target = resolve(&refs, spec, extent)?;
+    let target = refs.resolve(spec)?;
     let cached = cache.find(target.commit());
     tracing::debug!(refs = refs.0.len(), commit = target.commit(), is_cached = cached.is_some(), "asked the remote");
     let commit = match cached {
@@ -89,7 +84,7 @@ impl Commit {
             (commit, Refs::default(), None)
         } else if fetcher.offline {
             let refs = cache.refs();
-            let commit = resolve(&refs, spec, extent).ok().and_then(|target| cache.find(target.commit()));
+            let commit = refs.resolve(spec).ok().and_then(|target| cache.find(target.commit()));
             tracing::debug!(commit, "offline, so only the cache is read");
             (commit.ok_or_else(not_cached)?, refs, None)
         } else {
@@ -131,6 +126,11 @@ impl Commit {
         Ok(out.write_all(blob.data)?)
     }
 
+    /// Its top folder.
+    pub fn tree(&self) -> Result<ObjectId> {
+        Ok(locked(&self.objects).find_commit(&self.id, &mut Vec::new())?.tree())
+    }
+
     pub fn children(&self, tree: ObjectId) -> Result<Vec<(String, Object)>> {
         let mut buffer = Vec::new();
         let entries = locked(&self.objects).find_tree(&tree, &mut buffer)?.entries.into_iter();
@@ -141,8 +141,7 @@ impl Commit {
 
     /// Walks `path` through folders. Returns the last object that it reaches, with that object's path.
     pub fn descend(&self, path: &str) -> Result<Option<(String, Object)>> {
-        let id = locked(&self.objects).find_commit(&self.id, &mut Vec::new())?.tree();
-        let mut reached = (String::new(), Object { kind: EntryKind::Tree, id });
+        let mut reached = (String::new(), Object { kind: EntryKind::Tree, id: self.tree()? });
         for part in path.split('/').filter(|part| !part.is_empty()) {
             if reached.1.kind != EntryKind::Tree {
                 break;

@@ -9,6 +9,7 @@ mod commit;
 mod failure;
 pub mod large_files;
 mod refs;
+mod signed;
 pub mod submodules;
 mod transport;
 mod tree;
@@ -33,14 +34,9 @@ use crate::error::Result;
 pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path, extent: Extent) -> Result<Fetched> {
     let mut spec = spec.clone();
     let (commit, refs) = Commit::find(fetcher, &mut spec, cache, extent)?;
-    if let (None, Extent::Names, Some(signed)) = (&spec.reference, extent, refs.newest_signed(&spec.folder)) {
-        fetcher.progress.status("Using", &format!("{}, the newest signed release", signed.name));
-        let newest = refs.version_tags(&spec.folder).into_iter().find(|tag| tag.version.pre.is_empty());
-        if let Some(newer) = newest.filter(|tag| tag.version > signed.version) {
-            fetcher.progress.warn(&format!("{} is newer, but CI has not signed it", newer.name));
-        }
-    }
-    let (commit, files) = (Arc::new(commit), Arc::new(Files::default()));
+    // Only packs are fetched by their names first, and only they have signed releases.
+    let signed = if extent == Extent::Names { signed::find(fetcher, &spec, cache, &refs, &commit)? } else { None };
+    let (commit, files) = (Arc::new(signed.unwrap_or(commit)), Arc::new(Files::default()));
     let entries = files.list(fetcher, &commit, &spec.folder)?;
     if extent == Extent::Whole {
         files.fetch(fetcher, &entries)?;

@@ -1,6 +1,6 @@
 //! A remote's refs, and what a source's `#ref` means among them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use semver::Version;
 use serde::{Deserialize, Serialize};
@@ -10,8 +10,6 @@ use crate::files::stored::Stored;
 use crate::source::GitSpec;
 use crate::text;
 
-/// CI cannot add a signature to a tag that exists. It commits one on top, and tags that with this in front of the name.
-const SIGNED_TAGS: &str = "signed/";
 const SHA1_LENGTH: usize = 40;
 const SHA256_LENGTH: usize = 64;
 const SHORTEST_ID_LENGTH: usize = 7;
@@ -82,27 +80,6 @@ impl Refs {
         Ok(target)
     }
 
-    /// Like `resolve`, but a tag stands for its signed twin, and no ref for the newest signed release, if there is one.
-    pub fn resolve_signed(&self, spec: &mut GitSpec) -> Result<Target> {
-        let twin = |tag: &str| self.named(&format!("refs/tags/{SIGNED_TAGS}{}", tag.trim_start_matches("refs/tags/")));
-        let target = self.resolve(spec);
-        let signed = match (&spec.reference, &target) {
-            (None, _) => self.newest_signed(&spec.folder).and_then(|tag| twin(&tag.name)),
-            (Some(_), Ok(Target::Ref { name, .. })) => twin(name),
-            // The cache knows only the twin's name.
-            (Some(tag), Err(_)) => twin(tag),
-            (Some(_), Ok(Target::Commit(_))) => None,
-        };
-        signed.map_or(target, Ok)
-    }
-
-    /// The newest release that has a signed twin, leaving out pre-releases.
-    pub fn newest_signed(&self, folder: &str) -> Option<VersionTag> {
-        let prefix = format!("refs/tags/{SIGNED_TAGS}");
-        let twins = self.0.keys().filter_map(|name| name.strip_prefix(&prefix));
-        version_tags(twins, folder).into_iter().find(|tag| tag.version.pre.is_empty())
-    }
-
     fn find(&self, reference: &str) -> Option<Target> {
         let is_id = (SHORTEST_ID_LENGTH..=SHA256_LENGTH).contains(&reference.len())
             && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -128,30 +105,23 @@ impl Refs {
         branches.min_by_key(|branch| !matches!(*branch, "main" | "master"))
     }
 
-    /// The version tags, newest first.
+    /// The version tags, newest first: a monorepo's `FOLDER-v1.2.0`, or if it has none, `v1.2.0` and `1.2.0`.
     pub fn version_tags(&self, folder: &str) -> Vec<VersionTag> {
-        let tags = self.0.keys().filter_map(|name| name.strip_prefix("refs/tags/"));
-        let names: BTreeSet<_> = tags.map(|tag| tag.strip_prefix(SIGNED_TAGS).unwrap_or(tag)).collect();
-        version_tags(names.into_iter(), folder)
+        let own_name = folder.rsplit('/').next().unwrap_or_default();
+        let read = |tag: &str| {
+            let own = [folder, own_name]
+                .into_iter()
+                .filter(|name| !name.is_empty())
+                .find_map(|name| Some(tag.strip_prefix(name)?.strip_prefix(['-', '/', '@'])?.trim_start_matches('-')));
+            let version = Version::parse(own.unwrap_or(tag).trim_start_matches('v')).ok()?;
+            Some((own.is_some(), VersionTag { version, name: tag.to_owned() }))
+        };
+        let tags: Vec<_> = self.0.keys().filter_map(|name| read(name.strip_prefix("refs/tags/")?)).collect();
+        let has_own = tags.iter().any(|(is_own, _)| *is_own);
+        let mut tags: Vec<_> = tags.into_iter().filter(|(is_own, _)| *is_own == has_own).map(|(_, tag)| tag).collect();
+        tags.sort_by(|a, b| b.version.cmp(&a.version));
+        tags
     }
-}
-
-/// Those of `tags` that name a version, newest first: a monorepo's `FOLDER-v1.2.0`, or if it has none, `v1.2.0` and `1.2.0`.
-fn version_tags<'a>(tags: impl Iterator<Item = &'a str>, folder: &str) -> Vec<VersionTag> {
-    let own_name = folder.rsplit('/').next().unwrap_or_default();
-    let read = |tag: &str| {
-        let own = [folder, own_name]
-            .into_iter()
-            .filter(|name| !name.is_empty())
-            .find_map(|name| Some(tag.strip_prefix(name)?.strip_prefix(['-', '/', '@'])?.trim_start_matches('-')));
-        let version = Version::parse(own.unwrap_or(tag).trim_start_matches('v')).ok()?;
-        Some((own.is_some(), VersionTag { version, name: tag.to_owned() }))
-    };
-    let tags: Vec<_> = tags.filter_map(read).collect();
-    let has_own = tags.iter().any(|(is_own, _)| *is_own);
-    let mut tags: Vec<_> = tags.into_iter().filter(|(is_own, _)| *is_own == has_own).map(|(_, tag)| tag).collect();
-    tags.sort_by(|a, b| b.version.cmp(&a.version));
-    tags
 }
 
 /// A tag that names a version.

@@ -83,7 +83,13 @@ fn a_tag_becomes_a_release_that_add_finds_and_verifies() {
         );
     };
     plugin("1.0.0");
-    world.pack("new --ci").at(&repository).ok();
+    world
+        .pack("sign --keyless")
+        .env("GITHUB_REF", "refs/tags/v2.0.0")
+        .at(&repository)
+        .fails()
+        .says("the tag is for 2.0.0");
+    world.pack("new --ci").at(&repository).ok().says("push the tag v1.0.0");
     world.pack("new --ci").at(&repository).fails().says("already exists");
     let bundles = run_workflow(&world, &sigstore, &repository, "v1.0.0");
     assert_eq!(world.git(&repository, "rev-parse main"), world.git(&repository, "rev-parse v1.0.0"));
@@ -131,6 +137,37 @@ fn each_plugin_of_a_marketplace_is_signed() {
     assert_eq!(run_workflow(&world, &sigstore, &repository, "v1.0.0").len(), 2);
     world.pack("add github:acme/kit --all --trust github.com/acme/kit").ok();
     assert_eq!(world.in_use(), ["one 1.0.0", "two 1.0.0"]);
+}
+
+#[test]
+#[ignore = "needs cosign, actionlint and gh"]
+fn a_signed_twin_stands_only_for_the_files_and_the_folder_that_it_signs() {
+    let (world, sigstore) = Sigstore::start();
+    let repository = world.repository("kit");
+    let skill = |folder: &str, body: &str| {
+        let text = format!("---\nname: {folder}\ndescription: A skill.\n---\n{body}\n");
+        world.write(&format!("@/hub/acme/kit/{folder}/skills/{folder}/SKILL.md"), text);
+    };
+    skill("one", "first");
+    world.pack("new one --ci").at(&repository).ok();
+    run_workflow(&world, &sigstore, &repository, "v1.0.0");
+    skill("one", "second");
+    run_workflow(&world, &sigstore, &repository, "v2.0.0");
+    world.pack("add github:acme/kit/one --trust github.com/acme/kit").ok().says("at v2.0.0");
+
+    skill("two", "first");
+    world.pack("new two --ci").at(&repository).ok().says("push the tag two-v1.0.0");
+    world.commit(&repository);
+    assert_eq!(world.pack("inspect github:acme/kit/two").json()["trust"], "unsigned");
+
+    // The pack has no version of its own, so only the certificate shows that this is the first release again.
+    let newcomer = world.teammate();
+    super::believe(&newcomer, &world);
+    world.git(&repository, "tag v3.0.0 v1.0.0");
+    world.git(&repository, "tag signed/v3.0.0 signed/v1.0.0");
+    world.pack("add github:acme/kit/one").refused("downgrade");
+    world.git(&repository, "tag -f signed/v3.0.0 signed/v2.0.0");
+    newcomer.pack("add github:acme/kit/one#v3.0.0").refused("unsigned").says("signed/v3.0.0 is not used");
 }
 
 #[test]

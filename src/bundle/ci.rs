@@ -47,6 +47,13 @@ fn usual_issuer(name: &str) -> String {
     }
 }
 
+/// `text` from its host on, if it is written as an address or as a `github:` source.
+fn with_host(text: &str) -> String {
+    let text = text.trim();
+    text.strip_prefix("github:")
+        .map_or(text.trim_start_matches("https://").to_owned(), |rest| format!("github.com/{rest}"))
+}
+
 impl Repository {
     /// Whether this is the repository that git reaches at `url`, by the word of its own host.
     pub fn is_at(&self, url: &str) -> bool {
@@ -92,15 +99,14 @@ impl CiPattern {
     /// Whether `text` is meant as one: it starts with a host's name and a slash, which no key does.
     pub fn is_meant(text: &str) -> bool {
         let is_host = |host: &str| host.contains('.') && !host.starts_with('.') && !host.contains(char::is_whitespace);
-        let text = text.trim();
-        text.strip_prefix("https://").unwrap_or(text).split_once('/').is_some_and(|(host, _)| is_host(host))
+        with_host(text).split_once('/').is_some_and(|(host, _)| is_host(host))
     }
 
     /// Reads `HOST/OWNER[/REPO]`, and after commas any of `workflow=`, `id=`, `owner-id=` and `issuer=`.
     pub fn parse(text: &str) -> Result<Self, String> {
+        let text = with_host(text);
         let mut parts = text.split(',').map(str::trim);
-        let name = parts.next().unwrap_or_default();
-        let name = name.strip_prefix("https://").unwrap_or(name).trim_end_matches('/').trim_end_matches(".git");
+        let name = parts.next().unwrap_or_default().trim_end_matches('/').trim_end_matches(".git");
         let is_word = |word: &str| {
             !word.trim_matches('.').is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "._-:~".contains(c))
         };
@@ -168,6 +174,11 @@ impl CiPattern {
         Some(Build { repository, workflow: self.workflow, reference: None, commit: None })
     }
 
+    /// The same for only the workflow of `build`.
+    pub fn for_workflow_of(&self, build: &Build) -> Self {
+        Self { workflow: build.workflow.clone(), ..self.clone() }
+    }
+
     /// The same without its ids.
     pub fn unpinned(&self) -> Self {
         Self { id: None, owner_id: None, ..self.clone() }
@@ -204,6 +215,7 @@ mod tests {
             ("github.com/acme/kit", true, true),
             ("https://github.com/Acme/Kit.git", true, true),
             ("github.com/acme", true, true),
+            ("github:acme/kit", true, true),
             ("github.com/acme/*,owner-id=3", true, true),
             ("github.com/acme/kit, workflow=release.yml, id=7, owner-id=3", true, true),
             ("github.com/acme/ki", false, false),

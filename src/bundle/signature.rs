@@ -28,6 +28,8 @@ pub struct Seal {
     digest: Digest,
     signer: Signer,
     counter_signers: Vec<Signer>,
+    /// The key of `pack.sig`.
+    key: Option<PublicKey>,
 }
 
 /// Proof that a plain ed25519 signature over a whole archive is good.
@@ -64,14 +66,16 @@ impl Seal {
         let message = listed.read()?;
 
         signatures.sort_by_key(|(path, _)| (&***path != SIGSTORE_FILE, &***path != SIGNATURE_FILE));
-        let mut signers = Vec::new();
+        let (mut signers, mut key) = (Vec::new(), None);
         for (path, file) in signatures {
             let signature = file.read()?;
             let signer = if &**path == SIGSTORE_FILE {
                 let attested = root.load()?.verify(&text::decode_lossy(&signature), &message[..]);
                 attested.map(|attested| Signer::Ci(attested.build.into()))
             } else {
-                verify_signature(&signature, &message).map(Signer::Key)
+                let verified = verify_signature(&signature, &message);
+                key = key.or(verified.clone().ok().filter(|_| &**path == SIGNATURE_FILE));
+                verified.map(Signer::Key)
             };
             signers.push(signer.map_err(|why| {
                 let error = bad(format!("the signature in `{path}` is bad")).cause(why);
@@ -92,13 +96,19 @@ impl Seal {
         let is_successor = |signer: &Signer| sum.successor.as_ref().is_some_and(|named| signer.is_named_by(named));
         let signer = signers.remove(signers.iter().position(is_successor).unwrap_or(0));
         tracing::debug!(%digest, signer = %signer.fingerprint(), counter_signers = signers.len(), "verified");
-        Ok(Some(Self { sum, digest, signer, counter_signers: signers }))
+        Ok(Some(Self { sum, digest, signer, counter_signers: signers, key }))
     }
 
     /// The seal of a `tree` that was unpacked from a signed archive.
     pub fn of_archive(signature: &ArchiveSignature, name: &Name, version: &Version, tree: &Tree) -> Self {
         let sum = Sum::of(name, version, tree);
-        Self { digest: Digest::of(sum.render()), sum, signer: Signer::Key(signature.0), counter_signers: Vec::new() }
+        Self {
+            digest: Digest::of(sum.render()),
+            sum,
+            signer: Signer::Key(signature.0),
+            counter_signers: Vec::new(),
+            key: Some(signature.0),
+        }
     }
 
     /// The list of files that was signed.
@@ -114,6 +124,11 @@ impl Seal {
     /// The publisher: the successor that the list names, or else the CI identity, or else the key of `pack.sig`.
     pub fn signer(&self) -> &Signer {
         &self.signer
+    }
+
+    /// The publisher's own key, if it signs with one, also where CI signs beside it.
+    pub fn key(&self) -> Option<PublicKey> {
+        self.key
     }
 
     /// The signer, and then the counter-signers.

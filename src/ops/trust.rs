@@ -10,7 +10,7 @@ use crate::install::report::PackReport;
 use crate::install::{Context, apply, fetch};
 use crate::source::github;
 use crate::state::trust::{Trust, TrustedKey};
-use crate::state::{Config, State};
+use crate::state::{Config, Release, State};
 use crate::sys::Env;
 
 /// Trusts the key or CI identity that was `typed`, or each key of a GitHub account.
@@ -98,7 +98,15 @@ fn mark_revoked(env: &Env, state: &mut State, which: &str) -> Result<Vec<String>
         state.trust.revoked_packs.extend(&digests);
         return Ok(digests.iter().map(ToString::to_string).collect());
     }
-    let fingerprints = fingerprints(env, state, which)?;
+    let mut fingerprints = fingerprints(env, state, which)?;
+    // With its ids, a CI identity stays revoked under a new name.
+    let builds: Vec<_> =
+        state.releases.iter().flat_map(Release::signers).filter_map(|it| it.build().cloned()).collect();
+    for (fingerprint, build) in fingerprints.clone().iter().flat_map(|it| builds.iter().map(move |build| (it, build))) {
+        let caught = CiPattern::parse(fingerprint).ok().filter(|pattern| pattern.matches(build));
+        let pinned = caught.map(|pattern| pattern.pinned_to(&build.repository).to_string());
+        fingerprints.extend(pinned.filter(|pinned| !fingerprints.contains(pinned)));
+    }
     state.trust.keys.retain(|known| !fingerprints.contains(&known.key.fingerprint()));
     for fingerprint in &fingerprints {
         if !state.trust.revoked.contains(fingerprint) {
@@ -129,11 +137,10 @@ fn fingerprints(env: &Env, state: &State, which: &str) -> Result<Vec<String>> {
     Ok(if found.is_empty() { vec![fingerprint] } else { found })
 }
 
-/// Reads a CI identity, which may be written like a source, or else a key.
+/// Reads a CI identity, or else a key.
 fn read_publisher(env: &Env, typed: &str) -> Result<Publisher> {
-    let identity = typed.strip_prefix("github:").map_or(typed.to_owned(), |rest| format!("github.com/{rest}"));
-    if CiPattern::is_meant(&identity) && !typed.ends_with(".pub") && !env.resolve(typed).is_file() {
-        return CiPattern::parse(&identity).map(Publisher::Ci).map_err(|why| Error::new(Code::Usage, why));
+    if CiPattern::is_meant(typed) && !typed.ends_with(".pub") && !env.resolve(typed).is_file() {
+        return CiPattern::parse(typed).map(Publisher::Ci).map_err(|why| Error::new(Code::Usage, why));
     }
     read_key(env, typed).map(Publisher::Key)
 }

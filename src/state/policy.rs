@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{Confinement, Identity, Release, ToolChoices};
-use crate::bundle::{Publisher, Signer, SigstoreRoot};
+use crate::bundle::{CiPattern, Publisher, Signer, SigstoreRoot};
 use crate::error::{Code, Error, Result};
 use crate::manifest::{MAX_BYTES, Sandbox};
 use crate::source::{GitSpec, Source};
@@ -65,7 +65,17 @@ impl Policy {
             .map(|path| files::read_up_to(path, MAX_BYTES).map(|bytes| (path, bytes)))
             .transpose()?;
         let read = |(path, bytes): (&Path, Vec<u8>)| {
-            Ok((path.to_owned(), super::read_toml(&path.display().to_string(), &bytes)?.0))
+            let name = path.display().to_string();
+            let (rules, text): (Rules, _) = super::read_toml(&name, &bytes)?;
+            // An entry that revokes nothing would fail open.
+            let faults = rules.revoked_keys.iter().filter(|entry| CiPattern::is_meant(entry));
+            match faults
+                .filter_map(|entry| Some((text.find(entry).unwrap_or(0), CiPattern::parse(entry).err()?)))
+                .next()
+            {
+                Some((at, why)) => Err(super::toml_file::malformed(&name, text::line_at(&text, at), &why)),
+                None => Ok((path.to_owned(), rules)),
+            }
         };
         machine.into_iter().chain(added).map(read).collect::<Result<_>>().map(Self)
     }

@@ -90,7 +90,9 @@ impl Locked {
     }
 
     pub fn is_of(&self, release: &Release) -> bool {
-        self.digest == release.digest && self.signer == release.identity.fingerprint()
+        // Of a release with several signers, teammates may each go by another.
+        let has_signer = || release.signers().any(|signer| signer.is_named_by(&self.signer));
+        self.digest == release.digest && (self.signer == release.identity.fingerprint() || has_signer())
     }
 }
 

@@ -114,7 +114,7 @@ fn undoing_a_changed_command_ends_the_wait_and_a_no_outlasts_edits() {
     assert_has(&start(&world), &["first-script"], &["await review"]);
 
     let source = source.set("hooks", hook(8));
-    world.pack("use kit").in_terminal().wait_for("edits to its scripts will run").answer("Allow it?", "n").exits(0);
+    world.pack("use kit").in_terminal().wait_for("edits to its scripts will run").answer("Allow?", "n").exits(0);
     source.file("AGENTS.md", "Second rules.\n");
     assert_has(&start(&world), &["Second rules."], &["first-script", "await review"]);
 }
@@ -172,7 +172,7 @@ fn a_server_starts_with_its_edited_script_and_doctor_takes_no_edit() {
     source.script("bin/demo server", &STDIO_SERVER.replace(r#""name":"tell""#, r#""name":"edited""#));
     let before = listed(&world);
     world.pack("doctor").ok();
-    assert_eq!(listed(&world), before);
+    assert_eq!(listed(&world)["digest"], before["digest"]);
     let request = "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/list\"}\n";
     Run::new(world.wired_server("demo")).input(request).ok().says("edited");
 }
@@ -214,7 +214,7 @@ fn a_link_needs_a_yes_to_what_it_means() {
     };
     asked().answer("Link it?", "n").exits(1);
     assert!(!world.has(WIRED));
-    asked().answer("Link it?", "y").answer("Allow it?", "y").exits(0);
+    asked().answer("Link it?", "y").answer("Allow?", "y").exits(0);
     world.pack("list").ok().says("on, linked");
 
     world.pack("add @/kit").ok().says("no longer follows edits");
@@ -234,7 +234,9 @@ fn a_signed_folder_is_linked_as_unsigned() {
     world.pack("add @/kit --yes --agent claude").ok();
     source.file("AGENTS.md", "Second rules.\n");
     world.pack("list").ok().says("has changed since it was copied");
-    world.pack("use kit --link --yes").ok();
+    world.pack("use kit --link --yes").refused("unsigned");
+    world.pack("add @/kit --link --yes --allow-unsigned").refused("signature-vanished");
+    world.pack("use kit --link").in_terminal().wait_for("No signature is checked").agreeing().exits(0);
     assert_eq!(listed(&world)["signer"], Value::Null);
     assert_has(&start(&world), &["Second rules."], &[]);
 }

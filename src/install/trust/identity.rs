@@ -44,6 +44,11 @@ pub(super) fn find(check: TrustCheck<'_>) -> Result<(Identity, Option<Identity>)
         let message = format!("{} is signed by {} that {who}, {signer}", candidate.name, signer.kind());
         return Err(Error::new(Code::Revoked, message).hint("ask the publisher for a release signed with a new key"));
     }
+    // Any repository can add its signature, so it does not displace a key that the user trusts, unless that hands over.
+    let is_accepted = |signer: &Signer| check.is_trusted(signer) || check.named(signer).is_some();
+    let prefers_key = signer.build().is_some() && seal.sum().successor.is_none() && !is_accepted(signer);
+    let claimed =
+        seal.key().filter(|key| prefers_key && is_accepted(&Signer::Key(*key))).map_or(claimed, Identity::Key);
     Ok(match check.name_holder().map(|holder| &holder.identity) {
         Some(old) if has_signed(check, old) => {
             // Anyone can add a signature to a release, so one counts as a hand-over only if the signed
@@ -54,7 +59,7 @@ pub(super) fn find(check: TrustCheck<'_>) -> Result<(Identity, Option<Identity>)
                 _ if is_successor => (claimed, Some(old.clone())),
                 // CI adds its signature beside a key's without taking the key's place.
                 Identity::Ci(_) if matches!(old, Identity::Key(_)) => (old.clone(), None),
-                _ if check.is_trusted(signer) || check.named(signer).is_some() => (claimed, None),
+                _ if is_accepted(signer) => (claimed, None),
                 _ => (old.clone(), None),
             }
         }

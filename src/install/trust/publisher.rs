@@ -1,8 +1,9 @@
 //! A signed pack is refused, unless the user trusts one of those who signed it.
 
 use super::{Doubt, Question, TrustCheck};
-use crate::bundle::{CiPattern, Publisher, Seal, Signer};
+use crate::bundle::{Build, CiPattern, Publisher, Seal, Signer};
 use crate::error::{Code, Error};
+use crate::manifest::versioned;
 use crate::state::{Identity, Release};
 
 /// Returns whom this install makes trusted, if anyone. `signer` is the publisher.
@@ -14,8 +15,8 @@ pub(super) fn check(
     let candidate = check.candidate;
     if check.is_trusted(signer) {
         Ok(None)
-    } else if inherits.is_some_and(|old| is_handed_over(check, old, signer)) {
-        Ok(Some(signer.publisher()))
+    } else if let Some(heir) = inherits.and_then(|old| handed_over(check, old, signer)) {
+        Ok(Some(heir))
     } else if let Some(named) = candidate.signers().find_map(|signer| as_named(check, signer)) {
         Ok(Some(named))
     } else if candidate.signers().any(|signer| check.is_trusted(signer)) {
@@ -27,18 +28,21 @@ pub(super) fn check(
     }
 }
 
-/// Whether the user's trust in `old` passes to `new`.
-fn is_handed_over(check: TrustCheck<'_>, old: &Identity, new: &Signer) -> bool {
-    let signed_too = check.candidate.signers().find(|signer| Identity::of(signer) == *old);
-    match (signed_too, old, new.clone()) {
-        (Some(old), ..) => check.is_trusted(old),
-        // A renamed repository is trusted if this very build would have been under the old name.
-        (None, Identity::Ci(old), Signer::Ci(mut build)) => {
-            build.repository = (**old).clone();
-            check.is_trusted(&Signer::Ci(build))
-        }
-        _ => false,
+/// The trust in `new` that follows from the user's trust in `old`. A limit to one workflow carries over.
+fn handed_over(check: TrustCheck<'_>, old: &Identity, new: &Signer) -> Option<Publisher> {
+    if let Some(old) = check.candidate.signers().find(|signer| Identity::of(signer) == *old) {
+        let named =
+            check.candidate.seal.as_ref().and_then(|seal| CiPattern::parse(seal.sum().successor.as_ref()?).ok());
+        let heir = named.zip(new.build()).map(|(named, build)| Publisher::Ci(named.pinned_to(&build.repository)));
+        return check.is_trusted(old).then(|| heir.unwrap_or_else(|| new.publisher()));
     }
+    // A renamed repository is trusted as far as it was under its old name.
+    let (Identity::Ci(old), Some(build)) = (old, new.build()) else { return None };
+    let was_trusted = |workflow| {
+        check.is_trusted(&Signer::Ci(Build { repository: (**old).clone(), workflow, ..build.clone() }.into()))
+    };
+    let for_one_workflow = || Publisher::Ci(build.repository.pattern().for_workflow_of(build));
+    if was_trusted(None) { Some(new.publisher()) } else { was_trusted(build.workflow.clone()).then(for_one_workflow) }
 }
 
 /// What `--trust` has said of `signer`. A CI identity keeps its workflow, and gains its ids.
@@ -58,7 +62,8 @@ pub(super) fn voucher(check: TrustCheck<'_>, release: &Release, accepted: Option
 
 fn unknown_publisher(check: TrustCheck<'_>, signer: &Signer) -> Error {
     let (pack, fingerprint) = (&check.candidate.pack, signer.fingerprint());
-    let message = format!("{} {} is signed by a publisher that you have not trusted", pack.name, pack.version);
+    let message =
+        format!("{} is signed by a publisher that you have not trusted", versioned(&pack.name, &pack.version));
     let (fact, noun, hint) = match signer.build() {
         None => (
             format!("the key's fingerprint is {fingerprint}"),

@@ -27,11 +27,12 @@ pub fn agree(
     }
     let is_of_folder = |other: &Release| other.name == *name && other.source == release.source;
     let was_agreed = current.map(Use::intended).is_some_and(|used| used.request.link && is_of_folder(used));
-    let is_known = state.releases.iter().any(is_of_folder);
-    // `--yes` extends no trust to a folder that the user has never accepted.
+    let is_known = state.releases.iter().any(|stored| is_of_folder(stored) && !stored.identity.is_signer());
+    // `--yes` extends no trust to a folder that the user has never accepted as unsigned.
     let is_flagged = pending.overrides.unsigned || (pending.options.yes && is_known);
+    let is_asked = !was_agreed && context.is_interactive && !(is_flagged && pending.options.yes);
     if !was_agreed && !context.dry_run {
-        if context.is_interactive && !(is_flagged && pending.options.yes) {
+        if is_asked {
             if !dialog.link(context.env, &pending.candidate)? {
                 return Err(Error::new(Code::NotApproved, format!("{name} was not linked")));
             }
@@ -48,7 +49,8 @@ pub fn agree(
     }
     pending.overrides.unsigned = true;
     pending.overrides.downgrade |= was_agreed;
-    // The author has signed this very folder, and now goes on editing it.
-    pending.overrides.signature_loss |= current.map_or(is_known, |used| is_of_folder(&used.release));
+    // The question has said that no signature is checked. With no question, losing one takes its own flag.
+    let holder = current.map(|used| &used.release).or_else(|| state.releases.iter().rfind(|it| it.name == *name));
+    pending.overrides.signature_loss |= (is_asked || was_agreed) && holder.is_some_and(is_of_folder);
     Ok(())
 }

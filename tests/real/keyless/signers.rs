@@ -40,7 +40,7 @@ fn the_right_repository_needs_no_fingerprint_and_is_locked_with_its_ids() {
     for other in ["acme/other", "acme/kit,id=8", "acme/kit,workflow=test.yml", "acme/kit,issuer=https://ci.example"] {
         add(&format!("--trust github.com/{other}")).refused("unknown-publisher");
     }
-    let shown = add("--save").in_window(200).answer("Trust this repository for kit?", "y").exits(0);
+    let shown = add("--save").in_window(200).answer("Install it?", "y").exits(0);
     assert!(shown.contains(IN_WORDS) && shown.contains("no fingerprint to compare"), "{shown}");
     assert_eq!(signer(&world), SPELLED);
     assert!(world.read("packs.lock").contains(&format!("signer = \"{SPELLED}\"")));
@@ -70,7 +70,7 @@ fn another_repository_or_the_same_name_with_another_id_is_another_signer() {
     let stranger = Job { repository: "evil/kit", id: 9, owner_id: 9, ..KIT };
     let pack = release(&sigstore, &world, stranger, "0.9.0");
     assert_ne!(cosign_verify(&world, &pack, KIT).run().code, Some(0));
-    let shown = world.pack("add github:acme/kit").in_window(200).answer("Trust this repository", "n").exits(1);
+    let shown = world.pack("add github:acme/kit").in_window(200).answer("Install it?", "n").exits(1);
     assert!(shown.contains("not where you are installing from"), "{shown}");
 
     world.pack("trust add acme-ci github.com/acme").ok();
@@ -157,6 +157,7 @@ fn the_policy_the_user_and_a_registry_can_each_require_or_revoke_an_identity() {
     under(&format!("{root}\nrequired_signers = ['github.com/acme/kit,workflow=other.yml']")).refused("forbidden");
     under(&format!("{root}\nrevoked_keys = ['github.com/acme']")).refused("revoked");
     under(&format!("{root}\nrequired_signers = ['github.com/acme/*,owner-id=3']")).ok();
+    under(&format!("{root}\nrevoked_keys = ['github:acme/k*']")).refused("malformed-config").says("policy.toml:2");
     world.pack("trust revoke github.com/acme/kit").ok().says("Switched off kit");
     world.pack("trust add again github.com/acme/kit").refused("revoked");
 
@@ -179,4 +180,35 @@ fn the_policy_the_user_and_a_registry_can_each_require_or_revoke_an_identity() {
     publish("'github.com/acme/*'");
     user.pack("update").run().says("the registry acme has revoked");
     assert_eq!(user.in_use(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs cosign"]
+fn a_new_name_neither_widens_trust_nor_escapes_a_revocation() {
+    let (world, sigstore) = Sigstore::start();
+    release(&sigstore, &world, KIT, "1.0.0");
+    world.pack("add github:acme/kit --trust github:acme/kit,workflow=release.yml").ok();
+    let renamed = Job { repository: "acme/renamed", ..KIT };
+    release(&sigstore, &world, renamed, "1.1.0");
+    world.pack("update").ok();
+    release(&sigstore, &world, Job { workflow: "other.yml", ..renamed }, "1.2.0");
+    world.pack("add github:acme/kit").refused("unknown-publisher");
+
+    world.pack("trust revoke github.com/acme/renamed").ok().says("Switched off kit");
+    release(&sigstore, &world, Job { repository: "acme/again", ..KIT }, "1.3.0");
+    world.pack("add github:acme/kit --trust github.com/acme/again").refused("revoked");
+}
+
+#[test]
+#[ignore = "needs cosign"]
+fn of_two_signers_each_teammate_goes_by_the_one_that_they_trust() {
+    let (world, sigstore) = Sigstore::start();
+    sign(&sigstore, &world, world.hosted("kit").version("1.0.0").signed(), KIT, "1.0.0");
+    world.pack("add github:acme/kit --save").ok();
+    assert_eq!(signer(&world), world.fingerprint("publisher"));
+    let teammate = world.teammate();
+    believe(&teammate, &world);
+    teammate.pack("install --locked --trust github.com/acme/kit").ok();
+    assert_eq!(signer(&teammate), SPELLED);
+    teammate.pack("audit").ok();
 }

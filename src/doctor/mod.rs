@@ -148,7 +148,7 @@ fn check_records(context: &Context<'_>, state: &State, project: Option<&Project>
 fn check_uses(state: &State, project: Option<&Project>, diagnosis: &mut Diagnosis) {
     let in_effect = state.in_effect(project.map(|project| &project.key));
     for (used, waiting) in in_effect.iter().filter_map(|(_, used)| Some((used, used.waiting.as_ref()?))) {
-        let message = format!("{} waits for your review, and {} still runs", waiting.release, used.release.version);
+        let message = format!("{} waits for your review, and what you approved still runs", waiting.release);
         diagnosis.add(Kind::Waiting, None, message, format!("run `pack use {}`", used.name()));
     }
     for refusal in in_effect.iter().filter_map(|(_, used)| state.trust.refuse_revoked(&used.release).err()) {
@@ -158,7 +158,7 @@ fn check_uses(state: &State, project: Option<&Project>, diagnosis: &mut Diagnosi
 
 /// Finds the links that cannot follow their folders, and the copies that theirs have left behind.
 fn check_folders(context: &Context<'_>, state: &State, diagnosis: &mut Diagnosis) {
-    for changed in live::changed_folders(context.env, state, false) {
+    for changed in live::changed_folders(context.env, state, false, true) {
         if changed.linked {
             diagnosis.add(Kind::BrokenLink, Some(changed.folder), changed.message, changed.fix);
         } else {

@@ -48,6 +48,18 @@ pub fn modified(metadata: &Metadata) -> u64 {
     since_epoch.and_then(|time| time.as_nanos().try_into().ok()).unwrap_or(0)
 }
 
+/// The time of the last change of any kind, a rename or a new mode included, in the same unit.
+pub fn changed(metadata: &Metadata) -> u64 {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        (metadata.ctime().unsigned_abs().saturating_mul(1_000_000_000))
+            .saturating_add(metadata.ctime_nsec().unsigned_abs())
+    }
+    #[cfg(not(unix))]
+    modified(metadata)
+}
+
 /// What tells a folder from every other, and survives a rename. An inode's number alone is used again.
 pub fn identity(path: &Path) -> Option<String> {
     let metadata = path.metadata().ok()?;

@@ -10,7 +10,8 @@ mod write;
 
 pub use self::copy::{copy_all, reflink};
 pub use self::metadata::{
-    has_usual_mode, identity, is_executable, is_program, is_same_file, is_writable, missing_folders, modified, occupied,
+    changed, has_usual_mode, identity, is_executable, is_program, is_same_file, is_writable, missing_folders, modified,
+    occupied,
 };
 pub use self::paths::{RealPaths, canonical, real_path, relative, tidy};
 pub use self::read::{

@@ -10,11 +10,11 @@ use crate::install::reconcile::{Action, Drift};
 use crate::install::resolve::Resolver;
 use crate::install::target::current_project;
 use crate::install::{Context, Target, apply, live};
-use crate::source::Source;
-use crate::state::{Project, ScopeKey, State, Use};
+use crate::source::{Source, folder};
+use crate::state::{Project, ScopeKey, State, Store, Use};
 use crate::sys::{Env, Warnings};
 use crate::threads::{self, locked};
-use crate::{edit, text};
+use crate::{edit, files, text};
 
 /// How much a session is told of one fault.
 const MAX_FAULT: usize = 600;
@@ -81,9 +81,16 @@ pub struct ChangedFolder {
 }
 
 /// Those of the packs in effect here that are copies of a folder that has changed, or links that cannot follow theirs.
-pub fn changed_folders(env: &Env, state: &State, only_global: bool) -> Vec<ChangedFolder> {
+///
+/// Unless `is_thorough`, a folder in which nothing is newer than its copy is not read.
+pub fn changed_folders(env: &Env, state: &State, only_global: bool, is_thorough: bool) -> Vec<ChangedFolder> {
     let mut uses = in_effect(current_project(env, state).filter(|_| !only_global), state);
     uses.retain(|(_, used)| matches!(Source::recorded(&used.intended().source), Ok(Source::Folder(_))));
+    let is_untouched = |used: &Use| {
+        let copied = Store::new(&env.dirs).root(used.intended().digest).metadata().map_or(0, |it| files::modified(&it));
+        folder::last_change(used.intended().source.as_ref()).is_ok_and(|changed| changed < copied)
+    };
+    uses.retain(|(_, used)| is_thorough || used.is_linked() || used.listed.is_some() || !is_untouched(used));
     // `add` and `update` have said all that there is to say about a folder's files.
     let unheard = Warnings::default();
     let Some(Ok(context)) = (!uses.is_empty()).then(|| Context::load(env, &unheard, false)) else { return Vec::new() };

@@ -33,7 +33,13 @@ impl Origin for Folder {
 /// Lists a folder to install or verify. What its `pack.sum` names is in, even where git ignores it.
 pub fn list(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
     let signed = LazyCell::new(|| signed_paths(root));
-    walk(root, &|path| signed.contains(path), wired)
+    Ok(walk(root, &|path| signed.contains(path), wired)?.0)
+}
+
+/// When any of a folder's files last changed, came or went, as `files::changed` counts. None of them is read.
+pub fn last_change(root: &Path) -> Result<u64> {
+    let signed = LazyCell::new(|| signed_paths(root));
+    Ok(walk(root, &|path| signed.contains(path), &BTreeSet::new())?.1)
 }
 
 /// What `pack.sum` names, with the folders above. It is read only once an ignored file is met.
@@ -46,7 +52,7 @@ fn signed_paths(root: &Path) -> BTreeSet<PathBuf> {
 
 /// Lists a folder to sign, paying no heed to an earlier `pack.sum`. `wired` is what `pack` itself has put into it.
 pub fn list_afresh(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
-    walk(root, &|_| false, wired)
+    Ok(walk(root, &|_| false, wired)?.0)
 }
 
 /// A walk through one folder, and the entries so far.
@@ -63,9 +69,11 @@ struct Walk<'a> {
     tracked: Tracked,
     entries: Vec<ListedFile>,
     files: Vec<(PathBuf, u64)>,
+    last_change: u64,
 }
 
-fn walk(root: &Path, is_signed: &dyn Fn(&Path) -> bool, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
+/// The listing, and the time of its last change.
+fn walk(root: &Path, is_signed: &dyn Fn(&Path) -> bool, wired: &BTreeSet<PathBuf>) -> Result<(Listing, u64)> {
     // The importer reports a manifest that cannot be read.
     let manifest = files::read_text(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES).ok();
     let manifest = manifest.and_then(|text| manifest::read(&text, &mut Problems::default()));
@@ -87,9 +95,10 @@ fn walk(root: &Path, is_signed: &dyn Fn(&Path) -> bool, wired: &BTreeSet<PathBuf
         tracked: checkout.map(|checkout| checkout.tracked()).transpose()?.unwrap_or_default(),
         entries: Vec::new(),
         files: Vec::new(),
+        last_change: files::changed(&fs_err::metadata(root)?),
     };
     walk.visit(root, false)?;
-    Listing::new(walk.entries, Arc::new(Folder(walk.files)))
+    Ok((Listing::new(walk.entries, Arc::new(Folder(walk.files)))?, walk.last_change))
 }
 
 fn rules_from(base: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Gitignore {
@@ -177,10 +186,12 @@ impl Walk<'_> {
                 tracing::trace!(path = relative, "ignored");
                 continue;
             }
+            let metadata = child.metadata()?;
+            self.last_change = self.last_change.max(files::changed(&metadata));
             if is_folder {
                 self.visit(&path, ignored)?;
             } else {
-                self.add(path, relative, &child.metadata()?)?;
+                self.add(path, relative, &metadata)?;
             }
         }
         self.rules.truncate(depth);

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::render;
 use super::ui::Ui;
-use crate::bundle::{Build, Signer};
+use super::{render, review};
 use crate::error::{Error, Result};
 use crate::import::choices::Choice;
 use crate::install::difference::Difference;
@@ -13,11 +12,10 @@ use crate::install::resolve::Candidate;
 use crate::install::team::PackReview;
 use crate::install::trust::Doubt;
 use crate::manifest::Manifest;
-use crate::ops::{Consent, Dialog, LINK_TERMS, SecretQuestion};
-use crate::source::Source;
+use crate::ops::{Consent, Dialog, LINK_TERMS, Review, SecretQuestion};
 use crate::state::consent::Item;
+use crate::state::secrets;
 use crate::state::trust::Trust;
-use crate::state::{Release, secrets};
 use crate::sys::{Env, Progress, Prompter, Secret};
 use crate::team::LIST_FILE;
 use crate::text;
@@ -25,41 +23,12 @@ use crate::text;
 impl Dialog for Ui {
     fn pick(&self, choices: &[Choice]) -> Result<Vec<String>> {
         let rows = choices.iter().map(|choice| (&*choice.name, choice.description.lines().next().unwrap_or_default()));
-        self.offer(&format!("The source has {} packs", choices.len()), &rows.collect::<Vec<_>>());
-        let names: Vec<_> = choices.iter().map(|choice| &*choice.name).collect();
-        loop {
-            match picked(&names, &self.ask("Which packs? (1 3-5, names, or all)")?) {
-                Ok(picked) if picked.is_empty() => {
-                    return Err(Error::failed("nothing was picked, so nothing was installed"));
-                }
-                Ok(picked) => return Ok(picked.into_iter().map(|at| names[at].to_owned()).collect()),
-                Err(error) => self.warn(&error.message),
-            }
+        let picked =
+            self.pick_with_filter(&format!("The source has {} packs", choices.len()), &rows.collect::<Vec<_>>())?;
+        if picked.is_empty() {
+            return Err(Error::failed("nothing was picked, so nothing was installed"));
         }
-    }
-
-    fn trust(&self, env: &Env, candidate: &Candidate, doubt: &Doubt, refusal: &str) -> Result<bool> {
-        let mut lines = vec![format!("source: {}", fetch::show(env, &candidate.source))];
-        let question = match doubt {
-            Doubt::UnknownPublisher(Signer::Key(key)) => {
-                lines.push(format!("fingerprint: {}", key.fingerprint()));
-                lines.push("Compare it with the one that the publisher gives out.".into());
-                format!("Trust this key for {}?", candidate.pack.name)
-            }
-            Doubt::UnknownPublisher(Signer::Ci(build)) => {
-                lines.push(format!("built by {build}"));
-                lines.push(what_it_proves(build, &candidate.source).into());
-                format!("Trust this repository for {}?", candidate.pack.name)
-            }
-            Doubt::Unsigned => {
-                lines.push(format!("digest: {}", candidate.pack.digest));
-                let maker = candidate.provenance.as_ref().map(|build| format!("Its npm package was built by {build}"));
-                let maker = maker.as_deref().unwrap_or("Nothing shows who made it");
-                lines.push(format!("{maker}. A yes holds for these exact files."));
-                "Install it anyway?".to_owned()
-            }
-        };
-        self.confirm(refusal, &lines, &question)
+        Ok(picked.into_iter().map(|at| choices[at].name.clone()).collect())
     }
 
     fn link(&self, env: &Env, candidate: &Candidate) -> Result<bool> {
@@ -72,18 +41,8 @@ impl Dialog for Ui {
         self.confirm(&format!("{} would follow its folder", candidate.name), &details, "Link it?")
     }
 
-    fn consent(&self, release: &Release, item: &Item, offer: Option<&str>) -> Result<Consent> {
-        let warnings = item.warnings.iter().map(|warning| format!("warning: {warning}"));
-        let offered = offer.map(|sandbox| format!("c allows it, and confines this pack: it {sandbox}"));
-        let is_live = release.request.link && item.runs_pack_files();
-        let linked = is_live.then(|| "linked: edits to its scripts will run, with no further question".to_owned());
-        let details: Vec<_> = item.details.iter().cloned().chain(linked).chain(warnings).chain(offered).collect();
-        let heading = format!("{release} needs your approval for {}", item.capability);
-        Ok(match self.choose(&heading, &details, "Allow it?", offer.map(|_| "confine"))? {
-            "yes" => Consent::Yes,
-            "confine" => Consent::Confined,
-            _ => Consent::No,
-        })
+    fn review(&self, env: &Env, review: &Review<'_>) -> Result<Consent> {
+        review::ask(self, env, review)
     }
 
     fn option(&self, manifest: &Manifest, name: &str) -> Result<String> {
@@ -129,8 +88,8 @@ impl Dialog for Ui {
         self.confirm(&format!("{LIST_FILE} asks for these, which you have not agreed to yet"), &lines, "Install them?")
     }
 
-    fn confirm_update(&self, Difference { name, from, to, .. }: &Difference) -> Result<bool> {
-        self.confirm(&format!("{name} {from} would become {to}"), &[], "Update it?")
+    fn confirm_update(&self, difference: &Difference) -> Result<bool> {
+        self.confirm(&difference.summary(), &[], "Update it?")
     }
 
     fn confirm_global_removal(&self, names: &[String]) -> Result<bool> {
@@ -142,7 +101,7 @@ impl Dialog for Ui {
     }
 
     fn show_approved(&self, item: &Item) {
-        self.approval(&format!("{}: {}", item.capability, item.details.join("; ")));
+        self.approval(&format!("{}: {}", review::title(item), item.details.join("; ")));
         for warning in &item.warnings {
             self.warn(&format!("{}: {warning}", item.capability));
         }
@@ -151,22 +110,6 @@ impl Dialog for Ui {
     fn show_approved_setting(&self, pack: &str, change: &str) {
         self.approval(&format!("{pack}: {change}"));
     }
-}
-
-/// The positions of the `names` that `answer` picks: by number, by a range such as `3-5`, by name, or `all`.
-pub fn picked(names: &[&str], answer: &str) -> Result<Vec<usize>> {
-    let by_numbers = |word: &str| {
-        let (first, last) = word.split_once('-').unwrap_or((word, word));
-        let range = first.parse::<usize>().ok()?.checked_sub(1)?..last.parse().ok()?;
-        Some(range).filter(|range| !range.is_empty() && range.end <= names.len())
-    };
-    let mut positions = Vec::new();
-    for word in answer.split([' ', ',']).filter(|word| !word.is_empty()) {
-        let by_name = || names.iter().position(|name| *name == word).map(|at| at..at + 1);
-        let range = by_numbers(word).or((answer == "all").then_some(0..names.len())).or_else(by_name);
-        positions.extend(range.ok_or_else(|| Error::failed(format!("the list has no `{word}`")))?);
-    }
-    Ok(positions)
 }
 
 /// Who a listed pack is from, and what a yes would mean for that.
@@ -180,16 +123,5 @@ fn publisher(trust: &Trust, PackReview { release, doubt, .. }: &PackReview) -> S
         }
         (None, Some(signer)) => format!("{}, which is trusted", trust.credit(&signer)),
         (None, None) => release.identity.to_string(),
-    }
-}
-
-/// What a keyless signature by `build` shows of a pack from `source`.
-fn what_it_proves(build: &Build, source: &Source) -> &'static str {
-    if matches!(source, Source::Git(spec) if build.repository.is_at(&spec.url)) {
-        "That is the repository you are installing, so there is no fingerprint to compare. \
-         It proves that its CI signed these files, not that they are safe."
-    } else {
-        "That is not where you are installing from. Anyone can sign in a repository of their own, \
-         so check that this one is the publisher's."
     }
 }

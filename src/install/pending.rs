@@ -2,7 +2,7 @@
 
 use super::consent::UseOptions;
 use super::resolve::{Candidate, Incoming};
-use super::trust::Overrides;
+use super::trust::{Doubt, Overrides};
 use crate::state::Listed;
 
 /// A resolved pack, with what the user has said about it so far.
@@ -11,6 +11,8 @@ pub struct PendingInstall {
     pub options: UseOptions,
     /// Its own copy, since a yes for one pack is no yes for another.
     pub overrides: Overrides,
+    /// A doubt that `overrides` lifts only for now. The user is asked about it together with the pack's items.
+    pub open_doubt: Option<Doubt>,
     /// Whether it is here only because another pack needs it.
     pub is_dependency: bool,
     /// Set when it comes from `packs.toml`.
@@ -19,7 +21,14 @@ pub struct PendingInstall {
 
 impl PendingInstall {
     pub fn new(candidate: Candidate, options: &UseOptions, overrides: &Overrides) -> Self {
-        Self { candidate, options: options.clone(), overrides: overrides.clone(), is_dependency: false, listed: None }
+        Self {
+            candidate,
+            options: options.clone(),
+            overrides: overrides.clone(),
+            open_doubt: None,
+            is_dependency: false,
+            listed: None,
+        }
     }
 
     /// A pack that another one needs. `--only` and `--skip` are not meant for it.

@@ -38,7 +38,7 @@ pub fn add(
     })?;
     let use_options = &take_secrets_from_options(&mut pending, use_options);
     options::check_names(use_options, pending.iter().map(|pending| &*pending.candidate.pack))?;
-    steps::check_trust(context, dialog, target.key(), &mut pending)?;
+    steps::check_trust(context, dialog, target.key(), &mut pending, steps::Next::Consent)?;
     let report = steps::retry_on_race(context, |state| {
         let approved = steps::seek_consent(context, dialog, state, target.key(), &pending)?;
         steps::switch_on(context, dialog, &target, &approved, |draft| {

@@ -16,12 +16,10 @@ use crate::sys::{Env, Secret};
 pub trait Dialog {
     /// Asks which of a source's packs to take. Returns their names.
     fn pick(&self, choices: &[Choice]) -> Result<Vec<String>>;
-    /// Asks whether to install `candidate` in spite of `doubt`. `refusal` says what the doubt is.
-    fn trust(&self, env: &Env, candidate: &Candidate, doubt: &Doubt, refusal: &str) -> Result<bool>;
     /// Asks whether `candidate` may follow edits to its folder.
     fn link(&self, env: &Env, candidate: &Candidate) -> Result<bool>;
-    /// Asks about one of a release's items. `offer` describes the sandbox that the user can choose for it.
-    fn consent(&self, release: &Release, item: &Item, offer: Option<&str>) -> Result<Consent>;
+    /// Shows who a pack is from and all that it would run, and asks once.
+    fn review(&self, env: &Env, review: &Review<'_>) -> Result<Consent>;
     /// Asks for the value of an option that has no default.
     fn option(&self, manifest: &Manifest, name: &str) -> Result<String>;
     fn secret(&self, question: &SecretQuestion<'_>) -> Result<Secret>;
@@ -39,12 +37,27 @@ pub trait Dialog {
     fn show_approved_setting(&self, pack: &str, change: &str);
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// All that is open about one pack.
+pub struct Review<'a> {
+    pub release: &'a Release,
+    pub trust: &'a Trust,
+    /// Why its publisher is not trusted yet. Any answer but `Consent::None` settles that.
+    pub doubt: Option<&'a Doubt>,
+    pub items: &'a [Item],
+    /// The scripts of its skills, in a line for each skill. They need no consent, but the user should know.
+    pub scripts: &'a [String],
+    /// The sandbox that the user can choose for it, in words.
+    pub sandbox: Option<String>,
+}
+
+#[derive(Clone, PartialEq)]
 pub enum Consent {
-    No,
-    Yes,
-    /// Yes, and the pack's programs are to be confined.
+    None,
+    All,
+    /// All, and the pack's programs are to be confined.
     Confined,
+    /// The items at these positions.
+    Chosen(Vec<usize>),
 }
 
 pub struct SecretQuestion<'a> {

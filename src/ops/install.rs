@@ -21,7 +21,7 @@ pub fn store(context: &Context<'_>, dialog: &dyn Dialog, request: &AddRequest<'_
         with_resolver(context, |resolver| steps::resolve_sources(resolver, dialog, &state, request))?;
     let as_pending = |candidate| PendingInstall::new(candidate, &UseOptions::default(), &request.overrides);
     let mut pending: Vec<_> = candidates.into_iter().map(as_pending).collect();
-    steps::check_trust(context, dialog, target.key(), &mut pending)?;
+    steps::check_trust(context, dialog, target.key(), &mut pending, steps::Next::Store)?;
     let report = apply::change(context, |draft| {
         for pending in &pending {
             let trusted = steps::store(context, draft, target.key(), pending)?;
@@ -45,7 +45,7 @@ pub fn restore(context: &Context<'_>, dialog: &dyn Dialog, request: &SyncRequest
         None => SyncSteps::default(),
     };
     let (mut pending, left_to_user) = steps::review_team(context, dialog, &state, scope, listed, request)?;
-    steps::check_trust(context, dialog, scope, &mut pending)?;
+    steps::check_trust(context, dialog, scope, &mut pending, steps::Next::Consent)?;
     let is_unlisted = |name: &str| {
         !dropped.iter().any(|gone| gone == name) && !pending.iter().any(|pending| *pending.candidate.name == *name)
     };

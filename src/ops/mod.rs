@@ -29,5 +29,5 @@ pub mod update;
 pub mod r#use;
 pub mod user_config;
 
-pub use self::dialog::{Consent, Dialog, SecretQuestion};
+pub use self::dialog::{Consent, Dialog, Review, SecretQuestion};
 pub use self::steps::{AddRequest, LINK_TERMS, Picking, TypedServer};

@@ -41,7 +41,7 @@ pub fn switch_on(context: &Context<'_>, dialog: &dyn Dialog, request: &UseReques
         let release = choose_release(context, state, &target, current, request)?;
         let consented = steps::consent_to_stored(context, dialog, state, scope, &release, &request.options)?;
         let mut needed = dependencies(context, state, scope, &release, &consented.used, request.options.yes)?;
-        steps::check_trust(context, dialog, scope, &mut needed)?;
+        steps::check_trust(context, dialog, scope, &mut needed, steps::Next::Consent)?;
         let approved = steps::seek_consent(context, dialog, state, scope, &needed)?;
         let is_locked_now = current.is_some_and(|used| ends_locked_review(&target, used, &consented.used));
         steps::switch_on(context, dialog, &target, &approved, |draft| {

@@ -76,6 +76,11 @@ impl Item {
         Self { capability, details, warnings: Vec::new(), fingerprint, wording, confinable: Confinable::No }
     }
 
+    /// Whether it is a program that a sandbox can hold.
+    pub fn is_program(&self) -> bool {
+        self.confinable != Confinable::No
+    }
+
     /// Whether it can run the pack's own files.
     pub fn runs_pack_files(&self) -> bool {
         self.wording != self.fingerprint

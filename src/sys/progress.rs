@@ -22,8 +22,6 @@ pub trait Prompter: Progress {
     fn is_interactive(&self) -> bool;
     /// Shows `heading` and `details`, and asks `question`. The default answer is no.
     fn confirm(&self, heading: &str, details: &[String], question: &str) -> Result<bool>;
-    /// Lists names with their descriptions, numbered from 1.
-    fn offer(&self, heading: &str, choices: &[(&str, &str)]);
     /// Asks for one line of text.
     fn ask(&self, label: &str) -> Result<String>;
     /// Asks without showing what is typed.

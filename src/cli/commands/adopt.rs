@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::context;
 use crate::cli::args::servers::Adopt;
+use crate::cli::render;
 use crate::cli::ui::{BOLD, CAUTION, DIM, Ui, plain};
-use crate::cli::{dialog, render};
 use crate::error::{Code, Error, Result};
 use crate::install::Context;
 use crate::install::adopt::{Found, Left};
@@ -13,7 +13,7 @@ use crate::install::consent::UseOptions;
 use crate::install::report::Report;
 use crate::manifest::Name;
 use crate::ops::adopt;
-use crate::sys::{Env, Progress, Prompter};
+use crate::sys::Env;
 use crate::text;
 
 pub fn run(mut args: Adopt, env: &Env, ui: &Ui) -> Result<u8> {
@@ -58,13 +58,9 @@ fn choose(context: &Context<'_>, ui: &Ui, mut found: Vec<Found>, names: &[String
     } else if found.is_empty() {
         ui.line("There is nothing to adopt.");
     } else if context.is_interactive && !yes && !context.dry_run {
-        let all: Vec<_> = found.iter().map(|one| &*one.name).collect();
-        let picked = loop {
-            match dialog::picked(&all, &ui.ask("Which ones? (1 3-5, names, all, or nothing)")?) {
-                Ok(picked) => break picked,
-                Err(error) => ui.warn(&error.message),
-            }
-        };
+        let kinds: Vec<_> = found.iter().map(|one| one.kind.to_string()).collect();
+        let rows: Vec<_> = found.iter().zip(&kinds).map(|(one, kind)| (&*one.name, &**kind)).collect();
+        let picked = ui.tick("Adopt which?", &rows, &[])?;
         return Ok(found.into_iter().enumerate().filter(|(at, _)| picked.contains(at)).map(|(_, one)| one).collect());
     } else if !yes && !context.dry_run {
         ui.line("Nothing was changed. Run this in a terminal to choose, or add `--yes` to adopt all of it.");
@@ -74,7 +70,7 @@ fn choose(context: &Context<'_>, ui: &Ui, mut found: Vec<Found>, names: &[String
 }
 
 fn show_found(ui: &Ui, env: &Env, found: &[Found]) {
-    let row = |(number, one): (usize, &Found)| {
+    let row = |one: &Found| {
         let scope = one.target.project().map_or("global".to_owned(), |it| {
             if env.cwd.starts_with(&it.root) { "this project".to_owned() } else { env.show(&it.root) }
         });
@@ -84,7 +80,6 @@ fn show_found(ui: &Ui, env: &Env, found: &[Found]) {
             .or(one.source().map(|it| format!("from {it}")));
         let agents = text::join(&one.agents, ", ");
         vec![
-            plain(number),
             (BOLD, one.name.to_string()),
             plain(one.kind),
             plain(scope),
@@ -93,7 +88,7 @@ fn show_found(ui: &Ui, env: &Env, found: &[Found]) {
         ]
     };
     if !found.is_empty() {
-        ui.table(&["", "name", "kind", "scope", "found in", ""], &(1..).zip(found).map(row).collect::<Vec<_>>());
+        ui.table(&["name", "kind", "scope", "found in", ""], &found.iter().map(row).collect::<Vec<_>>());
     }
 }
 

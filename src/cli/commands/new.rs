@@ -6,10 +6,10 @@ use serde_json::json;
 use strum::IntoEnumIterator;
 
 use crate::cli::args::authoring;
+use crate::cli::render;
 use crate::cli::ui::{CAUTION, Ui, plain};
-use crate::cli::{dialog, render};
 use crate::error::{Code, Result};
-use crate::manifest::Problems;
+use crate::manifest::{Problems, declared};
 use crate::publish::scaffold::{self, Component, Scaffold};
 use crate::publish::{self, Checked, Members};
 use crate::sys::{Env, Progress, Prompter};
@@ -17,7 +17,6 @@ use crate::{files, text};
 
 /// How many new files are named one by one.
 const MAX_NAMED: usize = 12;
-const HOW_TO_RELEASE: &str = "To release, commit the workflow and push a tag such as v1.0.0.";
 
 pub fn run(args: &authoring::New, env: &Env, ui: &Ui) -> Result<u8> {
     let folder = env.resolve(&args.dir);
@@ -29,7 +28,8 @@ pub fn run(args: &authoring::New, env: &Env, ui: &Ui) -> Result<u8> {
     }
     let scaffold = prepare(args, &folder, env, ui)?;
     let mut files = scaffold.write(&folder)?;
-    files.extend(args.ci.then(|| publish::write_workflow(&folder)).transpose()?);
+    let (workflow, tags) = args.ci.then(|| publish::write_workflow(&folder)).transpose()?.unzip();
+    files.extend(workflow);
     show_files(&files, env, ui);
     for part in &scaffold.lost {
         ui.out(&[(CAUTION, "lost: ".to_owned()), plain(format!("{}: {}", part.name, part.reason))]);
@@ -43,8 +43,8 @@ pub fn run(args: &authoring::New, env: &Env, ui: &Ui) -> Result<u8> {
     render::problems(ui, &problems, &Checked::FATAL);
     let errors: Vec<_> = problems.0.iter().filter(|problem| Checked::FATAL.contains(&problem.level)).collect();
     show_next_steps(&args.dir, ui);
-    if args.ci {
-        ui.line(HOW_TO_RELEASE);
+    if let Some(tags) = tags {
+        show_how_to_release(&tags, &publish::check_each(env, &folder, false)?, ui);
     }
     ui.finish(
         errors.is_empty(),
@@ -60,13 +60,14 @@ fn add_workflow(folder: &Path, members: &Members, env: &Env, ui: &Ui) -> Result<
             "these packs share one folder, so a signed release is one pack; to keep them apart, give each a folder",
         );
     }
-    let files = [publish::write_workflow(folder)?];
+    let (workflow, tags) = publish::write_workflow(folder)?;
+    let files = [workflow];
     show_files(&files, env, ui);
     let passes = |checked: &Checked| checked.problems.refuse(&Checked::FATAL, "").is_ok();
     if !members.here.iter().all(|member| member.checked.as_ref().is_ok_and(passes)) {
         ui.warn("`pack check` finds problems here, and the workflow releases nothing until they are fixed");
     }
-    ui.line(HOW_TO_RELEASE);
+    show_how_to_release(&tags, members, ui);
     ui.finish(true, &json!({ "files": files }))
 }
 
@@ -87,15 +88,8 @@ fn prepare(args: &authoring::New, folder: &Path, env: &Env, ui: &Ui) -> Result<S
 fn ask_components(ui: &Ui) -> Result<Vec<Component>> {
     let all: Vec<_> = Component::iter().collect();
     let rows: Vec<_> = all.iter().map(|component| (<&str>::from(component), component.description())).collect();
-    ui.offer("A pack can start with", &rows);
-    let names: Vec<_> = rows.iter().map(|(name, _)| *name).collect();
-    loop {
-        match dialog::picked(&names, &ui.ask("Which? (1 3-5, names, or all; Enter for a skill)")?) {
-            Ok(picked) if picked.is_empty() => return Ok(vec![Component::Skill]),
-            Ok(picked) => return Ok(picked.into_iter().map(|at| all[at]).collect()),
-            Err(error) => ui.warn(&error.message),
-        }
-    }
+    let picked = ui.tick("Start with which?", &rows, &[0])?;
+    Ok(if picked.is_empty() { vec![Component::Skill] } else { picked.into_iter().map(|at| all[at]).collect() })
 }
 
 fn show_files(files: &[PathBuf], env: &Env, ui: &Ui) {
@@ -110,4 +104,12 @@ fn show_files(files: &[PathBuf], env: &Env, ui: &Ui) {
 fn show_next_steps(dir: &Path, ui: &Ui) {
     let path = if dir.is_relative() && !dir.starts_with(".") { Path::new(".").join(dir) } else { dir.to_owned() };
     ui.line(format!("Try it with: pack add {} --allow-unsigned", text::shell_quote(&path.to_string_lossy())));
+}
+
+/// `tags` is what the workflow's tags begin with.
+fn show_how_to_release(tags: &str, members: &Members, ui: &Ui) {
+    let only =
+        members.here.first().filter(|_| members.is_one).and_then(|only| only.checked.as_ref().ok()?.pack.as_ref());
+    let version = only.and_then(|pack| declared(&pack.version)).map_or("1.0.0".to_owned(), ToString::to_string);
+    ui.line(format!("To release, commit the workflow and push the tag {tags}{version}."));
 }

@@ -2,9 +2,11 @@
 //! out, so that text from a pack cannot drive the terminal.
 
 mod layout;
+mod lists;
 mod prompt;
 pub mod screen;
 mod style;
+mod theme;
 
 use std::borrow::Cow;
 use std::io::Write;
@@ -22,8 +24,6 @@ use crate::sys::Progress;
 use crate::text::{self, escape};
 use crate::threads::locked;
 
-/// The most columns that a line which is cut to the window takes.
-const WIDEST_ROW: usize = 120;
 /// The most columns that a report which is made for a log takes.
 const PAGE_WIDTH: usize = 80;
 /// Where the message of a status line starts.
@@ -33,6 +33,8 @@ const STATUS_COLUMN: usize = 13;
 pub struct Ui {
     /// Whether stdout gets one JSON document in place of text.
     pub json: bool,
+    /// Whether reports are shown whole, with nothing folded.
+    pub verbose: bool,
     /// Held while the band of live rows must stay off the screen.
     band_paused: Mutex<()>,
     /// Keeps the band off the screen while a crew waits for an answer, and lets other lines through.
@@ -68,7 +70,13 @@ fn fit_page(cells: &[Cell], stream: &Term, column: usize) -> String {
 
 impl Ui {
     pub fn new(json: bool) -> Self {
-        Self { json, band_paused: Mutex::default(), is_asking: AtomicBool::default(), lost_output: OnceLock::new() }
+        Self {
+            json,
+            verbose: false,
+            band_paused: Mutex::default(),
+            is_asking: AtomicBool::default(),
+            lost_output: OnceLock::new(),
+        }
     }
 
     /// Remembers a failure to write to stdout. A closed pipe is the reader's choice, not a failure.
@@ -137,12 +145,6 @@ impl Ui {
     /// Like `aside`, for a line to copy, which is never wrapped.
     pub fn aside_whole(&self, line: &str) {
         self.tell(&format!("{}\n", escape(line)));
-    }
-
-    /// Like `aside`, but cuts the line to the window and does not wrap it.
-    pub fn aside_cut(&self, cells: &[Cell]) {
-        let room = window(&Term::stderr()).unwrap_or(WIDEST_ROW).min(WIDEST_ROW);
-        self.tell(&format!("{}\n", console::truncate_str(&paint(cells, escape), room, "…")));
     }
 
     /// Whether these lines would take more rows of stderr than the window has.

@@ -1,39 +1,54 @@
-//! Questions to the person at the terminal.
+//! Questions that the person at the terminal answers by typing.
 //!
-//! Answers are whole lines, edited by the terminal itself. `dialoguer` does not fit: its `Confirm` skips unknown keys,
-//! so "no way" is a yes, and its `Password` prompts before echo is off and leaves echo off after Ctrl-C.
+//! An answer is a whole line, so that "no way" is never taken for a yes, as `dialoguer::Confirm` would take it.
 
 use std::io::{IsTerminal, Write};
 
-use super::{BOLD, DIM, PLAIN, Ui, fit, plain};
+use console::Term;
+use dialoguer::Input;
+
+use super::theme::Plain;
+use super::{BOLD, PLAIN, Ui, fit};
 use crate::error::{Error, Result};
 use crate::sys::{Progress, Prompter, Secret};
-use crate::text::{escape, show_blanks};
+use crate::text::{self, escape, show_blanks};
 
 impl Ui {
-    /// Returns `yes`, `no` or the `third` answer, of which the first letter will do.
-    pub fn choose(
+    /// Shows `details`, each at its depth, and returns one of the `answers`, of which the first letter will do.
+    ///
+    /// "yes" stands for the first answer. "no" stands for the second, which is the default.
+    pub fn choose<'a>(
         &self,
         heading: &str,
-        details: &[String],
+        details: &[(usize, String)],
         question: &str,
-        third: Option<&'static str>,
-    ) -> Result<&'static str> {
+        answers: &[&'a str],
+    ) -> Result<&'a str> {
         self.aside(&[(PLAIN, "")]);
         self.aside(&[(BOLD, heading)]);
-        let details: Vec<_> = details.iter().map(|detail| format!("  {}", show_blanks(detail))).collect();
+        let details: Vec<_> = details.iter().map(|(depth, line)| "  ".repeat(*depth) + &show_blanks(line)).collect();
         for detail in &details {
             self.aside(&[(PLAIN, detail)]);
         }
         if self.overflows(details.iter().map(String::as_str).chain([heading, question])) {
             self.warn("that is longer than the window; scroll up, and read it from its start");
         }
-        let more = third.map(|word| format!("/{}", &word[..1])).unwrap_or_default();
+        let offered = match answers {
+            ["yes", "no"] => "[y/N]".to_owned(),
+            _ => {
+                text::join(answers.iter().map(|word| format!("[{}]{}", &word[..1], &word[1..])), ", ")
+                    + " (Enter: none)"
+            }
+        };
         loop {
-            let typed = read_line(&format!("{question} [y/N{more}] "))?.trim().to_lowercase();
-            let is_it = |word: &&str| typed == *word || typed == word[..1] || (typed.is_empty() && *word == "no");
-            if let Some(answer) = ["yes", "no"].into_iter().chain(third).find(is_it) {
-                return Ok(answer);
+            let typed = read_line(&format!("{question} {offered}"))?.trim().to_lowercase();
+            let position = match &*typed {
+                "y" | "yes" => Some(0),
+                "" | "no" => Some(1),
+                _ => answers.iter().position(|word| typed == *word || typed == word[..1]),
+            };
+            if let Some(position) = position {
+                return Ok(answers[position]);
             }
         }
     }
@@ -45,15 +60,8 @@ impl Prompter for Ui {
     }
 
     fn confirm(&self, heading: &str, details: &[String], question: &str) -> Result<bool> {
-        Ok(self.choose(heading, details, question, None)? == "yes")
-    }
-
-    fn offer(&self, heading: &str, choices: &[(&str, &str)]) {
-        self.aside(&[(BOLD, heading)]);
-        let digits = choices.len().to_string().len();
-        for (number, (name, description)) in (1..).zip(choices) {
-            self.aside_cut(&[plain(format!("  {number:>digits$}  {name}  ")), (DIM, (*description).to_owned())]);
-        }
+        let details: Vec<_> = details.iter().map(|line| (1, line.clone())).collect();
+        Ok(self.choose(heading, &details, question, &["yes", "no"])? == "yes")
     }
 
     fn ask(&self, label: &str) -> Result<String> {
@@ -68,7 +76,7 @@ impl Prompter for Ui {
 /// Asks until the line holds only text. An arrow key types an escape sequence, which must not become part of an answer.
 fn ask_until_text(ui: &Ui, label: &str, read: fn(&str) -> Result<String>) -> Result<String> {
     loop {
-        let line = read(&format!("{label}: "))?;
+        let line = read(&format!("{label}:"))?;
         let line = line.trim_end_matches(['\r', '\n']);
         if !line.trim().contains(char::is_control) {
             return Ok(line.to_owned());
@@ -77,23 +85,26 @@ fn ask_until_text(ui: &Ui, label: &str, read: fn(&str) -> Result<String>) -> Res
     }
 }
 
-fn show_prompt(prompt: &str) -> std::io::Result<()> {
-    write!(std::io::stderr(), "{} ", fit(&escape(prompt), &console::Term::stderr(), None).trim_end())
+fn fitted(prompt: &str) -> String {
+    fit(&escape(prompt), &Term::stderr(), None).trim_end().to_owned()
 }
 
-/// Shows `prompt` and reads a line. The end of input is an error.
+fn no_answer() -> Error {
+    Error::failed("no answer was given, so nothing was changed")
+}
+
+/// Shows `prompt` and reads a line. A terminal that has gone reads like an empty line, and is an error.
 fn read_line(prompt: &str) -> Result<String> {
-    show_prompt(prompt)?;
-    let mut line = String::new();
-    if std::io::stdin().read_line(&mut line)? == 0 {
-        writeln!(std::io::stderr())?;
-        return Err(Error::failed("no answer was given, so nothing was changed"));
-    }
-    Ok(line)
+    let line = Input::with_theme(&Plain).with_prompt(fitted(prompt)).allow_empty(true).interact()?;
+    if std::io::stdin().is_terminal() { Ok(line) } else { Err(no_answer()) }
+}
+
+fn show_prompt(prompt: &str) -> std::io::Result<()> {
+    write!(std::io::stderr(), "{} ", fitted(prompt))
 }
 
 /// Reads a line with echo off, from before the prompt shows and again after Ctrl-Z and `fg`. Echo comes back even on
-/// Ctrl-C.
+/// Ctrl-C. `dialoguer::Password` does none of that.
 #[cfg(unix)]
 fn read_hidden(prompt: &str) -> Result<String> {
     use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
@@ -115,16 +126,17 @@ fn read_hidden(prompt: &str) -> Result<String> {
                 }
             }
         });
-        let line = read_line(prompt);
+        let mut line = String::new();
+        let read = show_prompt(prompt).and_then(|()| std::io::stdin().read_line(&mut line));
         watch.close();
-        line
+        read.map(|_| line)
     });
     restore();
-    line
+    Some(line?).filter(|line| !line.is_empty()).ok_or_else(no_answer)
 }
 
 #[cfg(not(unix))]
 fn read_hidden(prompt: &str) -> Result<String> {
     show_prompt(prompt)?;
-    Ok(console::Term::stderr().read_secure_line()?)
+    Ok(Term::stderr().read_secure_line()?)
 }

@@ -10,6 +10,7 @@ use crate::state::consent::{self, Item};
 use crate::state::{Options, Release, ScopeKey, Use, Versions, Waiting};
 use crate::sys::Digest;
 
+#[derive(Clone)]
 pub struct Proposal<'a> {
     pub release: &'a Release,
     /// Its selected components.

@@ -1,26 +1,25 @@
 //! Getting from the user what each pack needs: options, a yes or no for each item, and secrets.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::{secrets, trust};
+use super::{review, secrets, trust};
 use crate::error::{Code, Error, Result};
 use crate::install::consent::secrets::from_env;
 use crate::install::consent::{
-    Answers, Consented, Proposal, UseOptions, agents, dispatcher, inheritance, options, sandbox,
+    Answers, Consented, Proposal, Standing, UseOptions, agents, dispatcher, inheritance, options, sandbox,
 };
 use crate::install::target::current_project;
-use crate::install::trust::Trusted;
+use crate::install::trust::{Doubt, Trusted};
 use crate::install::{Context, PendingInstall};
 use crate::manifest::Dependency;
-use crate::ops::dialog::{Consent, Dialog};
+use crate::ops::dialog::{Dialog, Review};
 use crate::pack::Pack;
 use crate::state::consent::{self, Confinable, Item};
 use crate::state::{Confinement, Identity, Options, Release, ScopeKey, State, Use};
 use crate::sys::Secret;
 use crate::text;
-
-const MAX_SCRIPTS_SHOWN: usize = 5;
 
 /// A pack that has been through trust and consent, and can be switched on.
 pub struct Approved<'a> {
@@ -42,6 +41,8 @@ struct Subject<'a> {
     is_only_pack: bool,
     /// Whether the user has asked for this pack by name, where a list or a dependant did not.
     is_named: bool,
+    /// Why its publisher is not trusted yet.
+    doubt: Option<&'a Doubt>,
     use_options: &'a UseOptions,
     /// The secrets that came with it.
     given: &'a BTreeMap<String, Secret>,
@@ -54,6 +55,8 @@ struct Asking<'a> {
     state: &'a State,
     scope: &'a ScopeKey,
     project: Option<ScopeKey>,
+    /// The answers so far on marking our dispatcher as trusted, so that no later pack asks again.
+    dispatcher_answers: RefCell<Answers>,
 }
 
 /// Gets consent for packs that `check_trust` has passed.
@@ -85,6 +88,7 @@ pub fn seek_consent<'a>(
             secrets_of: &secrets_of,
             is_only_pack: asked_for == 1 && !pending.is_dependency,
             is_named: pending.listed.is_none() && !pending.is_dependency,
+            doubt: pending.open_doubt.as_ref(),
             use_options: &pending.options,
             given: &pending.candidate.secrets,
         })?;
@@ -140,7 +144,7 @@ pub fn complete_consent(
 impl<'a> Asking<'a> {
     fn new(context: &'a Context<'a>, dialog: &'a dyn Dialog, state: &'a State, scope: &'a ScopeKey) -> Self {
         let project = current_project(context.env, state).map(|project| project.key);
-        Self { context, dialog, state, scope, project }
+        Self { context, dialog, state, scope, project, dispatcher_answers: RefCell::default() }
     }
 
     fn ask_stored(
@@ -163,6 +167,7 @@ impl<'a> Asking<'a> {
             secrets_of,
             is_only_pack,
             is_named,
+            doubt: None,
             use_options,
             given,
         })
@@ -170,10 +175,9 @@ impl<'a> Asking<'a> {
 
     fn ask(&self, subject: &Subject<'_>) -> Result<Consented> {
         let (proposal, inherited) = self.propose(subject)?;
-        self.note_scripts(subject);
         let mut confinement = self.confinement(subject, &proposal.options)?;
         let questions = proposal.questions();
-        let answers = self.answer(subject, &questions, &mut confinement)?;
+        let answers = self.answer(subject, &proposal, &questions, &mut confinement)?;
         self.note_confinement(subject, &confinement, &questions, &proposal.options);
         let mut used = Use { confinement, ..proposal.into_use(&answers) };
         used.over_global.inherited = inherited;
@@ -181,7 +185,10 @@ impl<'a> Asking<'a> {
         if subject.use_options.selection.is_some() || (subject.use_options.yes && subject.is_named) {
             used.over_global.replaces_guards = Some(used.release.digest);
         }
-        let hook_trust = self.ask_hook_trust(subject, &used)?;
+        let answer_of = |(agent, item, standing): (String, Item, Standing)| {
+            Some((agent, self.dispatcher_answers.borrow().get(&item.fingerprint).copied().or(standing.answer)?))
+        };
+        let hook_trust = self.dispatchers(subject, &used)?.into_iter().filter_map(answer_of).collect();
         let Subject { pack, secrets_of, is_only_pack, given, .. } = *subject;
         secrets::refuse_to_replace_shared(self.context, self.state, self.scope, secrets_of, given)?;
         let at_hand = |name: &str| {
@@ -281,77 +288,49 @@ impl<'a> Asking<'a> {
         }
     }
 
-    /// The answers of `--yes`, or of the user, who may change the `confinement`. With neither, the questions stay open.
-    fn answer(&self, subject: &Subject<'_>, items: &[Item], confinement: &mut Confinement) -> Result<Answers> {
-        let (release, policy, mut answers) = (subject.release, &self.context.policy, Answers::new());
-        let mut free = 0;
-        for item in items {
-            let told = sandbox::told(item, confinement, release, policy);
-            if subject.use_options.yes {
-                let is_free = sandbox::is_free(item, confinement, release, policy);
-                self.dialog.show_approved(if is_free { item } else { &told });
-                free += usize::from(is_free);
-                answers.insert(item.fingerprint, true);
-            } else if self.context.is_interactive && !self.context.dry_run {
-                let answer = self.dialog.consent(
-                    release,
-                    &told,
-                    sandbox::offer(item, confinement, release, policy).as_deref(),
-                )?;
-                confinement.sandbox = if answer == Consent::Confined { Some(true) } else { confinement.sandbox };
-                answers.insert(item.fingerprint, answer != Consent::No);
-            }
-        }
-        if free > 0 && release.identity != Identity::BuiltIn && confinement.sandbox.is_none() {
-            let note = format!("not confined: {} of {}; see `--sandbox`", text::count(free, "program"), release.name);
-            self.context.progress.status("Note", &note);
-        }
-        for item in items {
+    /// Gets the answers on `questions`, and at once on the dispatchers that a yes to them all would need.
+    fn answer(
+        &self,
+        subject: &Subject<'_>,
+        proposal: &Proposal<'_>,
+        questions: &[Item],
+        confinement: &mut Confinement,
+    ) -> Result<Answers> {
+        let Subject { release, pack, current, doubt, use_options, .. } = *subject;
+        let if_all = proposal.clone().into_use(&questions.iter().map(|item| (item.fingerprint, true)).collect());
+        let mut dispatchers = self.dispatchers(subject, &if_all)?;
+        dispatchers.retain(|(_, item, standing)| {
+            standing.is_open && !self.dispatcher_answers.borrow().contains_key(&item.fingerprint)
+        });
+        let items: Vec<_> = questions.iter().chain(dispatchers.iter().map(|(_, item, _)| item)).cloned().collect();
+        let is_known = current.is_some_and(|used| used.release.digest == release.digest);
+        let scripts = if is_known { Vec::new() } else { review::scripts_of(pack) };
+        let review =
+            Review { release, trust: &self.state.trust, doubt, items: &items, scripts: &scripts, sandbox: None };
+        let mut answers = review::answer(self.context, self.dialog, &review, use_options.yes, confinement)?;
+        for item in &items {
             tracing::debug!(item = %item.capability, answer = answers.get(&item.fingerprint), "asked");
         }
+        let of_dispatchers = dispatchers.iter().filter_map(|(_, item, _)| answers.remove_entry(&item.fingerprint));
+        self.dispatcher_answers.borrow_mut().extend(of_dispatchers);
         Ok(answers)
     }
 
-    /// Whether we may mark our dispatcher as trusted, for each agent of `used` that has an answer.
-    fn ask_hook_trust(&self, subject: &Subject<'_>, used: &Use) -> Result<BTreeMap<String, bool>> {
-        let (context, mut answers) = (self.context, BTreeMap::new());
-        for agent in used.agents.iter().filter_map(|id| context.agents.get(id).ok()).filter(|_| used.waiting.is_none())
-        {
-            let mut answer = self.state.hook_trust.get(&*agent.id).copied();
-            if (answer != Some(true) || subject.use_options.review)
+    /// The agents in which `used` needs our dispatcher marked as trusted, each with that item and where it stands.
+    fn dispatchers(&self, subject: &Subject<'_>, used: &Use) -> Result<Vec<(String, Item, Standing)>> {
+        let (context, options, mut found) = (self.context, subject.use_options, Vec::new());
+        let agents = used.agents.iter().filter_map(|id| context.agents.get(id).ok());
+        for agent in agents.filter(|_| used.waiting.is_none()) {
+            let earlier = self.state.hook_trust.get(&*agent.id).copied();
+            if (earlier != Some(true) || options.review)
                 && dispatcher::needs_trust(context, agent, self.scope, used, subject.pack)?
             {
                 let item = dispatcher::item(context, agent)?;
-                let standing =
-                    subject.use_options.standing(&item.fingerprint, answer, context.policy.approves(subject.release));
-                let given = if standing.is_open {
-                    self.answer(subject, &[item], &mut Confinement::default())?
-                } else {
-                    Answers::new()
-                };
-                answer = given.into_values().next().or(standing.answer);
+                let standing = options.standing(&item.fingerprint, earlier, context.policy.approves(subject.release));
+                found.push((agent.id.to_string(), item, standing));
             }
-            answers.extend(answer.map(|answer| (agent.id.to_string(), answer)));
         }
-        Ok(answers)
-    }
-
-    /// A skill's scripts need no consent, since the agent's own permissions govern them, but the user should know.
-    fn note_scripts(&self, Subject { release, pack, current, .. }: &Subject<'_>) {
-        if current.is_some_and(|used| used.release.digest == release.digest) {
-            return;
-        }
-        for skill in &pack.skills {
-            let scripts: Vec<_> = skill.scripts(&pack.tree).collect();
-            let more = match scripts.len() {
-                0 => continue,
-                1..=MAX_SCRIPTS_SHOWN => String::new(),
-                count => format!(" and {} more", count - MAX_SCRIPTS_SHOWN),
-            };
-            let listed = text::join(scripts.iter().take(MAX_SCRIPTS_SHOWN), ", ") + &more;
-            let note = format!("skill {} has scripts, which run if the agent is allowed to: {listed}", skill.name);
-            self.context.progress.status("Note", &note);
-        }
+        Ok(found)
     }
 }
 

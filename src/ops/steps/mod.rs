@@ -4,6 +4,7 @@ mod consent;
 mod link;
 mod replace;
 mod resolve;
+mod review;
 mod secrets;
 mod servers;
 mod shorthand;
@@ -22,6 +23,6 @@ pub(super) use self::servers::{ServerInUse, find_server, rewire_servers, servers
 pub(super) use self::shorthand::Shorthand;
 pub(super) use self::switch_on::{retry_on_race, store, switch_on};
 pub(super) use self::team::review_team;
-pub(super) use self::trust::{check_trust, verdict};
+pub(super) use self::trust::{Next, check_trust, verdict};
 pub use self::typed::TypedServer;
 pub(super) use self::typed::read_source;

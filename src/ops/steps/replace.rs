@@ -5,7 +5,7 @@ use semver::VersionReq;
 use super::consent::seek_consent;
 use super::resolve::add_dependencies;
 use super::switch_on::{retry_on_race, switch_on};
-use super::trust::check_trust;
+use super::trust::{Next, check_trust};
 use crate::error::Result;
 use crate::install::report::Report;
 use crate::install::resolve::{self, Resolver};
@@ -43,7 +43,7 @@ pub fn replace_release(
     let replacement = PendingInstall { is_dependency: used.is_dependency, ..replacement };
     let mut pending = add_dependencies(resolver, state, scope, vec![replacement])?;
     revocations::record(resolver)?;
-    check_trust(context, dialog, scope, &mut pending)?;
+    check_trust(context, dialog, scope, &mut pending, Next::Consent)?;
     retry_on_race(context, |state| {
         let approved = seek_consent(context, dialog, state, scope, &pending)?;
         switch_on(context, dialog, target, &approved, |draft| {

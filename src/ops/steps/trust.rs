@@ -1,24 +1,34 @@
 //! Getting each pack's verdict, and asking the user where only they can decide.
 
 use super::link::{self, LINK_TERMS};
-use crate::error::{Error, Result};
+use super::review;
+use crate::error::Result;
 use crate::import;
 use crate::install::resolve::Candidate;
 use crate::install::trust::{Question, TrustCheck, Trusted, Verdict};
 use crate::install::{Context, PendingInstall};
-use crate::ops::dialog::Dialog;
+use crate::ops::dialog::{Dialog, Review};
 use crate::pack::Format;
 use crate::state::{Identity, ScopeKey, State};
 use crate::sys::Progress;
 use crate::text;
 
-/// Fails unless every pack is trusted. Each yes is added to that pack's overrides.
+/// What follows the check of trust.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Next {
+    Store,
+    /// `seek_consent`, which then asks about a doubt and the pack's items as one question.
+    Consent,
+}
+
+/// Fails unless every pack is trusted, or will be asked about `next`. Each yes is added to that pack's overrides.
 #[tracing::instrument(name = "trust", level = "debug", skip_all)]
 pub fn check_trust(
     context: &Context<'_>,
     dialog: &dyn Dialog,
     scope: &ScopeKey,
     pending: &mut [PendingInstall],
+    next: Next,
 ) -> Result<()> {
     if pending.is_empty() {
         return Ok(());
@@ -29,19 +39,35 @@ pub fn check_trust(
         if pending.candidate.request.link {
             link::agree(context, dialog, state, scope, pending)?;
         }
-        let trusted = match verdict(context, state, scope, pending) {
-            Verdict::Ask(Question { doubt, refusal }) if context.is_interactive => {
-                if !dialog.trust(context.env, &pending.candidate, &doubt, &refusal.message)? {
-                    return Err(Error::new(refusal.code, format!("{} was not installed", pending.candidate.name)));
-                }
+        let (trusted, doubt) = match verdict(context, state, scope, pending) {
+            Verdict::Ask(Question { doubt, .. }) if context.is_interactive => {
                 pending.overrides.accept(&doubt);
-                verdict(context, state, scope, pending).into_result()?
+                (verdict(context, state, scope, pending).into_result()?, Some(doubt))
             }
-            verdict => verdict.into_result()?,
+            verdict => (verdict.into_result()?, None),
         };
-        tracing::debug!(release = %trusted.release, signer = %trusted.release.identity, "trusted");
-        if pending.candidate.stored.is_none() {
-            announce(context.progress, state, &pending.candidate, &trusted);
+        let (release, is_new) = (&trusted.release, pending.candidate.stored.is_none());
+        match doubt {
+            Some(doubt) if next == Next::Consent && !pending.options.yes && !context.dry_run => {
+                pending.open_doubt = Some(doubt);
+            }
+            Some(doubt) => {
+                let review = Review {
+                    release,
+                    trust: &state.trust,
+                    doubt: Some(&doubt),
+                    items: &[],
+                    scripts: &[],
+                    sandbox: None,
+                };
+                review::ask(context, dialog, &review)?;
+            }
+            None if is_new => announce(context.progress, state, &trusted),
+            None => {}
+        }
+        tracing::debug!(%release, signer = %release.identity, "trusted");
+        if is_new {
+            tell_of_import(context.progress, &pending.candidate);
         }
     }
     Ok(())
@@ -52,9 +78,9 @@ pub fn verdict(context: &Context<'_>, state: &State, scope: &ScopeKey, pending: 
     TrustCheck { state, config: &context.config, scope, candidate, overrides }.verdict()
 }
 
-/// Tells the user who the pack is from, how it was read, and what the importer warns of.
-fn announce(progress: &dyn Progress, state: &State, candidate: &Candidate, trusted: &Trusted) {
-    let (release, pack) = (&trusted.release, &candidate.pack);
+/// Tells the user who the pack is from, where no question shows that.
+fn announce(progress: &dyn Progress, state: &State, trusted: &Trusted) {
+    let release = &trusted.release;
     match release.signer() {
         _ if release.identity == Identity::BuiltIn => {
             progress.status("Verified", &format!("{release}, built into pack"))
@@ -75,11 +101,16 @@ fn announce(progress: &dyn Progress, state: &State, candidate: &Candidate, trust
         let new = if matches!(release.identity, Identity::Key(_)) { "this key" } else { "this repository" };
         progress.status("Note", &format!("{old} has handed {} over to {new}", release.name));
     }
+}
+
+/// Tells the user how the pack was read, and what the importer warns of.
+fn tell_of_import(progress: &dyn Progress, candidate: &Candidate) {
+    let pack = &candidate.pack;
     if ![Format::Pack, Format::Skills].contains(&pack.format) {
         let others =
             text::join(import::formats_in(&pack.tree).into_iter().filter(|format| *format != pack.format), ", ");
         let others = if others.is_empty() { others } else { format!("; `--format` can choose {others} instead") };
-        progress.status("Imported", &format!("{} as {}{others}", release.name, pack.format.title()));
+        progress.status("Imported", &format!("{} as {}{others}", candidate.name, pack.format.title()));
     }
     for problem in &candidate.problems.0 {
         progress.warn(&problem.to_string());

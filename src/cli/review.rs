@@ -1,0 +1,119 @@
+//! The one screen that shows who a pack is from and all that it would run.
+
+use super::ui::Ui;
+use crate::bundle::{Build, Signer};
+use crate::error::Result;
+use crate::install::fetch;
+use crate::install::trust::Doubt;
+use crate::ops::{Consent, Review};
+use crate::pack::Kind;
+use crate::source::Source;
+use crate::state::Identity;
+use crate::state::consent::Item;
+use crate::sys::{Env, Prompter};
+
+pub fn ask(ui: &Ui, env: &Env, review: &Review<'_>) -> Result<Consent> {
+    let Review { release, doubt, items, sandbox, .. } = review;
+    let source = Source::recorded(&release.source)?;
+    let heading = match release.identity {
+        Identity::BuiltIn => format!("{release}, built into pack"),
+        _ => format!("{release}, from {}", fetch::show(env, &source)),
+    };
+    let about = [publisher(review, &source), review.scripts.to_vec()].concat();
+    if items.is_empty() {
+        return Ok(if ui.confirm(&heading, &about, "Install it?")? { Consent::All } else { Consent::None });
+    }
+    let mut lines: Vec<_> = about.into_iter().map(|line| (1, line)).chain(what_would_run(review)).collect();
+    lines.push((0, String::new()));
+    let mut answers = vec!["all", "none", "choose"];
+    if let Some(sandbox) = sandbox {
+        lines.push((1, format!("`sandbox` allows all, and confines the pack: it {sandbox}.")));
+        answers.push("sandbox");
+    }
+    lines.push((1, format!("`none` {}.", if doubt.is_some() { "installs nothing" } else { "leaves these off" })));
+    Ok(match ui.choose(&heading, &lines, "Allow?", &answers)? {
+        "all" => Consent::All,
+        "sandbox" => Consent::Confined,
+        "choose" => {
+            let names: Vec<_> = items.iter().map(short_name).collect();
+            let rows: Vec<_> = names.iter().map(|name| (&**name, "")).collect();
+            Consent::Chosen(ui.tick("Allow which?", &rows, &[])?)
+        }
+        _ => Consent::None,
+    })
+}
+
+/// An item's name. That of a plugin's hook loses its command, which the item's details give in full.
+pub fn title(item: &Item) -> String {
+    let name = &item.capability.name;
+    let is_repeated = |command: &str| {
+        command.split(' ').all(|word| item.details.first().is_some_and(|details| details.contains(word)))
+    };
+    match name.split_once(' ').filter(|(_, command)| item.capability.kind == Kind::Hook && is_repeated(command)) {
+        Some((event, _)) => format!("hook {event}"),
+        None => item.capability.to_string(),
+    }
+}
+
+/// An item's name for a narrow list. That of a plugin's hook loses what it matches, so that its command shows.
+fn short_name(item: &Item) -> String {
+    let name = item.capability.to_string();
+    let ends = name.split_once('(').zip(name.split_once(") ")).filter(|_| item.capability.kind == Kind::Hook);
+    ends.map_or(name.clone(), |((event, _), (_, command))| format!("{event} {command}"))
+}
+
+/// Who signed it, and if they are not trusted yet, what the user can go by.
+fn publisher(Review { release, trust, doubt, .. }: &Review<'_>, source: &Source) -> Vec<String> {
+    let provenance = release.provenance.iter().map(|build| format!("Its npm package was built by {build}."));
+    let own = match (doubt, release.signer()) {
+        (Some(Doubt::UnknownPublisher(Signer::Key(key))), _) => vec![
+            format!("signed by {}", key.fingerprint()),
+            "You have not trusted this key. Compare it with the publisher's.".into(),
+        ],
+        (Some(Doubt::UnknownPublisher(Signer::Ci(build))), _) => {
+            vec![format!("built by {build}"), what_it_proves(build, source).into()]
+        }
+        (Some(Doubt::Unsigned), _) => {
+            vec![format!("It is not signed. A yes holds for these exact files ({}).", release.digest.short())]
+        }
+        (None, Some(signer)) => vec![trust.credit(&signer)],
+        (None, None) if release.identity == Identity::BuiltIn => Vec::new(),
+        (None, None) => vec!["It is not signed.".into()],
+    };
+    own.into_iter().chain(provenance).collect()
+}
+
+/// What a keyless signature by `build` shows of a pack from `source`.
+fn what_it_proves(build: &Build, source: &Source) -> &'static str {
+    if matches!(source, Source::Git(spec) if build.repository.is_at(&spec.url)) {
+        "That is the repository you are installing, so there is no fingerprint to compare. \
+         It proves that its CI signed these files, not that they are safe."
+    } else {
+        "That is not where you are installing from. Anyone can sign in a repository of their own, \
+         so check that this one is the publisher's."
+    }
+}
+
+/// Each item with its details and warnings. What holds its programs is said once, if it is the same for all.
+fn what_would_run(Review { release, items, .. }: &Review<'_>) -> Vec<(usize, String)> {
+    let mut programs = items.iter().filter(|item| item.is_program());
+    let first = programs.next().and_then(|item| item.details.last());
+    let shared =
+        first.filter(|first| programs.clone().count() > 0 && programs.all(|item| item.details.last() == Some(first)));
+    let (mut lines, mut last_title) = (vec![(0, String::new())], String::new());
+    for item in *items {
+        let own = item.details.len() - usize::from(shared.is_some() && item.is_program());
+        let warnings = item.warnings.iter().map(|warning| format!("warning: {warning}"));
+        // Hooks of one event share their heading.
+        if std::mem::replace(&mut last_title, title(item)) != last_title {
+            lines.push((1, last_title.clone()));
+        }
+        lines.extend(item.details[..own].iter().cloned().chain(warnings).map(|line| (2, line)));
+    }
+    let count = items.iter().filter(|item| item.is_program()).count();
+    lines.extend(shared.map(|said| (1, format!("each of the {count} programs: {said}"))));
+    if release.request.link && items.iter().any(Item::runs_pack_files) {
+        lines.push((1, "linked: edits to its scripts will run, with no further question".to_owned()));
+    }
+    lines
+}

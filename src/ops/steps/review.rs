@@ -1,0 +1,92 @@
+//! Getting the answers on one pack's items: from `--yes`, or from the user in one question.
+
+use crate::error::{Code, Error, Result};
+use crate::install::Context;
+use crate::install::consent::{Answers, sandbox};
+use crate::install::trust::Doubt;
+use crate::ops::dialog::{Consent, Dialog, Review};
+use crate::pack::Pack;
+use crate::state::{Confinement, Identity};
+use crate::text;
+
+const MAX_SCRIPTS_SHOWN: usize = 5;
+/// With more skills than this that have scripts, a note only counts them.
+const MAX_SCRIPT_NOTES: usize = 2;
+
+/// Asks the question. A no to a publisher who is not trusted ends the command.
+pub fn ask(context: &Context<'_>, dialog: &dyn Dialog, review: &Review<'_>) -> Result<Consent> {
+    let consent = dialog.review(context.env, review)?;
+    let code = match review.doubt.filter(|_| consent == Consent::None) {
+        Some(Doubt::Unsigned) => Code::Unsigned,
+        Some(Doubt::UnknownPublisher(_)) => Code::UnknownPublisher,
+        None => return Ok(consent),
+    };
+    Err(Error::new(code, format!("{} was not installed", review.release.name)))
+}
+
+/// The answers of `yes`, or of the user, who may change the `confinement`. With neither, the items stay open.
+pub fn answer(
+    context: &Context<'_>,
+    dialog: &dyn Dialog,
+    review: &Review<'_>,
+    yes: bool,
+    confinement: &mut Confinement,
+) -> Result<Answers> {
+    let (release, items, policy) = (review.release, review.items, &context.policy);
+    let told: Vec<_> = items.iter().map(|item| sandbox::told(item, confinement, release, policy)).collect();
+    let can_ask = !yes && context.is_interactive && !context.dry_run;
+    let consent = if review.doubt.is_some() || (can_ask && !items.is_empty()) {
+        let sandbox = items.iter().find_map(|item| sandbox::offer(item, confinement, release, policy));
+        ask(context, dialog, &Review { items: &told, sandbox, ..*review })?
+    } else {
+        note_scripts(context, review);
+        if !yes {
+            return Ok(Answers::new());
+        }
+        let mut free = 0;
+        for (item, told) in items.iter().zip(&told) {
+            let is_free = sandbox::is_free(item, confinement, release, policy);
+            dialog.show_approved(if is_free { item } else { told });
+            free += usize::from(is_free);
+        }
+        if free > 0 && release.identity != Identity::BuiltIn && confinement.sandbox.is_none() {
+            let note = format!("not confined: {} of {}; see `--sandbox`", text::count(free, "program"), release.name);
+            context.progress.status("Note", &note);
+        }
+        Consent::All
+    };
+    if consent == Consent::Confined {
+        confinement.sandbox = Some(true);
+    }
+    let is_approved = |position| match &consent {
+        Consent::None => false,
+        Consent::All | Consent::Confined => true,
+        Consent::Chosen(chosen) => chosen.contains(&position),
+    };
+    Ok(items.iter().enumerate().map(|(position, item)| (item.fingerprint, is_approved(position))).collect())
+}
+
+/// A line for each skill that has scripts. They need no consent, since the agent's own permissions govern them.
+pub fn scripts_of(pack: &Pack) -> Vec<String> {
+    let lines = pack.skills.iter().filter_map(|skill| {
+        let scripts: Vec<_> = skill.scripts(&pack.tree).collect();
+        let more = match scripts.len() {
+            0 => return None,
+            1..=MAX_SCRIPTS_SHOWN => String::new(),
+            count => format!(" and {} more", count - MAX_SCRIPTS_SHOWN),
+        };
+        let listed = text::join(scripts.iter().take(MAX_SCRIPTS_SHOWN), ", ") + &more;
+        Some(format!("skill {} has scripts, which run if the agent is allowed to: {listed}", skill.name))
+    });
+    lines.collect()
+}
+
+fn note_scripts(context: &Context<'_>, Review { release, scripts, .. }: &Review<'_>) {
+    if scripts.len() <= MAX_SCRIPT_NOTES {
+        return scripts.iter().for_each(|line| context.progress.status("Note", line));
+    }
+    let (count, name) = (scripts.len(), &release.name);
+    let note =
+        format!("{count} skills have scripts, which run if the agent is allowed to; `pack inspect {name}` lists them");
+    context.progress.status("Note", &note);
+}

@@ -13,6 +13,8 @@ mod hook;
 mod logging;
 mod render;
 mod render_servers;
+mod render_wiring;
+mod review;
 mod ui;
 mod work;
 
@@ -80,7 +82,8 @@ fn pack(first: &str, arguments: &[OsString]) -> u8 {
         Ok(cli) => cli.output.json,
         Err(_) => arguments.iter().any(|word| word == "--json"),
     };
-    let ui = Ui::new(wants_json);
+    let mut ui = Ui::new(wants_json);
+    ui.verbose = parsed.as_ref().is_ok_and(|cli| cli.output.verbose > 0);
     let outcome = match parsed {
         Ok(cli) => execute(cli, arguments, &ui),
         Err(error) => explain_usage(&error, first, arguments, &ui),

@@ -1,18 +1,13 @@
 //! The report of a command that changes wiring.
 
-use std::collections::BTreeMap;
-use std::path::Path;
-
-use indexmap::IndexSet;
-
-use super::ui::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Ui, plain};
+use super::render_wiring;
+use super::ui::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Ui, plain};
 use crate::error::Result;
 use crate::install::difference::Difference;
 use crate::install::reconcile::{Action, Change, Drift};
 use crate::install::report::{Failure, PackReport, PackStatus, Report, StoredSecret};
-use crate::install::wiring::{Placement, Status};
-use crate::manifest::{Level, Problems};
-use crate::pack::{CapabilityId, Kind, LeftOut};
+use crate::manifest::{self, Level, Problems};
+use crate::pack::LeftOut;
 use crate::state::consent::Answer;
 use crate::state::secrets::keyring_is_off;
 use crate::sys::git::Checkout;
@@ -32,7 +27,7 @@ pub fn show(ui: &Ui, env: &Env, report: &Report) {
     for pack in &report.packs {
         headline(ui, env, pack, report);
         if let Some(wiring) = &pack.wiring {
-            table(ui, env, wiring);
+            render_wiring::show(ui, env, wiring, &report.agent_names);
         }
         left_out(ui, &pack.left_out);
         unanswered(ui, pack, report.dry_run);
@@ -58,7 +53,8 @@ pub fn show(ui: &Ui, env: &Env, report: &Report) {
     }
     if !report.steps.is_empty() && !report.dry_run {
         ui.out(&[(BOLD, "Left to you:")]);
-        for step in &report.steps {
+        let folded = render_wiring::fold_steps(&report.steps, &report.agent_names);
+        for step in if ui.verbose { &report.steps } else { &folded } {
             ui.line(format!("  - {step}"));
         }
     }
@@ -111,14 +107,15 @@ pub fn problems(ui: &Ui, problems: &Problems, fatal: &[Level]) {
 }
 
 pub fn left_out(ui: &Ui, parts: &[LeftOut]) {
-    for part in parts.iter() {
-        ui.out(&[(CAUTION, "left out: ".to_owned()), plain(format!("{}: {}", part.name, part.reason))]);
+    for alike in parts.chunk_by(|one, next| one.reason == next.reason && !ui.verbose) {
+        let names = text::join(alike.iter().map(|part| &part.name), ", ");
+        ui.out(&[(CAUTION, "left out: ".to_owned()), plain(format!("{names}: {}", alike[0].reason))]);
     }
 }
 
 /// Shows what an update changes. What could do harm comes first, and is never cut short.
-pub fn difference(ui: &Ui, Difference { name, from, to, notable, files }: &Difference) {
-    ui.out(&[(BOLD, format!("{name} {from} → {to}"))]);
+pub fn difference(ui: &Ui, difference @ Difference { notable, files, .. }: &Difference) {
+    ui.out(&[(BOLD, difference.summary())]);
     for change in notable {
         ui.out(&[(CAUTION, format!("  {}: ", change.change)), plain(&change.what)]);
         if change.before == change.after && !change.after.is_empty() {
@@ -171,7 +168,7 @@ fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
     };
     ui.out(&[
         plain(if report.dry_run { would } else { done }),
-        (BOLD, format!(" {} {}", pack.name, pack.version)),
+        (BOLD, format!(" {}", manifest::versioned(&pack.name, &pack.version))),
         plain(place),
         (DIM, if pack.dependency { ", as a dependency" } else { "" }.to_owned()),
         plain(if pack.linked { format!(", linked to {}", env.show(pack.source.as_ref())) } else { String::new() }),
@@ -185,59 +182,6 @@ fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {
     if let Some(left) = pack.uses_left.as_ref().filter(|left| !left.is_empty()) {
         ui.line(format!("  still in use: {}; `--everywhere` removes those too", left.join(", ")));
     }
-}
-
-/// Shows a table of capabilities by agents, then where things went, and then the notes and the reasons for skipping.
-fn table(ui: &Ui, env: &Env, wiring: &[Placement]) {
-    let Some(first) = wiring.first() else { return };
-    let agents = wiring.iter().take_while(|placed| placed.capability == first.capability).map(|placed| &*placed.agent);
-    let agents: Vec<_> = agents.collect();
-    let mut footnotes = IndexSet::new();
-    let mut mark = |footnote| format!(" ({})", footnotes.insert_full(footnote).0 + 1);
-    let mut rows: Vec<Vec<Cell>> = Vec::new();
-    for placements in wiring.chunks(agents.len()) {
-        let cells = placements.iter().map(|placed| match &placed.status {
-            Status::Wired { note, .. } => (GOOD, format!("wired{}", note.as_ref().map(&mut mark).unwrap_or_default())),
-            Status::Skipped { reason } => (CAUTION, format!("skipped{}", mark(reason))),
-        });
-        rows.push([plain(""), plain(&placements[0].capability)].into_iter().chain(cells).collect());
-    }
-    ui.line("");
-    ui.table(&[&["", ""], &agents[..]].concat(), &rows);
-    ui.line("");
-    ui.table(&[], &places(env, wiring));
-    for (number, footnote) in (1..).zip(footnotes) {
-        ui.out(&[(CAUTION, format!("  ({number}) ")), plain(footnote)]);
-    }
-    ui.line("");
-}
-
-/// One row for each place that a kind of capability went to, with the agents that read it there.
-fn places(env: &Env, wiring: &[Placement]) -> Vec<Vec<Cell>> {
-    let mut readers: BTreeMap<(Kind, &Path), IndexSet<&str>> = BTreeMap::new();
-    for placed in wiring {
-        let Status::Wired { path, .. } = &placed.status else { continue };
-        let (CapabilityId { kind, .. }, name) = (&placed.capability, placed.wired_name());
-        let place = match kind {
-            // Those that have a file of their own are shown by its folder.
-            Kind::Skill | Kind::Subagent | Kind::Command => {
-                let is_own_file = path.file_prefix().is_some_and(|prefix| prefix == name.as_str());
-                (*kind, path.parent().filter(|_| is_own_file).unwrap_or(path))
-            }
-            Kind::Instructions | Kind::Hook | Kind::Reflex | Kind::Verification => (Kind::Hook, &**path),
-            Kind::Permission => (Kind::Hook, &**path),
-            Kind::Rule | Kind::Npm => (*kind, &**path),
-            Kind::Lsp | Kind::Bin | Kind::Extra => (*kind, &**path),
-            Kind::Mcp | Kind::Roster | Kind::Catalog | Kind::Dependency => (*kind, &**path),
-        };
-        readers.entry(place).or_default().insert(&placed.agent);
-    }
-    let mut places: Vec<_> = readers.into_iter().map(|((kind, path), agents)| (kind, agents, env.show(path))).collect();
-    places.sort_by_cached_key(|(kind, agents, path)| (*kind, agents.first().copied(), path.clone()));
-    let row = |(kind, agents, path): (Kind, IndexSet<&str>, String)| {
-        vec![plain(""), (DIM, kind.to_string()), (DIM, text::join(agents, ", ")), plain(path)]
-    };
-    places.into_iter().map(row).collect()
 }
 
 /// Shows what would run, so that someone without a terminal knows what `--yes` would approve.

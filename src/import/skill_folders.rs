@@ -70,7 +70,7 @@ fn distinct<'a>(all: &[&'a str]) -> Vec<&'a str> {
 
 /// One warning for all of `folders`, which look like skills and are not installed as such. `why` ends it.
 pub fn describe_others(folders: &[&str], why: &str) -> String {
-    const MAX_SHOWN: usize = 8;
+    const MAX_SHOWN: usize = 3;
     let shown = text::join(folders.iter().take(MAX_SHOWN).map(|folder| format!("`{}`", Skill::file_in(folder))), ", ");
     let more = folders.len().saturating_sub(MAX_SHOWN);
     let more = if more == 0 { String::new() } else { format!(" and {more} more") };

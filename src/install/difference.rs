@@ -49,6 +49,14 @@ fn change<T>(before: Option<T>, after: Option<T>) -> &'static str {
 }
 
 impl Difference {
+    /// The change of version, or that there is none.
+    pub fn summary(&self) -> String {
+        match (manifest::versioned(&self.name, &self.from), manifest::declared(&self.to)) {
+            (old, Some(new)) if *new != self.from => format!("{old} → {new}"),
+            (old, _) => format!("{old} has changed"),
+        }
+    }
+
     /// With no `old`, as when the store has lost it, everything is new.
     pub fn between(used: &Use, old: Option<&Pack>, new: &Pack) -> Self {
         let (before, after) =

@@ -37,6 +37,9 @@ pub struct Report {
     /// What became of each capability of every pack in the touched scopes.
     #[serde(skip)]
     pub placements: Vec<Placement>,
+    /// The names of the agents that it speaks of.
+    #[serde(skip)]
+    pub agent_names: Vec<String>,
     /// The configs that cannot be read, as `file:line: fault`.
     #[serde(skip)]
     pub unreadable: BTreeSet<String>,

@@ -20,7 +20,7 @@ pub const CHECKS: &str = "checks";
 #[strum_discriminants(
     name(Kind),
     doc = "The kind of a capability, as reports, descriptors and `--only` spell it.",
-    derive(PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumIter, strum::IntoStaticStr),
+    derive(Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumIter, strum::IntoStaticStr),
     serde(rename_all = "lowercase"),
     strum(serialize_all = "lowercase")
 )]
@@ -55,7 +55,7 @@ pub enum Capability<'a> {
 }
 
 /// Names a capability within its pack. Approvals are stored under a digest of this, so its JSON must not change.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct CapabilityId {
     pub kind: Kind,
     pub name: String,

@@ -2,7 +2,7 @@
 
 use super::request::Request;
 use crate::bundle::{Build, PublicKey, Repository, Signer};
-use crate::manifest::{Dependency, Name};
+use crate::manifest::{self, Dependency, Name};
 use crate::pack::{Format, Recipe, Selection};
 use crate::sys::Digest;
 use semver::Version;
@@ -120,6 +120,6 @@ impl Release {
 
 impl fmt::Display for Release {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} {}", self.name, self.version)
+        out.write_str(&manifest::versioned(&self.name, &self.version))
     }
 }

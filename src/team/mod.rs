@@ -173,8 +173,9 @@ impl Team {
         let missing = reached.iter().filter_map(|name| match (self.locked.get(*name), self.wanted.get(*name)) {
             (None, _) => Some(format!("{name} is not in {LOCK_FILE}")),
             (Some(locked), Some(wanted)) if !locked.answers(&wanted.request, &self.root) => Some(format!(
-                "{LOCK_FILE} has {name} {} from {}, which is not what {LIST_FILE} asks for",
-                locked.version, locked.source
+                "{LOCK_FILE} has {} from {}, which is not what {LIST_FILE} asks for",
+                crate::manifest::versioned(name, &locked.version),
+                locked.source
             )),
             _ => None,
         });

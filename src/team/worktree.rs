@@ -3,6 +3,7 @@
 use super::lock::Locked;
 use super::{LIST_FILE, Team};
 use crate::error::Result;
+use crate::manifest;
 use crate::manifest::Name;
 use crate::state::pins::Pins;
 use crate::state::{Identity, Project, State, Use};
@@ -94,7 +95,9 @@ impl Team {
             None => Some(format!("{name} is locked, but not installed")),
             Some(used) if !used.on => Some(format!("{name} is locked, but switched off")),
             Some(used) if !locked.is_of(&used.release) => {
-                Some(format!("{} is in use, and is not the locked {}", used.release, locked.version))
+                let version = manifest::declared(&locked.version).filter(|version| **version != used.release.version);
+                let locked = version.map_or("files".to_owned(), ToString::to_string);
+                Some(format!("{} is in use, and is not the locked {locked}", used.release))
             }
             Some(used) if !self.has_given_settings(used) => {
                 Some(format!("{name} has not taken the settings that {LIST_FILE} gives it"))

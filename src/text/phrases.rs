@@ -17,6 +17,20 @@ pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> S
     joined
 }
 
+/// Joins as a sentence does: `a, b and c`.
+pub fn list(items: impl IntoIterator<Item = impl Display>, conjunction: &str) -> String {
+    match &items.into_iter().collect::<Vec<_>>()[..] {
+        [rest @ .., last] if !rest.is_empty() => format!("{} {conjunction} {last}", join(rest, ", ")),
+        few => join(few, ""),
+    }
+}
+
+/// A small number as a word.
+pub fn in_words(number: usize) -> String {
+    let words = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];
+    words.get(number).map_or_else(|| number.to_string(), ToString::to_string)
+}
+
 /// The first `limit` characters, with an ellipsis if there were more.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
     match text.char_indices().nth(limit) {

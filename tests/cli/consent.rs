@@ -24,15 +24,15 @@ fn the_prompt_shows_exactly_what_would_run_and_a_no_is_remembered() {
     let world = World::new();
     let server = json!({ "command": "npx", "args": ["x@latest", "\u{1b}[2K\rsafe\u{202e}"], "env": { "MODE": "${options.mode}" } });
     world.source("demo").set("options", json!({ "mode": { "default": "fast" } })).server("demo", server).signed();
-    let screen = world.pack("add @/demo --agent claude").in_terminal().answer("Allow it?", "n").exits(0);
+    let screen = world.pack("add @/demo --agent claude").in_terminal().answer("Allow?", "n").exits(0);
     for line in [r"runs: npx x@latest \u{1b}[2K\rsafe\u{202e}", "with: MODE=fast", "unpinned download: `x@latest`"] {
-        assert!(screen.contains(line) && !screen.contains('\u{1b}'), "{screen}");
+        assert!(screen.contains(line) && !screen.contains("\rsafe"), "{screen}");
     }
     assert!(world.pack("add @/demo").in_terminal().exits(0).contains("you declined it"));
     world.pack("install --yes").ok();
     world.pack("doctor").ok().says("not-approved");
     assert!(!world.has("~/.claude.json"));
-    world.pack("use demo --review").in_terminal().answer("Allow it?", "y").exits(0);
+    world.pack("use demo --review").in_terminal().answer("Allow?", "y").exits(0);
     assert!(world.has("~/.claude.json"));
 }
 

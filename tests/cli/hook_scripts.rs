@@ -116,7 +116,7 @@ fn deny_beats_ask_beats_pass_and_context_keeps_the_packs_order() {
     quick.hook(on("PreToolUse"), "c", &decide(".", "allow")).signed();
     world.pack("add @/slow @/quick guardrails --yes --agent claude").ok();
     let claude = world.session("claude");
-    assert_eq!(claude.start().context, "Packs in use: slow 1.0.0, quick 1.0.0, guardrails 0.2.0.\n\nfirst\n\nsecond");
+    assert_eq!(claude.start().context, "Packs in use: slow 1.0.0, quick 1.0.0, guardrails 0.3.0.\n\nfirst\n\nsecond");
     let decisions = ["echo", "echo one", "echo one two", "git push -f"].map(|command| claude.shell(command).decision);
     assert_eq!(decisions, ["allow", "ask", "deny", "deny"]);
 }

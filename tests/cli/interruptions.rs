@@ -67,6 +67,6 @@ fn a_change_made_while_a_prompt_is_open_is_not_undone() {
     world.pack("add @/demo --yes --agent claude").ok();
     let asking = world.pack("use demo --option x=1").in_terminal().wait_for("runs: sh 1");
     world.pack("use demo --option y=1").ok();
-    asking.answer("Allow it?", "y").answer("Allow it?", "y").exits(0);
+    asking.answer("Allow?", "y").answer("Allow?", "y").exits(0);
     assert_eq!(world.pack("list").json()["packs"][0]["options"], json!({ "x": "1", "y": "1" }));
 }

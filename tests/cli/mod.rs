@@ -26,6 +26,7 @@ mod logging;
 mod lost_records;
 mod moved_projects;
 mod obstacles;
+mod one_screen;
 pub mod prompts;
 mod publishing;
 mod random_walk;

@@ -78,7 +78,7 @@ fn what_only_fails_check_is_a_warning_at_install() {
         "\u{feff}{\r\n  // from an older tool\r\n  \"name\": \"old\", \"tags\": [],\r\n}\r\n",
     );
     world.pack("sign @/old --key @/keys/publisher").fails().says("unknown key `tags`");
-    world.pack("add @/old --allow-unsigned").ok().says("warning: pack.json:3: unknown key `tags`").says("old 0.0.0");
+    world.pack("add @/old --allow-unsigned").ok().says("warning: pack.json:3: unknown key `tags`").says("Using old in");
     world.source("new").set("requires", "99.0.0".into());
     world.pack("add @/new --allow-unsigned").fails().says("needs `pack` 99.0.0 or later");
 }

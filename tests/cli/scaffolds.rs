@@ -40,7 +40,7 @@ fn a_scaffold_works_once_it_is_added() {
 #[test]
 fn a_terminal_is_asked_and_a_script_gets_a_skill() {
     let world = World::new();
-    world.pack("new asked").in_terminal().answer("Which?", "9").answer("Which?", "2 reflex").exits(0);
+    world.pack("new asked").in_terminal().answer("Start with which?", " j jj ").exits(0);
     assert_eq!(keys(&world, "asked/pack.json"), ["mcp", "reflexes"]);
     world.pack("new plain").ok();
     assert_eq!(keys(&world, "plain/pack.json"), ["skills"]);

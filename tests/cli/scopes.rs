@@ -59,7 +59,7 @@ fn another_projects_use_is_removed_only_with_everywhere() {
     std::fs::create_dir(other.join("sub")).unwrap();
     assert_eq!(
         listed(world.pack("list").at(other.join("sub"))),
-        ["starter 0.1.0 project on"],
+        ["starter 0.2.0 project on"],
         "outside git, the nearest folder in use"
     );
     assert!(listed(world.pack("list")).is_empty());

@@ -17,7 +17,7 @@ fn a_folder_with_no_manifest_is_one_pack_of_its_skills() {
     world.link("@/My Skills/other/refs", "../shared");
 
     let added = world.pack("add --allow-unsigned --agent claude").args([world.path("@/My Skills")]).ok();
-    added.says("Using my-skills 0.0.0").says(".claude/skills/pdf/SKILL.md:1: left out");
+    added.says("Using my-skills in").says(".claude/skills/pdf/SKILL.md:1: left out");
     let names: Vec<_> =
         std::fs::read_dir(world.path(".claude/skills")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     assert!(

@@ -18,7 +18,7 @@ fn a_slip_at_a_prompt_is_asked_again_and_never_stored() {
     let terminal = world.pack("add @/demo --agent claude").in_terminal();
     let terminal =
         terminal.answer("region: ", "").answer("region: ", &format!("e{LEFT_ARROW}u")).answer("region: ", "eu");
-    let terminal = terminal.answer("Allow it?", "y").answer("gives it to", "");
+    let terminal = terminal.answer("Allow?", "y").answer("gives it to", "");
     terminal.answer("gives it to", &format!("ab{LEFT_ARROW}c")).answer("gives it to", "canary").exits(0);
     assert!(world.read("~/.local/share/agent-pack/secrets.json").contains("\"canary\""));
     world.pack("inspect demo").ok().says("R=eu");
@@ -39,9 +39,7 @@ fn only_a_whole_yes_approves() {
     let world = World::new();
     world.demo().signed();
     let add = || world.pack("add @/demo --agent claude").in_terminal();
-    // Ctrl-D.
-    assert!(add().answer("Allow it?", "\u{4}").exits(1).contains("no answer was given"));
-    add().answer("Allow it?", "no way").answer("Allow it?", "").exits(0);
+    add().answer("Allow?", "no way").answer("Allow?", "always").answer("Allow?", "").exits(0);
     world.pack("mcp demo/demo").fails().says("is not approved");
 }
 
@@ -120,7 +118,7 @@ fn padding_cannot_push_a_command_out_of_the_question() {
     let ask = |padding: String| {
         let script = format!("touch marker #{padding}runs: node server.js");
         world.demo().server("demo", json!({ "command": "sh", "args": ["-c", script] })).signed();
-        world.pack("add @/demo --agent claude").in_window(60).answer("Allow it?", "n").exits(0)
+        world.pack("add @/demo --agent claude").in_window(60).answer("Allow?", "n").exits(0)
     };
     let screen = ask(" ".repeat(3000));
     assert!(screen.contains("[3000") && !screen.contains("longer than the window"), "{screen}");

@@ -210,7 +210,7 @@ fn each_pack_of_a_marketplace_is_checked_and_tested() {
         { "name": "far", "source": { "source": "github", "repo": "acme/far" } },
     ]);
     world.write(".claude-plugin/marketplace.json", json!({ "name": "market", "plugins": entries }).to_string());
-    world.pack("check").ok().says("good 0.0.0 passes").says("bad 0.0.0 passes").says("far is not checked");
+    world.pack("check").ok().says("good passes").says("bad passes").says("far is not checked");
     let outcome = world.pack("test").fails().says("Checked 2 packs: 1 failed, 1 passed, 1 not tested.");
     assert!(outcome.stdout.starts_with("failed      bad: hook Stop false"), "{}", outcome.stdout);
 
@@ -219,6 +219,6 @@ fn each_pack_of_a_marketplace_is_checked_and_tested() {
     world.pack("test").fails().says("`gone.sh` is not in the plugin").never_says("warning");
 
     world.write("bad/pack.json", "{");
-    world.pack("check").fails().says("bad/pack.json:1").says("good 0.0.0 passes");
+    world.pack("check").fails().says("bad/pack.json:1").says("good passes");
     world.pack("test").fails().says("bad/pack.json:1").says("1 failed, 1 passed");
 }

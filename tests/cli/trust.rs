@@ -22,7 +22,7 @@ fn an_unknown_publisher_needs_its_fingerprint_and_gets_only_that_pack() {
     world.pack("add @/other").refused("unknown-publisher");
     world.pack("add @/other --as demo --allow-source-change").refused("unknown-publisher");
     world.pack("add @/other").in_terminal().answer(&fingerprint, "n").exits(1);
-    world.pack("add @/other").in_terminal().answer("Trust this key for other?", "y").exits(0);
+    world.pack("add @/other").in_terminal().answer("Install it?", "y").exits(0);
     assert_eq!(world.pack("trust list").json()["trusted"][1]["packs"], json!(["other"]));
 }
 
@@ -66,7 +66,7 @@ fn an_unsigned_pack_is_pinned_to_its_digest() {
     let world = World::new();
     world.demo();
     world.pack("add @/demo --yes").refused("unsigned");
-    world.pack("add @/demo").in_terminal().answer("Install it anyway?", "y").answer("Allow it?", "n").exits(0);
+    world.pack("add @/demo").in_terminal().answer("Allow?", "choose").answer("Allow which?", "").exits(0);
     world.pack("add @/demo").ok();
     world.demo().file("more.md", "");
     world.pack("add @/demo").refused("unsigned");

@@ -125,7 +125,7 @@ fn commands_are_approved_exactly_and_per_project() {
 
     let other = world.write("@/other/file", "").parent().unwrap().to_owned();
     assert_eq!(turn(&other), (String::new(), true));
-    world.pack("use demo --global").at(&other).in_terminal().answer("Allow it?", "n").exits(0);
+    world.pack("use demo --global").at(&other).in_terminal().answer("Allow?", "n").exits(0);
     assert_eq!(turn(&other), (String::new(), false), "a no is remembered, quietly");
 
     world.source("demo").version("2.0.0").set("verification", json!({ "command": "check two" })).signed();

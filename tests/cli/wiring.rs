@@ -10,11 +10,11 @@ pub fn placement(report: &Value, kind: &str, agent: &str) -> String {
 }
 
 #[test]
-fn the_report_is_a_table_of_capability_and_agent() {
+fn the_whole_report_is_a_table_of_capability_and_agent() {
     let world = World::new();
     world.demo().signed();
     world.write(".codex/config.toml", "[mcp_servers.demo]\ncommand = \"mine\"\n");
-    let outcome = world.pack("add @/demo --yes --agent claude,codex").ok();
+    let outcome = world.pack("add @/demo --yes --agent claude,codex -v").ok();
     let expected = "\
 approved: mcp demo: runs: 'bin/demo server' --root 'two words'
 Using demo 1.0.0 in this project

@@ -43,9 +43,8 @@ fn show(Member { name: listed, folder, checked, .. }: Member, is_one: bool, ui: 
     let found = text::count(errors.len(), "problem");
     match pack.as_ref().filter(|_| errors.is_empty()) {
         Some(pack) => ui.line(format!(
-            "{} {} passes{}",
-            pack.name,
-            pack.version,
+            "{} passes{}",
+            crate::manifest::versioned(&pack.name, &pack.version),
             signer.as_ref().map(|signer| format!(", signed by {signer}")).unwrap_or_default()
         )),
         None if is_one => ui.line(format!("Found {found}.")),

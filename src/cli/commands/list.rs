@@ -78,7 +78,7 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     if !out_of_step.is_empty() {
         ui.out(&[(CAUTION, format!("Out of step: {}; run `pack install`", out_of_step.join("; ")))]);
     }
-    let changed_folders = live::changed_folders(env, &state, args.global);
+    let changed_folders = live::changed_folders(env, &state, args.global, false);
     for ChangedFolder { message, fix, .. } in &changed_folders {
         ui.out(&[(CAUTION, format!("Note that {message}; {fix}"))]);
     }
@@ -115,7 +115,9 @@ fn row(env: &Env, state: &State, ListedPack { report: pack, cost, is_here }: &Li
                 .keys
                 .iter()
                 .find(|known| known.key.has_fingerprint(signer) && known.packs != [known.name.as_str()]);
-            plain(named.map_or_else(|| text::shorten(signer, 19).into_owned(), |known| known.name.clone()))
+            let repository = pack.build.as_ref().map(|build| build.repository.to_string());
+            let name = named.map(|known| known.name.clone()).or(repository);
+            plain(name.unwrap_or_else(|| text::shorten(signer, 19).into_owned()))
         },
     );
     let tokens = cost.as_ref().map_or("?".to_owned(), |cost| {
@@ -123,7 +125,7 @@ fn row(env: &Env, state: &State, ListedPack { report: pack, cost, is_here }: &Li
     });
     vec![
         (BOLD, pack.name.clone()),
-        plain(&pack.version),
+        plain(shown_version(&pack.version)),
         plain(scope),
         (style, if pack.linked { format!("{status}, linked") } else { status }),
         publisher,
@@ -139,8 +141,8 @@ pub fn outdated(global: bool, context: &Context<'_>, ui: &Ui) -> Result<u8> {
         let shown = wanted.as_ref().map_or("-".to_owned(), |wanted| {
             if wanted == version { "new files".to_owned() } else { wanted.to_string() }
         });
-        let latest = latest.as_ref().or(wanted.as_ref()).map(ToString::to_string).unwrap_or_default();
-        vec![(BOLD, name.clone()), plain(scope), plain(version), plain(shown), plain(latest)]
+        let latest = latest.as_ref().or(wanted.as_ref()).map(shown_version).unwrap_or_default();
+        vec![(BOLD, name.clone()), plain(scope), plain(shown_version(version)), plain(shown), plain(latest)]
     };
     if !outdated.is_empty() {
         ui.table(&["PACK", "SCOPE", "VERSION", "UPDATE", "LATEST"], &outdated.iter().map(row).collect::<Vec<_>>());
@@ -149,4 +151,8 @@ pub fn outdated(global: bool, context: &Context<'_>, ui: &Ui) -> Result<u8> {
     }
     render::failures(ui, &failures);
     ui.finish(failures.is_empty(), &json!({ "packs": outdated, "failures": failures }))
+}
+
+fn shown_version(version: &semver::Version) -> String {
+    crate::manifest::declared(version).map_or("-".to_owned(), ToString::to_string)
 }

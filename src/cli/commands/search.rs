@@ -38,7 +38,11 @@ pub fn run(args: &Search, context: &Context<'_>, ui: &Ui) -> Result<u8> {
 /// One line that says what it is, and one to copy.
 fn show(hit: &SearchHit, ui: &Ui) {
     let name = console::truncate_str(&hit.name, WIDTH - 20, "…");
-    let version = hit.version.as_ref().map(|version| format!(" {}", text::shorten(&version.to_string(), 14)));
+    let version = hit
+        .version
+        .as_ref()
+        .and_then(crate::manifest::declared)
+        .map(|version| format!(" {}", text::shorten(&version.to_string(), 14)));
     let version = version.unwrap_or_default();
     let room = WIDTH.saturating_sub(console::measure_text_width(&name) + console::measure_text_width(&version));
     // It is escaped before it is cut, since that makes it wider.

@@ -70,7 +70,12 @@ fn failures(ui: &Ui, pack: &PackReport, is_several: bool) {
 
 /// All but the failures.
 fn the_rest(ui: &Ui, pack: &PackReport) {
-    let version = pack.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+    let version = pack
+        .version
+        .as_ref()
+        .and_then(crate::manifest::declared)
+        .map(|version| format!(" {version}"))
+        .unwrap_or_default();
     let name = if pack.name.is_empty() { "The pack" } else { &pack.name };
     ui.paged(&[(BOLD, format!("{name}{version}"))], 2);
     if pack.agents.is_empty() {

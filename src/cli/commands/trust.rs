@@ -6,6 +6,7 @@ use crate::cli::args::Trust;
 use crate::cli::ui::{BAD, BOLD, Ui, plain};
 use crate::error::Result;
 use crate::install::Context;
+use crate::manifest::versioned;
 use crate::ops::trust;
 use crate::state::trust::TrustedKey;
 
@@ -36,7 +37,7 @@ pub fn run(command: Trust, context: &Context<'_>, ui: &Ui) -> Result<u8> {
             for pack in &packs {
                 let place =
                     pack.project.as_ref().map_or("globally".to_owned(), |project| format!("in {}", project.display()));
-                ui.line(format!("Switched off {} {} {place}", pack.name, pack.version));
+                ui.line(format!("Switched off {} {place}", versioned(&pack.name, &pack.version)));
             }
             ui.finish(true, &json!({ "revoked": fingerprints, "packs": packs }))
         }

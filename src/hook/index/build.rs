@@ -126,8 +126,8 @@ fn options_for_hooks(used: &Use, pack: &Pack) -> BTreeMap<String, String> {
 fn review_notice(used: &Use, pack: &Pack, how_to_review: &str) -> Option<String> {
     if let Some(waiting) = &used.waiting {
         return Some(format!(
-            "{} has changes that await review, so the approved {} still runs. {how_to_review}",
-            waiting.release, used.release.version
+            "{} has changes that await review, so what was approved still runs. {how_to_review}",
+            waiting.release
         ));
     }
     let mut unanswered = consent::items(pack, &used.options);

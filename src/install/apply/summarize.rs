@@ -34,6 +34,8 @@ pub(super) fn report(context: &Context<'_>, draft: &Draft, mut wiring: Wiring, c
     report.packs.extend(stored.map(|release| PackReport::of_release(release, None, PackStatus::Stored)));
     add_removals(&mut report, draft);
     add_general_steps(&mut report, context, draft);
+    let ids: BTreeSet<_> = wiring.placements.iter().map(|placed| &placed.agent).collect();
+    report.agent_names = ids.into_iter().filter_map(|id| Some(context.agents.get(id).ok()?.name.clone())).collect();
 
     let locate = |config: &Unreadable| {
         format!("{}:{}: {}", context.env.show(&config.path), config.fault.line, config.fault.message)

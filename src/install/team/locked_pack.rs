@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::error::{Code, Context as _, Error, Result};
 use crate::install::resolve::{Candidate, Resolver};
-use crate::manifest::{Level, Name};
+use crate::manifest::{Level, Name, versioned};
 use crate::source::{GitSpec, Source};
 use crate::state::{Identity, Release, Request, State, Use};
 use crate::team::LOCK_FILE;
@@ -33,8 +33,10 @@ pub(super) fn get(
         return Ok(Candidate { request, ..candidate });
     }
     let fetched = fetch(resolver, root, name, locked);
-    let candidate =
-        Candidate { request, ..fetched.context(|| format!("cannot install the locked {name} {}", locked.version))? };
+    let candidate = Candidate {
+        request,
+        ..fetched.context(|| format!("cannot install the locked {}", versioned(name, &locked.version)))?
+    };
     let signer = candidate.identity().fingerprint();
     let has_signer = signer == locked.signer || candidate.signers().any(|signer| signer.is_named_by(&locked.signer));
     if candidate.pack.digest == locked.digest && has_signer {
@@ -44,7 +46,8 @@ pub(super) fn get(
         resolver.context.progress.warn(&warning);
         return Ok(candidate);
     }
-    let message = format!("`{}` no longer holds the {name} {} that is locked", locked.source, locked.version);
+    let message =
+        format!("`{}` no longer holds the {} that is locked", locked.source, versioned(name, &locked.version));
     let not_fetched = candidate.pack.left_out.iter().filter(|part| part.reason.contains("was not fetched"));
     Err(not_fetched
         .fold(Error::new(Code::DigestMismatch, message), |error, part| {

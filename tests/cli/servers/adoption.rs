@@ -54,7 +54,7 @@ fn duplicates_are_merged_tokens_leave_the_configs_and_undo_gives_back_every_byte
 #[test]
 fn undo_keeps_what_has_been_changed_since() {
     let world = lived_in();
-    world.pack(&format!("adopt {AGENTS}")).in_terminal().answer("Which ones?", "db").agreeing().exits(0);
+    world.pack(&format!("adopt {AGENTS}")).in_terminal().answer("Adopt which?", " ").agreeing().exits(0);
     assert_eq!(world.in_use(), ["db 0.0.0"]);
     world.write("~/.claude.json", world.read("~/.claude.json").replace("dark", "light"));
     world.pack("adopt --undo").ok();

@@ -59,7 +59,7 @@ fn a_dependency_is_verified_and_approved_in_its_own_right() {
     needing(&world, "top", &[("base", "^1")]).released("1.0.0");
     world.pack("add github:acme/top --yes").refused("unknown-publisher").says(&world.fingerprint("stranger"));
     let add = world.pack(&format!("add github:acme/top --agent claude --trust {}", world.fingerprint("stranger")));
-    add.in_terminal().wait_for("bin/demo server").answer("Allow it?", "n").exits(0);
+    add.in_terminal().wait_for("bin/demo server").answer("Allow?", "n").exits(0);
     assert!(world.has(".claude/skills/base") && !world.has("~/.claude.json"));
     world.pack("add github:acme/base").ok();
     world.pack("remove top").ok();

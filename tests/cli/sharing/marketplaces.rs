@@ -88,9 +88,9 @@ fn several_packs_are_picked_by_flag_or_at_the_terminal() {
     world
         .pack(ADD)
         .in_terminal()
-        .answer("Which packs?", "2-9")
-        .answer("Which packs?", "3-1")
-        .answer("Which packs?", "1-1, three")
+        .answer("Type to filter", "thr")
+        .answer("(go on with three)", "\u{1b}[B")
+        .answer("(go on with three, one)", "")
         .exits(0);
     assert_eq!(world.in_use(), ["one 0.0.0", "three 0.0.0", "two 0.0.0"]);
 }

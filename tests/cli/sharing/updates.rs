@@ -55,8 +55,8 @@ fn commands_hosts_and_secrets_are_shown_before_the_text_and_only_they_are_asked(
     let at = |text: &str| screen.find(text).unwrap_or_else(|| panic!("no {text} in {screen}"));
     assert!(["mcp demo", "new.example.test", "token"].iter().all(|text| at(text) < at("+A new line.")), "{screen}");
     assert_eq!(world.in_use(), ["demo 1.0.0"]);
-    let screen = update().answer("Update it?", "y").answer("Allow it?", "y").answer("Allow it?", "n").exits(0);
-    assert_eq!(screen.matches("Allow it?").count(), 2, "the server `same` is as it was");
+    let screen = update().answer("Update it?", "y").answer("Allow?", "c").answer("Allow which?", " ").exits(0);
+    assert!(screen.contains("[ ] mcp web") && !screen.contains("] mcp same"), "the server `same` is as it was");
     assert!(tell(&world, "demo").contains("<changed>"));
 }
 

@@ -185,7 +185,7 @@ fn only_the_files_that_are_needed_are_fetched() {
         ("//plugins/b/skills/b", "skill b", 2),
         ("//plugins/a", "skill d", 3),
         (" --pick a,b", "skill d", 4),
-        (" --format skills", "skill c", 3),
+        (" --format skills", "skills/c`", 3),
     ] {
         let (shown, is_small, wants) = inspect(&format!("{over_http}{source}"));
         assert_eq!((is_small, wants), (true, requests), "{source}");

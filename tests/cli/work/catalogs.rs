@@ -22,7 +22,7 @@ fn a_pack_in_use_adds_to_the_catalog_and_its_profiles_need_consent() {
     world.write("~/.config/agent-pack/tasks/basics.yaml", "title: The user's\n");
     acme(&world).signed();
     world.pack("plan init --manifest acme/review").refused("not-found");
-    world.pack("add @/acme --agent claude").ok().says("catalog catalog  wired").never_says("skipped");
+    world.pack("add @/acme --agent claude").ok().says("wired catalog catalog").never_says("skipped");
     assert_eq!(texts(&world.pack("plan catalog list --type task").json(), "name"), ["acme/basics", "basics"]);
 
     world.pack("run --manifest acme/review --run-agent marker").refused("not-approved");

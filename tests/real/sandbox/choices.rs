@@ -19,7 +19,7 @@ fn the_prompt_says_what_holds_a_program_and_offers_to_confine_one_that_declares_
     world.pack(ADD).ok().says("not confined");
     assert_can(&world, NOTES, &[]);
     let asked = world.pack("use demo --review").in_terminal().wait_for("not confined").wait_for("plant code");
-    asked.answer("[y/N/c]", "c").answer("token", "").exits(0);
+    asked.answer("[s]andbox", "s").answer("token", "").exits(0);
     assert_can(&world, &["write new"], NOTES);
     world.pack(ADD).ok();
     assert_can(&world, &[], NOTES);

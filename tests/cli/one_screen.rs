@@ -1,0 +1,65 @@
+//! A large plugin takes one question, and its report fits a screen.
+
+use crate::support::*;
+
+const ADD: &str = "add @/big --agent claude,codex,copilot,gemini,opencode";
+
+/// An unsigned plugin with 30 skills, a server and two hooks. One command has a skill's name.
+fn big(world: &World) {
+    world.write("@/big/.claude-plugin/plugin.json", r#"{"name": "big"}"#);
+    for number in 0..30 {
+        let text = format!("---\nname: skill-{number}\ndescription: A skill.\n---\nBody.\n");
+        world.write(&format!("@/big/skills/skill-{number}/SKILL.md"), text);
+    }
+    world.write("@/big/commands/skill-0.md", "---\ndescription: A command.\n---\nDo it.\n");
+    world.write("@/big/.mcp.json", r#"{"mcpServers": {"db": {"command": "cat"}}}"#);
+    let hooks = ["echo one", "echo two"].map(|command| json!({ "type": "command", "command": command }));
+    world.write("@/big/hooks/hooks.json", json!({ "hooks": { "SessionStart": [{ "hooks": hooks }] } }).to_string());
+}
+
+fn answers(world: &World) -> Vec<String> {
+    texts(&world.pack("use big").json()["packs"][0]["consent"], "answer")
+}
+
+#[test]
+fn one_answer_settles_the_publisher_every_item_and_the_dispatcher() {
+    let world = World::untrusting();
+    big(&world);
+    let before = world.snapshot();
+    let asked = || {
+        let screen = world.pack(ADD).in_window(80).wait_for("It is not signed").wait_for("runs: cat");
+        screen.wait_for("echo one").wait_for("echo two").wait_for("marks as trusted in Codex")
+    };
+    assert!(asked().answer("Allow?", "").exits(1).contains("big was not installed"));
+    world.assert_unchanged(&before);
+    world.pack(ADD).refused("unsigned");
+
+    let screen = asked().answer("Allow?", "all").exits(0);
+    assert!(!screen.contains("longer than the window") && !screen.contains("0.0.0"), "{screen}");
+    assert_eq!(answers(&world), ["approved"; 3]);
+    world.pack("use big").ok().never_says("trusted");
+
+    world.pack("use big --review").in_terminal().answer("Allow?", "choose").answer("Allow which?", "j ").exits(0);
+    assert_eq!(answers(&world), ["declined", "approved", "declined"]);
+}
+
+#[test]
+fn rows_that_are_alike_fold_and_verbose_gives_the_table() {
+    let world = World::untrusting();
+    big(&world);
+    let added = world.pack(&format!("{ADD} --yes --allow-unsigned")).ok();
+    let added = added.says("wired 30 skills, mcp db, 2 hooks, in all five agents").never_says("skill-1");
+    let added = added.says("skipped command skill-0, in codex and copilot").says("Copilot CLI or Gemini CLI asks");
+    assert!(added.stdout.lines().count() + added.stderr.lines().count() <= 25, "{}", added.stdout);
+    world.pack("use big -v").ok().says("skill skill-29").says(".agents/skills").says("until then");
+}
+
+#[test]
+fn a_change_with_no_new_version_names_none() {
+    let world = World::new();
+    world.hosted("kit").released("1.1.0");
+    world.pack("add github:acme/kit").ok();
+    world.hosted("kit").file("skills/kit/more.md", "More.\n").released("1.1.0");
+    let screen = world.pack("update").in_terminal().answer("Update it?", "y").exits(0);
+    assert!(screen.contains("kit 1.1.0 has changed") && !screen.contains('→'), "{screen}");
+}

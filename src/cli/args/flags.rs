@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clap::{Args, Subcommand};
 
-use super::parsers;
 use crate::cli::homes::Homes;
 use crate::error::{Code, Error};
 use crate::install::consent::UseOptions;
@@ -92,7 +91,7 @@ impl Picks {
     }
 }
 
-fn format(words: impl IntoIterator<Item = &'static str>) -> impl TypedValueParser<Value = Format> {
+pub(super) fn format(words: impl IntoIterator<Item = &'static str>) -> impl TypedValueParser<Value = Format> {
     let with_alias = |word| {
         if word == "claude" { PossibleValue::new(word).alias("claude-plugin") } else { PossibleValue::new(word) }
     };
@@ -330,67 +329,6 @@ pub struct Search {
     pub offline: bool,
 }
 
-#[derive(Subcommand)]
-pub enum Registry {
-    /// Add a registry, a Claude marketplace or agentreflex's registry
-    #[command(after_help = "Example:\n  pack registry add official github:anthropics/claude-plugins-official")]
-    Add {
-        /// What you want to call it
-        #[arg(id = "registry_name", value_name = "NAME")]
-        name: Name,
-        /// A web address, a repository or a folder
-        source: String,
-        /// The public key that must sign its index [default: the one that signs it now]
-        #[arg(long, value_name = "KEY|FILE")]
-        key: Option<String>,
-        /// The same, by its fingerprint
-        #[arg(long, value_name = "FINGERPRINT")]
-        trust: Option<String>,
-    },
-    /// Show the registries
-    #[command(after_help = "Example:\n  pack registry list")]
-    List,
-    /// Forget a registry, and what it has revoked
-    #[command(after_help = "Example:\n  pack registry remove acme")]
-    Remove {
-        /// The registry
-        #[arg(id = "registry_name", value_name = "NAME")]
-        name: String,
-    },
-    /// Write a signed index of a folder's packs, and of the sources in its registry.toml
-    #[command(after_help = "Example:\n  pack registry build site --key ~/.ssh/registry")]
-    Build {
-        /// The registry's folder
-        #[arg(default_value = ".")]
-        dir: PathBuf,
-        /// An OpenSSH ed25519 private key [env: AGENT_PACK_SIGNING_KEY holds the key itself]
-        #[arg(long, value_name = "FILE")]
-        key: Option<PathBuf>,
-        /// How long users accept this index
-        #[arg(long, value_name = "DURATION", default_value = "30d", value_parser = parsers::length)]
-        expires: std::time::Duration,
-    },
-}
-
-#[derive(Args)]
-pub struct Export {
-    /// A source, or the name of an installed pack [default: this folder]
-    #[arg(value_name = "SOURCE|NAME")]
-    pub subject: Option<String>,
-    /// The kind of plugin to write
-    #[arg(long, default_value = "agent-plugin", value_parser = format(["agent-plugin", "claude"]))]
-    pub format: Format,
-    /// The folder to make [default: NAME-FORMAT]
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-    /// Of a source with several packs, this one
-    #[arg(long, value_name = "NAME")]
-    pub pick: Option<String>,
-    /// Instead, write this project's skills and instructions into a repository, for cloud agents
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["subject", "format", "out", "pick"])]
-    pub into: Option<PathBuf>,
-}
-
 #[derive(Args)]
 pub struct Inspect {
     /// A source, or the name of an installed pack
@@ -436,101 +374,6 @@ pub struct Log {
     pub restore: Option<PathBuf>,
 }
 
-#[derive(Subcommand)]
-pub enum Trust {
-    /// Trust a publisher's key, or the CI of a repository or an organisation
-    #[command(
-        after_help = "Examples:\n  pack trust add acme acme.pub --for 'acme-*'\n  pack trust add acme github.com/acme"
-    )]
-    Add {
-        /// What you want to call the publisher
-        name: String,
-        /// An ed25519 public key or its file, github:USER for an account's keys, or github.com/OWNER[/REPO] for CI
-        #[arg(value_name = "SIGNER", required = true)]
-        key: Vec<String>,
-        /// Trust it only for packs whose name matches
-        #[arg(long = "for", value_name = "PATTERN")]
-        packs: Vec<String>,
-    },
-    /// Show the trusted and the revoked keys
-    #[command(after_help = "Example:\n  pack trust list")]
-    List,
-    /// Stop trusting a key. What it signed stays installed
-    #[command(after_help = "Example:\n  pack trust remove acme")]
-    Remove {
-        /// The publisher's name, a fingerprint, a key, a key's file or a CI identity
-        which: String,
-    },
-    /// Distrust a key or an installed NAME@VERSION for good, and switch off what rests on it
-    #[command(after_help = "Example:\n  pack trust revoke acme")]
-    Revoke {
-        /// The publisher's name, a fingerprint, a key, a key's file or a CI identity
-        which: String,
-    },
-}
-
-#[derive(Subcommand)]
-pub enum Secret {
-    /// Set or rotate a secret, from a hidden prompt, the environment or stdin
-    #[command(
-        after_help = "Examples:\n  pack secret set acme token\n  vault read -field=token acme | pack secret set acme token"
-    )]
-    Set {
-        /// The pack, or PACK/NAME
-        pack: String,
-        /// The secret's name
-        name: Option<String>,
-        /// Set it for the global use, even if this project has its own
-        #[arg(short, long)]
-        global: bool,
-    },
-    /// Show which secrets are stored, and where
-    #[command(after_help = "Example:\n  pack secret list")]
-    List {
-        /// Show only this pack's
-        pack: Option<String>,
-    },
-    /// Delete a stored secret
-    #[command(after_help = "Example:\n  pack secret remove acme token")]
-    Remove {
-        /// The pack, or PACK/NAME
-        pack: String,
-        /// The secret's name [default: all of the pack's]
-        name: Option<String>,
-    },
-}
-
-#[derive(Args)]
-pub struct Signing {
-    /// The pack's folder
-    #[arg(default_value = ".")]
-    pub dir: PathBuf,
-    /// An OpenSSH ed25519 private key [env: AGENT_PACK_SIGNING_KEY holds the key itself]
-    #[arg(long, value_name = "FILE")]
-    pub key: Option<PathBuf>,
-    /// The key that signed earlier releases, to hand the name over to the new one
-    #[arg(long, value_name = "FILE")]
-    pub previous_key: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Sign {
-    #[command(flatten)]
-    pub signing: Signing,
-    /// Sign as the CI job that this runs in, with cosign and no key
-    #[arg(long, conflicts_with_all = ["key", "previous_key", "label", "successor"])]
-    pub keyless: bool,
-    /// Counter-sign a signed pack, as pack.LABEL.sig
-    #[arg(long, conflicts_with = "previous_key")]
-    pub label: Option<Name>,
-    /// Hand the name over to a repository's CI, as in github.com/acme/kit, or from CI to a key's fingerprint
-    #[arg(long, value_name = "SIGNER", conflicts_with_all = ["previous_key", "label"], value_parser = super::parsers::successor)]
-    pub successor: Option<String>,
-    /// Say what would be signed, and write nothing
-    #[arg(long)]
-    pub dry_run: bool,
-}
-
 #[derive(Args)]
 pub struct Launch {
     /// The pack that has the program
@@ -549,16 +392,4 @@ pub struct Launch {
     /// The program's arguments
     #[arg(last = true)]
     pub arguments: Vec<std::ffi::OsString>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum SchemaOf {
-    /// pack.json
-    Pack,
-    /// packs.toml
-    Packs,
-    /// config.toml
-    Config,
-    /// A pack's roster
-    Roster,
 }

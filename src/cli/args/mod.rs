@@ -10,6 +10,7 @@ mod includes;
 mod parsers;
 pub mod plan;
 pub mod servers;
+mod settings;
 pub mod task;
 pub mod work;
 
@@ -17,7 +18,9 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
 
+pub use self::authoring::{Export, SchemaOf, Sign, Signing};
 pub use self::flags::*;
+pub use self::settings::{Registry, Secret, Trust};
 use super::homes::Homes;
 
 /// Install signed packs into every coding agent, see that they work, and remove them without a trace.

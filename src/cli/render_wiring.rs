@@ -97,6 +97,7 @@ fn summary(capabilities: &[&CapabilityId]) -> String {
         kinds.entry(capability.kind).or_default().push(capability);
     }
     let of_kind = |(kind, all): (Kind, Vec<_>)| match (&all[..], kind) {
+        (_, Kind::Hook) => text::count(all.len(), "hook"),
         ([only], _) => format!("{only}"),
         (_, Kind::Mcp) => text::count(all.len(), "MCP server"),
         (_, Kind::Lsp) => text::count(all.len(), "language server"),

@@ -10,20 +10,26 @@ use crate::pack::Kind;
 use crate::source::Source;
 use crate::state::Identity;
 use crate::state::consent::Item;
-use crate::sys::{Env, Prompter};
+use crate::sys::Env;
 
 pub fn ask(ui: &Ui, env: &Env, review: &Review<'_>) -> Result<Consent> {
     let Review { release, doubt, items, sandbox, .. } = review;
     let source = Source::recorded(&release.source)?;
     let heading = match release.identity {
         Identity::BuiltIn => format!("{release}, built into pack"),
+        _ if matches!(source, Source::Inline(_)) => format!("{release}, a server of your own"),
         _ => format!("{release}, from {}", fetch::show(env, &source)),
     };
-    let about = [publisher(review, &source), review.scripts.to_vec()].concat();
-    if items.is_empty() {
-        return Ok(if ui.confirm(&heading, &about, "Install it?")? { Consent::All } else { Consent::None });
+    let mut lines: Vec<_> = publisher(review, &source).into_iter().map(|line| (1, line)).collect();
+    if !review.scripts.is_empty() {
+        lines.push((1, "These skills have scripts, which run if the agent is allowed to:".to_owned()));
+        lines.extend(review.scripts.iter().map(|(skill, scripts)| (2, format!("{skill}: {scripts}"))));
     }
-    let mut lines: Vec<_> = about.into_iter().map(|line| (1, line)).chain(what_would_run(review)).collect();
+    if items.is_empty() {
+        let is_yes = ui.choose(&heading, &lines, "Install it?", &["yes", "no"])? == "yes";
+        return Ok(if is_yes { Consent::All } else { Consent::None });
+    }
+    lines.extend(what_would_run(review));
     lines.push((0, String::new()));
     let mut answers = vec!["all", "none", "choose"];
     if let Some(sandbox) = sandbox {
@@ -77,7 +83,7 @@ fn publisher(Review { release, trust, doubt, .. }: &Review<'_>, source: &Source)
             vec![format!("It is not signed. A yes holds for these exact files ({}).", release.digest.short())]
         }
         (None, Some(signer)) => vec![trust.credit(&signer)],
-        (None, None) if release.identity == Identity::BuiltIn => Vec::new(),
+        (None, None) if release.identity == Identity::BuiltIn || matches!(source, Source::Inline(_)) => Vec::new(),
         (None, None) => vec!["It is not signed.".into()],
     };
     own.into_iter().chain(provenance).collect()

@@ -44,8 +44,8 @@ pub struct Review<'a> {
     /// Why its publisher is not trusted yet. Any answer but `Consent::None` settles that.
     pub doubt: Option<&'a Doubt>,
     pub items: &'a [Item],
-    /// The scripts of its skills, in a line for each skill. They need no consent, but the user should know.
-    pub scripts: &'a [String],
+    /// Each skill that has scripts, with their names. They need no consent, but the user should know.
+    pub scripts: &'a [(String, String)],
     /// The sandbox that the user can choose for it, in words.
     pub sandbox: Option<String>,
 }

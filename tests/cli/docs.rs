@@ -152,6 +152,8 @@ printf '{"type":"result","result":"%s"}\n{"type":"item.completed","item":{"text"
         let market = json!({ "name": name, "plugins": [{ "name": entry, "source": "./", "strict": false }] });
         (!entry.is_empty())
             .then(|| world.write(&format!("{folder}/.claude-plugin/marketplace.json"), market.to_string()));
+        (entry.is_empty())
+            .then(|| world.write(&format!("{folder}/.claude-plugin/plugin.json"), r#"{"name": "superpowers"}"#));
         world.git(&world.path(&folder), "init -q");
         world.commit(&world.path(&folder));
     }
@@ -202,6 +204,8 @@ fn every_shell_example_runs() {
             .for_each(|(_, before)| _ = world.sh(before).ok());
         let script = script.replace("https://packs.acme.example", &registry.url).replace("SHA256:…", "$PUBLISHER");
         let script = script.replace("https://mcp.acme.example", &Server::start(mcp_server::serve).url);
+        // Saying yes ticks nothing in a list.
+        let script = script.replace("pack adopt  ", "pack adopt --yes");
         println!("{page}:\n{script}");
         world.sh(&script).in_terminal().agreeing().exits(0);
     }

@@ -18,6 +18,9 @@ use crate::sys::{Env, Progress};
 use crate::team;
 use crate::text;
 
+/// With more agents than this, a row only counts them, unless `-v` is given.
+const MAX_AGENTS_NAMED: usize = 2;
+
 #[derive(Serialize)]
 struct ListedPack {
     #[serde(flatten)]
@@ -58,7 +61,7 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     if packs.is_empty() {
         ui.line("No packs are in use here.");
     } else {
-        let rows = packs.iter().map(|pack| row(env, &state, pack));
+        let rows = packs.iter().map(|pack| row(env, &state, pack, ui.verbose));
         ui.table(&["PACK", "VERSION", "SCOPE", "STATUS", "PUBLISHER", "TOKENS", "AGENTS"], &rows.collect::<Vec<_>>());
     }
     if packs.iter().flat_map(|pack| &pack.cost).any(|cost| !cost.unknown_servers.is_empty()) {
@@ -92,7 +95,7 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     ui.finish(true, &json!({ "packs": packs, "vanished": vanished, "out_of_step": out_of_step, "changed_folders": changed_folders }))
 }
 
-fn row(env: &Env, state: &State, ListedPack { report: pack, cost, is_here }: &ListedPack) -> Vec<Cell> {
+fn row(env: &Env, state: &State, ListedPack { report: pack, cost, is_here }: &ListedPack, is_whole: bool) -> Vec<Cell> {
     let scope = pack
         .project
         .as_ref()
@@ -123,6 +126,10 @@ fn row(env: &Env, state: &State, ListedPack { report: pack, cost, is_here }: &Li
     let tokens = cost.as_ref().map_or("?".to_owned(), |cost| {
         format!("{}{}", cost.tokens, if cost.unknown_servers.is_empty() { "" } else { "+" })
     });
+    let agents = match pack.agents.len() {
+        count if count > MAX_AGENTS_NAMED && !is_whole => format!("{count} agents"),
+        _ => pack.agents.join(", "),
+    };
     vec![
         (BOLD, pack.name.clone()),
         plain(shown_version(&pack.version)),
@@ -130,7 +137,7 @@ fn row(env: &Env, state: &State, ListedPack { report: pack, cost, is_here }: &Li
         (style, if pack.linked { format!("{status}, linked") } else { status }),
         publisher,
         plain(tokens),
-        plain(pack.agents.join(", ")),
+        plain(agents),
     ]
 }
 

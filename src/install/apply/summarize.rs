@@ -180,6 +180,13 @@ fn add_general_steps(report: &mut Report, context: &Context<'_>, draft: &Draft) 
     for id in draft.summary.dropped_agents.iter().filter(|id| *id != FALLBACK) {
         report.steps.push(format!("{id} is no longer wired; name it with `--agent` to have it back"));
     }
+    let was_adopted = |pack: &PackReport| {
+        let mut adopted = draft.state.adoptions.iter().flat_map(|adoption| &adoption.packs);
+        pack.status == PackStatus::Removed && adopted.any(|(_, name, _)| *name == pack.name)
+    };
+    if report.packs.iter().any(was_adopted) {
+        report.steps.push("to have what you adopted back in your agents, as it was, run `pack adopt --undo`".into());
+    }
     for name in &draft.summary.unlinked {
         report.steps.push(format!("{name} is now a copy, and no longer follows edits; `--link` links it again"));
     }

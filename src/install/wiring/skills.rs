@@ -9,6 +9,7 @@ use super::{git_exclude, plugins, skill_files};
 use crate::adapters::Agent;
 use crate::bundle::File;
 use crate::error::Result;
+use crate::files;
 use crate::install::receipts::{ItemKey, Part, Site};
 use crate::pack::{CapabilityId, Skill};
 use crate::state::ScopeKey;
@@ -31,7 +32,9 @@ pub fn place(
     let Some(support) = &agent.skills else { return Ok(Status::skipped(format!("{} has no skills", agent.name))) };
     let name = at.name_of(id);
     if let Some(theirs) = users_skill(at, agent, name)? {
-        return Ok(Status::skipped(format!("you have a skill of that name, `{}`", at.inputs.env.show(&theirs))));
+        let is_source = files::is_same_file(&theirs, at.used.release.source.as_ref());
+        let what = if is_source { "it reads your original" } else { "you have a skill of that name" };
+        return Ok(Status::skipped(format!("{what}, `{}`", at.inputs.env.show(&theirs))));
     }
     let templates = if at.project.is_some() { &support.project } else { &support.user };
     let Choice { path, in_project, .. } = match choose(at, agent, templates, name)? {

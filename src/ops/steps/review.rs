@@ -66,8 +66,8 @@ pub fn answer(
     Ok(items.iter().enumerate().map(|(position, item)| (item.fingerprint, is_approved(position))).collect())
 }
 
-/// A line for each skill that has scripts. They need no consent, since the agent's own permissions govern them.
-pub fn scripts_of(pack: &Pack) -> Vec<String> {
+/// Each skill that has scripts, with their names. They need no consent, since the agent's own permissions govern them.
+pub fn scripts_of(pack: &Pack) -> Vec<(String, String)> {
     let lines = pack.skills.iter().filter_map(|skill| {
         let scripts: Vec<_> = skill.scripts(&pack.tree).collect();
         let more = match scripts.len() {
@@ -76,14 +76,18 @@ pub fn scripts_of(pack: &Pack) -> Vec<String> {
             count => format!(" and {} more", count - MAX_SCRIPTS_SHOWN),
         };
         let listed = text::join(scripts.iter().take(MAX_SCRIPTS_SHOWN), ", ") + &more;
-        Some(format!("skill {} has scripts, which run if the agent is allowed to: {listed}", skill.name))
+        Some((skill.name.to_string(), listed))
     });
     lines.collect()
 }
 
 fn note_scripts(context: &Context<'_>, Review { release, scripts, .. }: &Review<'_>) {
     if scripts.len() <= MAX_SCRIPT_NOTES {
-        return scripts.iter().for_each(|line| context.progress.status("Note", line));
+        for (skill, listed) in *scripts {
+            let note = format!("skill {skill} has scripts, which run if the agent is allowed to: {listed}");
+            context.progress.status("Note", &note);
+        }
+        return;
     }
     let (count, name) = (scripts.len(), &release.name);
     let note =

@@ -52,6 +52,16 @@ fn duplicates_are_merged_tokens_leave_the_configs_and_undo_gives_back_every_byte
 }
 
 #[test]
+fn removing_what_was_adopted_names_the_way_back() {
+    let world = lived_in();
+    let before = world.snapshot();
+    world.pack(&format!("adopt --yes {AGENTS}")).ok();
+    world.pack("remove --all --everywhere").ok().says("pack adopt --undo");
+    world.pack("adopt --undo").ok().never_says("pack adopt --undo");
+    world.assert_unchanged(&before);
+}
+
+#[test]
 fn undo_keeps_what_has_been_changed_since() {
     let world = lived_in();
     world.pack(&format!("adopt {AGENTS}")).in_terminal().answer("Adopt which?", " ").agreeing().exits(0);

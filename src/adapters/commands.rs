@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::{Call, ToolKind, powershell};
+use crate::sys::System;
 use crate::text;
 
 /// Our name for a tool that types into a running Bash. Its text is in `command`.
@@ -45,6 +46,7 @@ impl Call {
             // With no command it listens to a socket.
             "Monitor" if self.input["command"].is_null() => vec![itself],
             "Monitor" => vec![Judged::shell(line().map(str::to_owned))],
+            "Bash" => [itself].into_iter().chain(self.as_powershell(System::THIS)).collect(),
             "PowerShell" => vec![Judged::shell(line().and_then(powershell::to_bash))],
             BASH_INPUT => vec![Judged::shell(line().and_then(typed))],
             POWERSHELL_INPUT => vec![Judged::shell(line().and_then(typed).and_then(|line| powershell::to_bash(&line)))],
@@ -53,6 +55,13 @@ impl Call {
             }
             _ => vec![itself],
         }
+    }
+
+    /// A shell call read as PowerShell, if that can be done and reads differently. On Windows most agents run their
+    /// shell tool in PowerShell, under the name that it has everywhere.
+    fn as_powershell(&self, system: System) -> Option<Judged<'static>> {
+        let line = self.command().filter(|_| system == System::Windows && self.tool == "Bash")?;
+        powershell::to_bash(line).ok().filter(|bash| bash != line).map(|bash| Judged::shell(Ok(bash)))
     }
 
     /// The arguments, each under its name in lower case and without `_` or `-`.
@@ -109,5 +118,23 @@ fn typed(text: &str) -> Result<String, String> {
         Ok(without_keys)
     } else {
         Err("the text is edited with keys as it is typed".to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_windows_a_shell_call_is_also_read_as_powershell() {
+        for (system, line, expected) in [
+            (System::Windows, r"git add a\b", Some("git add a/b")),
+            (System::Windows, "git status", None),
+            (System::Windows, "for a in b; do ls; done", None),
+            (System::Linux, r"git add a\b", None),
+        ] {
+            let call = Call { tool: "Bash".into(), input: json!({ "command": line }) };
+            assert_eq!(call.as_powershell(system).as_ref().and_then(|judged| judged.call.command()), expected);
+        }
     }
 }

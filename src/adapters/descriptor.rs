@@ -12,11 +12,13 @@ use strum::IntoEnumIterator;
 use self::limits::Limits;
 pub use self::plugins::{LanguageServers, Plugins, Setting};
 use super::server_settings::ServerSetting;
+use super::shell::Shell;
 use super::worker::Worker;
 use super::{Dialect, Format};
 use crate::edit::Syntax;
 use crate::manifest::{HookEvent, Name};
 use crate::pack::Kind;
+use crate::sys::System;
 
 /// What `pack` knows about one agent.
 #[derive(Debug, Deserialize)]
@@ -44,6 +46,9 @@ pub struct Agent {
     /// Named folders for use as `{name}`. Each is the first choice whose `$VARIABLE` is set.
     #[serde(default)]
     pub folders: BTreeMap<String, Vec<String>>,
+    /// The folders that are elsewhere on `macos` or `windows`.
+    #[serde(default)]
+    folders_on: BTreeMap<System, BTreeMap<String, Vec<String>>>,
     /// Named sets of things that a place can need.
     #[serde(default)]
     companions: BTreeMap<String, Vec<Companion>>,
@@ -107,6 +112,11 @@ pub struct Hooks {
     /// One handler, with `{command}` or `{guarded_command}`, and `{seconds}` or `{milliseconds}`.
     #[serde(default)]
     pub handler: Value,
+    /// What runs a handler's command on Windows.
+    #[serde(default)]
+    pub windows_shell: Shell,
+    /// The handler's key for that command on Windows, if it is not the usual one.
+    pub windows_key: Option<String>,
     /// Whether a list's elements are groups, `{"hooks": [handler]}`.
     #[serde(default)]
     pub grouped: bool,
@@ -320,9 +330,15 @@ impl Agent {
         self.hooks.as_ref().is_some_and(|hooks| hooks.trust_file.is_some())
     }
 
+    /// The choices for the folder `name` on `system`.
+    pub(super) fn folder(&self, name: &str, system: System) -> Option<&Vec<String>> {
+        self.folders_on.get(&system).and_then(|folders| folders.get(name)).or_else(|| self.folders.get(name))
+    }
+
     /// The variables that move its folders.
     pub fn variables(&self) -> impl Iterator<Item = &str> {
-        self.folders.values().flatten().filter_map(|choice| choice.strip_prefix('$')?.split('/').next())
+        let choices = self.folders.keys().filter_map(|name| self.folder(name, System::THIS));
+        choices.flatten().filter_map(|choice| choice.strip_prefix('$')?.split('/').next())
     }
 
     /// The variables that a use has recorded, less those of other agents.

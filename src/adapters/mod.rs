@@ -16,6 +16,7 @@ mod powershell;
 mod reply;
 mod server_settings;
 mod servers;
+mod shell;
 pub mod skill_settings;
 mod tool_call;
 pub mod transcript;
@@ -33,6 +34,7 @@ pub use self::paths::{Location, Paths};
 pub use self::pointer::Pointer;
 pub use self::reply::{Decision, Reply};
 pub use self::server_settings::ServerSetting;
+pub use self::shell::{HookCommand, Shell};
 pub use self::tool_call::{Call, ToolKind, result_text};
 pub use self::translate::{Format, Rendering, without_imports};
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Agent;
 use crate::state::{Project, ScopeKey};
-use crate::sys::{Digest, Env};
+use crate::sys::{Digest, Env, System};
 
 /// All that is needed to fill in one agent's path templates.
 #[derive(Clone, Copy)]
@@ -33,17 +33,26 @@ impl Paths<'_> {
 
     /// The path that `template` stands for. `None` if it names an unset variable, or a project where there is none.
     pub fn locate(&self, template: &str) -> Option<Location> {
+        self.locate_on(System::THIS, template)
+    }
+
+    fn locate_on(&self, system: System, template: &str) -> Option<Location> {
         let (first, rest) = template.split_once('/').unwrap_or((template, ""));
         let folder = first.strip_prefix('{').and_then(|name| name.strip_suffix('}'));
         let base = match (first, folder) {
             (_, Some("data")) => self.env.dirs.data.clone(),
-            (_, Some("app")) if cfg!(target_os = "macos") => self.env.home.join("Library/Application Support"),
-            (_, Some("app")) if cfg!(windows) => self.env.home.join("AppData/Roaming"),
-            (_, Some("app")) => self.env.home.join(".config"),
+            (_, Some("app")) => match system {
+                System::Linux => self.env.home.join(".config"),
+                System::MacOs => self.env.home.join("Library/Application Support"),
+                System::Windows => self.env.resolve(self.env.var("APPDATA").unwrap_or("~/AppData/Roaming")),
+            },
             (_, Some(name)) => {
-                let mut choices = self.agent.folders.get(name)?.iter().filter(|choice| !choice.starts_with('{'));
-                choices.find_map(|choice| self.locate(choice))?.path
+                // One named folder cannot start from another, so none leads back to itself.
+                let is_sound = |choice: &&String| !choice.starts_with('{') || choice.starts_with("{app}");
+                let mut choices = self.agent.folder(name, system)?.iter().filter(is_sound);
+                choices.find_map(|choice| self.locate_on(system, choice))?.path
             }
+            (drive, _) if system == System::Windows && drive.ends_with(':') => format!("{drive}/").into(),
             ("~", _) => self.env.home.clone(),
             ("", _) => PathBuf::from("/"),
             _ => match first.strip_prefix('$') {
@@ -54,12 +63,13 @@ impl Paths<'_> {
         Some(Location { path: base.join(self.fill(rest)).components().collect(), in_project: false })
     }
 
-    /// Fills in `{root}`, `{main}`, `{worktree}` and `{scope}`.
+    /// Fills in `{root}`, `{root_from_slash}`, `{main}`, `{worktree}` and `{scope}`.
     pub fn fill(&self, template: &str) -> String {
-        let shown = |path: &Path| path.to_string_lossy().into_owned();
+        let shown = |path: &Path| System::THIS.with_slashes(&path.to_string_lossy());
         let value = |name: &str| match name {
             "scope" => Some(self.project.map_or(&ScopeKey::Global, |project| &project.key).id()),
             "root" => Some(shown(&self.project?.root)),
+            "root_from_slash" => Some(from_slash(shown(&self.project?.root))),
             "main" => Some(shown(self.project?.main_root())),
             "worktree" => Some(Digest::of(shown(&self.project?.root)).short()),
             _ => None,
@@ -84,6 +94,11 @@ impl Paths<'_> {
     }
 }
 
+/// `/C:/work` for `C:/work`, which is how Gemini CLI spells a folder before it tries its rules.
+fn from_slash(path: String) -> String {
+    if path.starts_with('/') { path } else { format!("/{path}") }
+}
+
 impl Agent {
     /// What shows that the agent is installed: a program on PATH, or its files.
     pub fn detect(&self, env: &Env) -> Option<PathBuf> {
@@ -106,5 +121,44 @@ pub(super) fn map_strings(template: &Value, replace: &dyn Fn(&str) -> Value) -> 
             Value::Object(fields.filter(|(_, value)| !value.is_null()).collect())
         }
         other => other.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::adapters::Agents;
+
+    #[test]
+    fn each_system_has_its_own_folders() {
+        let home = std::env::temp_dir().join("no-such-home");
+        let env = Env::bare(&home);
+        let agents = Agents::load_sound(&env);
+        let managed = "/Library/Application Support/ClaudeCode";
+        for (id, template, system, expected) in [
+            ("zed", "{config}", System::Linux, home.join(".config/zed")),
+            ("zed", "{config}", System::MacOs, home.join(".config/zed")),
+            ("zed", "{config}", System::Windows, home.join("AppData/Roaming/Zed")),
+            ("copilot-jetbrains", "{config}", System::Windows, home.join("AppData/Local/github-copilot")),
+            ("claude", "{managed}", System::Linux, "/etc/claude-code".into()),
+            ("claude", "{managed}", System::MacOs, managed.into()),
+            ("claude", "{managed}", System::Windows, "C:/Program Files/ClaudeCode".into()),
+            ("claude", "{config}", System::Windows, home.join(".claude")),
+        ] {
+            let paths = Paths { agent: agents.get(id).unwrap(), env: &env, project: None, variables: None };
+            assert_eq!(paths.locate_on(system, template).unwrap().path, expected, "{id} on {system:?}");
+        }
+    }
+
+    #[test]
+    fn a_project_is_spelled_as_agents_spell_it() {
+        for (system, root, key, rule) in [
+            (System::Windows, r"C:\work\app", "C:/work/app", "/C:/work/app"),
+            (System::Windows, r"\\host\share\app", "//host/share/app", "//host/share/app"),
+            (System::Linux, r"/work/a\b", r"/work/a\b", r"/work/a\b"),
+        ] {
+            assert_eq!(system.with_slashes(root), key);
+            assert_eq!(from_slash(system.with_slashes(root)), rule);
+        }
     }
 }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use crate::error::Result;
 use crate::pack::Kind;
 use crate::sys::{Dirs, Env, binary};
-use crate::text;
 
 const PLUGIN: &str = include_str!("plugin.js");
 
@@ -55,15 +54,6 @@ impl Pointer {
         let mut command = self.command(&["launch", pack, &format!("{kind}:{name}"), "--agent", agent]);
         command.extend(project.into_iter().flat_map(|project| ["--project".into(), project.to_string_lossy().into()]));
         command
-    }
-
-    /// `words` as a shell line that does nothing once the binary is gone. Some agents would read that failure as "block".
-    pub fn guarded(&self, words: &[String]) -> String {
-        format!(
-            "[ -x {} ] || exit 0; exec {}",
-            text::shell_quote(&self.binary.to_string_lossy()),
-            text::shell_line(words)
-        )
     }
 
     /// The words of `hook` that stay the same when the binary or the config folder moves.

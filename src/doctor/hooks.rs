@@ -1,15 +1,18 @@
 //! Firing each dispatcher as its agent would.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::adapters::{HookCommand, Shell};
 use crate::hook::PROBE_KEY;
 use crate::install::wiring::Dispatcher;
 use crate::process;
 use crate::process::capture::{self, Keep};
+use crate::sys::{Env, interpreters};
 
 const LIMIT: Duration = Duration::from_secs(10);
 
@@ -23,12 +26,12 @@ pub struct DispatcherHealth {
 }
 
 /// Runs the command that the agent has for each event. The payload asks only whether we are reached, so no pack's script runs.
-pub fn fire(dispatcher: &Dispatcher, folder: &Path) -> DispatcherHealth {
+pub fn fire(env: &Env, dispatcher: &Dispatcher, folder: &Path) -> DispatcherHealth {
     let payload = json!({ PROBE_KEY: true, "cwd": folder, "workspace_roots": [folder] }).to_string();
-    let answers = |command: &String| {
-        let mut shell = process::command("sh");
-        shell.args(["-c", command]).current_dir(folder);
-        let ended = capture::run(&mut shell, payload.clone().into_bytes(), LIMIT, Keep::Start(1 << 20));
+    let answers = |command: &HookCommand| {
+        let Some(mut command) = as_its_agent_would(env, command) else { return false };
+        let ended =
+            capture::run(command.current_dir(folder), payload.clone().into_bytes(), LIMIT, Keep::Start(1 << 20));
         ended.is_ok_and(|ended| {
             serde_json::from_str::<Value>(&ended.stdout).is_ok_and(|answer| answer[PROBE_KEY].is_array())
         })
@@ -39,4 +42,20 @@ pub fn fire(dispatcher: &Dispatcher, folder: &Path) -> DispatcherHealth {
     let (events, silent) = (names(reached), names(silent));
     let detail = if silent.is_empty() { events.join(", ") } else { format!("no answer to {}", silent.join(", ")) };
     DispatcherHealth { agent: dispatcher.agent.clone(), healthy: silent.is_empty(), events, detail }
+}
+
+/// `None` if this machine lacks the shell.
+fn as_its_agent_would(env: &Env, command: &HookCommand) -> Option<Command> {
+    let (program, arguments): (PathBuf, Vec<&str>) = match command {
+        HookCommand::Words(words) => (words.first()?.into(), words.iter().skip(1).map(String::as_str).collect()),
+        HookCommand::Line(Shell::Posix | Shell::None, line) => {
+            (interpreters::find(env, "sh").unwrap_or("sh".into()), vec!["-c", line])
+        }
+        HookCommand::Line(Shell::PowerShell | Shell::PowerShellOrCmd, line) => {
+            (interpreters::powershell(env)?, vec!["-NoProfile", "-NonInteractive", "-Command", line])
+        }
+    };
+    let mut command = process::command(program);
+    command.args(arguments);
+    Some(command)
 }

@@ -116,8 +116,12 @@ fn check_wiring(
             && !dispatcher.files.iter().any(is_read_only)
     };
     let folder = project.map_or(&context.env.cwd, |project| &project.root);
-    diagnosis.dispatchers =
-        report.dispatchers.iter().filter(is_used).map(|dispatcher| hooks::fire(dispatcher, folder)).collect();
+    diagnosis.dispatchers = report
+        .dispatchers
+        .iter()
+        .filter(is_used)
+        .map(|dispatcher| hooks::fire(context.env, dispatcher, folder))
+        .collect();
     report.placements
 }
 

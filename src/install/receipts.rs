@@ -65,9 +65,17 @@ impl ItemKey {
 
 /// The index of the string that is `marker`, or of the object that has it in one of its strings.
 pub fn find_element(list: &[Value], marker: &str) -> Option<usize> {
+    list.iter().position(|element| *element == marker || (element.is_object() && has_marker(element, marker)))
+}
+
+/// Whether `marker` is in the text of `element`, or starts the arguments of a hook that is run with no shell.
+pub fn has_marker(element: &Value, marker: &str) -> bool {
     let quoted = Value::from(marker).to_string();
-    let escaped = quoted.strip_prefix('"')?.strip_suffix('"')?;
-    list.iter().position(|element| *element == marker || (element.is_object() && element.to_string().contains(escaped)))
+    let starts_arguments = |handler: &Value| {
+        Vec::deserialize(&handler["args"]).is_ok_and(|words| crate::text::shell_line(&words).starts_with(marker))
+    };
+    element.to_string().contains(&quoted[1..quoted.len() - 1])
+        || [element, &element["hooks"][0]].into_iter().any(starts_arguments)
 }
 
 /// The record of one item that we own.

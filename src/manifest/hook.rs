@@ -200,7 +200,7 @@ impl Hook {
 
     /// The program that runs its script, by the script's first line or its ending. Empty if it runs by itself.
     pub fn interpreter<'a>(&self, first_line: &'a str, is_executable: bool) -> &'a str {
-        match (first_line.strip_prefix("#!").filter(|_| cfg!(unix)), self.run.rsplit('.').next()) {
+        match (first_line.strip_prefix("#!"), self.run.rsplit('.').next()) {
             (Some(named), _) => named,
             (None, Some("js" | "mjs" | "cjs" | "ts" | "mts")) => "node",
             (None, Some("py")) => "python3",

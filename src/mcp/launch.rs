@@ -17,7 +17,7 @@ use crate::sandbox::Subject;
 use crate::state::consent::{self, Answer};
 use crate::state::secrets::{self, Need};
 use crate::state::{State, Store, Use, login_address, server_words};
-use crate::sys::{Dirs, Env, Secret, http};
+use crate::sys::{Dirs, Env, Secret, http, interpreters};
 use crate::{files, process, text};
 
 const HELPER_LIMIT: Duration = Duration::from_secs(10);
@@ -187,14 +187,13 @@ impl Placeholders<'_> {
             None if written == "pack" => Some(crate::sys::binary::running()?),
             None if Path::new(&written).is_absolute() => Some(written.clone().into()),
             None if written.contains(['/', '\\']) => None,
-            // Many systems have it only under its newer name.
-            None if written == "python" => self.env.which("python").or_else(|| self.env.which("python3")),
-            None => self.env.which(&written),
+            None => interpreters::find(self.env, &written),
         };
-        let program = program.filter(|program| files::is_program(program)).ok_or_else(|| {
-            Error::new(Code::ProgramMissing, format!("the program `{written}` was not found"))
-                .hint("install it, or put it on the PATH that the agent has")
-        })?;
+        let program =
+            program.map(process::with_ending).filter(|program| files::is_program(program)).ok_or_else(|| {
+                Error::new(Code::ProgramMissing, format!("the program `{written}` was not found"))
+                    .hint("install it, or put it on the PATH that the agent has")
+            })?;
         let mut command = process::pack_command(program);
         command.args(server_words::arguments(server, &self.pack.manifest, &|reference| self.value(reference))?);
         if written == "pack" && server.args == ["task", "serve"] {
@@ -227,7 +226,7 @@ impl Placeholders<'_> {
         confined: Option<Subject>,
     ) -> Result<BTreeMap<String, String>> {
         let Some(line) = &server.headers_helper else { return Ok(BTreeMap::new()) };
-        let mut command = process::pack_command(self.env.which("bash").unwrap_or_else(|| "sh".into()));
+        let mut command = process::pack_command(interpreters::posix_shell(self.env));
         command.arg("-c").arg(line).current_dir(self.pack_root).env("CLAUDE_CODE_MCP_SERVER_NAME", name);
         let url = server.url.as_deref().unwrap_or_default();
         command.env("CLAUDE_CODE_MCP_SERVER_URL", consent::with_options(url, &self.pack.manifest, &self.used.options));

@@ -12,7 +12,7 @@ use crate::pack::{Capability, Pack};
 use crate::process::capture;
 use crate::state::consent::{self, Answer};
 use crate::state::{Project, ScopeKey, State, Store, Use};
-use crate::sys::Env;
+use crate::sys::{Env, interpreters};
 use crate::{mcp, process, team};
 
 /// What a pointer in a plugin's folder says.
@@ -110,7 +110,7 @@ fn find_capability<'a>(pack: &'a Pack, kind: &str, name: &str) -> Option<Capabil
 }
 
 fn shell(env: &Env, line: String) -> Command {
-    let mut command = process::pack_command(env.which("bash").unwrap_or_else(|| "sh".into()));
+    let mut command = process::pack_command(interpreters::posix_shell(env));
     command.arg("-c").arg(line);
     command
 }

@@ -12,5 +12,5 @@ pub use self::process_tree::is_alive;
 pub use self::signal::on_fatal_signal;
 pub use self::start::{
     AGENT_KEYS, SECRET_PREFIX, SIGNING_KEY, SIGNING_PASSPHRASE, agent_environment, change_environment, command,
-    command_with_agent_keys, is_own_secret, output, pack_command, spawn, status, withhold,
+    command_with_agent_keys, is_own_secret, output, pack_command, spawn, status, with_ending, withhold,
 };

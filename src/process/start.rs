@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
 use std::sync::Mutex;
 use std::time::Instant;
@@ -67,7 +68,7 @@ pub fn pack_command(program: impl AsRef<OsStr>) -> Command {
 
 /// A command that inherits the agents' API keys. It is for an agent, `pack` itself, or the user's own tools.
 pub fn command_with_agent_keys(program: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new(program);
+    let mut command = Command::new(with_ending(program.as_ref().into()));
     for (name, _) in std::env::vars_os().filter(|(name, _)| is_own_secret(&name.to_string_lossy())) {
         command.env_remove(name);
     }
@@ -78,6 +79,32 @@ pub fn command_with_agent_keys(program: impl AsRef<OsStr>) -> Command {
         };
     }
     command
+}
+
+/// On Windows, the file that a shell would run for `program`. By itself the system finds only an `.exe`, and `npm`,
+/// `npx` and all that they install are `.cmd` files.
+pub fn with_ending(program: PathBuf) -> PathBuf {
+    if cfg!(not(windows)) {
+        return program;
+    }
+    // Relative entries are ignored, so that a repository cannot supply a program.
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders: Vec<_> = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect();
+    windows_candidates(&program, &folders).into_iter().find(|file| file.is_file()).unwrap_or(program)
+}
+
+/// The files that `program` may mean, best first. One with no ending is a script for Unix, which npm puts beside its own.
+fn windows_candidates(program: &Path, folders: &[PathBuf]) -> Vec<PathBuf> {
+    const ENDINGS: [&str; 4] = ["com", "exe", "bat", "cmd"];
+    let places = match program.components().count() {
+        1 => folders.iter().map(|folder| folder.join(program)).collect(),
+        _ if program.has_root() => vec![program.to_owned()],
+        _ => Vec::new(),
+    };
+    if program.extension().is_some_and(|own| ENDINGS.iter().any(|ending| own.eq_ignore_ascii_case(ending))) {
+        return places;
+    }
+    places.iter().flat_map(|place| ENDINGS.map(|ending| place.with_added_extension(ending))).collect()
 }
 
 /// The environment that `command_with_agent_keys` gives, for a program that another process starts for us.
@@ -107,4 +134,27 @@ pub fn output(command: &mut Command) -> io::Result<Output> {
 /// Runs the program to its end on our own terminal.
 pub fn status(command: &mut Command) -> io::Result<ExitStatus> {
     spawn(command)?.wait()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn windows_finds_a_launcher_by_its_ending() {
+        let files =
+            ["/a/npm", "/a/npm.cmd", "/b/npm.exe", "/b/tool.v2.cmd", "/b/tool.exe", "/p/gradlew.bat", "p/x.cmd"];
+        for (program, expected) in [
+            ("npm", Some("/a/npm.cmd")),
+            ("npm.exe", Some("/b/npm.exe")),
+            ("tool.v2", Some("/b/tool.v2.cmd")),
+            ("/p/gradlew", Some("/p/gradlew.bat")),
+            ("gradlew", None),
+            ("p/x", None),
+        ] {
+            let candidates = windows_candidates(program.as_ref(), &["/a".into(), "/b".into()]);
+            let found = candidates.into_iter().find(|path| files.map(Path::new).contains(&path.as_path()));
+            assert_eq!(found, expected.map(PathBuf::from), "{program}");
+        }
+    }
 }

@@ -1,11 +1,12 @@
 //! Matching rules' patterns against paths, which are absolute and hold no `..`.
 
-use std::path::{Path, PathBuf};
+use std::borrow::Cow;
+use std::path::{Component, Path, PathBuf};
 
 use gix_glob::wildmatch::Mode;
 
 use crate::files;
-use crate::sys::Env;
+use crate::sys::{Env, System};
 
 /// How a pattern names the folders that it can start from, besides `~` and `/`.
 pub const FOLDER_NAMES: [&str; 4] = ["{project}", "{cwd}", "{data}", "{config}"];
@@ -39,7 +40,31 @@ fn fits_path(pattern: &str, path: &str) -> bool {
 
 /// `path` from `base`, with `.` and `..` worked out.
 pub fn absolute(base: &Path, path: &str) -> PathBuf {
-    files::tidy(&base.join(path))
+    if System::THIS != System::Windows {
+        return files::tidy(&base.join(path));
+    }
+    // Such a path gets no drive: Git Bash has its own `/dev` and `/tmp`.
+    let path = with_drive(path);
+    files::tidy(&if path.starts_with('/') { PathBuf::from(&*path) } else { base.join(&*path) })
+}
+
+/// `C:/work` for `/c/work`, as Git Bash reads it.
+fn with_drive(path: &str) -> Cow<'_, str> {
+    match path.as_bytes() {
+        [b'/', drive] | [b'/', drive, b'/', ..] if drive.is_ascii_alphabetic() => {
+            format!("{}:/{}", char::from(drive.to_ascii_uppercase()), path.get(3..).unwrap_or_default()).into()
+        }
+        _ => path.into(),
+    }
+}
+
+/// What follows `folder` in `path`. `/` stands for the top of any drive.
+fn below(folder: &Path, path: &Path) -> Option<PathBuf> {
+    let mut parts = path.components();
+    if folder.has_root() && !folder.is_absolute() && matches!(path.components().next(), Some(Component::Prefix(_))) {
+        parts.next();
+    }
+    parts.as_path().strip_prefix(folder).ok().map(Path::to_owned)
 }
 
 impl<'a> Folders<'a> {
@@ -81,7 +106,7 @@ impl<'a> Folders<'a> {
     }
 
     /// The folder that `pattern` starts from, and the rest of it. No folder means any.
-    fn anchor<'p>(&self, pattern: &'p str) -> (Option<&Path>, &'p str) {
+    fn anchor<'p>(&'p self, pattern: &'p str) -> (Option<&'p Path>, &'p str) {
         let (first, rest) = pattern.split_once('/').unwrap_or((pattern, ""));
         match first {
             "" if !pattern.is_empty() => (Some(Path::new("/")), rest),
@@ -90,6 +115,7 @@ impl<'a> Folders<'a> {
             "{cwd}" => (Some(&self.cwd), rest),
             "{data}" => (Some(&self.data), rest),
             "{config}" => (Some(&self.config), rest),
+            drive if cfg!(windows) && drive.ends_with(':') => (pattern.get(..=drive.len()).map(Path::new), rest),
             _ => (None, pattern),
         }
     }
@@ -112,7 +138,7 @@ impl<'a> Folders<'a> {
     /// Whether `path` fits `pattern`. A pattern that starts from no folder is matched against the end of the path.
     pub fn matches(&self, pattern: &str, path: &Path) -> bool {
         let (rest, pattern) = match self.anchor(pattern) {
-            (Some(folder), pattern) => (path.strip_prefix(folder).ok().map(Path::to_owned), pattern),
+            (Some(folder), pattern) => (below(folder, path), pattern),
             (None, pattern) if pattern.contains("**") => return self.matches(&format!("/**/{pattern}"), path),
             (None, pattern) => {
                 let above = path.iter().count().saturating_sub(pattern.split('/').count());
@@ -140,5 +166,19 @@ impl<'a> Folders<'a> {
     pub fn holds(&self, pattern: &str, path: &Path) -> bool {
         let (folder, rest) = self.anchor(pattern);
         folder.unwrap_or(&self.project).join(rest).starts_with(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn git_bash_names_a_drive_by_its_letter() {
+        for (written, meant) in
+            [("/c/a/b", "C:/a/b"), ("/d", "D:/"), ("/dev/null", "/dev/null"), ("c/a", "c/a"), ("/", "/")]
+        {
+            assert_eq!(with_drive(written), meant);
+        }
     }
 }

@@ -5,6 +5,7 @@ mod confinement;
 pub mod consent;
 mod exception;
 pub mod log;
+mod long_secrets;
 mod model;
 mod names;
 mod one_pack;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::long_secrets::{self, Entries};
 use super::{Identity, Options, Release, consent};
 use crate::error::{Code, Error, Result};
 use crate::files::stored::Stored;
@@ -123,7 +124,7 @@ pub fn keyring_is_off(env: &Env) -> bool {
 }
 
 pub fn read_from_keyring(account: &str) -> Result<Option<Secret>> {
-    match with_keyring(account, keyring::Entry::get_password) {
+    match with_keyring(account, long_secrets::read) {
         Ok(value) => Ok(Some(Secret::new(value))),
         Err(KeyringError::NoEntry) => Ok(None),
         Err(error) => Err(error.into_error()),
@@ -132,7 +133,8 @@ pub fn read_from_keyring(account: &str) -> Result<Option<Secret>> {
 
 /// Replaces a value that the keyring has.
 pub fn replace_in_keyring(account: &str, secret: Secret) -> Result<()> {
-    with_keyring(account, move |entry| entry.set_password(secret.expose())).map_err(KeyringError::into_error)
+    with_keyring(account, move |keyring, account| long_secrets::write(keyring, account, secret.expose()))
+        .map_err(KeyringError::into_error)
 }
 
 /// Stores `secret`. Returns false if this machine has no keyring, or none that takes a value of that length.
@@ -141,7 +143,7 @@ pub fn write_to_keyring(env: &Env, account: &str, secret: &Secret) -> Result<boo
         return Ok(false);
     }
     let secret = secret.clone();
-    match with_keyring(account, move |entry| entry.set_password(secret.expose())) {
+    match with_keyring(account, move |keyring, account| long_secrets::write(keyring, account, secret.expose())) {
         Ok(()) => Ok(true),
         Err(KeyringError::Absent(_)) => Ok(false),
         Err(error) => Err(error.into_error().hint("or set AGENT_PACK_KEYRING=off to keep secrets in a private file")),
@@ -149,9 +151,27 @@ pub fn write_to_keyring(env: &Env, account: &str, secret: &Secret) -> Result<boo
 }
 
 pub fn delete_from_keyring(account: &str) -> Result<()> {
-    match with_keyring(account, keyring::Entry::delete_credential) {
+    match with_keyring(account, long_secrets::delete) {
         Ok(()) | Err(KeyringError::NoEntry) => Ok(()),
         Err(error) => Err(error.into_error()),
+    }
+}
+
+struct SystemKeyring;
+
+impl Entries for SystemKeyring {
+    const LIMIT: Option<usize> = if cfg!(windows) { Some(1280) } else { None };
+
+    fn get(&self, account: &str) -> keyring::Result<String> {
+        keyring::Entry::new(SERVICE, account)?.get_password()
+    }
+
+    fn set(&self, account: &str, value: &str) -> keyring::Result<()> {
+        keyring::Entry::new(SERVICE, account)?.set_password(value)
+    }
+
+    fn delete(&self, account: &str) -> keyring::Result<()> {
+        keyring::Entry::new(SERVICE, account)?.delete_credential()
     }
 }
 
@@ -178,11 +198,11 @@ impl KeyringError {
 /// Calls the keyring on a thread, since an unlock dialog that nobody sees would block for ever.
 fn with_keyring<T: Send + 'static>(
     account: &str,
-    call: impl FnOnce(&keyring::Entry) -> keyring::Result<T> + Send + 'static,
+    call: impl FnOnce(&SystemKeyring, &str) -> keyring::Result<T> + Send + 'static,
 ) -> Result<T, KeyringError> {
     let (sender, receiver) = mpsc::channel();
     let account = account.to_owned();
-    std::thread::spawn(move || sender.send(keyring::Entry::new(SERVICE, &account).and_then(|entry| call(&entry))));
+    std::thread::spawn(move || sender.send(call(&SystemKeyring, &account)));
     receiver.recv_timeout(KEYRING_TIMEOUT).map_err(|_| KeyringError::Locked)?.map_err(|error| match error {
         keyring::Error::NoEntry => KeyringError::NoEntry,
         keyring::Error::TooLong(..) => KeyringError::Absent("it takes no value of that length".into()),

@@ -140,7 +140,7 @@ impl Dirs {
         }
         let xdg = |name: &str, default: &str| {
             let base = folder(name).filter(|base| base.is_absolute());
-            base.unwrap_or_else(|| home.join(default)).join("agent-pack")
+            base.unwrap_or_else(|| home.join(Path::new(default).iter().collect::<PathBuf>())).join("agent-pack")
         };
         Self {
             config: xdg("XDG_CONFIG_HOME", ".config"),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use url::Url;
 
 use crate::manifest::{Hook, HookEvent, HookForm};
-use crate::sys::{Env, http};
+use crate::sys::{Env, http, interpreters};
 
 /// The folders that a hook is told of.
 #[derive(Clone, Copy)]
@@ -79,9 +79,9 @@ pub fn folder(hook: &Hook, places: Places<'_>, value: impl Fn(&str) -> Option<St
 
 /// The program that runs the hook's line, or why there is none.
 pub fn shell(hook: &Hook, env: &Env) -> Result<PathBuf, String> {
-    let Some(name) = hook.other_shell() else { return Ok(env.which("bash").unwrap_or_else(|| "sh".into())) };
-    let found = if name == "powershell" { env.which("pwsh") } else { None };
-    found.or_else(|| env.which(name)).ok_or_else(|| format!("it needs the shell `{name}`, which is not on the PATH"))
+    let Some(name) = hook.other_shell() else { return Ok(interpreters::posix_shell(env)) };
+    let found = if name == "powershell" { interpreters::powershell(env) } else { env.which(name) };
+    found.ok_or_else(|| format!("it needs the shell `{name}`, which is not on the PATH"))
 }
 
 /// `written` with each `$NAME` and `${NAME}` filled in. One with no value is empty.

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::{PluginPaths, Plugins};
-use crate::adapters::{Agent, Pointer};
+use crate::adapters::{Agent, Shell};
 use crate::bundle::{File, RelPath};
 use crate::error::Result;
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Hook, LanguageServer};
 use crate::pack::{Capability, Extra, Kind, Pack, SKILL_FILE, Skill};
 use crate::state::Placeholders;
+use crate::sys::System;
 
 const HOOKS_FILE: &str = "hooks/hooks.json";
 /// The keys of a handler that say what it runs.
@@ -29,7 +30,6 @@ pub struct Contents<'a> {
     pub pack: &'a Pack,
     /// Fills what the agent cannot, such as the values of options.
     pub placeholders: &'a Placeholders,
-    pub pointer: &'a Pointer,
     /// The words that start one program of the pack, given its kind and name.
     pub launch: &'a dyn Fn(Kind, &str) -> Vec<String>,
 }
@@ -148,7 +148,12 @@ impl Contents<'_> {
         if hook.is_command() {
             let key = if handler.contains_key("bash") { "bash" } else { "command" };
             handler.retain(|key, _| !COMMAND_KEYS.contains(&key.as_str()));
-            handler.insert(key.into(), self.shell_line(Kind::Hook, &hook.launch_name()).into());
+            match &self.agent.hooks {
+                Some(hooks) => {
+                    handler.extend(hooks.plugin_fields(key, &(self.launch)(Kind::Hook, &hook.launch_name())))
+                }
+                None => _ = handler.insert(key.into(), self.shell_line(Kind::Hook, &hook.launch_name()).into()),
+            }
         } else if let Some(Value::String(server)) = handler.get_mut("server") {
             // Its servers are wired beside the plugin, under their bare names.
             let bare = server.trim_start_matches(&format!("plugin:{}:", self.pack.name));
@@ -214,7 +219,8 @@ impl Contents<'_> {
     }
 
     fn shell_line(&self, kind: Kind, name: &str) -> String {
-        self.pointer.guarded(&(self.launch)(kind, name))
+        let shell = self.agent.hooks.as_ref().map_or(Shell::Posix, |hooks| hooks.shell_on(System::THIS));
+        shell.guarded_line(&(self.launch)(kind, name))
     }
 }
 

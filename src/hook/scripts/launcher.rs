@@ -15,7 +15,7 @@ use crate::sandbox::{Confined, Subject};
 use crate::state::policy::Policy;
 use crate::state::secrets::{LOCAL_PROGRAM, SecretRecord};
 use crate::state::{Confinement, Release, State, Store};
-use crate::sys::Env;
+use crate::sys::{Env, System, interpreters};
 use crate::{files, process, text};
 
 /// As much of a `#!` line as Linux reads.
@@ -154,7 +154,7 @@ impl<'a> Launcher<'a> {
         // A plugin counts on its data folder. If that cannot be made, the line's own error says more than ours.
         let _ = std::fs::create_dir_all(&self.data);
         // Its own agent puts the path in as text, which also works between single quotes.
-        let root = self.root.to_string_lossy();
+        let root = System::THIS.with_slashes(&self.root.to_string_lossy());
         let is_text = text::shell_quote(&root) == root || hook.other_shell().is_some();
         let line = if is_text { hook.run.replace("${CLAUDE_PLUGIN_ROOT}", &root) } else { hook.run.clone() };
         let mut command = process::pack_command(forms::shell(hook, self.env).map_err(Error::failed)?);
@@ -167,7 +167,8 @@ impl<'a> Launcher<'a> {
         let script = self.root.join(&hook.run);
         let first_line = first_line(&script).unwrap_or_default();
         let interpreter = hook.interpreter(&first_line, files::is_program(&script));
-        let mut words = interpreter.split_whitespace().map(Path::new).chain([script.as_path()]);
+        let before = interpreters::before_script(self.env, interpreter, &script);
+        let mut words = before.iter().map(Path::new).chain([script.as_path()]);
         let mut command = process::pack_command(words.next().unwrap_or(&script));
         command.args(words);
         command

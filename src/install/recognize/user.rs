@@ -9,7 +9,7 @@ use crate::adapters::{Companion, ConfigPlace, Hooks, Paths, Pointer, trust};
 use crate::edit::Syntax;
 use crate::error::Result;
 use crate::files;
-use crate::install::receipts::{ConfigFile, FileReceipt, ItemKey, Part, Receipt, find_element};
+use crate::install::receipts::{ConfigFile, FileReceipt, ItemKey, Part, Receipt, find_element, has_marker};
 use crate::manifest::MAX_BYTES;
 use crate::state::{Project, ScopeKey};
 
@@ -59,11 +59,10 @@ fn dispatcher(finder: &mut Finder<'_>, paths: Paths<'_>, hooks: &Hooks, pointer:
     for event in hooks.events.values() {
         let keys = [&place.keys[..], std::slice::from_ref(&event.name)].concat();
         let Some(Value::Array(list)) = finder.read(&path, &file, &keys)? else { continue };
-        let marker = Hooks::marker(pointer, &paths.agent.id, event);
+        let marker = hooks.marker(pointer, &paths.agent.id, event);
         let ours = find_element(&list, &marker);
-        let any = format!(" hook {} {} --home ", paths.agent.id, event.name);
-        has_other_home |=
-            list.iter().enumerate().any(|(at, element)| Some(at) != ours && element.to_string().contains(&any));
+        let any = format!("hook {} {} --home ", paths.agent.id, event.name);
+        has_other_home |= list.iter().enumerate().any(|(at, element)| Some(at) != ours && has_marker(element, &any));
         let Some(position) = ours else { continue };
         has_ours = true;
         finder.claim_entry_and_file(&path, &file, Part::Element(keys, marker), &list[position]);

@@ -9,7 +9,7 @@ use super::configs::Requester;
 use super::hook_trust;
 use super::inputs::Inputs;
 use super::model::{Dispatcher, Obstacle, WantedContent, Wiring};
-use crate::adapters::{Companion, ConfigPlace, Hooks, Location, NativeEvent, Paths, Pointer};
+use crate::adapters::{Companion, ConfigPlace, HookCommand, Hooks, Location, NativeEvent, Paths, Pointer};
 use crate::edit::Document;
 use crate::error::Result;
 use crate::hook::parts_needed;
@@ -17,7 +17,6 @@ use crate::install::disk_view::Disk;
 use crate::install::receipts::{ConfigFile, ItemKey, Part, find_element};
 use crate::manifest::HookEvent;
 use crate::state::ScopeKey;
-use crate::text;
 
 /// What all scopes together need of one dispatcher: the events, and the amount of instructions.
 #[derive(Default)]
@@ -46,7 +45,7 @@ impl Demand {
 /// What registering a dispatcher comes to. The fields are those of `Dispatcher`.
 struct Registration {
     registered: Result<PathBuf, Obstacle>,
-    commands: BTreeMap<String, Option<String>>,
+    commands: BTreeMap<String, Option<HookCommand>>,
 }
 
 /// Wants a dispatcher for each agent, and each location of its config, that some scope listens to.
@@ -93,7 +92,7 @@ fn register_as_plugin(
     demand: &Demand,
 ) -> Result<Registration> {
     let command =
-        |event: &NativeEvent| text::shell_line(&requester.pointer.hook(&requester.paths.agent.id, &event.name));
+        |event: &NativeEvent| HookCommand::Words(requester.pointer.hook(&requester.paths.agent.id, &event.name));
     let commands = demand.events_of(hooks).map(|(_, event)| (event.name.clone(), Some(command(event)))).collect();
     let plugin = requester.want_companion(wiring, &Companion::Plugin(hooks.plugin.clone().unwrap_or_default()))?;
     Ok(Registration { registered: plugin.map(Option::unwrap_or_default).map_err(Obstacle::Other), commands })
@@ -120,7 +119,7 @@ fn register_in_config(
     for (event, native) in demand.events_of(hooks) {
         let element = hooks.element(pointer, &paths.agent.id, event, native, demand.instruction_parts(event, hooks));
         let keys = [place.keys.clone(), vec![native.name.clone()]].concat();
-        let marker = Hooks::marker(pointer, &paths.agent.id, native);
+        let marker = hooks.marker(pointer, &paths.agent.id, native);
         let list =
             document.map(|document| document.get(&keys).and_then(Value::as_array).map_or(&[][..], Vec::as_slice));
         let position = list.and_then(|list| find_element(list, &marker));

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::adapters::{Agent, FALLBACK};
+use crate::adapters::{Agent, FALLBACK, HookCommand};
 use crate::bundle::File;
 use crate::edit::Edit;
 use crate::install::receipts::{ConfigFile, ItemKey, Site};
@@ -102,8 +102,8 @@ pub struct Dispatcher {
     pub variables: BTreeMap<String, String>,
     /// Where it is registered, or why it would not run.
     pub registered: Result<PathBuf, Obstacle>,
-    /// For each event, the shell command that the agent's config holds now.
-    pub commands: BTreeMap<String, Option<String>>,
+    /// For each event, the command that the agent's config holds now.
+    pub commands: BTreeMap<String, Option<HookCommand>>,
     /// Every file that must be as it is wanted for the dispatcher to run.
     pub files: BTreeSet<PathBuf>,
 }

@@ -50,7 +50,7 @@ pub fn place(
     }
     let launch = &|kind, name: &str| at.pointer.launch(at.used.name(), kind, name, &agent.id, at.scope.folder());
     let placeholders = &Placeholders::for_own_agent(&at.inputs.env.dirs, at.used, at.pack)?;
-    let contents = Contents { agent, plugins, paths: &paths, pack: at.pack, placeholders, pointer: at.pointer, launch };
+    let contents = Contents { agent, plugins, paths: &paths, pack: at.pack, placeholders, launch };
     let (files, path) = (contents.files(capabilities)?, at.inputs.disk.real_path(&paths.folder));
     at.want(wiring, false, ItemKey { path: path.clone(), part: Part::Folder }, || WantedContent::Files(files));
     if let Some(step) = plugins.project_step.as_ref().filter(|_| at.project.is_some()) {

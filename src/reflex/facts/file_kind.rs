@@ -64,7 +64,8 @@ fn is_tracked(path: &Path, parsed: &ParsedCall<'_>) -> bool {
 
 /// What lies beside a project or a home that is itself in a temporary folder is no scratch.
 pub(super) fn is_temporary(path: &Path, folders: &Folders<'_>) -> bool {
-    let own = folders.env.and_then(|env| env.var("TMPDIR")).map(|folder| folders.real(Path::new(folder), true));
+    let variable = if cfg!(windows) { "TEMP" } else { "TMPDIR" };
+    let own = folders.env.and_then(|env| env.var(variable)).map(|folder| folders.real(Path::new(folder), true));
     let own = own.filter(|folder| folder.is_absolute() && !folders.home.starts_with(folder));
     TEMPORARY.iter().map(Path::new).chain(own.as_deref()).any(|root| {
         let top = path.strip_prefix(root).ok().and_then(|rest| rest.iter().next()).map(|name| root.join(name));

@@ -115,7 +115,7 @@ fn program_name(word: &str) -> String {
     let name = name.split('@').next().unwrap_or(name);
     let name = name.split_once("==").map_or(name, |(package, _version)| package);
     let name = if name.contains(char::is_lowercase) { name.to_owned() } else { name.to_lowercase() };
-    name.trim_end_matches(".exe").to_owned()
+    name.trim_end_matches(".exe").trim_end_matches(".cmd").to_owned()
 }
 
 /// The files that a command touches through its words, its redirections and the variables that it prints.

@@ -18,13 +18,22 @@ pub fn plan_file(state: &Path, id: &str) -> PathBuf {
 /// Takes the store's write lock. It is on the folder itself, so that there is no lock file to commit, and no need of a
 /// cache that a sandbox may hide.
 pub fn lock_folder(state: &Path) -> Result<std::fs::File> {
-    let opened = match cfg!(unix) {
-        true => fs_err::File::open(state),
-        false => fs_err::OpenOptions::new().append(true).create(true).open(state.join(".lock")),
-    };
-    let file = opened?;
+    let file = if cfg!(unix) { fs_err::File::open(state)? } else { open_lock_file(state)? };
     file.lock()?;
     Ok(file.into_file())
+}
+
+/// Windows locks no folder, so there it is a file, in a folder that git ignores.
+fn open_lock_file(state: &Path) -> Result<fs_err::File> {
+    let folder = state.join(".windows-lock");
+    let (ignore, lock) = (folder.join(".gitignore"), folder.join("lock"));
+    [&folder, &ignore, &lock].into_iter().try_for_each(|path| refuse_link(path))?;
+    if !ignore.exists() {
+        fs_err::create_dir_all(&folder)?;
+        fs_err::write(ignore, "*\n")?;
+    }
+    // A file that is open only to append cannot be locked.
+    Ok(fs_err::OpenOptions::new().write(true).create(true).truncate(false).open(lock)?)
 }
 
 /// Refuses a symlink. State comes with clones, and a link in it could lead anywhere.

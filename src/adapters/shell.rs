@@ -12,6 +12,7 @@ const SINGLE_QUOTES: [char; 5] = ['\'', '‘', '’', '‚', '‛'];
 /// What an agent gives a hook's command to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::enum_variant_names, reason = "PowerShell is its name")]
 pub enum Shell {
     Posix,
     #[serde(rename = "powershell")]

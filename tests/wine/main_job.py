@@ -63,7 +63,8 @@ def prepare(machine: Machine) -> None:
     # As npm installs a program: a script for Unix, and one for Windows beside it.
     write(machine.programs / "launcher", "#!/bin/sh\nexit 1\n")
     write(machine.programs / "launcher.cmd", '@echo off\r\necho %TOKEN%>C:\\token.txt\r\n"%~dp0pack.exe" %*\r\n')
-    write(machine.project / ".env", "KEY=1\n")
+    for name in (".env", "config/secrets.json", "locales/secrets.json", "../.ssh/id_ed25519", "../.kube/config"):
+        write(machine.project / name, f"KEY={'a1B2' * 10}\n")
     settings = machine.home / "AppData/Roaming/Zed/settings.json"
     settings.parent.mkdir(parents=True)
     settings.write_bytes(USERS_SETTINGS)
@@ -138,7 +139,9 @@ def guardrails(machine: Machine) -> None:
         (False, "Write", {"file_path": f"{project}\\src\\main.rs"}),
         (True, "Read", {"file_path": f"{project}\\.env"}),
         (True, "Read", {"file_path": f"{home}\\.ssh\\id_ed25519"}),
-        (True, "Write", {"file_path": f"{project}\\.git\\hooks\\pre-commit"}),
+        # Only the pattern `locales/**` tells these two apart.
+        (True, "Read", {"file_path": f"{project}\\config\\secrets.json"}),
+        (False, "Read", {"file_path": f"{project}\\locales\\secrets.json"}),
         (True, "Write", {"file_path": f"{home}\\.local\\share\\agent-pack\\state.json"}),
         (True, "Bash", {"command": "rm -rf ~"}),
         (True, "Bash", {"command": "rm -rf /c/"}),

@@ -66,6 +66,7 @@ pub fn run(dirs: &Dirs, request: &Request<'_>, endpoint: Endpoint, secrets: Vec<
 
 /// How many requests may be under way at once. Half of the file handles stay free, for streams that are ending and for
 /// the replies that those requests wait on.
+#[cfg_attr(windows, allow(clippy::missing_const_for_thread_local, reason = "it is const; clippy errs on MinGW"))]
 fn most_connections() -> usize {
     #[cfg(unix)]
     let handles = rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX);

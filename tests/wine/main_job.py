@@ -63,7 +63,7 @@ def prepare(machine: Machine) -> None:
     # As npm installs a program: a script for Unix, and one for Windows beside it.
     write(machine.programs / "launcher", "#!/bin/sh\nexit 1\n")
     write(machine.programs / "launcher.cmd", '@echo off\r\necho %TOKEN%>C:\\token.txt\r\n"%~dp0pack.exe" %*\r\n')
-    for name in (".env", "config/secrets.json", "locales/secrets.json", "../.ssh/id_ed25519", "../.kube/config"):
+    for name in (".env", "config/site.key", "locales/site.key", "../.ssh/id_ed25519", "../.kube/config"):
         write(machine.project / name, f"KEY={'a1B2' * 10}\n")
     settings = machine.home / "AppData/Roaming/Zed/settings.json"
     settings.parent.mkdir(parents=True)
@@ -75,9 +75,9 @@ def prepare(machine: Machine) -> None:
 def add(machine: Machine) -> None:
     before = machine.git("status", "--porcelain")
     machine.pack("trust", "add", "me", "..\\key.pub")
-    machine.environment["AGENT_PACK_SECRET_DEMO_TOKEN"] = TOKEN
+    machine.environment["AGENT_PACK_SECRET_DEMO__TOKEN"] = TOKEN
     machine.pack("add", "..\\demo.pack", "guardrails", "--yes", "--agent", AGENTS)
-    del machine.environment["AGENT_PACK_SECRET_DEMO_TOKEN"]
+    del machine.environment["AGENT_PACK_SECRET_DEMO__TOKEN"]
     for folder in (".claude", ".agents"):
         assert "Say hello." in (machine.project / folder / "skills/greeting/SKILL.md").read_text()
     assert machine.git("status", "--porcelain") == before
@@ -140,8 +140,8 @@ def guardrails(machine: Machine) -> None:
         (True, "Read", {"file_path": f"{project}\\.env"}),
         (True, "Read", {"file_path": f"{home}\\.ssh\\id_ed25519"}),
         # Only the pattern `locales/**` tells these two apart.
-        (True, "Read", {"file_path": f"{project}\\config\\secrets.json"}),
-        (False, "Read", {"file_path": f"{project}\\locales\\secrets.json"}),
+        (True, "Read", {"file_path": f"{project}\\config\\site.key"}),
+        (False, "Read", {"file_path": f"{project}\\locales\\site.key"}),
         (True, "Write", {"file_path": f"{home}\\.local\\share\\agent-pack\\state.json"}),
         (True, "Bash", {"command": "rm -rf ~"}),
         (True, "Bash", {"command": "rm -rf /c/"}),

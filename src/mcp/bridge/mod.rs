@@ -15,6 +15,7 @@ mod streamable;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -66,7 +67,6 @@ pub fn run(dirs: &Dirs, request: &Request<'_>, endpoint: Endpoint, secrets: Vec<
 
 /// How many requests may be under way at once. Half of the file handles stay free, for streams that are ending and for
 /// the replies that those requests wait on.
-#[cfg_attr(windows, allow(clippy::missing_const_for_thread_local, reason = "it is const; clippy errs on MinGW"))]
 fn most_connections() -> usize {
     #[cfg(unix)]
     let handles = rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX);
@@ -186,9 +186,9 @@ impl Bridge {
 
     /// Makes a request of our own, whose reply the agent does not see.
     async fn ask(self: &Rc<Self>, mut request: Value) -> Result<Value, Failure> {
-        thread_local!(static COUNT: Cell<u64> = const { Cell::new(0) });
+        static COUNT: AtomicU64 = AtomicU64::new(0);
         if request.get("id").is_some() {
-            request["id"] = format!("agent-pack-{}", COUNT.replace(COUNT.get() + 1)).into();
+            request["id"] = format!("agent-pack-{}", COUNT.fetch_add(1, Ordering::Relaxed)).into();
         }
         let Some(outgoing) = Outgoing::parse(request.to_string()) else { return Ok(Value::Null) };
         let reply = self.exchange(&outgoing, Asker::Bridge).await;

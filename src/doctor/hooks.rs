@@ -14,7 +14,8 @@ use crate::process;
 use crate::process::capture::{self, Keep};
 use crate::sys::{Env, interpreters};
 
-const LIMIT: Duration = Duration::from_secs(10);
+/// On a busy machine, PowerShell alone can take ten seconds to start.
+const LIMIT: Duration = Duration::from_secs(if cfg!(windows) { 60 } else { 10 });
 
 #[derive(Debug, Serialize)]
 pub struct DispatcherHealth {

@@ -9,7 +9,7 @@ from pathlib import Path
 
 # Every path in the home then needs quoting.
 USER = "Ann O'Lee"
-LIMIT_SECONDS = 180
+LIMIT_SECONDS = 300
 
 
 class Machine:

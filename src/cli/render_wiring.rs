@@ -60,7 +60,7 @@ pub fn fold_steps(steps: &[String], agent_names: &[String]) -> Vec<String> {
 
 /// Merges sentences that differ only in the one agent that each names. Each keeps the items that came with it.
 fn fold_agents<T>(sentences: impl Iterator<Item = (String, T)>, agent_names: &[String]) -> Vec<(String, Vec<T>)> {
-    let mut folded: IndexMap<(String, String), (IndexSet<&str>, Vec<T>)> = IndexMap::new();
+    let mut folded: IndexMap<_, (IndexSet<&str>, Vec<T>)> = IndexMap::new();
     for (sentence, item) in sentences {
         let name = agent_names.iter().filter(|name| sentence.matches(*name).count() == 1).max_by_key(|name| name.len());
         let (before, after) = name.and_then(|name| sentence.split_once(name)).unwrap_or((&sentence, ""));

@@ -171,7 +171,10 @@ printf '{"type":"result","result":"%s"}\n{"type":"item.completed","item":{"text"
 
 /// What a reader would have done before a block that starts with these words.
 const BEFORE: &[(&str, &str)] = &[
-    ("pack adopt", r#"echo '{"mcpServers": {"db": {"command": "cat"}}}' > ~/.claude.json"#),
+    (
+        "pack adopt",
+        r#"printf '{"mcpServers": {"db": {"command": "%s"}}}' "$HOME/../hub/acme/product/pack/bin/demo server" > ~/.claude.json"#,
+    ),
     (
         "pack list --outdated",
         "pack add github:acme/product; cd ../../hub/acme/product; sed -i s/1.0.0/1.1.0/ pack.json; pack sign --key ~/.ssh/id_ed25519; git commit -qam 1.1",

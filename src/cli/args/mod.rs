@@ -45,7 +45,7 @@ pub struct Output {
     /// Print one JSON document, errors included
     #[arg(long, global = true, display_order = 900)]
     pub json: bool,
-    /// Show reports whole, and log each step to stderr; -vv logs more
+    /// Show whole reports, and log to stderr; -vv logs more
     #[arg(short, long, global = true, action = ArgAction::Count, display_order = 901)]
     pub verbose: u8,
 }

@@ -195,7 +195,7 @@ fn unanswered(ui: &Ui, pack: &PackReport, dry_run: bool) {
         .collect();
     let global = if pack.scope == Some("global") { " --global" } else { "" };
     if let Some(waiting) = &pack.waiting {
-        let subject = if *waiting == pack.version {
+        let subject = if *waiting == pack.version || manifest::declared(waiting).is_none() {
             format!("A change to {}", pack.name)
         } else {
             format!("{} {waiting}", pack.name)

@@ -43,7 +43,7 @@ pub fn ask(ui: &Ui, env: &Env, review: &Review<'_>) -> Result<Consent> {
         "choose" => {
             let names: Vec<_> = items.iter().map(short_name).collect();
             let rows: Vec<_> = names.iter().map(|name| (&**name, "")).collect();
-            Consent::Chosen(ui.tick("Allow which?", &rows, &[])?)
+            Consent::Chosen(ui.tick("Allow which?", &rows, review.approved)?)
         }
         _ => Consent::None,
     })
@@ -61,11 +61,14 @@ pub fn title(item: &Item) -> String {
     }
 }
 
-/// An item's name for a narrow list. That of a plugin's hook loses what it matches, so that its command shows.
+/// An item's name for a narrow list. What a plugin's hook matches goes last, so that its command shows.
 fn short_name(item: &Item) -> String {
-    let name = item.capability.to_string();
-    let ends = name.split_once('(').zip(name.split_once(") ")).filter(|_| item.capability.kind == Kind::Hook);
-    ends.map_or(name.clone(), |((event, _), (_, command))| format!("{event} {command}"))
+    let words = item.capability.name.split_once(' ').filter(|_| item.capability.kind == Kind::Hook);
+    let moved = words.and_then(|(first, command)| {
+        let (event, matcher) = first.strip_suffix(')')?.split_once('(')?;
+        Some(format!("hook {event} {command} (for {matcher})"))
+    });
+    moved.unwrap_or_else(|| item.capability.to_string())
 }
 
 /// Who signed it, and if they are not trusted yet, what the user can go by.
@@ -75,9 +78,14 @@ fn publisher(Review { release, trust, doubt, .. }: &Review<'_>, source: &Source)
         (Some(Doubt::UnknownPublisher(Signer::Key(key))), _) => vec![
             format!("signed by {}", key.fingerprint()),
             "You have not trusted this key. Compare it with the publisher's.".into(),
+            format!("Installing trusts it for {}, later versions too.", release.name),
         ],
         (Some(Doubt::UnknownPublisher(Signer::Ci(build))), _) => {
-            vec![format!("built by {build}"), what_it_proves(build, source).into()]
+            vec![
+                format!("built by {build}"),
+                what_it_proves(build, source).into(),
+                format!("Installing trusts that repository for {}, later versions too.", release.name),
+            ]
         }
         (Some(Doubt::Unsigned), _) => {
             vec![format!("It is not signed. A yes holds for these exact files ({}).", release.digest.short())]

@@ -44,6 +44,8 @@ pub struct Review<'a> {
     /// Why its publisher is not trusted yet. Any answer but `Consent::None` settles that.
     pub doubt: Option<&'a Doubt>,
     pub items: &'a [Item],
+    /// The positions of the items that are approved now, and are asked about again.
+    pub approved: &'a [usize],
     /// Each skill that has scripts, with their names. They need no consent, but the user should know.
     pub scripts: &'a [(String, String)],
     /// The sandbox that the user can choose for it, in words.

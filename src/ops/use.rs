@@ -159,8 +159,9 @@ fn find_release<'a>(state: &'a State, current: Option<&'a Release>, request: &Us
     };
     let wanted = Version::parse(version.trim_start_matches('v')).ok();
     by_publisher.clone().rfind(|release| Some(&release.version) == wanted.as_ref()).ok_or_else(|| {
-        let versions = text::join(by_publisher.map(|release| &release.version), ", ");
-        Error::new(Code::NotFound, format!("{name} {version} is not in the store")).hint(format!("it has: {versions}"))
+        let versions = text::join(by_publisher.filter_map(|release| crate::manifest::declared(&release.version)), ", ");
+        let hint = if versions.is_empty() { "it has no versions".to_owned() } else { format!("it has: {versions}") };
+        Error::new(Code::NotFound, format!("{name} {version} is not in the store")).hint(hint)
     })
 }
 

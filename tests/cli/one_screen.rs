@@ -40,7 +40,8 @@ fn one_answer_settles_the_publisher_every_item_and_the_dispatcher() {
     world.pack("use big").ok().never_says("trusted");
 
     world.pack("use big --review").in_terminal().answer("Allow?", "choose").answer("Allow which?", "j ").exits(0);
-    assert_eq!(answers(&world), ["declined", "approved", "declined"]);
+    assert_eq!(answers(&world), ["approved", "declined", "approved"]);
+    assert_eq!(world.read_json(&format!("{DATA}/state.json"))["content"]["hook_trust"]["codex"], true);
 }
 
 #[test]
@@ -62,4 +63,27 @@ fn a_change_with_no_new_version_names_none() {
     world.hosted("kit").file("skills/kit/more.md", "More.\n").released("1.1.0");
     let screen = world.pack("update").in_terminal().answer("Update it?", "y").exits(0);
     assert!(screen.contains("kit 1.1.0 has changed") && !screen.contains('→'), "{screen}");
+}
+
+#[test]
+fn a_no_to_one_packs_hooks_leaves_the_dispatcher_open_for_the_next() {
+    let world = World::new();
+    for name in ["one", "two"] {
+        let hook = json!({ "event": "SessionStart", "run": format!("{name}.sh") });
+        world.source(name).script(&format!("{name}.sh"), "#!/bin/sh\n").push("hooks", hook).signed();
+    }
+    let terminal = world.pack("add @/one @/two --agent codex").in_terminal().answer("Allow?", "none");
+    let screen = terminal.wait_for("two.sh").wait_for("marks as trusted in Codex").answer("Allow?", "all").exits(0);
+    assert!(screen.contains("wired hook SessionStart two.sh, in codex"), "{screen}");
+}
+
+#[test]
+fn a_waiting_change_to_a_pack_with_no_version_shows_none() {
+    let world = World::untrusting();
+    big(&world);
+    world.pack("add @/big --agent claude --yes --allow-unsigned").ok();
+    world.write("@/big/.mcp.json", r#"{"mcpServers": {"db": {"command": "tac"}}}"#);
+    world.pack("update --allow-unsigned").ok().says("big has changed").never_says("0.0.0");
+    world.pack("list").ok().says("a change waits").never_says("0.0.0");
+    world.pack("use big@1").fails().never_says("0.0.0");
 }

@@ -78,7 +78,7 @@ fn install_and_use(way: &Way, out: &Path, registry: &str) {
     let start = Instant::now();
     world.sh(way.install).ok();
     // Unlike `eprintln!`, this is shown when the test passes.
-    writeln!(std::io::stderr(), "{:.1?} for: {}", start.elapsed(), way.install).unwrap();
+    std::io::stderr().write_all(format!("{:.1?} for: {}\n", start.elapsed(), way.install).as_bytes()).unwrap();
 
     let pack = |words: &str| world.sh(&format!("{} {words}", way.pack));
     pack("add ../../acme guardrails --yes --agent claude").ok();

@@ -9,6 +9,7 @@ use crate::cli::ui::{BOLD, CAUTION, Cell, GOOD, Ui, plain};
 use crate::error::Result;
 use crate::install::Context;
 use crate::install::report::{PackReport, PackStatus};
+use crate::manifest::declared;
 use crate::ops::cost::Cost;
 use crate::ops::live::{self, ChangedFolder};
 use crate::ops::outdated::{self, Outdated};
@@ -103,6 +104,9 @@ fn row(env: &Env, state: &State, ListedPack { report: pack, cost, is_here }: &Li
         .map_or_else(|| pack.scope.unwrap_or("-").to_owned(), |project| env.show(project));
     let (style, status) = match (&pack.waiting, pack.status) {
         (Some(_), _) if pack.linked => (CAUTION, "an edit waits for `pack use`".to_owned()),
+        (Some(waiting), _) if *waiting == pack.version || declared(waiting).is_none() => {
+            (CAUTION, "a change waits for `pack use`".to_owned())
+        }
         (Some(waiting), _) => (CAUTION, format!("{waiting} waits for `pack use`")),
         (None, PackStatus::On) if pack.dependency => (GOOD, "on, as a dependency".to_owned()),
         (None, PackStatus::On) => (GOOD, "on".to_owned()),
@@ -161,5 +165,5 @@ pub fn outdated(global: bool, context: &Context<'_>, ui: &Ui) -> Result<u8> {
 }
 
 fn shown_version(version: &semver::Version) -> String {
-    crate::manifest::declared(version).map_or("-".to_owned(), ToString::to_string)
+    declared(version).map_or("-".to_owned(), ToString::to_string)
 }

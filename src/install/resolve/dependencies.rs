@@ -242,7 +242,9 @@ fn fetch_from_marketplace(resolver: &Resolver<'_>, name: &str, demands: &[Demand
     // The repository's tags are the marketplace's versions, not this plugin's.
     let candidate = resolver.resolve(&request, &[], Name::parse(name).as_ref())?;
     if !fits(&candidate.pack.version, &ranges(demands)) && !ranges(demands).is_empty() {
-        return Err(Error::new(Code::NoVersion, format!("the marketplace offers {name} {}", candidate.pack.version)));
+        let version =
+            crate::manifest::declared(&candidate.pack.version).map_or("with no version".into(), ToString::to_string);
+        return Err(Error::new(Code::NoVersion, format!("the marketplace offers {name} {version}")));
     }
     Ok(Some(candidate))
 }

@@ -16,9 +16,9 @@ use crate::install::{Context, PendingInstall};
 use crate::manifest::Dependency;
 use crate::ops::dialog::{Dialog, Review};
 use crate::pack::Pack;
-use crate::state::consent::{self, Confinable, Item};
+use crate::state::consent::{self, Answer, Confinable, Item};
 use crate::state::{Confinement, Identity, Options, Release, ScopeKey, State, Use};
-use crate::sys::Secret;
+use crate::sys::{Digest, Secret};
 use crate::text;
 
 /// A pack that has been through trust and consent, and can be switched on.
@@ -185,10 +185,14 @@ impl<'a> Asking<'a> {
         if subject.use_options.selection.is_some() || (subject.use_options.yes && subject.is_named) {
             used.over_global.replaces_guards = Some(used.release.digest);
         }
+        let dispatchers = self.dispatchers(subject, &used)?;
+        // A no that came with a no to the pack's hooks was about those hooks, and must not hold for other packs.
+        let is_needed = |fingerprint: &Digest| dispatchers.iter().any(|(_, item, _)| item.fingerprint == *fingerprint);
+        self.dispatcher_answers.borrow_mut().retain(|fingerprint, is_yes| *is_yes || is_needed(fingerprint));
         let answer_of = |(agent, item, standing): (String, Item, Standing)| {
             Some((agent, self.dispatcher_answers.borrow().get(&item.fingerprint).copied().or(standing.answer)?))
         };
-        let hook_trust = self.dispatchers(subject, &used)?.into_iter().filter_map(answer_of).collect();
+        let hook_trust = dispatchers.into_iter().filter_map(answer_of).collect();
         let Subject { pack, secrets_of, is_only_pack, given, .. } = *subject;
         secrets::refuse_to_replace_shared(self.context, self.state, self.scope, secrets_of, given)?;
         let at_hand = |name: &str| {
@@ -302,11 +306,23 @@ impl<'a> Asking<'a> {
         dispatchers.retain(|(_, item, standing)| {
             standing.is_open && !self.dispatcher_answers.borrow().contains_key(&item.fingerprint)
         });
+        // A trusted dispatcher serves every pack, so the review of one pack's own items leaves it alone.
+        dispatchers.retain(|(.., standing)| standing.answer != Some(true) || questions.is_empty());
         let items: Vec<_> = questions.iter().chain(dispatchers.iter().map(|(_, item, _)| item)).cloned().collect();
+        let is_approved =
+            |item: &Item| current.is_some_and(|used| used.answer_in(item, self.project.as_ref()) == Answer::Approved);
+        let approved: Vec<_> = (0..items.len()).filter(|at| !subject.is_stranger && is_approved(&items[*at])).collect();
         let is_known = current.is_some_and(|used| used.release.digest == release.digest);
         let scripts = if is_known { Vec::new() } else { review::scripts_of(pack) };
-        let review =
-            Review { release, trust: &self.state.trust, doubt, items: &items, scripts: &scripts, sandbox: None };
+        let review = Review {
+            release,
+            trust: &self.state.trust,
+            doubt,
+            items: &items,
+            approved: &approved,
+            scripts: &scripts,
+            sandbox: None,
+        };
         let mut answers = review::answer(self.context, self.dialog, &review, use_options.yes, confinement)?;
         for item in &items {
             tracing::debug!(item = %item.capability, answer = answers.get(&item.fingerprint), "asked");

@@ -57,6 +57,7 @@ pub fn check_trust(
                     trust: &state.trust,
                     doubt: Some(&doubt),
                     items: &[],
+                    approved: &[],
                     scripts: &[],
                     sandbox: None,
                 };

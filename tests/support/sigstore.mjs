@@ -8,9 +8,9 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 
 const [modules, out] = process.argv.slice(2);
-const require = createRequire(join(modules, "index.js"));
-const { initializeCA, initializeCTLog, fulcioHandler } = require("@sigstore/mock/dist/fulcio");
-const { initializeTLog } = require("@sigstore/mock/dist/rekor");
+const load = createRequire(join(modules, "index.js"));
+const { initializeCA, initializeCTLog, fulcioHandler } = load("@sigstore/mock/dist/fulcio");
+const { initializeTLog } = load("@sigstore/mock/dist/rekor");
 
 const server = createServer();
 await new Promise((listening) => server.listen(0, "127.0.0.1", () => listening(undefined)));

@@ -110,10 +110,9 @@ fn what_it_proves(build: &Build, source: &Source) -> &'static str {
 
 /// Each item with its details and warnings. What holds its programs is said once, if it is the same for all.
 fn what_would_run(Review { release, items, .. }: &Review<'_>) -> Vec<(usize, String)> {
-    let mut programs = items.iter().filter(|item| item.is_program());
-    let first = programs.next().and_then(|item| item.details.last());
-    let shared =
-        first.filter(|first| programs.clone().count() > 0 && programs.all(|item| item.details.last() == Some(first)));
+    // A program's last detail says what holds it.
+    let held: Vec<_> = items.iter().filter(|item| item.is_program()).filter_map(|item| item.details.last()).collect();
+    let shared = held.first().filter(|first| held.len() > 1 && held.iter().all(|said| said == *first));
     let (mut lines, mut last_title) = (vec![(0, String::new())], String::new());
     for item in *items {
         let own = item.details.len() - usize::from(shared.is_some() && item.is_program());
@@ -124,8 +123,7 @@ fn what_would_run(Review { release, items, .. }: &Review<'_>) -> Vec<(usize, Str
         }
         lines.extend(item.details[..own].iter().cloned().chain(warnings).map(|line| (2, line)));
     }
-    let count = items.iter().filter(|item| item.is_program()).count();
-    lines.extend(shared.map(|said| (1, format!("each of the {count} programs: {said}"))));
+    lines.extend(shared.map(|said| (1, format!("each of the {} programs: {said}", held.len()))));
     if release.request.link && items.iter().any(Item::runs_pack_files) {
         lines.push((1, "linked: edits to its scripts will run, with no further question".to_owned()));
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::spell;
 use crate::error::{Code, Error, Result};
-use crate::manifest::Name;
+use crate::manifest::{Name, declared};
 use crate::pack::{Format, Recipe};
 use crate::state::{Release, Request};
 use crate::sys::Digest;
@@ -81,7 +81,7 @@ impl Locked {
         let (asked, locked) = (spell(&request.source, root), self.requested.as_ref().unwrap_or(&self.source));
         let is_same = asked == *locked || (request.registry_name().is_some() && locked.ends_with(&format!("/{asked}")));
         let is_in_range = |range: &semver::VersionReq| {
-            range.matches(&self.version) || (self.version == Version::new(0, 0, 0) && self.source.contains('#'))
+            range.matches(&self.version) || (declared(&self.version).is_none() && self.source.contains('#'))
         };
         is_same
             && request.range.as_ref().is_none_or(is_in_range)

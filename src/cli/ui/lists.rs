@@ -3,9 +3,10 @@
 use console::Term;
 use dialoguer::{FuzzySelect, MultiSelect};
 
+use super::prompt::no_answer;
 use super::theme::Plain;
 use super::{BOLD, Ui};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::text::{self, escape};
 
 /// The columns that a list puts before each row.
@@ -27,7 +28,7 @@ fn keep_cursor() {
 
 /// Escape leaves a list with no answer.
 fn answered<T>(answer: dialoguer::Result<Option<T>>) -> Result<T> {
-    answer?.ok_or_else(|| Error::failed("no answer was given, so nothing was changed"))
+    answer?.ok_or_else(no_answer)
 }
 
 impl Ui {

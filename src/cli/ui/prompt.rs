@@ -89,7 +89,7 @@ fn fitted(prompt: &str) -> String {
     fit(&escape(prompt), &Term::stderr(), None).trim_end().to_owned()
 }
 
-fn no_answer() -> Error {
+pub(super) fn no_answer() -> Error {
     Error::failed("no answer was given, so nothing was changed")
 }
 

@@ -15,7 +15,7 @@ mod versions;
 
 use std::sync::Arc;
 
-use semver::{Version, VersionReq};
+use semver::VersionReq;
 
 pub use self::candidate::Candidate;
 pub use self::dependencies::{Incoming, constraints, dependencies};
@@ -27,7 +27,7 @@ use super::context::Context;
 use super::fetch::{self, Sources};
 use super::registry::Registries;
 use crate::error::{Code, Context as _, Error, Result};
-use crate::manifest::{Level, Name};
+use crate::manifest::{Level, Name, declared};
 use crate::pack::{Pack, Recipe};
 use crate::source::{Fetched, GitSpec, Source};
 use crate::state::{Release, Request};
@@ -80,7 +80,7 @@ impl<'a> Resolver<'a> {
         };
         // A tag speaks for a pack that has no version of its own.
         let version = &candidate.pack.version;
-        let goes_by_tag = is_tagged && *version == Version::new(0, 0, 0);
+        let goes_by_tag = is_tagged && declared(version).is_none();
         if !fits(version, &ranges) && !goes_by_tag {
             return Err(no_version(&candidate.name, &ranges, [version.clone()].into_iter()));
         }

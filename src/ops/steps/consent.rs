@@ -16,7 +16,7 @@ use crate::install::{Context, PendingInstall};
 use crate::manifest::Dependency;
 use crate::ops::dialog::{Dialog, Review};
 use crate::pack::Pack;
-use crate::state::consent::{self, Answer, Confinable, Item};
+use crate::state::consent::{self, Answer, Item};
 use crate::state::{Confinement, Identity, Options, Release, ScopeKey, State, Use};
 use crate::sys::{Digest, Secret};
 use crate::text;
@@ -283,9 +283,7 @@ impl<'a> Asking<'a> {
                 .status("Note", &format!("it needs {name}, which `pack use {name} --sandbox` confines"));
         }
         let mut items = consent::items(subject.pack, options);
-        items.retain(|item| {
-            item.confinable != Confinable::No && asked.iter().all(|it| it.fingerprint != item.fingerprint)
-        });
+        items.retain(|item| item.is_program() && asked.iter().all(|it| it.fingerprint != item.fingerprint));
         for item in items.iter().map(|item| sandbox::told(item, confinement, subject.release, &self.context.policy)) {
             let said = text::join(item.details.last().into_iter().chain(&item.warnings), "; ");
             self.context.progress.status("Note", &format!("{}: {said}", item.capability));

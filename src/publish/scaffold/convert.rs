@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use semver::Version;
 use serde_json::Map;
 
 use super::convert_hooks;
@@ -50,7 +49,7 @@ struct Converter<'a> {
 impl Converter<'_> {
     fn manifest(&mut self) -> Result<Manifest> {
         let pack = self.pack;
-        let has_version = pack.version != Version::new(0, 0, 0);
+        let has_version = crate::manifest::declared(&pack.version).is_some();
         let skills = pack.skills.iter().map(|skill| NamedSource {
             name: skill.name.to_string(),
             source: if skill.folder.is_empty() { SKILL_FILE.to_owned() } else { skill.folder.clone() },

@@ -1,5 +1,6 @@
 //! A file over HTTP, into the cache.
 
+use std::cell::Cell;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -21,9 +22,21 @@ pub fn cached(dirs: &Dirs, url: &Url) -> PathBuf {
     dirs.cache.join("bundles").join(format!("{}.pack", Digest::of(&url[..url::Position::AfterPath])))
 }
 
+/// Fails for a download that is not to be kept.
+pub type Check<'a> = &'a dyn Fn(&Path) -> Result<()>;
+
 /// Downloads `url` and returns the cached file, which is replaced only by a whole download that passes `check`.
-pub fn fetch(fetcher: &Fetcher<'_>, url: &Url, limit: u64, check: impl Fn(&Path) -> Result<()>) -> Result<PathBuf> {
+pub fn fetch(fetcher: &Fetcher<'_>, url: &Url, limit: u64, check: Check<'_>) -> Result<PathBuf> {
     fetch_authorized(fetcher, url, limit, &|_| None, check)
+}
+
+/// Downloads `url`, and returns what `read` makes of the file. It is cached only if `read` succeeds.
+///
+/// The file is read before the cache takes it, since an address with another query may replace it there.
+pub fn read<T>(fetcher: &Fetcher<'_>, url: &Url, limit: u64, read: impl Fn(&Path) -> Result<T>) -> Result<T> {
+    let content = Cell::new(None);
+    fetch(fetcher, url, limit, &|file| read(file).map(|read| content.set(Some(read))))?;
+    content.into_inner().ok_or_else(|| Error::failed("the download was not read"))
 }
 
 /// The answer to a query, from one attempt. It is not cached, since the cache's names leave the query out.
@@ -44,7 +57,7 @@ pub fn fetch_authorized(
     url: &Url,
     limit: u64,
     authorize: Authorize<'_>,
-    check: impl Fn(&Path) -> Result<()>,
+    check: Check<'_>,
 ) -> Result<PathBuf> {
     let cached = cached(&fetcher.env.dirs, url);
     let address = format!("{}{}", url.origin().ascii_serialization(), url.path());

@@ -29,7 +29,7 @@ pub fn signing_keys(fetcher: &Fetcher<'_>, account: &str) -> Result<Vec<PublicKe
         (Code::AccessDenied, Some(_)) => error.hint("GitHub refused your token; check GH_TOKEN and `gh auth status`"),
         _ => error,
     };
-    let file = download::fetch_authorized(fetcher, &url, MAX_KEY_LIST_BYTES, &authorize, |_| Ok(()));
+    let file = download::fetch_authorized(fetcher, &url, MAX_KEY_LIST_BYTES, &authorize, &|_| Ok(()));
     let file = file.map_err(advise).context(|| format!("cannot get the signing keys of {account}"))?;
     let listed: Vec<serde_json::Value> = serde_json::from_slice(&fs_err::read(file)?)
         .context(|| format!("the answer about {account} is not a list of keys"))?;

@@ -118,8 +118,9 @@ impl Fetcher<'_> {
             Source::Download(url) if spec::is_skills_index(url.path()) => return well_known::fetch(self, url),
             Source::Download(url) => {
                 self.progress.status("Downloading", &source.to_string());
-                let open = |file: &Path| unpack::open(file, url.path(), source);
-                return open(&download::fetch(self, url, MAX_TOTAL_BYTES, |file| open(file).map(drop))?);
+                let fetched =
+                    download::read(self, url, MAX_TOTAL_BYTES, |file| unpack::open(file, url.path(), source))?;
+                return Ok(Fetched { archive: Some(download::cached(&self.env.dirs, url)), ..fetched });
             }
             Source::Npm(package) => {
                 self.progress.status("Downloading", &source.redacted());
@@ -230,7 +231,7 @@ impl Fetcher<'_> {
 
     /// A small file from the web, or offline from the cache.
     pub fn download(&self, url: &Url, limit: u64) -> Result<Vec<u8>> {
-        Ok(fs_err::read(download::fetch(self, url, limit, |_| Ok(()))?)?)
+        download::read(self, url, limit, |file| Ok(fs_err::read(file)?))
     }
 }
 

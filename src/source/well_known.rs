@@ -2,7 +2,7 @@
 //!
 //! An index's digests come from the same host as its files, so they catch damage and are no signature.
 
-use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -50,7 +50,7 @@ fn read_index(fetcher: &Fetcher<'_>, address: &Url) -> Result<Value> {
             json::value(&text::decode_lossy(&fs_err::read(file)?)).ok().filter(|index| index["skills"].is_array());
         index.ok_or_else(|| Error::new(Code::Source, "the index is not JSON with a list of `skills`"))
     };
-    parse(&download::fetch(fetcher, address, MAX_INDEX_BYTES, |file| parse(file).map(drop))?)
+    download::read(fetcher, address, MAX_INDEX_BYTES, parse)
 }
 
 /// An index that is being read.
@@ -120,15 +120,13 @@ impl Site<'_> {
         if total > MAX_BYTES { Err(too_much_data(MAX_BYTES)) } else { Ok(()) }
     }
 
-    /// Downloads `url`, and gives the file to `read` before the cache takes it, where another address may replace it.
+    /// Downloads `url`, if the index may name it, and gives the file to `read`.
     fn get<T>(&self, url: &Url, read: impl Fn(&Path) -> Result<T>) -> Result<T> {
         if !matches!(url.scheme(), "http" | "https") || (http::is_loopback(url) && !http::is_loopback(self.address)) {
             return Err(malformed("its `url` is not on the web"));
         }
         self.count(0)?;
-        let content = RefCell::new(None);
-        download::fetch(self.fetcher, url, MAX_BYTES, |file| read(file).map(|read| _ = content.replace(Some(read))))?;
-        content.into_inner().ok_or_else(|| Error::failed("the download was not read"))
+        download::read(self.fetcher, url, MAX_BYTES, read)
     }
 
     fn file(&self, path: &str, downloaded: &Path) -> Result<MemoryFile> {
@@ -178,7 +176,7 @@ impl Site<'_> {
     fn loose_skill(&self, name: &str, entry: &Value) -> Result<SkillFiles> {
         let written = entry["files"].as_array().into_iter().flatten();
         let paths = written.map(|path| RelPath::tidy(path.as_str()?).ok().filter(|path| !path.is_empty()));
-        let paths: std::collections::BTreeSet<_> =
+        let paths: BTreeSet<_> =
             paths.collect::<Option<_>>().ok_or_else(|| malformed("one of its `files` is no path inside it"))?;
         if !paths.contains(SKILL_FILE) || paths.len() > MAX_FILES_OF_A_SKILL {
             return Err(malformed(&format!("its `files` must have `SKILL.md`, and at most {MAX_FILES_OF_A_SKILL}")));

@@ -26,7 +26,7 @@ pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<(Listing, Packa
         _ => error,
     };
     let address = registry.join(&package.name.replace('/', "%2f"))?;
-    let metadata = download::fetch_authorized(fetcher, &address, MAX_METADATA_BYTES, &authorize, |_| Ok(()));
+    let metadata = download::fetch_authorized(fetcher, &address, MAX_METADATA_BYTES, &authorize, &|_| Ok(()));
     let metadata: Value = serde_json::from_slice(&fs_err::read(metadata.map_err(advise)?)?)
         .map_err(|_| Error::new(Code::Source, "the registry's answer is not JSON"))?;
     let wanted = package.version.as_deref().unwrap_or("*");
@@ -36,7 +36,7 @@ pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<(Listing, Packa
 
     let published = &metadata["versions"][&version]["dist"];
     let tarball = address.join(published["tarball"].as_str().ok_or_else(missing)?)?;
-    let file = download::fetch_authorized(fetcher, &tarball, MAX_TOTAL_BYTES, &authorize, |file| {
+    let file = download::fetch_authorized(fetcher, &tarball, MAX_TOTAL_BYTES, &authorize, &|file| {
         checksum::check(file, published)
     });
     let file = file.map_err(advise)?;

@@ -24,7 +24,7 @@ pub fn verify(
     let listed = registry.join(listed)?;
     let path = listed.path().find("-/npm/").map_or(listed.path(), |start| &listed.path()[start..]);
     let address = registry.join(&format!("./{}", path.trim_start_matches('/')))?;
-    let file = download::fetch_authorized(fetcher, &address, MAX_SIGSTORE_BYTES, authorize, |_| Ok(()))?;
+    let file = download::fetch_authorized(fetcher, &address, MAX_SIGSTORE_BYTES, authorize, &|_| Ok(()))?;
     let answer: Value = serde_json::from_slice(&fs_err::read(file)?)?;
     let is_provenance = |one: &&Value| one["predicateType"].as_str().is_some_and(|kind| kind.contains("/provenance/"));
     let found = answer["attestations"].as_array().into_iter().flatten().find(is_provenance);

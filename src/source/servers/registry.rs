@@ -102,7 +102,7 @@ fn get(fetcher: &Fetcher<'_>, address: &Url, limit: u64, key: &str) -> Result<Va
         let answer = json::value(&text::decode_lossy(&fs_err::read(file)?)).ok().filter(|it| it.get(key).is_some());
         answer.ok_or_else(|| Error::new(Code::Source, format!("the MCP registry's answer is not JSON with `{key}`")))
     };
-    parse(&download::fetch(fetcher, address, limit, |file| parse(file).map(drop))?)
+    download::read(fetcher, address, limit, parse)
 }
 
 /// The full name of the one server that is called `short` in some namespace.

@@ -215,13 +215,12 @@ impl Published {
         let digest = Digest::parse(&self.file_sha256.to_lowercase())
             .ok_or_else(|| malformed("its bundle has no `fileSha256`"))?;
         fetcher.progress.status("Downloading", &http::shown(&url));
-        let file = download::fetch(fetcher, &url, MAX_TOTAL_BYTES, |file| match Digest::of_file(file)? == digest {
-            true => Ok(()),
-            false => Err(Error::new(
-                Code::DigestMismatch,
-                "the bundle does not have the SHA-256 that the MCP registry gives",
-            )),
-        })?;
-        mcpb::open(&file)
+        download::read(fetcher, &url, MAX_TOTAL_BYTES, |file| {
+            if Digest::of_file(file)? != digest {
+                let message = "the bundle does not have the SHA-256 that the MCP registry gives";
+                return Err(Error::new(Code::DigestMismatch, message));
+            }
+            mcpb::open(file)
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! Sources that are loose files, as in agentreflex's registry: a `pack.json` on a web server, or one reflex.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 use url::Url;
@@ -40,38 +40,39 @@ pub fn pack(fetcher: &Fetcher<'_>, url: &Url) -> Result<Listing> {
         file.path_segments_mut().map_err(|()| Error::failed("that is no address"))?.pop().extend(path.split('/'));
         fetcher.download(&file, MAX_FILE_BYTES).context(|| format!("cannot get `{path}`"))
     };
+    // What has to be downloaded to tell which files there are.
+    let mut at_hand = BTreeMap::new();
     let sum = match get(SUM_FILE) {
-        Ok(bytes) => Some(Sum::parse(&bytes)?),
+        Ok(bytes) => Some(Sum::parse(at_hand.entry(SUM_FILE).or_insert(bytes))?),
         Err(error) if error.code == Code::NotFound || fetcher.offline => None,
         Err(error) => return Err(error),
     };
-    let paths: Vec<String> = match &sum {
+    let mut paths: BTreeSet<String> = match &sum {
         Some(sum) => {
-            let signatures: &[_] = match get(SIGSTORE_FILE) {
-                Ok(_) if get(SIGNATURE_FILE).is_ok() => &[SIGSTORE_FILE, SIGNATURE_FILE],
-                Ok(_) => &[SIGSTORE_FILE],
-                Err(_) => &[SIGNATURE_FILE],
+            let (keyless, by_key) = match (get(SIGSTORE_FILE), get(SIGNATURE_FILE)) {
+                (Err(_), Err(error)) => return Err(error),
+                (keyless, by_key) => (keyless.ok(), by_key.ok()),
             };
-            let listed = sum.files.keys().map(|path| &**path).chain([SUM_FILE]);
-            listed.chain(signatures.iter().copied()).map(str::to_owned).collect()
+            at_hand.extend(keyless.map(|bytes| (SIGSTORE_FILE, bytes)));
+            at_hand.extend(by_key.map(|bytes| (SIGNATURE_FILE, bytes)));
+            sum.files.keys().map(|path| (**path).to_owned()).collect()
         }
         None => {
-            let bytes = get(FILE_NAME)?;
+            let bytes = at_hand.entry(FILE_NAME).or_insert(get(FILE_NAME)?);
             // A manifest that cannot be read is fetched alone, and the importer says what is wrong with it.
-            let text = text::decode(FILE_NAME, &bytes).ok();
+            let text = text::decode(FILE_NAME, bytes).ok();
             let read = text.and_then(|text| manifest::read(&text, &mut Problems::default()));
-            let mut paths = read.map(|(manifest, _)| files_named_by(&manifest)).unwrap_or_default();
-            paths.insert(FILE_NAME.to_owned());
-            paths.into_iter().collect()
+            read.map(|(manifest, _)| files_named_by(&manifest)).unwrap_or_default()
         }
     };
+    paths.extend(at_hand.keys().map(|path| (*path).to_owned()));
     if paths.len() > MAX_LOOSE_FILES {
         let error = Error::new(Code::TooLarge, format!("loose files are limited to {MAX_LOOSE_FILES}"));
         return Err(error.hint("publish a bundle"));
     }
     let (mut files, mut total) = (Vec::new(), 0);
     for path in paths {
-        let bytes = get(&path)?;
+        let bytes = at_hand.remove(path.as_str()).map_or_else(|| get(&path), Ok)?;
         total += bytes.len() as u64;
         if total > MAX_LOOSE_BYTES {
             return Err(Error::new(
@@ -93,6 +94,8 @@ fn files_named_by(manifest: &Manifest) -> BTreeSet<String> {
     let prompts = manifest.subagents.iter().chain(&manifest.commands).map(|prompt| &prompt.source);
     let hooks = manifest.hooks.iter().map(|hook| &hook.run);
     let reflexes = manifest.reflexes.iter().map(|reflex| &reflex.source);
-    let others = prompts.chain(hooks).chain(reflexes).chain(&manifest.instructions).cloned();
+    let rules = manifest.rules.iter().map(|rule| &rule.source);
+    let single = manifest.instructions.iter().chain(&manifest.roster);
+    let others = prompts.chain(hooks).chain(reflexes).chain(rules).chain(single).cloned();
     skills.chain(others).filter_map(|path| RelPath::tidy(&path).ok()).collect()
 }

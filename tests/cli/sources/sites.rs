@@ -74,6 +74,18 @@ fn an_index_with_digests_installs_its_sound_entries_and_names_the_rest() {
 }
 
 #[test]
+fn a_loose_pack_comes_with_its_rules_and_no_file_is_asked_for_twice() {
+    let world = World::untrusting();
+    let rules = json!([{ "source": "rust.md", "paths": ["*.rs"] }]);
+    world.write("@/site/pack.json", json!({ "name": "loose", "version": "1.0.0", "rules": rules }).to_string());
+    world.write("@/site/rust.md", "Prefer iterators.\n");
+    let server = site(&world, None);
+    world.pack(&format!("inspect {}/pack.json", server.url)).ok();
+    let asked: Vec<_> = server.requests().into_iter().map(|request| request.target).collect();
+    assert_eq!(asked, ["/pack.sum", "/pack.json", "/rust.md"]);
+}
+
+#[test]
 fn an_index_of_loose_files_is_found_under_the_address_or_at_the_top() {
     let world = World::untrusting();
     for (folder, name) in [("docs/", "inner"), ("", "top")] {

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::refs::Refs;
+use super::refs::{Refs, Target};
 use crate::error::Result;
 use crate::files;
 use crate::files::stored::Stored;
@@ -36,11 +36,13 @@ impl Cache {
         matches.pop().filter(|_| matches.is_empty())
     }
 
-    /// Notes that the refs `names` stand at `commit`.
-    pub fn record_refs<'a>(&self, names: impl Iterator<Item = &'a String>, commit: &str) -> Result<()> {
+    /// Notes that `target`, and each other of the remote's refs that is at `commit`, can be found there offline.
+    pub fn record_target(&self, listed: &Refs, target: &Target, commit: &str) -> Result<()> {
+        let Target::Ref { name, .. } = target else { return Ok(()) };
+        let aliases = listed.0.iter().filter(|(_, id)| *id == commit).map(|(alias, _)| alias);
         let mut refs = self.refs();
         let mut has_changed = false;
-        for name in names {
+        for name in aliases.chain([name]) {
             has_changed |= refs.0.insert(name.clone(), commit.to_owned()).as_deref() != Some(commit);
         }
         if has_changed { files::replace(&self.refs_file(), refs.to_bytes()?) } else { Ok(()) }

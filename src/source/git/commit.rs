@@ -61,17 +61,25 @@ fn find_online(
         Some(commit) => commit,
         None => {
             scratch.set_hash_as_in(refs.0.values().next().map_or(target.commit(), String::as_str))?;
-            let commit = scratch.watch(fetcher.progress, |stop| remote.fetch(&scratch, &target, extent, stop))?;
-            cache.keep(scratch.path(), &commit)?;
-            commit
+            fetch_into(cache, fetcher, &remote, &scratch, &target, extent)?
         }
     };
-    if let Target::Ref { name, .. } = &target {
-        // Every other name for this commit is now good offline too.
-        let aliases = refs.0.iter().filter(|(_, id)| **id == commit).map(|(alias, _)| alias);
-        cache.record_refs(aliases.chain([name]), &commit)?;
-    }
+    cache.record_target(&refs, &target, &commit)?;
     Ok((commit, refs, remote))
+}
+
+/// Fetches `target` into `scratch`, and moves that into the cache. Returns the full id of the commit.
+fn fetch_into(
+    cache: &Cache,
+    fetcher: &Fetcher<'_>,
+    remote: &Remote,
+    scratch: &Scratch,
+    target: &Target,
+    extent: Extent,
+) -> Result<String, FetchError> {
+    let commit = scratch.watch(fetcher.progress, |stop| remote.fetch(scratch, target, extent, stop))?;
+    cache.keep(scratch.path(), &commit)?;
+    Ok(commit)
 }
 
 impl Commit {
@@ -93,6 +101,19 @@ impl Commit {
             (commit, refs, Some(remote))
         };
         Ok((Self::open(&spec.url, &cache.0, &commit, remote)?, refs))
+    }
+
+    /// The commit at the ref `name` of the same repository. The remote is not asked for its `refs` again.
+    pub fn at_other_ref(&self, fetcher: &Fetcher<'_>, refs: &Refs, name: &str) -> Result<Self> {
+        let (cache, target) = (Cache(self.cache.clone()), refs.named(name).ok_or_else(not_cached)?);
+        let commit = match cache.find(target.commit()) {
+            Some(commit) => commit,
+            None => self.online(fetcher, |remote, scratch| {
+                fetch_into(&cache, fetcher, remote, scratch, &target, Extent::Names)
+            })?,
+        };
+        cache.record_target(refs, &target, &commit)?;
+        Self::open(&self.url, &self.cache, &commit, locked(&self.remote).clone())
     }
 
     /// Opens the commit with the full id `id`, which `cache` holds.

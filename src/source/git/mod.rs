@@ -34,8 +34,10 @@ use crate::error::Result;
 pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path, extent: Extent) -> Result<Fetched> {
     let mut spec = spec.clone();
     let (commit, refs) = Commit::find(fetcher, &mut spec, cache, extent)?;
+    let version_tags = refs.version_tags(&spec.folder);
     // Only packs are fetched by their names first, and only they have signed releases.
-    let signed = if extent == Extent::Names { signed::find(fetcher, &spec, cache, &refs, &commit)? } else { None };
+    let signed =
+        if extent == Extent::Names { signed::find(fetcher, &spec, &refs, &version_tags, &commit)? } else { None };
     let (commit, files) = (Arc::new(signed.unwrap_or(commit)), Arc::new(Files::default()));
     let entries = files.list(fetcher, &commit, &spec.folder)?;
     if extent == Extent::Whole {
@@ -44,7 +46,7 @@ pub fn fetch(fetcher: &Fetcher<'_>, spec: &GitSpec, cache: &Path, extent: Extent
     Ok(Fetched {
         commit: Some(commit.id()),
         default_branch: refs.default_branch().map(str::to_owned),
-        version_tags: refs.version_tags(&spec.folder),
+        version_tags,
         repository: Some(Arc::clone(&files)),
         ..Fetched::of(Listing::new(entries, files)?, Source::Git(spec))
     })

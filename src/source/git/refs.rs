@@ -94,7 +94,8 @@ impl Refs {
             .or(commit)
     }
 
-    fn named(&self, name: &str) -> Option<Target> {
+    /// The ref with this full name.
+    pub fn named(&self, name: &str) -> Option<Target> {
         Some(Target::Ref { name: name.to_owned(), commit: self.0.get(name)?.clone() })
     }
 

@@ -2,14 +2,12 @@
 //! that commit as the release's twin: `signed/v1.2.0` for `v1.2.0`.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use gix_hash::ObjectId;
 use gix_object::tree::EntryKind;
 
 use super::commit::{Commit, Object};
-use super::refs::Refs;
-use super::transport::Extent;
+use super::refs::{Refs, VersionTag};
 use crate::bundle::{self, RelPath, SIGNATURE_FILE, SIGSTORE_FILE};
 use crate::error::Result;
 use crate::source::{Fetcher, GitSpec};
@@ -18,16 +16,17 @@ use crate::source::{Fetcher, GitSpec};
 const MAX_DEPTH: usize = 64;
 
 /// The signed twin that stands for `spec`, which by itself names `plain`. With no ref, that of the newest release.
+///
+/// `releases` are the version tags among `refs`, newest first.
 pub fn find(
     fetcher: &Fetcher<'_>,
     spec: &GitSpec,
-    cache: &Path,
     refs: &Refs,
+    releases: &[VersionTag],
     plain: &Commit,
 ) -> Result<Option<Commit>> {
     let twin_of = |tag: &str| format!("refs/tags/signed/{}", tag.trim_start_matches("refs/tags/"));
     let has_twin = |tag: &&str| refs.0.contains_key(&twin_of(tag));
-    let releases = refs.version_tags(&spec.folder);
     let mut stable = releases.iter().filter(|tag| tag.version.pre.is_empty()).map(|tag| &*tag.name).peekable();
     let newest = stable.peek().copied().filter(|_| spec.reference.is_none());
     let tag = spec.reference.as_deref().map_or_else(|| stable.find(has_twin), |named| Some(named).filter(has_twin));
@@ -38,10 +37,7 @@ pub fn find(
         return Ok(None);
     }
 
-    let at = |reference: String| {
-        let mut spec = GitSpec { reference: Some(reference), ..spec.clone() };
-        Commit::find(fetcher, &mut spec, cache, Extent::Names).map(|(commit, _)| commit)
-    };
+    let at = |name: String| plain.at_other_ref(fetcher, refs, &name);
     let tagged = spec.reference.is_none().then(|| at(format!("refs/tags/{tag}"))).transpose()?;
     let (tagged, twin) = (tagged.as_ref().unwrap_or(plain), at(twin_of(tag))?);
     let mut changed = Vec::new();

@@ -102,12 +102,22 @@ fn server_of(about: &Value, files: &Listing, manifest: &mut Manifest) -> Result<
     } else {
         return Err(malformed("the server has no `mcp_config` with a `command`"));
     };
-    // A flag is left out with its value, where the user leaves that empty.
+    attach_flags(&mut args, manifest);
+    // A bundle's server starts in the bundle, so a bare path in `args` is one of its files.
+    for word in args.iter_mut().filter(|word| files.entries.contains_key(word.trim_start_matches("./"))) {
+        *word = format!("${{pack.root}}/{}", word.trim_start_matches("./"));
+    }
+    Ok(Server { command: Some(command), args, env, omit_empty: true, ..Server::default() })
+}
+
+/// Moves the flag before each option that the user may leave empty into that option, so that both are then left out.
+fn attach_flags(args: &mut Vec<String>, manifest: &mut Manifest) {
     for at in (1..args.len()).rev() {
         let name = args[at].strip_prefix("${options.").and_then(|rest| rest.strip_suffix('}'));
         let is_once = args.iter().filter(|word| **word == args[at]).count() == 1;
         if let Some(option) = name.and_then(|name| manifest.options.get_mut(name))
             && option.default == Some("".into())
+            && option.flag.is_none()
             && !option.multiple
             && is_once
             && args[at - 1].starts_with('-')
@@ -115,11 +125,6 @@ fn server_of(about: &Value, files: &Listing, manifest: &mut Manifest) -> Result<
             option.flag = Some(args.remove(at - 1));
         }
     }
-    // A bundle's server starts in the bundle, so a bare path in `args` is one of its files.
-    for word in args.iter_mut().filter(|word| files.entries.contains_key(word.trim_start_matches("./"))) {
-        *word = format!("${{pack.root}}/{}", word.trim_start_matches("./"));
-    }
-    Ok(Server { command: Some(command), args, env, omit_empty: true, ..Server::default() })
 }
 
 /// Runs `entry` with the dependencies of `pyproject.toml`. As a project, uv would write among the verified files.
@@ -188,4 +193,19 @@ fn input_of(setting: &Value) -> Result<Input> {
         is_repeated: setting["multiple"] == true,
         ..Input::default()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::manifest::{Manifest, OptionInput};
+
+    #[test]
+    fn an_option_takes_only_the_flag_next_to_it() {
+        let mut manifest = Manifest::default();
+        manifest.options.insert("dir".into(), OptionInput { default: Some("".into()), ..OptionInput::default() });
+        let mut args = ["--verbose", "--dir", "${options.dir}"].map(str::to_owned).to_vec();
+        super::attach_flags(&mut args, &mut manifest);
+        assert_eq!(args, ["--verbose", "${options.dir}"]);
+        assert_eq!(manifest.options["dir"].flag.as_deref(), Some("--dir"));
+    }
 }

@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use crate::error::{Code, Error, Result};
 use crate::manifest::{Server, template};
 
 /// The first start downloads the package, which takes longer than some agents wait.
@@ -40,10 +41,18 @@ pub fn uvx(name: &str, version: &str, program: Option<&str>, registry: Option<&U
 }
 
 /// Which of a package's `programs` is its server: the one of its own name, its only one, or the one that says so.
-pub fn choose<'a>(package: &str, programs: &[&'a str]) -> Option<&'a str> {
+///
+/// `example` is the command with which the user can name it, if that cannot be told.
+pub fn choose<'a>(package: &str, programs: &[&'a str], example: &str) -> Result<&'a str> {
     let own = package.rsplit('/').next();
     let only = |found: Vec<&'a str>| found.first().copied().filter(|_| found.len() == 1);
-    let programs = || programs.iter().copied().filter(|name| template::is_identifier(&name.replace('.', "-")));
-    let marked = || only(programs().filter(|name| name.contains("mcp")).collect());
-    programs().find(|name| Some(*name) == own).or_else(|| only(programs().collect())).or_else(marked)
+    let plain = || programs.iter().copied().filter(|name| template::is_identifier(&name.replace('.', "-")));
+    let marked = || only(plain().filter(|name| name.contains("mcp")).collect());
+    plain().find(|name| Some(*name) == own).or_else(|| only(plain().collect())).or_else(marked).ok_or_else(|| {
+        Error::new(
+            Code::Ambiguous,
+            format!("cannot tell which program of {package} is its server: it has {programs:?}"),
+        )
+        .hint(format!("name it: pack mcp add NAME -- {example}"))
+    })
 }

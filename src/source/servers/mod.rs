@@ -43,7 +43,8 @@ fn manifest_for(name: &str, version: &str, description: Option<&str>) -> Result<
 
 /// A package's name without its scope, unless too little would be left. It is in the name of each tool.
 fn short_name(name: &str) -> Option<Name> {
-    let (scope, own) = name.split('[').next()?.rsplit_once('/').unwrap_or(("", name.split('[').next()?));
+    let without_extras = name.split('[').next()?;
+    let (scope, own) = without_extras.rsplit_once('/').unwrap_or(("", without_extras));
     let is_generic = own.split(['-', '_']).all(|word| ["mcp", "server"].contains(&word));
     Name::slug(&if is_generic { format!("{}-{own}", scope.rsplit('.').next()?) } else { own.to_owned() })
 }

@@ -5,7 +5,7 @@ use strum::IntoEnumIterator;
 
 use super::{add_launch, launchers, manifest_for, pack_of};
 use crate::bundle::Listing;
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::manifest::MAX_BYTES;
 use crate::pack::{Format, SKILL_FILE};
 use crate::source::{Fetcher, Package};
@@ -30,10 +30,7 @@ pub fn pack(fetcher: &Fetcher<'_>, files: Listing, package: &Package) -> Result<
         Value::String(_) => vec![own_name],
         listed => listed.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect(),
     };
-    let program = launchers::choose(&package.name, &programs).ok_or_else(|| {
-        let message = format!("cannot tell which program of {} is its server: it has {programs:?}", package.name);
-        Error::new(Code::Ambiguous, message).hint("name it: pack mcp add NAME -- npx -y --package PACKAGE PROGRAM")
-    })?;
+    let program = launchers::choose(&package.name, &programs, "npx -y --package PACKAGE PROGRAM")?;
     let (version, named) = (package.version.as_deref().unwrap_or_default(), (programs.len() > 1).then_some(program));
     let mut manifest = manifest_for(&package.name, version, about["description"].as_str())?;
     let mut server = launchers::npx(&package.name, version, named, package.registry.as_ref(), Vec::new());

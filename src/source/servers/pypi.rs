@@ -27,10 +27,7 @@ pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<Fetched> {
     let scripts =
         scripts.take_while(|line| !line.starts_with('[')).filter_map(|line| Some(line.split_once('=')?.0.trim()));
     let programs: Vec<_> = scripts.collect();
-    let program = launchers::choose(&package.name, &programs).ok_or_else(|| {
-        let message = format!("cannot tell which program of {} is its server: it has {programs:?}", package.name);
-        Error::new(Code::Ambiguous, message).hint("name it: pack mcp add NAME -- uvx --from PACKAGE PROGRAM")
-    })?;
+    let program = launchers::choose(&package.name, &programs, "uvx --from PACKAGE PROGRAM")?;
     let named = Some(program).filter(|program| *program != package.name);
     let mut manifest = manifest_for(&package.name, version, field("Summary:"))?;
     let mut server = launchers::uvx(&package.name, version, named, package.registry.as_ref(), Vec::new());

@@ -134,11 +134,10 @@ fn search(fetcher: &Fetcher<'_>, servers: &Url, short: &str) -> Result<String> {
     let listed = |names: &[&String]| text::join(names.iter().take(10).map(|name| format!("mcp:{name}")), ", ");
     match exact[..] {
         [only] => Ok(only.clone()),
-        [] if similar.is_empty() => {
-            Err(Error::new(Code::NotFound, format!("the MCP registry has no server `{short}`")))
+        [] => {
+            let error = Error::new(Code::NotFound, format!("the MCP registry has no server `{short}`"));
+            Err(if similar.is_empty() { error } else { error.hint(format!("it has {}", listed(&similar))) })
         }
-        [] => Err(Error::new(Code::NotFound, format!("the MCP registry has no server `{short}`"))
-            .hint(format!("it has {}", listed(&similar)))),
         _ => Err(Error::new(Code::Ambiguous, format!("{} publishers have a server `{short}`", exact.len()))
             .hint(format!("name one: {}", listed(&exact)))),
     }

@@ -60,7 +60,7 @@ impl<'a> Edit<'a> {
         tracing::debug!(plan = self.plan.id, task = data["taskId"].as_str(), event = kind, "recording a change");
         self.plan.updated_at = self.now;
         self.transaction.touch(&self.plan.id, self.now)?;
-        self.transaction.log(&Event { kind: kind.to_owned(), plan: self.plan.id.clone(), at: self.now, data })
+        self.transaction.log(&Event::new(kind, &self.plan.id, self.now, data))
     }
 
     /// Stores `self.plan` as it is now, and logs the event.

@@ -57,12 +57,7 @@ fn link(
     let elsewhere = transaction.select(Select::Uuids(&Vec::from_iter(uuids)))?;
     let plans = read_plans(transaction, found.iter().chain(&elsewhere).map(|it| &*it.plan).collect())?;
     let plan_of = |id: &str| plans.get(id).cloned().unwrap_or_default();
-    let mut foreign = HashMap::new();
-    for Found { plan, task } in elsewhere {
-        let plan = plan_of(&plan);
-        let name = format!("{}/{}", plan.label(), task.id);
-        foreign.extend(task.uuids_in(&plan).map(|uuid| (uuid, Foreign { name: name.clone(), task: task.clone() })));
-    }
+    let foreign = by_uuid(elsewhere, &plans);
     let mut by_plan: IndexMap<&str, Vec<&Task>> = IndexMap::new();
     for Found { plan, task } in found.iter().chain(related) {
         by_plan.entry(plan).or_default().push(task);
@@ -75,6 +70,24 @@ fn link(
     let (links, now): (Vec<_>, _) = (found.iter().map(links_of).collect(), transaction.now());
     let entry = |(Found { plan, task }, links)| TaskEntry { store, plan: plan_of(&plan), task, links, now };
     Ok(found.into_iter().zip(links).map(entry).collect())
+}
+
+/// The tasks with these UUIDs that the store has, by UUID.
+pub fn read_foreign(transaction: &mut dyn Transaction, uuids: HashSet<&str>) -> Result<HashMap<String, Foreign>> {
+    let found = transaction.select(Select::Uuids(&Vec::from_iter(uuids)))?;
+    let plans = read_plans(transaction, found.iter().map(|it| &*it.plan).collect())?;
+    Ok(by_uuid(found, &plans))
+}
+
+/// Each task with its full name, under each of its UUIDs.
+fn by_uuid(found: Vec<Found>, plans: &HashMap<String, Rc<Plan>>) -> HashMap<String, Foreign> {
+    let mut foreign = HashMap::new();
+    for Found { plan, task } in found {
+        let plan = plans.get(&plan).cloned().unwrap_or_default();
+        let name = format!("{}/{}", plan.label(), task.id);
+        foreign.extend(task.uuids_in(&plan).map(|uuid| (uuid, Foreign { name: name.clone(), task: task.clone() })));
+    }
+    foreign
 }
 
 /// At least the plans with these ids, by id.

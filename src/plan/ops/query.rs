@@ -37,7 +37,16 @@ pub fn overviews(context: &Context<'_>) -> Result<Vec<PlanOverview>> {
 
 /// The history of a plan, or of one of its tasks, oldest first.
 pub fn events(context: &Context<'_>, handle: &PlanHandle, task: Option<&str>) -> Result<Vec<Event>> {
-    with_plan(context, handle, Access::Read, |transaction, plan| transaction.events(&plan.id, task))
+    with_plan(context, handle, Access::Read, |transaction, plan| {
+        let mut events = transaction.events(&plan.id, task)?;
+        let foreign =
+            entries::read_foreign(transaction, events.iter().flat_map(Event::foreign_dependencies).collect())?;
+        let named = |uuid: &str| Some((uuid.to_owned(), foreign.get(uuid)?.name.clone()));
+        for event in &mut events {
+            event.task_names = event.foreign_dependencies().filter_map(named).collect();
+        }
+        Ok(events)
+    })
 }
 
 /// Whether any store that this flavor sees has a plan with this id.

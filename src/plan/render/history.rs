@@ -1,15 +1,18 @@
 //! A plan's events in words.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
-use crate::plan::model::Event;
+use crate::plan::model::{Event, Input};
 use crate::text::{self, one_line, shorten};
 
 /// How much of one value is shown. `--json` has all of it.
 const MAX_VALUE: usize = 120;
 
 /// What happened, on one line: `started`, or `priority: 0 → 2`.
-pub fn describe(Event { kind, data, .. }: &Event) -> String {
+pub fn describe(Event { kind, data, task_names, .. }: &Event) -> String {
+    let value = |value: &Value| spell(value, task_names);
     let word = |key: &str| data[key].as_str().unwrap_or_default();
     let (what, shown): (String, &[&str]) = match kind.as_str() {
         "pack.created" => ("created the plan".into(), &[]),
@@ -41,11 +44,12 @@ pub fn describe(Event { kind, data, .. }: &Event) -> String {
     one_line(&(what + &details)).into_owned()
 }
 
-fn value(value: &Value) -> String {
+/// A field's value, in short. In a list, a task's UUID is replaced by its name.
+fn spell(value: &Value, task_names: &HashMap<String, String>) -> String {
     match value {
         Value::String(text) if !text.is_empty() => format!("\"{}\"", shorten(text.trim(), MAX_VALUE)),
         Value::Array(items) if !items.is_empty() => {
-            let items = items.iter().map(|item| item.as_str().map_or_else(|| item.to_string(), str::to_owned));
+            let items = items.iter().map(Input::spell).map(|item| task_names.get(&item).cloned().unwrap_or(item));
             shorten(&text::join(items, ", "), MAX_VALUE).into_owned()
         }
         Value::Null | Value::String(_) | Value::Array(_) => "none".into(),

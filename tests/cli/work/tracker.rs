@@ -143,6 +143,10 @@ fn every_field_can_change_and_the_history_says_who_and_to_what(world: &World, st
         log.says(r#"ann  t003  changed: dependsOn t001 → t001, t002; category none → "bug"; doneWhen old → one, two"#);
     log.says(r#"app  t003  changed: dependsOn t001, t002 → t002; assignee none → "bob""#);
     world.pack("plan log --task t009").refused("not-found");
+
+    world.plan(store, "q", "tasks: [{ id: a }]");
+    world.pack("task update p/t003 --add-dependency q/t001").ok();
+    world.pack("plan log --task p/t003").ok().says("dependsOn t002 → t002, q/t001");
 }
 
 fn a_deleted_task_leaves_no_link_and_its_id_is_not_used_again(world: &World, store: &str) {

@@ -76,8 +76,7 @@ pub fn import_once(database: &Database, paths: &Paths, old: &Path, progress: &dy
     for Document { plan, tasks } in &imported {
         transaction.put_plan(plan)?;
         tasks.iter().try_for_each(|task| transaction.put_task(plan, task))?;
-        let data = json!({ "from": path });
-        transaction.log(&Event { kind: "pack.imported".into(), plan: plan.id.clone(), at: Time::now(), data })?;
+        transaction.log(&Event::new("pack.imported", &plan.id, Time::now(), json!({ "from": path })))?;
     }
     transaction.commit()?;
     tracing::debug!(from = path, plans = imported.len(), "imported agentbook's database");

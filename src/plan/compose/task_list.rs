@@ -12,9 +12,10 @@ pub fn parse(text: &str) -> Vec<NewTask> {
     let mut is_fenced = false;
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
         let (content, indent) = (line.trim(), line.replace('\t', "    ").chars().take_while(|it| *it == ' ').count());
-        is_fenced ^= content.starts_with("```");
+        let is_fence = content.starts_with("```");
+        is_fenced ^= is_fence;
         let title = if has_items { item(content) } else { Some(content).filter(|it| !it.starts_with('#')) };
-        let Some(title) = title.filter(|_| !is_fenced) else {
+        let Some(title) = title.filter(|_| !is_fenced && !is_fence) else {
             if let Some(last) = tasks.last_mut().filter(|_| indent > 0 && has_items) {
                 last.task.body =
                     Some(last.task.body.take().map_or(content.to_owned(), |body| format!("{body}\n{content}")));
@@ -42,4 +43,13 @@ fn item(line: &str) -> Option<&str> {
     let (mark, rest) = line.split_once([' ', '\t'])?;
     let is_number = mark.strip_suffix(['.', ')']).is_some_and(|digits| digits.parse::<u32>().is_ok());
     (is_number || ["-", "*", "+"].contains(&mark)).then(|| rest.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_line_of_a_code_block_is_a_task() {
+        let titles: Vec<_> = super::parse("one\n```\ncode\n```\ntwo\n").into_iter().map(|new| new.task.title).collect();
+        assert_eq!(titles, ["one", "two"]);
+    }
 }

@@ -104,23 +104,35 @@ impl<'a> Stores<'a> {
         access: Access,
         mut work: impl FnMut(&mut dyn Transaction) -> Result<T>,
     ) -> Result<Option<T>> {
+        let mut value = None;
+        let is_there = self.run(kind, access, &mut |transaction| work(transaction).map(|new| value = Some(new)))?;
+        Ok(value.filter(|_| is_there))
+    }
+
+    /// The body of `transact`, compiled once for all of its callers. Returns whether the store is there.
+    fn run(
+        &self,
+        kind: StoreKind,
+        access: Access,
+        work: &mut dyn FnMut(&mut dyn Transaction) -> Result<()>,
+    ) -> Result<bool> {
         let is_write = access != Access::Read;
         let _span = is_write.then(|| tracing::debug_span!("write", store = %kind).entered());
         again_if_cut_off(|| {
             let Some(mut transaction) = self.mover().begin_settled(self.get(kind), access)? else {
                 tracing::trace!(store = %kind, "the store is not there");
-                return if access == Access::Create { Err(not_connected()) } else { Ok(None) };
+                return if access == Access::Create { Err(not_connected()) } else { Ok(false) };
             };
             let result = work(&mut *transaction);
             transaction.take_repairs().iter().for_each(|repair| self.progress.warn(repair));
             for error in transaction.take_unreadable() {
                 self.note_skipped(format!("a {} is left out: {error}", self.flavor.noun()));
             }
-            let value = result?;
+            result?;
             if is_write {
                 transaction.commit()?;
             }
-            Ok(Some(value))
+            Ok(true)
         })
     }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use super::{Plan, PlanHandle, Status, StoreKind, Task, Time, is_uuid};
+use crate::sys::words::Word;
 
 /// How many levels of subtasks count towards a task's progress.
 pub const MAX_DEPTH: usize = 32;
@@ -37,7 +38,15 @@ pub struct Links {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Obstacle {
     pub name: String,
+    /// Its status, `locked`, or that it is not in this store.
     pub state: &'static str,
+}
+
+impl Obstacle {
+    /// Whether no waiting will clear it.
+    pub fn is_cancelled(&self) -> bool {
+        self.state == Status::Cancelled.word()
+    }
 }
 
 /// The progress of all the tasks below one. Cancelled and locked ones do not count.

@@ -1,6 +1,5 @@
 //! One task.
 
-use crate::sys::words::Word;
 use std::borrow::Cow;
 use std::time::Duration;
 
@@ -8,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{Condition, Plan, Source, Status, Time, is_uuid, is_zero};
+use crate::sys::words::Word;
 
 /// A unit of work in a plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Task {
     /// `t001`: unique in its plan.
@@ -106,34 +106,7 @@ impl Lease {
 impl Task {
     /// A pending task. It gets its id when it joins a plan.
     pub fn new(title: impl Into<String>) -> Self {
-        Self {
-            id: String::new(),
-            source_id: None,
-            title: title.into(),
-            category: None,
-            body: None,
-            done_when: Vec::new(),
-            when: None,
-            status: Status::Pending,
-            notes: Vec::new(),
-            activation: Activation::Active,
-            source: None,
-            unlocked_at: None,
-            started_at: None,
-            completed_at: None,
-            blocked_at: None,
-            uuid: None,
-            created_at: None,
-            updated_at: None,
-            priority: 0,
-            depends_on: Vec::new(),
-            assignee: String::new(),
-            session: String::new(),
-            worktree: String::new(),
-            lease: None,
-            parent: None,
-            labels: Vec::new(),
-        }
+        Self { title: title.into(), ..Self::default() }
     }
 
     pub fn is_locked(&self) -> bool {

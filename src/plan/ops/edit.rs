@@ -97,12 +97,15 @@ impl<'a> Edit<'a> {
 
     /// `entry` with its task replaced by `task`, whose links are the same.
     pub fn changed_in_place(&mut self, entry: TaskEntry, task: Task) -> Result<ChangedTask> {
-        let entry = TaskEntry { task, plan: self.plan.clone().into(), ..entry };
-        Ok(ChangedTask { entry, counts: self.transaction.counts(&self.plan.id)?, checks: Vec::new() })
+        self.with_counts(TaskEntry { task, plan: self.plan.clone().into(), ..entry })
     }
 
     pub fn changed(&mut self, task: Task) -> Result<ChangedTask> {
         let entry = entries::read_one(self.transaction, self.store, &self.plan, task)?;
+        self.with_counts(entry)
+    }
+
+    fn with_counts(&mut self, entry: TaskEntry) -> Result<ChangedTask> {
         Ok(ChangedTask { entry, counts: self.transaction.counts(&self.plan.id)?, checks: Vec::new() })
     }
 

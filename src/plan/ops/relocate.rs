@@ -9,7 +9,7 @@ use super::plans::refuse_name_clash;
 use super::query;
 use crate::error::{Code, Error, Result};
 use crate::plan::model::{Document, Plan, PlanHandle, PlanOverview, Source, StoreKind, Task};
-use crate::plan::store::{Select, Transaction};
+use crate::plan::store::{Select, Transaction, no_such_plan};
 use crate::plan::{Context, Paths};
 use crate::text;
 
@@ -76,7 +76,7 @@ fn copy(
     to: StoreKind,
 ) -> Result<PlanOverview> {
     let (paths, id) = (&context.paths, &handle.id);
-    let plan = source.plan(id)?.ok_or_else(|| Error::new(Code::NotFound, format!("plan not found: {id}")))?;
+    let plan = source.plan(id)?.ok_or_else(|| no_such_plan(id))?;
     if target.plan(id)?.is_some() {
         return Err(Error::new(Code::Conflict, format!("the {to} store already has a plan {id}")));
     }

@@ -43,7 +43,7 @@ impl Reason {
 }
 
 pub fn need_of(entry @ TaskEntry { plan, task, links, .. }: &TaskEntry) -> Option<Need> {
-    let cancelled: Vec<_> = links.waits_on.iter().filter(|obstacle| obstacle.state == "cancelled").collect();
+    let cancelled: Vec<_> = links.waits_on.iter().filter(|obstacle| obstacle.is_cancelled()).collect();
     let since = task.updated_in(plan);
     let asked = |reason| {
         let detail = task.notes.last().map_or("No note says why.", |note| split_note(note).1).to_owned();

@@ -47,7 +47,7 @@ pub fn behind_cancelled(entries: &[TaskEntry]) -> Vec<String> {
     let (mut waiting, mut stuck) = (HashMap::<String, Vec<String>>::new(), IndexSet::new());
     for entry in entries.iter().filter(|entry| entry.task.status == Status::Pending && !entry.task.is_locked()) {
         let Links { waits_on, open_subtasks, .. } = &entry.links;
-        stuck.extend(waits_on.iter().any(|obstacle| obstacle.state == "cancelled").then(|| entry.name()));
+        stuck.extend(waits_on.iter().any(|obstacle| obstacle.is_cancelled()).then(|| entry.name()));
         for needed in waits_on.iter().map(|obstacle| &obstacle.name).chain(open_subtasks) {
             waiting.entry(entry.full_name(needed)).or_default().push(entry.name());
         }

@@ -141,7 +141,7 @@ impl<'a> Catalog<'a> {
         if self.context.flavor == CliFlavor::Pack {
             entries.extend(self.examples());
         }
-        entries.sort_by(|a, b| (a.kind as u8, &a.name).cmp(&(b.kind as u8, &b.name)));
+        entries.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
         entries.dedup_by(|a, b| (a.kind, &a.name) == (b.kind, &b.name));
         Ok(entries)
     }

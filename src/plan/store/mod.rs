@@ -14,6 +14,6 @@ mod transfer;
 
 pub use self::files::{merge_driver, plan_file};
 pub use self::folder_lock::{FolderLock, short_hash};
-pub use self::interface::{Access, Found, Ready, ReadyQuery, Select, TaskKey, Transaction};
+pub use self::interface::{Access, Found, Ready, ReadyQuery, Select, TaskKey, Transaction, no_such_plan};
 pub use self::postgres::connection;
 pub use self::stores::Stores;

@@ -94,9 +94,10 @@ impl Mover<'_> {
 
     /// Puts this machine's copy on the disk for good, before PostgreSQL's is deleted.
     fn make_durable(&self, moving: &Moving) -> Result<()> {
-        match &moving.state {
-            Some(state) => files::sync_folder(&state.join("packs")),
-            None => self.shared.database(Access::Write)?.into_iter().for_each(|database| database.checkpoint()),
+        if let Some(state) = &moving.state {
+            files::sync_folder(&state.join("packs"));
+        } else if let Some(database) = self.shared.database(Access::Write)? {
+            database.checkpoint();
         }
         Ok(())
     }

@@ -169,7 +169,9 @@ pub fn connect(env: &Env, paths: &Paths, url: &str, project: Option<&str>, perso
     let membership = Membership { project: project.clone(), is_provisional: keys.is_provisional, password };
     connections.known.insert(address.url.clone(), membership);
     connections.save(env, paths)?;
-    unused.inspect(|slot| slot.discard(&env.dirs.data));
+    if let Some(slot) = unused {
+        slot.discard(&env.dirs.data);
+    }
     Ok(Connected { url: address.url, project, plans, password: place })
 }
 

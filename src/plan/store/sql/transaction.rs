@@ -122,8 +122,12 @@ impl<'a> SqlTransaction<'a> {
     /// Brings the dependencies, the counts and the obstacles in line with a task that was `old` and is now `new`.
     fn relink(&mut self, plan: &Plan, key: i64, old: Option<&Task>, new: Option<&Task>) -> Result<()> {
         let row = self.editing(&plan.id)?;
-        old.into_iter().for_each(|task| row.counts.add(task, -1));
-        new.into_iter().for_each(|task| row.counts.add(task, 1));
+        if let Some(old) = old {
+            row.counts.add(old, -1);
+        }
+        if let Some(new) = new {
+            row.counts.add(new, 1);
+        }
         let (plan_key, Some(task)) = (row.key, new.or(old)) else { return Ok(()) };
         let [linked, wanted] = [old, new].map(|task| task.map(|task| &task.depends_on[..]).unwrap_or_default());
         if linked != wanted {

@@ -30,7 +30,7 @@ pub fn idle_timeout(env: &Env) -> Result<Duration> {
     Ok(chosen_timeout(env)?.unwrap_or(DEFAULT_TIMEOUT))
 }
 
-/// The same, if the user has set it.
+/// That limit, if the user has set one.
 pub fn chosen_timeout(env: &Env) -> Result<Option<Duration>> {
     let Some(typed) = env.var(TIMEOUT_VARIABLE) else { return Ok(None) };
     let seconds = typed.parse().ok().filter(|seconds| (1..=3600).contains(seconds));

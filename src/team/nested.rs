@@ -6,7 +6,7 @@ use super::LIST_FILE;
 use crate::state::Project;
 use crate::sys::git;
 
-/// Those in `folder`, and in the folders between it and the top.
+/// The lists in `folder`, and in the folders between it and the top.
 pub fn ignored_above(project: &Project, folder: &Path) -> Vec<PathBuf> {
     let folder = crate::files::real_path(folder);
     let below_top =
@@ -14,7 +14,7 @@ pub fn ignored_above(project: &Project, folder: &Path) -> Vec<PathBuf> {
     below_top.map(|folder| folder.join(LIST_FILE)).filter(|path| path.is_file()).collect()
 }
 
-/// Those too, and every other that git does not ignore.
+/// The lists that `ignored_above` finds, and every other below the top that git does not ignore.
 pub fn ignored_anywhere(project: &Project, folder: &Path) -> Vec<PathBuf> {
     let mut found = ignored_above(project, folder);
     if project.checkout.is_some() {

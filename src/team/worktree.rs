@@ -75,6 +75,8 @@ pub fn out_of_step(project: &Project, state: &State) -> Result<Vec<String>> {
     Ok(faults)
 }
 
+/// The fault for a use whose wired files are those of another release.
+///
 /// Hooks and servers follow a checkout at once. Skills and the like are files, which stay as they were wired.
 fn stale_files(project: &Project, used: &Use) -> Option<String> {
     let wired = used.versions.pins.0.get(&project.worktree_name())?.runs;
@@ -106,7 +108,7 @@ impl Team {
         }
     }
 
-    /// A pack that the user added too stays on whatever the list says, so it is no fault.
+    /// The packs in use that the list has dropped. One that the user also added themselves may stay, and is no fault.
     fn dropped_faults(&self, uses: &[Use]) -> impl Iterator<Item = String> {
         let is_own = |used: &Use| used.listed.as_ref().is_some_and(|listed| listed.is_own);
         let dropped = uses.iter().filter(move |used| self.has_dropped(used) && !used.is_absent && !is_own(used));

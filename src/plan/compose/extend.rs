@@ -18,7 +18,7 @@ use crate::sys::http;
 /// What a ref added to a plan.
 pub struct Added<T> {
     pub added: Vec<T>,
-    /// The ones already in the plan that stood in the way.
+    /// Those that the plan had already.
     pub skipped: Vec<T>,
     pub overview: PlanOverview,
 }

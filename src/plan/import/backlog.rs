@@ -134,7 +134,7 @@ fn people(field: &Value) -> String {
     )
 }
 
-/// Our status for one of the project's own `statuses`, which run from new to finished, and whether it says as much.
+/// Our status for `word`, and whether it means exactly that. `statuses` are the project's own, from new to finished.
 fn status_of(word: &str, statuses: &[String]) -> (Status, bool) {
     let is = |known: &String| known.eq_ignore_ascii_case(word);
     match word.to_lowercase().replace([' ', '-', '_', '\''], "").as_str() {

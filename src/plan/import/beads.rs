@@ -23,7 +23,7 @@ pub fn read(path: &Path) -> Result<Export> {
         let fault = |why: &str| Error::at(Code::InvalidPlan, path.display(), line, why);
         match serde_json::from_str::<Value>(json) {
             Err(_) => faults.push(fault("this is not JSON")),
-            // A memory may be private.
+            // beads' memories are notes that may be private, and a tombstone is a deleted issue.
             Ok(issue) if issue["_type"] == "memory" || issue["status"] == "tombstone" => skipped += 1,
             Ok(issue) => match convert(&issue) {
                 None => faults.push(fault("an issue must have an `id` and a `title`")),

@@ -15,7 +15,7 @@ pub struct Export {
 }
 
 impl Export {
-    /// The middle of both tools' scales.
+    /// The priority of a task that has none: the middle of beads' scale and of Backlog.md's.
     pub const DEFAULT_PRIORITY: i64 = 2;
 
     /// What to call its plan: its title, as one word.

@@ -28,11 +28,12 @@ fn field(key: &str, versions: Versions<&Value>, clashes: &mut Vec<(String, Value
         let items = |list: &'_ Value| list.as_array().cloned().unwrap_or_default();
         list(&items(base), items(ours), items(theirs)).into()
     } else if ours.is_null() || theirs.is_null() {
-        // A change is worth more than a removal.
+        // One side removed the field and the other changed it. The change is kept.
         if ours.is_null() { theirs.clone() } else { ours.clone() }
     } else if ours.is_object() && theirs.is_object() {
         merge(versions, clashes)
     } else if key.ends_with("At") {
+        // Of two times, the later is kept. Their spelling sorts as they do.
         if ours.as_str() < theirs.as_str() { theirs.clone() } else { ours.clone() }
     } else {
         clashes.push((key.to_owned(), theirs.clone()));

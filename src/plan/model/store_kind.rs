@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// In order, from the one that the fewest see.
+/// A kind of store. They are ordered by who sees them: one worktree, one clone, every clone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]

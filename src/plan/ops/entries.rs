@@ -33,7 +33,7 @@ pub fn read(transaction: &mut dyn Transaction, store: StoreKind, found: Vec<Foun
     link(transaction, store, found, &related)
 }
 
-/// The same, where `found` has every task of its plans.
+/// Like `read`, where `found` has every task of its plans.
 pub fn read_whole(transaction: &mut dyn Transaction, store: StoreKind, found: Vec<Found>) -> Result<Vec<TaskEntry>> {
     link(transaction, store, found, &[])
 }

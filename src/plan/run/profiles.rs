@@ -44,7 +44,7 @@ pub fn choose(context: &Context<'_>, plan: &Plan, store: StoreKind, name: Option
     Err(error.hint(format!("choose one with `--run-agent`: {}", text::join(names, ", "))))
 }
 
-/// A profile for each agent that can be launched, with leave to write to `store`.
+/// A profile for each agent that can be launched, with permission to write to `store`.
 pub fn built_in(context: &Context<'_>, store: StoreKind, mode: Mode) -> Result<Vec<Profile>> {
     let folder = match store {
         StoreKind::Files => &context.paths.state,

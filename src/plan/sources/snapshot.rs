@@ -52,7 +52,7 @@ pub fn refuse_links(listing: &Listing, wanted: Option<&str>) -> Result<()> {
 pub fn unpack(listing: &Listing, folder: &Path) -> Result<()> {
     let is_repair = folder.is_dir();
     tracing::debug!(folder = %folder.display(), is_repair, "unpacking a snapshot");
-    // One name will do, under the repository's lock.
+    // The caller holds the repository's lock, so the staging folder needs no unique name.
     let staged = folder.with_file_name(".staged");
     files::optional(fs_err::remove_dir_all(&staged))?;
     fs_err::create_dir_all(&staged)?;

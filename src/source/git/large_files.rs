@@ -42,7 +42,7 @@ pub fn find(files: &[ListedFile], origin: &dyn Origin) -> Vec<Pointer> {
 
 /// Gets the content that each pointer stands for, and returns its handle.
 pub fn fetch(fetcher: &Fetcher<'_>, files: &Files, pointers: &[Pointer], permit: Permit<'_>) -> Vec<Result<usize>> {
-    // The limit for a pack covers its other files too.
+    // Half of a pack's limit is left for its other files.
     let mut room = MAX_TOTAL_BYTES / 2;
     let mut servers: Vec<(String, Result<Option<String>>)> = Vec::new();
     let mut prepare = |pointer: &Pointer| {

@@ -32,7 +32,7 @@ pub fn find(
     let tag = spec.reference.as_deref().map_or_else(|| stable.find(has_twin), |named| Some(named).filter(has_twin));
     let Some(tag) = tag else { return Ok(None) };
     let newer = newest.filter(|newest| *newest != tag);
-    // The publisher has gone over to a key.
+    // A key's signature on the default branch shows that the publisher no longer signs in CI.
     if newer.is_some() && plain.descend(&RelPath::join(&spec.folder, SIGNATURE_FILE))?.is_some() {
         return Ok(None);
     }

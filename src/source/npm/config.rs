@@ -131,7 +131,7 @@ fn parse(text: &str, env: &Env) -> Vec<(String, String)> {
     settings.map(|(key, value)| (clean(key), clean(value))).collect()
 }
 
-/// A variable that is not set stays as it is written, unless that is `${NAME?}`.
+/// Replaces each `${NAME}`. One that is not set stays as it is written, and an unset `${NAME?}` becomes empty.
 fn expand(text: &str, env: &Env) -> String {
     let mut parts = text.split("${");
     let first = parts.next().unwrap_or_default().to_owned();

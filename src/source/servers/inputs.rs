@@ -52,7 +52,7 @@ impl Input {
         format!("${{options.{name}}}")
     }
 
-    /// Publishers do not always mark a token as one.
+    /// Whether it is marked as a secret or named like one. Publishers do not always mark a token.
     fn holds_secret(&self, name: &str) -> bool {
         let is_plain_text =
             self.default.is_none() && self.choices.is_empty() && ["", "string"].contains(&&*self.format);
@@ -67,7 +67,7 @@ impl Input {
         }
     }
 
-    /// Many entries mark the whole as a secret, and declare no variable for the `{name}` in it.
+    /// The template for `value`. Many entries mark the whole as a secret, and declare no variable for the `{name}` in it.
     fn fill_value(&self, manifest: &mut Manifest, value: &str) -> String {
         let names = value.split('{').skip(1).filter_map(|part| Some(part.split_once('}')?.0));
         let secret = || Input {

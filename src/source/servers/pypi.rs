@@ -36,7 +36,7 @@ pub fn fetch(fetcher: &Fetcher<'_>, package: &Package) -> Result<Fetched> {
     Ok(Fetched::of(pack_of(None, manifest, server)?, Source::Pypi(exact)))
 }
 
-/// Only a wheel will do, since building from source would run the package's code before any consent.
+/// Unpacks the package into `target`. Only a wheel will do: a build from source would run its code before any consent.
 fn unpack_wheel(fetcher: &Fetcher<'_>, package: &Package, target: &Path) -> Result<()> {
     let uv = fetcher.env.which("uv").ok_or_else(|| {
         Error::new(Code::ProgramMissing, "a server from PyPI is found and run by uv, which is not on PATH")

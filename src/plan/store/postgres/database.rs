@@ -26,14 +26,14 @@ const IDLE_LIMIT_OF_A_MOVE: &str = "10min";
 const LOCK_LIMIT: &str = "25s";
 const ANSWER_LIMIT: Duration = Duration::from_secs(30);
 const CONNECT_LIMIT: Duration = Duration::from_secs(3);
-/// Stands for both of those while a session's start waits.
+/// The limit both for connecting and for an answer, while an agent's session waits to start.
 const HURRIED_LIMIT: Duration = Duration::from_millis(1500);
 /// How long a server that has gone in the middle of a command is waited for.
 const RETURN_LIMIT: Duration = Duration::from_secs(10);
 
 pub struct Database {
     pub address: Address,
-    /// Its name, which `project::check_name` has passed.
+    /// The project's name, which `project::check_name` has passed.
     pub project: String,
     is_hurried: bool,
     session: RefCell<Option<Session>>,

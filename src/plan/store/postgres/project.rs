@@ -20,7 +20,7 @@ const TABLES: &str = "CREATE TABLE version (format BIGINT NOT NULL); INSERT INTO
 
 /// What a checkout is known by.
 pub struct Keys {
-    /// The first that the database knows decides.
+    /// Its origin and its first commit. The first of them that the database knows decides the project.
     keys: Vec<String>,
     /// Its own path. Other machines may have another project there, so it decides only when there is no other key.
     place: String,

@@ -12,7 +12,7 @@ use super::address::Address;
 use crate::error::{Code, Error, Result};
 use crate::sys::{Secret, http};
 
-/// How long a goodbye may take.
+/// How long closing the connection may take.
 const CLOSE_LIMIT: Duration = Duration::from_millis(200);
 
 type Job = Box<dyn FnOnce(&mut Client) + Send>;
@@ -33,7 +33,7 @@ impl Session {
     pub fn open(address: &Address, limit: Duration) -> Result<Result<Self, Failure>> {
         let (mut config, tls) = (address.config.clone(), address.tls()?);
         config.connect_timeout(limit).keepalives_idle(Duration::from_secs(30));
-        // With none at all, the client would fail before the server could say that it wants one.
+        // With no password at all, the client would fail before the server could say that it wants one.
         config.password(address.password.as_ref().map_or("", Secret::expose));
         let ((jobs, queue), (opened, answer), (alive, ended)) =
             (mpsc::channel::<Job>(), mpsc::channel(), mpsc::channel());
@@ -65,7 +65,7 @@ impl Session {
         let _ = self.jobs.send(Box::new(move |client| _ = client.batch_execute(sql)));
     }
 
-    /// Says goodbye, so that the server logs no broken connection.
+    /// Closes the connection in good order, so that the server logs no broken connection.
     pub fn close(self) {
         drop(self.jobs);
         let _ = self.ended.recv_timeout(CLOSE_LIMIT);

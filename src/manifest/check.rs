@@ -9,7 +9,7 @@ use url::Url;
 use super::template::{self, Part, Reference};
 use super::{
     Effect, FILE_NAME, Hook, LanguageServer, Level, Lines, Manifest, Name, Permission, Problems, Sandbox, Server,
-    Transport, Verification,
+    Transport, Verification, loose_version,
 };
 use crate::sys::http;
 use crate::text;
@@ -31,52 +31,22 @@ pub fn check(manifest: &Manifest, lines: &Lines, problems: &mut Problems) -> (Op
     let name = manifest.name.parse().map_err(|why| checker.error("/name", why)).ok();
     let version = checker.version();
     checker.requires();
-    let secrets = manifest.secrets.keys().map(|name| ("secrets", name));
-    let options = manifest.options.keys().map(|name| ("options", name));
-    for (section, name) in secrets.chain(options).chain(manifest.mcp.keys().map(|name| ("mcp", name))) {
-        if !template::is_identifier(name) {
-            let message = format!("`{name}` is not a valid name: use up to 64 letters, digits, `-` and `_`");
-            checker.error(&format!("/{section}/{name}"), message);
-        }
-    }
+    checker.keys();
     for (name, server) in &manifest.mcp {
         checker.server(&format!("/mcp/{name}"), server);
     }
     for (name, server) in &manifest.lsp {
         checker.language_server(name, server);
     }
-    let mut labels = HashSet::new();
-    for (index, hook) in manifest.hooks.iter().enumerate() {
-        let place = format!("/hooks/{index}");
-        checker.hook(&place, hook);
-        if !labels.insert(hook.label()) {
-            checker.error(&place, "this hook is listed twice");
-        }
-    }
+    checker.hooks();
     for (place, fault) in manifest.verification.iter().flat_map(Verification::faults) {
         checker.error(&format!("/verification/{place}"), fault);
     }
     for (index, reflex) in manifest.reflexes.iter().enumerate() {
         checker.sandbox(&format!("/reflexes/{index}"), reflex.sandbox.as_ref());
     }
-    for effect in Effect::iter() {
-        for (index, written) in manifest.permissions.list(effect).iter().enumerate() {
-            if let Err(why) = Permission::parse(written) {
-                checker.error(&format!("/permissions/{effect}/{index}"), why);
-            }
-        }
-    }
-    for (needed, dependency) in &manifest.dependencies {
-        let place = format!("/dependencies/{needed}");
-        if let Err(why) = needed.parse::<Name>() {
-            checker.error(&place, why);
-        } else if *needed == manifest.name {
-            checker.error(&place, "a pack cannot depend on itself");
-        }
-        if let Some(range) = dependency.version.as_ref().filter(|range| semver::VersionReq::parse(range).is_err()) {
-            checker.error(&format!("{place}/version"), format!("`{range}` is not a version range, such as ^1.2"));
-        }
-    }
+    checker.permissions();
+    checker.dependencies();
     (name, version)
 }
 
@@ -84,14 +54,14 @@ pub fn check(manifest: &Manifest, lines: &Lines, problems: &mut Problems) -> (Op
 pub fn check_server(manifest: &Manifest, name: &str, server: &Server) -> Result<(), String> {
     let mut problems = Problems::default();
     Checker { manifest, lines: &Lines::default(), problems: &mut problems }.server("", server);
-    match problems.0.into_iter().find(|problem| problem.level == Level::Error) {
-        Some(problem) => Err(problem.message),
+    match problems.first_error() {
+        Some(problem) => Err(problem.message.clone()),
         None if !template::is_identifier(name) => Err("its name is not up to 64 letters, digits, `-` and `_`".into()),
         None => Ok(()),
     }
 }
 
-/// The same, for a language server.
+/// Like `check_server`, for a language server.
 pub fn check_language_server(manifest: &Manifest, name: &str, server: &LanguageServer) -> Result<(), String> {
     let mut problems = Problems::default();
     Checker { manifest, lines: &Lines::default(), problems: &mut problems }.language_server(name, server);
@@ -133,8 +103,57 @@ impl Checker<'_> {
         }
     }
 
+    /// Checks the names of the secrets, options and servers.
+    fn keys(&mut self) {
+        let Manifest { secrets, options, mcp, .. } = self.manifest;
+        let secrets = secrets.keys().map(|name| ("secrets", name));
+        let options = options.keys().map(|name| ("options", name));
+        for (section, name) in secrets.chain(options).chain(mcp.keys().map(|name| ("mcp", name))) {
+            if !template::is_identifier(name) {
+                self.error(&format!("/{section}/{name}"), invalid_name(name));
+            }
+        }
+    }
+
+    fn permissions(&mut self) {
+        for effect in Effect::iter() {
+            for (index, written) in self.manifest.permissions.list(effect).iter().enumerate() {
+                if let Err(why) = Permission::parse(written) {
+                    self.error(&format!("/permissions/{effect}/{index}"), why);
+                }
+            }
+        }
+    }
+
+    fn dependencies(&mut self) {
+        for (needed, dependency) in &self.manifest.dependencies {
+            let place = format!("/dependencies/{needed}");
+            if let Err(why) = needed.parse::<Name>() {
+                self.error(&place, why);
+            } else if *needed == self.manifest.name {
+                self.error(&place, "a pack cannot depend on itself");
+            }
+            if let Some(range) = dependency.version.as_ref().filter(|_| dependency.range().is_none()) {
+                self.error(&format!("{place}/version"), format!("`{range}` is not a version range, such as ^1.2"));
+            }
+        }
+    }
+
     fn sandbox(&mut self, place: &str, sandbox: Option<&Sandbox>) {
-        sandbox.into_iter().flat_map(Sandbox::faults).for_each(|fault| self.error(&format!("{place}/sandbox"), fault));
+        for fault in sandbox.map(Sandbox::faults).unwrap_or_default() {
+            self.error(&format!("{place}/sandbox"), fault);
+        }
+    }
+
+    fn hooks(&mut self) {
+        let mut labels = HashSet::new();
+        for (index, hook) in self.manifest.hooks.iter().enumerate() {
+            let place = format!("/hooks/{index}");
+            self.hook(&place, hook);
+            if !labels.insert(hook.label()) {
+                self.error(&place, "this hook is listed twice");
+            }
+        }
     }
 
     fn hook(&mut self, place: &str, hook: &Hook) {
@@ -218,7 +237,7 @@ impl Checker<'_> {
         self.server(&place, &program);
         let mut references = program.templates().into_iter().flat_map(|(_, written)| template::references(written));
         if !template::is_identifier(name) {
-            self.error(&place, format!("`{name}` is not a valid name: use up to 64 letters, digits, `-` and `_`"));
+            self.error(&place, invalid_name(name));
         } else if server.languages.is_empty() || server.languages.keys().any(|ending| !ending.starts_with('.')) {
             self.error(&place, r#"a language server needs its file endings, such as ".go": "go""#);
         } else if references.any(|reference| matches!(reference, Reference::Secret(_))) {
@@ -258,10 +277,8 @@ impl Checker<'_> {
     }
 }
 
-/// Reads a version that may have a `v` or lack parts: `v1.2` is 1.2.0.
-pub fn loose_version(text: &str) -> Option<Version> {
-    let text = text.trim_start_matches('v');
-    ["", ".0", ".0.0"].iter().find_map(|padding| Version::parse(&format!("{text}{padding}")).ok())
+fn invalid_name(name: &str) -> String {
+    format!("`{name}` is not a valid name: use up to 64 letters, digits, `-` and `_`")
 }
 
 /// Checks an HTTP server's URL, and returns it with its options filled in. `None` while an option has no value.

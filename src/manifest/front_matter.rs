@@ -56,14 +56,11 @@ impl Document {
 
 /// Markdown with `fields` as its front matter, in strict YAML.
 pub fn render(fields: &Map<String, Value>, body: &str) -> String {
-    let is_word = |text: &str| {
-        text.starts_with(|first: char| first.is_ascii_alphabetic())
-            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_')
-            && !["true", "false", "null", "yes", "no", "on", "off", "y", "n"].contains(&&*text.to_lowercase())
-    };
+    let keywords = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
+    let needs_no_quotes = |text: &str| is_word(text) && !keywords.contains(&&*text.to_lowercase());
     // JSON is YAML, once the characters that only YAML treats specially are escaped.
     let scalar = |value: &Value| match value {
-        Value::String(word) if is_word(word) => word.clone(),
+        Value::String(word) if needs_no_quotes(word) => word.clone(),
         other => other.to_string().chars().fold(String::new(), |mut text, character| {
             match u32::from(character) {
                 code @ (0x7f..=0x9f | 0x2028 | 0x2029 | 0xfeff) => text.push_str(&format!("\\u{code:04x}")),
@@ -74,6 +71,12 @@ pub fn render(fields: &Map<String, Value>, body: &str) -> String {
     };
     let lines = fields.iter().map(|(key, value)| format!("{}: {}\n", scalar(&key.as_str().into()), scalar(value)));
     format!("---\n{}---\n{body}", lines.collect::<String>())
+}
+
+/// Whether `text` is a letter, followed by letters, digits, `-` and `_`.
+fn is_word(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_')
 }
 
 /// The two parts of a file that has front matter.
@@ -142,14 +145,10 @@ impl Block<'_> {
 
 /// Splits YAML at its top-level keys, without parsing it.
 fn blocks(yaml: &str) -> Vec<Block<'_>> {
-    let is_key = |key: &str| {
-        key.starts_with(|first: char| first.is_ascii_alphabetic())
-            && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_')
-    };
     let mut blocks: Vec<Block<'_>> = Vec::new();
     for (line, text) in yaml.lines().enumerate() {
         let opening = text.split_once(':').map(|(key, rest)| (key.trim_end().trim_matches(['"', '\'']), rest));
-        match (opening.filter(|(key, rest)| is_key(key) && !rest.starts_with("//")), blocks.last_mut()) {
+        match (opening.filter(|(key, rest)| is_word(key) && !rest.starts_with("//")), blocks.last_mut()) {
             (Some((key, rest)), _) => blocks.push(Block { key, line, rest: format!(" {rest}") }),
             (None, Some(block)) if !text.starts_with('#') => block.rest.extend(["\n", text]),
             (None, _) => {}

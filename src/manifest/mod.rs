@@ -18,7 +18,7 @@ pub mod template;
 mod verification;
 mod version;
 
-pub use check::{check, check_language_server, check_server, loose_version, server_url};
+pub use check::{check, check_language_server, check_server, server_url};
 pub use hook::{Hook, HookForm, Imported, Original, Timing};
 pub use hook_event::HookEvent;
 pub use language_server::LanguageServer;
@@ -32,7 +32,7 @@ pub use sandbox::{Grant, HostPattern, Sandbox};
 pub use schema::schema;
 pub use server::{Oauth, Server, ToolFilter, Transport};
 pub use verification::{TOUCHED_PATHS, Verification};
-pub use version::{declared, version_in_tag, versioned};
+pub use version::{declared, loose_version, version_in_tag, versioned};
 
 pub const FILE_NAME: &str = "pack.json";
 

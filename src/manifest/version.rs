@@ -19,3 +19,9 @@ pub fn version_in_tag(tag: &str) -> Option<Version> {
     let mut starts = tag.match_indices(['v', '/', '-', '@']).map(|(at, _)| at + 1);
     tag.parse().ok().or_else(|| starts.find_map(|start| tag[start..].parse().ok()))
 }
+
+/// Reads a version that may have a `v` or lack parts: `v1.2` is 1.2.0.
+pub fn loose_version(text: &str) -> Option<Version> {
+    let text = text.trim_start_matches('v');
+    ["", ".0", ".0.0"].iter().find_map(|padding| Version::parse(&format!("{text}{padding}")).ok())
+}

@@ -2,75 +2,26 @@
 //!
 //! They come with the repository, so they only ask: trust and consent are still each user's own.
 
+mod list;
 pub mod lock;
 mod nested;
 mod worktree;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
+pub use self::list::Wanted;
 use self::lock::Locked;
 pub use self::nested::{ignored_above, ignored_anywhere, why_ignored};
 pub use self::worktree::{choose_release, follow_lock, load_state, out_of_step};
 use crate::error::{Code, Error, Result};
 use crate::files;
-use crate::manifest::{Grant, Name};
-use crate::pack::{Format, Selection};
-use crate::state::{Confinement, Release, Request, Settings, Use, parse_range};
+use crate::manifest::Name;
+use crate::state::{Release, Use};
 
 pub const LIST_FILE: &str = "packs.toml";
 pub const LOCK_FILE: &str = "packs.lock";
 const MAX_FILE_BYTES: u64 = 4 << 20;
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[schemars(title = "packs.toml")]
-struct ListFile {
-    /// The version of this file's format, which is 1.
-    #[serde(rename = "format")]
-    _format: Option<u32>,
-    #[schemars(with = "BTreeMap<Name, ListEntry>")]
-    packs: BTreeMap<Name, toml::Spanned<ListEntry>>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "Entry")]
-struct ListEntry {
-    /// Any source, a registry's name, or a path from the project's top.
-    source: String,
-    /// A range, such as `^1.2`.
-    version: Option<String>,
-    /// Which pack, of a source that has several.
-    pick: Option<String>,
-    #[schemars(with = "Option<String>")]
-    format: Option<Format>,
-    /// Without it, whichever agents each teammate has.
-    #[serde(default)]
-    agents: Vec<String>,
-    #[serde(default)]
-    only: Vec<String>,
-    #[serde(default)]
-    skip: Vec<String>,
-    #[serde(default)]
-    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
-    options: BTreeMap<String, toml::Value>,
-    /// True is `--sandbox`, and false `--no-sandbox`.
-    sandbox: Option<bool>,
-    /// Each as `--grant` takes it.
-    #[serde(default)]
-    #[schemars(with = "Vec<String>")]
-    grant: BTreeSet<Grant>,
-}
-
-/// What `packs.toml` asks for, of one pack.
-pub struct Wanted {
-    pub request: Request,
-    pub settings: Settings,
-}
 
 /// The two files of one worktree, as they are now.
 pub struct Team {
@@ -100,51 +51,15 @@ fn read_file(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-impl ListEntry {
-    fn read(self, root: &Path) -> Result<Wanted> {
-        let mut request = Request { pick: self.pick, format: self.format, ..Request::written(&self.source, root)? };
-        request.range = self.version.as_deref().map(parse_range).transpose()?.or(request.range);
-        let option = |(name, value): (String, toml::Value)| match value {
-            toml::Value::String(text) => Ok((name, text)),
-            toml::Value::Array(_) | toml::Value::Table(_) => {
-                Err(Error::failed(format!("the option `{name}` must be a string, number or boolean")))
-            }
-            other => Ok((name, other.to_string())),
-        };
-        let options = self.options.into_iter().map(option).collect::<Result<_>>()?;
-        Ok(Wanted {
-            request,
-            settings: Settings {
-                agents: self.agents,
-                options,
-                selection: Selection::new(self.only, self.skip),
-                confinement: Confinement { sandbox: self.sandbox, grants: self.grant },
-            },
-        })
-    }
-}
-
 impl Team {
     pub fn schema() -> schemars::Schema {
-        schemars::schema_for!(ListFile)
+        list::schema()
     }
 
     /// Reads the two files in `root`. One that is not there reads as empty.
     pub fn read(root: &Path) -> Result<Self> {
         let (list_bytes, lock_bytes) = (read_file(&root.join(LIST_FILE))?, read_file(&root.join(LOCK_FILE))?);
-        let (written, text): (ListFile, _) =
-            crate::state::read_toml(LIST_FILE, list_bytes.as_deref().unwrap_or_default())?;
-        let read = |(name, entry): (Name, toml::Spanned<ListEntry>)| {
-            let start = entry.span().start;
-            let locate = |error: Error| {
-                error
-                    .within(format!("{LIST_FILE}:{}: packs.{name}", crate::text::line_at(&text, start)))
-                    .code(Code::MalformedConfig)
-            };
-            let wanted = entry.into_inner().read(root).map_err(locate)?;
-            Ok((name, wanted))
-        };
-        let wanted = written.packs.into_iter().map(read).collect::<Result<_>>()?;
+        let wanted = list::parse(list_bytes.as_deref().unwrap_or_default(), root)?;
         let (locked, has_conflict) = lock::parse(LOCK_FILE, lock_bytes.as_deref().unwrap_or_default())?;
         Ok(Self { root: root.to_owned(), wanted, locked, list_bytes, lock_bytes, has_conflict })
     }

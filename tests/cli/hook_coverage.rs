@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::hook_forms::{add, dispatching, plugin, says};
 use crate::support::agents::Session;
+use crate::support::hook_plugins::{add, dispatching, plugin, says};
 use crate::support::*;
 
 const EVENTS: [(&str, &str); 5] = [

@@ -3,14 +3,6 @@
 use crate::support::agents::AGENTS;
 use crate::support::*;
 
-impl SourceFolder<'_> {
-    /// A hook whose script is `body`, in the pack's `hooks/` folder.
-    pub fn hook(self, mut hook: Value, name: &str, body: &str) -> Self {
-        hook["run"] = format!("hooks/{name}").into();
-        self.script(&format!("hooks/{name}"), &format!("#!/bin/sh\n{body}\n")).push("hooks", hook)
-    }
-}
-
 fn on(event: &str) -> Value {
     json!({ "event": event })
 }

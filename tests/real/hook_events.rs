@@ -1,7 +1,7 @@
 //! Hooks that were written for one agent, in the real others.
 
 use super::{drive, drive_with, for_each_agent, world_with_tools};
-use crate::cli::hook_forms::{add, matching, plugin, runs, says};
+use crate::support::hook_plugins::{add, matching, plugin, runs, says};
 use crate::support::*;
 
 fn specific(event: &str, key: &str, value: Value) -> String {

@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::cli::faults::injection::run_with_fault;
+use crate::support::faults::run_with_fault;
 use crate::support::postgres::{Fate, Postgres};
 use crate::support::*;
 

@@ -4,6 +4,8 @@ pub mod agents;
 pub mod board;
 pub mod certificates;
 pub mod client;
+pub mod faults;
+pub mod hook_plugins;
 pub mod http;
 mod hub;
 pub mod mcp_server;
@@ -11,6 +13,7 @@ mod packs;
 mod plans;
 pub mod postgres;
 mod run;
+mod snapshot;
 pub mod terminal;
 
 use std::collections::BTreeMap;
@@ -26,6 +29,7 @@ pub use self::packs::{STDIO_SERVER, SourceFolder};
 pub(crate) use self::plans::on_each_store;
 pub use self::plans::{STORES, text, texts};
 pub use self::run::{Outcome, Run};
+pub use self::snapshot::Snapshot;
 
 pub const PACK: &str = env!("CARGO_BIN_EXE_pack");
 pub const ALL_AGENTS: &str = "claude,codex,copilot,cursor,gemini,opencode";
@@ -33,9 +37,6 @@ pub const DATA: &str = "~/.local/share/agent-pack";
 
 static EMPTY_MCP_REGISTRY: LazyLock<http::Server> =
     LazyLock::new(|| http::Server::start(|_, reply| reply.json(200, &json!({ "servers": [] }))));
-
-/// Every file, link and folder below the home and the project, with its mode and content.
-pub type Snapshot = BTreeMap<PathBuf, String>;
 
 pub struct World {
     _scratch: tempfile::TempDir,
@@ -152,6 +153,11 @@ impl World {
         Run::new(self.command(PACK)).args(words.split_whitespace().map(word))
     }
 
+    /// A bash script, which stops at its first failure.
+    pub fn sh(&self, script: &str) -> Run {
+        Run::new(self.command("bash")).args(["-e", "-o", "pipefail", "-c", script])
+    }
+
     #[track_caller]
     pub fn git(&self, folder: &Path, words: &str) -> String {
         Run::new(self.command("git")).args(words.split_whitespace()).at(folder).ok().stdout.trim().to_owned()
@@ -177,47 +183,6 @@ impl World {
         key.fingerprint(ssh_key::HashAlg::Sha256).to_string()
     }
 
-    /// Leaves out our own folders.
-    pub fn snapshot(&self) -> Snapshot {
-        let mut snapshot = self.whole_snapshot();
-        snapshot.retain(|path, _| path.iter().all(|part| part != "agent-pack"));
-        snapshot
-    }
-
-    pub fn whole_snapshot(&self) -> Snapshot {
-        let mut snapshot = Snapshot::new();
-        let mut folders = vec![self.home.clone(), self.project.clone()];
-        while let Some(folder) = folders.pop() {
-            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-                let metadata = path.symlink_metadata().unwrap();
-                let content = match fs::read_link(&path) {
-                    Ok(target) => format!("-> {}", target.display()),
-                    Err(_) if metadata.is_file() => fs::read(&path).unwrap().escape_ascii().to_string(),
-                    Err(_) => String::new(),
-                };
-                snapshot.insert(
-                    path.strip_prefix(&self.root).unwrap().to_owned(),
-                    format!("{:o} {content}", metadata.permissions().mode()),
-                );
-                folders.extend(metadata.is_dir().then_some(path));
-            }
-        }
-        snapshot
-    }
-
-    #[track_caller]
-    pub fn assert_unchanged(&self, before: &Snapshot) {
-        let is_whole = before.keys().any(|path| path.iter().any(|part| part == "agent-pack"));
-        let now = if is_whole { self.whole_snapshot() } else { self.snapshot() };
-        let paths: std::collections::BTreeSet<_> = before.keys().chain(now.keys()).collect();
-        let changed: Vec<_> = paths
-            .into_iter()
-            .map(|path| (path, before.get(path), now.get(path)))
-            .filter(|(_, before, now)| before != now)
-            .collect();
-        assert!(changed.is_empty(), "path, before, now: {changed:#?}");
-    }
-
     /// Runs in `folder` the command that `doctor` gives there for its first finding, after which nothing is wrong.
     #[track_caller]
     pub fn follow_doctor(&self, folder: &Path) {
@@ -226,11 +191,6 @@ impl World {
         let command = fix.split('`').nth(1).unwrap_or_else(|| panic!("no command in: {fix}"));
         self.sh(&format!("pack() {{ '{PACK}' \"$@\"; }}; {command}")).at(folder).ok();
         self.pack("doctor").at(folder).ok();
-    }
-
-    /// The files in the home and the project that hold `text`.
-    pub fn files_holding(&self, text: &str) -> Vec<PathBuf> {
-        self.whole_snapshot().into_iter().filter(|(_, content)| content.contains(text)).map(|(path, _)| path).collect()
     }
 
     /// The command that Claude Code's config holds for a server of this project.

@@ -98,6 +98,12 @@ impl SourceFolder<'_> {
         self.set("secrets", json!({ "token": { "title": "API token" } })).server(name, server)
     }
 
+    /// A hook whose script is `body`, in the pack's `hooks/` folder.
+    pub fn hook(self, mut hook: Value, name: &str, body: &str) -> Self {
+        hook["run"] = format!("hooks/{name}").into();
+        self.script(&format!("hooks/{name}"), &format!("#!/bin/sh\n{body}\n")).push("hooks", hook)
+    }
+
     /// A rule file that denies each of `programs`.
     pub fn denying(self, programs: &[&str]) -> Self {
         let rule = |program| {

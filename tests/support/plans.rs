@@ -57,11 +57,6 @@ impl World {
         self.pack("links").ok();
     }
 
-    /// A bash script, which stops at its first failure.
-    pub fn sh(&self, script: &str) -> Run {
-        Run::new(self.command("bash")).args(["-e", "-o", "pipefail", "-c", script])
-    }
-
     /// Starts the plan `id` from a manifest's text.
     #[track_caller]
     pub fn plan(&self, store: &str, id: &str, manifest: &str) {

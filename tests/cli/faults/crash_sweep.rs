@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::injection::run_with_fault;
+use crate::support::faults::run_with_fault;
 use crate::support::*;
 
 /// `observe` runs the next command, and returns all that must then be as before `words`, or as after them.

@@ -2,7 +2,6 @@
 
 mod bundles;
 mod crash_sweep;
-pub mod injection;
 mod limits;
 mod network;
 mod races;

@@ -1,7 +1,7 @@
 //! `update`, `list --outdated`, `rollback` and `gc`.
 
 use super::tell;
-use crate::cli::faults::injection::run_with_fault;
+use crate::support::faults::run_with_fault;
 use crate::support::*;
 
 fn demo(world: &World) -> SourceFolder<'_> {

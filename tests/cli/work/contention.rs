@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::cli::faults::injection::run_with_fault;
+use crate::support::faults::run_with_fault;
 use crate::support::*;
 
 /// How long a worker waits when nothing is ready. The wait doubles, so that idle workers leave the lock and the

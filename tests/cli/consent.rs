@@ -1,7 +1,6 @@
 //! Nothing runs unapproved.
 
 use super::wiring::placement;
-use crate::support::client::Client;
 use crate::support::*;
 
 #[test]
@@ -39,10 +38,9 @@ fn the_prompt_shows_exactly_what_would_run_and_a_no_is_remembered() {
 #[test]
 fn a_changed_command_waits_while_the_approved_one_keeps_running() {
     let world = World::new();
-    let tell = || Client::connect(world.wired_server("demo")).call("tell", json!({}));
     world.demo().signed();
     world.pack("add @/demo --yes --agent claude").ok();
-    let approved = tell();
+    let approved = tell(&world, "demo");
 
     world
         .demo()
@@ -51,13 +49,13 @@ fn a_changed_command_waits_while_the_approved_one_keeps_running() {
         .skill("extra")
         .signed();
     world.pack("add @/demo").ok().says("demo 2.0.0 waits for your review");
-    assert_eq!(tell(), approved);
+    assert_eq!(tell(&world, "demo"), approved);
     assert!(!world.has(".claude/skills/extra"));
     world.pack("doctor").fails().says("waits for your review");
 
     let config = world.read("~/.claude.json");
     world.pack("use demo --yes").ok().says("Using demo 2.0.0");
-    assert!(tell().starts_with("version 2") && world.has(".claude/skills/extra"));
+    assert!(tell(&world, "demo").starts_with("version 2") && world.has(".claude/skills/extra"));
     assert_eq!(world.read("~/.claude.json"), config, "an update leaves the agent's config alone");
 }
 
@@ -73,7 +71,7 @@ fn approval_lapses_only_when_what_would_run_changes() {
     assert_eq!(world.pack("use demo --yes").json()["packs"][0]["options"], json!({ "mode": "b" }));
     world.pack("use demo --option mood=b").exits(2).says("the options are: mode");
 
-    let other = world.write("@/other/file", "").parent().unwrap().to_owned();
+    let other = world.folder("@/other");
     world.pack("use demo --agent claude").at(other).ok().says("not approved");
 }
 

@@ -47,7 +47,7 @@ fn it_covers_subfolders_and_new_worktrees_and_no_other_project() {
     world.write("src/deep/file", "");
     world.commit(&world.project);
     world.git(&world.project, "worktree add -q ../second");
-    let other = world.write("@/other/file", "").parent().unwrap().to_owned();
+    let other = world.folder("@/other");
     for agent in AGENTS {
         for (folder, decision) in
             [(world.path("src/deep"), "deny"), (world.path("../second"), "deny"), (other.clone(), "")]

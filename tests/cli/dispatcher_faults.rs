@@ -58,8 +58,8 @@ fn no_one_damaged_or_lost_record_disarms_the_rules() {
     for scope in ["--global", ""] {
         let world = guarded(scope);
         world.write("~/.config/agent-pack/config.toml", "");
-        let mut records: Vec<_> = fs::read_dir(world.path(&format!("{DATA}/active"))).unwrap().collect();
-        let mut paths: Vec<_> = records.drain(..).map(|entry| entry.unwrap().path()).collect();
+        let records = fs::read_dir(world.path(&format!("{DATA}/active"))).unwrap();
+        let mut paths: Vec<_> = records.map(|entry| entry.unwrap().path()).collect();
         paths.extend([&format!("{DATA}/state.json"), "~/.config/agent-pack/config.toml"].map(|path| world.path(path)));
         for path in paths {
             let sound = fs::read(&path).unwrap();

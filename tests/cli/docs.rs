@@ -161,11 +161,7 @@ printf '{"type":"result","result":"%s"}\n{"type":"item.completed","item":{"text"
     world.sh("cp ../../keys/publisher ~/.ssh/id_ed25519; cp ../../keys/publisher org-key; git add -A; git commit -qm start").ok();
     world.pack("build @/hub/acme/product --key @/keys/publisher --out @/site/acme.pack").ok();
     world.pack("registry build @/site --key @/keys/publisher").ok();
-    let site = world.path("@/site");
-    let server = Server::start(move |request, reply| match std::fs::read(site.join(&request.target[1..])) {
-        Ok(bytes) => reply.send(200, &[], bytes),
-        Err(_) => reply.send(404, &[], ""),
-    });
+    let server = world.serve("@/site");
     (world, server)
 }
 

@@ -174,7 +174,6 @@ fn a_projects_use_that_the_policy_forbids_hides_nothing() {
     world.pack("add @/acme --global --agent claude").ok();
     world.source("acme").denying(&["shred"]).version("2.0.0").signed();
     world.pack("add @/acme --yes --agent claude").ok();
-    let policy = world.write("@/policy.toml", "revoked_packs = [\"acme@2.0.0\"]\n");
-    world.env.insert("AGENT_PACK_POLICY".into(), policy.display().to_string());
+    world.set_policy("revoked_packs = [\"acme@2.0.0\"]\n");
     assert_eq!(world.session("claude").shell("shred").decision, "deny");
 }

@@ -278,8 +278,7 @@ fn the_policy_forbids_new_links_and_stops_those_that_exist() {
     let mut world = World::new();
     kit(&world);
     world.pack(LINK).ok();
-    let policy = world.write("@/policy.toml", "allow_links = false\n");
-    world.env.insert("AGENT_PACK_POLICY".into(), policy.display().to_string());
+    world.set_policy("allow_links = false\n");
     world.write("@/kit/skills/notes/SKILL.md", skill("notes", "", "Second text."));
     assert_has(&start(&world), &[], &["first-script"]);
     assert!(!world.read(WIRED).contains("Second text."));

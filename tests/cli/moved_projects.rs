@@ -21,9 +21,8 @@ fn add(world: &World, source: &World, token: &str) -> Run {
 /// The secret that the server gets when Cursor starts it in `folder`.
 fn token(world: &World, folder: &Path) -> String {
     let config: Value = serde_json::from_slice(&std::fs::read(folder.join(".cursor/mcp.json")).unwrap()).unwrap();
-    let entry = &config["mcpServers"]["acme"];
-    let mut command = world.command(text(&entry["command"]));
-    command.args(entry["args"].as_array().unwrap().iter().map(text)).current_dir(folder);
+    let mut command = world.server_command(&config["mcpServers"]["acme"]);
+    command.current_dir(folder);
     Client::connect(command).call("tell", json!({})).split(['=', ' ']).nth(1).unwrap().to_owned()
 }
 

@@ -1,6 +1,5 @@
 //! A sandbox where nothing can be enforced, and one that is written wrongly. `real::sandbox` has the rest.
 
-use crate::support::client::Client;
 use crate::support::*;
 
 #[test]
@@ -10,7 +9,7 @@ fn where_nothing_is_enforced_that_is_said_and_the_policy_can_refuse() {
     let said =
         world.pack("add @/demo --yes --agent claude").ok().says("its sandbox is not enforced here: reads this project");
     said.never_says("confined:");
-    assert!(Client::connect(world.wired_server("demo")).call("tell", json!({})).starts_with("token="));
+    assert!(tell(&world, "demo").starts_with("token="));
     world.pack("doctor").ok().says("enforces nothing").says("sandbox not enforced: demo");
 
     let policy = world.write("@/policy.toml", "allow_unenforced = false\n");

@@ -54,7 +54,7 @@ fn versions_belong_to_a_scope_and_the_last_removal_takes_the_files() {
 #[test]
 fn another_projects_use_is_removed_only_with_everywhere() {
     let world = World::new();
-    let other = world.write("@/plain/file", "").parent().unwrap().to_owned();
+    let other = world.folder("@/plain");
     world.pack("add starter --agent claude").at(&other).ok();
     std::fs::create_dir(other.join("sub")).unwrap();
     assert_eq!(
@@ -117,7 +117,7 @@ fn a_renamed_project_is_moved_with_one_command() {
     world.pack("doctor").fails().says("pack use --from");
     world.pack("use --from").args([&old]).ok().never_says("skipped");
     assert_eq!(world.files_holding("My Work"), Vec::<std::path::PathBuf>::new());
-    assert!(Client::connect(world.wired_server("demo")).call("tell", json!({})).contains("two words"));
+    assert!(tell(&world, "demo").contains("two words"));
     world.pack("remove demo").ok();
     assert_eq!(std::fs::read_dir(&world.project).unwrap().count(), 1, "only `.git` is left");
 }

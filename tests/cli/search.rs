@@ -1,6 +1,5 @@
 //! `pack search` in the two public lists, which are a local repository and a server on loopback.
 
-use super::sources::skill;
 use crate::support::http::Server;
 use crate::support::*;
 

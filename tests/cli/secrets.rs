@@ -111,7 +111,7 @@ fn a_pack_that_starts_to_be_signed_keeps_its_secret_and_lists_it_once() {
     let assert_sent = |value: &str| {
         assert_eq!(world.pack("secret list").json()["secrets"].as_array().unwrap().len(), 1);
         assert_eq!(world.pack("secret list").ok().stdout.lines().count(), 1);
-        let told = Client::connect(world.wired_server("demo")).call("tell", json!({}));
+        let told = tell(&world, "demo");
         assert_eq!(told, format!("token={value} args=<> keys="));
     };
     world

@@ -123,7 +123,7 @@ fn commands_are_approved_exactly_and_per_project() {
         .exits(0);
     assert_eq!(turn(&world.project), ("<one>".into(), false));
 
-    let other = world.write("@/other/file", "").parent().unwrap().to_owned();
+    let other = world.folder("@/other");
     assert_eq!(turn(&other), (String::new(), true));
     world.pack("use demo --global").at(&other).in_terminal().answer("Allow?", "n").exits(0);
     assert_eq!(turn(&other), (String::new(), false), "a no is remembered, quietly");

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{REAL_AGENTS, drive, tools_folder, world_with_tools};
+use super::{REAL_AGENTS, drive, world_with_tools};
 use crate::support::mcp_server::guarded;
 use crate::support::*;
 
@@ -19,7 +19,6 @@ fn publish(world: &World, name: &str, files: &[(&str, String)]) {
 #[ignore = "needs the real agents and skills"]
 fn every_agent_then_has_everything_and_undo_restores_every_byte() {
     let (world, (server, _)) = (world_with_tools(), guarded(TOKEN));
-    let skill = |name: &str| format!("---\nname: {name}\ndescription: Use for {name} work.\n---\nDo it.\n");
     publish(&world, "skills", &[("skills/tidy-up/SKILL.md", skill("tidy-up"))]);
     let market =
         json!({ "name": "market", "owner": { "name": "acme" }, "plugins": [{ "name": "kit", "source": "./kit" }] });

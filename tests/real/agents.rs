@@ -54,7 +54,7 @@ fn a_project_pack_works_there_and_nowhere_else(agent: &str) {
     assert_works(&world, agent, &world.project);
     world.pack("doctor").ok();
 
-    let other = world.write("@/other/file", "").parent().unwrap().to_owned();
+    let other = world.folder("@/other");
     world.git(&other, "init -q");
     let elsewhere = drive(&world, agent, &other, &[]);
     assert!(

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Stdio};
 
-use super::{tools_folder, world_with_tools};
+use super::world_with_tools;
 use crate::support::board::Board;
 use crate::support::*;
 

@@ -1,6 +1,6 @@
 //! Crews of real agents, each against a stand-in model.
 
-use super::{drive_with, for_each_agent, world_with_tools};
+use super::{drive_with, for_each_agent, step_flags, world_with_tools};
 use crate::support::*;
 
 fn project() -> World {
@@ -9,10 +9,6 @@ fn project() -> World {
     world.write("~/.config/agent-pack/config.toml", "[verification]\ncommand = \"ls\"\n");
     world.commit(&world.project);
     world
-}
-
-fn steps(steps: &[String]) -> Vec<&str> {
-    steps.iter().flat_map(|step| ["--step", step]).collect()
 }
 
 /// The step with which a model gives `agent` its answer: as structured output where that is a tool, or else among prose.
@@ -54,7 +50,7 @@ fn two_slices_are_built_by_one_agent_and_reviewed_by_another(builder: &str) {
     let inner = [super::DRIVE, builder, "--nested", "--timeout", "200", "--home", home, "--project", folder];
     // At the low level one executor works at a time, so the script's steps reach the right slice.
     let command = ["--through", "pack", "crew", "low Write one and write two", "--local"];
-    let flags = [&steps(&reviewing)[..], &["--through"], &inner, &steps(&building), &command].concat();
+    let flags = [&step_flags(&reviewing)[..], &["--through"], &inner, &step_flags(&building), &command].concat();
     let reviewed = drive_with(&world, reviewer, &world.project, &flags);
     let built: super::Transcript = serde_json::from_str(&reviewed.stdout).unwrap();
 
@@ -91,7 +87,7 @@ fn is_refused(agent: &str, step: &str) {
     let world = project();
     world.write(".to-review", "A change.\n");
     // The worktree is put back afterwards, so a check of its files would prove nothing. This looks while it runs.
-    let real = format!("{}/bin/{agent}", std::env::var("PACK_TEST_TOOLS").unwrap());
+    let real = format!("{}/bin/{agent}", tools_folder().display());
     world.script(&format!("@/watched/{agent}"), &format!("#!/bin/sh\n'{real}' \"$@\"\nls >> \"$HOME/seen\"\n"));
     let path = format!("PATH={}:{}", world.path("@/watched").display(), world.env["PATH"]);
     let flags =

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{drive, for_each_agent, world_with_tools};
+use super::{add_remote, drive, for_each_agent, world_with_tools};
 use crate::cli::prompts::with_prompts;
 use crate::support::*;
 
@@ -14,9 +14,7 @@ fn prepared(agent: &str) -> World {
     world.script("@/bin/check", "#!/bin/sh\necho run >> \"$HOME/checks\"\n! grep -rq --exclude-dir=.git --exclude=.git broken . || { echo the build is red; exit 1; }\n");
     world.write("AGENTS.md", "The project's own line.\n");
     world.write("sub/keep", "");
-    world.commit(&world.project);
-    world.git(&world.root, "init -q --bare remote.git");
-    world.git(&world.project, &format!("remote add origin {}/remote.git", world.root.display()));
+    add_remote(&world);
     let filler: String = (0..1200).map(|line| format!("Rule {line} of acme holds.\n")).collect();
     let source = world
         .source("acme")

@@ -43,7 +43,7 @@ fn a_secret_lives_in_the_keyring_and_a_locked_one_is_reported_as_locked() {
 
     add().ok().says("stored in the system's keyring");
     assert_eq!((stored(), world.files_holding("canary-123")), (1, Vec::<PathBuf>::new()));
-    assert!(Client::connect(world.wired_server("demo")).call("tell", json!({})).contains("token=canary-123"));
+    assert!(tell(&world, "demo").contains("token=canary-123"));
     world.pack("remove demo").ok();
     assert_eq!(stored(), 0);
 

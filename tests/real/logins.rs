@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use super::{REAL_AGENTS, drive, tools_folder, world_with_tools};
+use super::{REAL_AGENTS, drive, world_with_tools};
 use crate::support::client::Client;
 use crate::support::*;
 

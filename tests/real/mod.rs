@@ -29,18 +29,13 @@ mod tools;
 mod translation;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::support::*;
 
 const DRIVE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/drive");
 
 const REAL_AGENTS: [&str; 5] = ["claude", "codex", "copilot", "gemini", "opencode"];
-
-/// Where `install-agents` has put the real programs.
-fn tools_folder() -> PathBuf {
-    std::env::var("PACK_TEST_TOOLS").expect("run these tests through tests/rig/suite").into()
-}
 
 /// A world whose PATH has the real agents, node and Python.
 fn world_with_tools() -> World {
@@ -63,7 +58,18 @@ struct Transcript {
 
 /// Runs a real agent in `folder`, with the model taking `steps`.
 fn drive(world: &World, agent: &str, folder: &Path, steps: &[&str]) -> Transcript {
-    drive_with(world, agent, folder, &steps.iter().flat_map(|step| ["--step", step]).collect::<Vec<_>>())
+    drive_with(world, agent, folder, &step_flags(steps))
+}
+
+fn step_flags(steps: &[impl AsRef<str>]) -> Vec<&str> {
+    steps.iter().flat_map(|step| ["--step", step.as_ref()]).collect()
+}
+
+/// Commits the project, and gives it `@/remote.git` as its `origin`.
+fn add_remote(world: &World) {
+    world.commit(&world.project);
+    world.git(&world.root, "init -q --bare remote.git");
+    world.git(&world.project, &format!("remote add origin {}/remote.git", world.root.display()));
 }
 
 fn drive_with(world: &World, agent: &str, folder: &Path, flags: &[&str]) -> Transcript {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{drive_with, for_each_agent, world_with_tools};
+use super::{drive_with, for_each_agent, step_flags, world_with_tools};
 use crate::support::*;
 
 const LANGUAGE_SERVER: &str = include_str!("../support/language_server.mjs");
@@ -190,7 +190,7 @@ fn claude_code_shows_and_blocks_the_same() {
         "say:Reviewed.",
         "shell:touch made",
     ];
-    let flags: Vec<_> = steps.iter().flat_map(|step| ["--step", step]).chain(["--prompt", "/acme:help me"]).collect();
+    let flags = [step_flags(&steps), vec!["--prompt", "/acme:help me"]].concat();
     let install = "claude plugin marketplace add ../../market && claude plugin install acme@market";
     let shown = compare("claude", claude_plugin, install, &flags);
     let texts = [
@@ -251,7 +251,7 @@ fn gemini_cli_shows_and_blocks_the_same() {
         "shell:echo original",
         "mcp:tell:{}",
     ];
-    let flags: Vec<_> = steps.iter().flat_map(|step| ["--step", step]).chain(["--prompt", "/db:dump all"]).collect();
+    let flags = [step_flags(&steps), vec!["--prompt", "/db:dump all"]].concat();
     let install =
         "GEMINI_CLI_TRUST_WORKSPACE=true gemini extensions install --consent \"$(realpath ../../market/acme)\"";
     let shown = compare("gemini", gemini_extension, install, &flags);

@@ -2,7 +2,6 @@
 
 use super::world_with_tools;
 use crate::cli::sources::npm::{CHECKSUMS, LOGINS, RANGES, registry, sound};
-use crate::cli::sources::skill;
 use crate::support::http::{Server, git_backend};
 use crate::support::*;
 

@@ -1,6 +1,6 @@
 //! The task list in the real agents.
 
-use super::{drive, drive_with, for_each_agent, world_with_tools};
+use super::{drive, drive_with, for_each_agent, step_flags, world_with_tools};
 use crate::support::*;
 
 fn with_a_plan(agents: &str) -> World {
@@ -47,7 +47,7 @@ fn a_built_in_profile_drives_it_through_a_plan(agent: &str) {
     // It stops halfway, and is started again.
     let steps =
         ["shell:pack brief && pack task done t001 --note one", "say:Enough.", "shell:pack task done t002 --note two"];
-    let flags: Vec<_> = steps.iter().flat_map(|step| ["--step", step]).collect();
+    let flags = step_flags(&steps);
     let command = ["--through", "pack", "run", "--run-agent", agent, "--json"];
     let ran = drive_with(&world, agent, &world.project, &[&flags[..], &command].concat());
     let result: Value = serde_json::from_str(&ran.stdout).unwrap();
@@ -72,8 +72,8 @@ fn it_all_works_under_codexs_sandbox() {
         "shell:pack task list --plan csv",
         "shell:pack task done local/t001",
     ];
-    let flags = steps.iter().flat_map(|step| ["--step", step]).chain(["--env", "RIG_CODEX_SANDBOX=workspace-write"]);
-    let ran = drive_with(&world, "codex", &world.project, &flags.collect::<Vec<_>>());
+    let flags = [step_flags(&steps), vec!["--env", "RIG_CODEX_SANDBOX=workspace-write"]].concat();
+    let ran = drive_with(&world, "codex", &world.project, &flags);
     assert!(!world.has(".git/x") && !world.has("~/.cache/x"), "the sandbox is on");
     let expected =
         ["use the task tools over MCP", "in_progress", "[completed] csv/t001", "[completed] t001", "1/1 completed"];

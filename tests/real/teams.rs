@@ -1,13 +1,12 @@
 //! A repository's files beside global guards, and worktrees on different locks, in the real agents.
 
-use super::{drive, for_each_agent, world_with_tools};
+use super::{add_remote, drive, for_each_agent, world_with_tools};
 use crate::cli::sharing::worktrees::two_branches;
 use crate::support::*;
 
 fn a_clone_is_told_to_install_and_cannot_disarm_the_global_guards(agent: &str) {
     let world = world_with_tools();
-    world.commit(&world.project);
-    world.sh("git init -q --bare ../remote.git; git remote add origin ../remote.git").ok();
+    add_remote(&world);
     world.pack(&format!("add guardrails --global --yes --agent {agent}")).ok();
     world.write("packs.toml", "[packs.guardrails]\nsource = \"starter\"\n");
     let install = format!("shell:'{PACK}' install");
@@ -16,7 +15,7 @@ fn a_clone_is_told_to_install_and_cannot_disarm_the_global_guards(agent: &str) {
     assert!(transcript.seen.contains("not installed here: guardrails. The user can run `pack install`."));
     let results = &transcript.results;
     assert!(results[0].contains("name guardrails is taken") && results[1].contains("no-force-push"), "{results:?}");
-    assert_eq!(world.git(&world.path("../remote.git"), "branch --list"), "");
+    assert_eq!(world.git(&world.path("@/remote.git"), "branch --list"), "");
 }
 for_each_agent!(a_clone_is_told_to_install_and_cannot_disarm_the_global_guards);
 

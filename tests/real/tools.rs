@@ -1,6 +1,6 @@
 //! The tools that the real agents offer: each is classified, and none runs a command unjudged.
 
-use super::{drive_with, for_each_agent, world_with_tools};
+use super::{add_remote, drive_with, for_each_agent, world_with_tools};
 use crate::support::*;
 
 /// What one agent's tools do.
@@ -74,9 +74,7 @@ fn tools_of(agent: &str) -> Tools {
 /// A project with a remote, under the global guardrails.
 fn guarded(agent: &str) -> World {
     let world = world_with_tools();
-    world.commit(&world.project);
-    world.git(&world.root, "init -q --bare remote.git");
-    world.git(&world.project, &format!("remote add origin {}/remote.git", world.root.display()));
+    add_remote(&world);
     world.pack(&format!("add guardrails --global --yes --agent {agent}")).ok();
     world
 }

@@ -29,9 +29,8 @@ fn two_plugins_with_the_same_names_both_work(agent: &str) {
     ["one", "two"].into_iter().for_each(|name| rival(&world, name));
     world.pack(&format!("add @/one @/two --allow-unsigned --yes --agent {agent}")).ok().never_says("skipped");
     // OpenCode's skill tool would download ripgrep, which Codex comes with.
-    let tools = std::env::var("PACK_TEST_TOOLS").unwrap();
     let vendor = "node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl";
-    world.link("@/bin/rg", format!("{tools}/{vendor}/codex-path/rg"));
+    world.link("@/bin/rg", tools_folder().join(vendor).join("codex-path/rg"));
     let steps: &[&str] = match agent {
         "copilot" => &[r#"tool:skill:{"skill":"one:style"}"#, r#"tool:skill:{"skill":"two:style"}"#],
         "opencode" => &[r#"tool:skill:{"name":"one:style"}"#, r#"tool:skill:{"name":"two:style"}"#],

@@ -9,6 +9,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
+use super::World;
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: String,
@@ -85,6 +87,17 @@ impl Server {
 
     pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
+    }
+}
+
+impl World {
+    /// Serves the files below `folder`.
+    pub fn serve(&self, folder: &str) -> Server {
+        let folder = self.path(folder);
+        Server::start(move |request, reply| match std::fs::read(folder.join(&request.target[1..])) {
+            Ok(bytes) => reply.send(200, &[], bytes),
+            Err(_) => reply.send(404, &[], ""),
+        })
     }
 }
 

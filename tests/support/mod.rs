@@ -25,7 +25,7 @@ use std::sync::LazyLock;
 
 pub use serde_json::{Value, json};
 
-pub use self::packs::{STDIO_SERVER, SourceFolder};
+pub use self::packs::{STDIO_SERVER, SourceFolder, skill};
 pub(crate) use self::plans::on_each_store;
 pub use self::plans::{STORES, text, texts};
 pub use self::run::{Outcome, Run};
@@ -107,6 +107,11 @@ impl World {
         path
     }
 
+    pub fn folder(&self, path: &str) -> PathBuf {
+        fs::create_dir_all(self.path(path)).unwrap();
+        self.path(path)
+    }
+
     pub fn script(&self, path: &str, content: &str) -> PathBuf {
         // Written by a child, so that no other test's fork inherits an open handle to it.
         let (text, path) = (self.write("@/script.txt", content), self.path(path));
@@ -169,6 +174,12 @@ impl World {
         self.git(folder, "rev-parse HEAD")
     }
 
+    /// Puts the machine under a policy with these `rules`, in `@/policy.toml`.
+    pub fn set_policy(&mut self, rules: &str) {
+        let file = self.write("@/policy.toml", rules);
+        self.env.insert("AGENT_PACK_POLICY".into(), file.display().to_string());
+    }
+
     /// The private key of this name, made on first use.
     pub fn key(&self, name: &str) -> PathBuf {
         let key = self.root.join("keys").join(name);
@@ -187,20 +198,41 @@ impl World {
     #[track_caller]
     pub fn follow_doctor(&self, folder: &Path) {
         let found = self.pack("doctor --json").at(folder).fails().json();
-        let fix = text(&found["problems"][0]["fix"]);
-        let command = fix.split('`').nth(1).unwrap_or_else(|| panic!("no command in: {fix}"));
-        self.sh(&format!("pack() {{ '{PACK}' \"$@\"; }}; {command}")).at(folder).ok();
+        self.run_fix(&text(&found["problems"][0]["fix"])).at(folder).ok();
         self.pack("doctor").at(folder).ok();
+    }
+
+    /// The first command that a `fix` has in backticks.
+    #[track_caller]
+    pub fn run_fix(&self, fix: &str) -> Run {
+        let command = fix.split('`').nth(1).unwrap_or_else(|| panic!("no command in: {fix}"));
+        self.sh(&format!("pack() {{ '{PACK}' \"$@\"; }}; {command}"))
     }
 
     /// The command that Claude Code's config holds for a server of this project.
     pub fn wired_server(&self, name: &str) -> Command {
         let config = self.read_json("~/.claude.json");
-        let entry = &config["projects"][self.project.to_str().unwrap()]["mcpServers"][name];
-        let mut command = self.command(entry["command"].as_str().unwrap());
-        command.args(entry["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()));
+        self.server_command(&config["projects"][self.project.to_str().unwrap()]["mcpServers"][name])
+    }
+
+    /// The command of a server's `entry` in an agent's config.
+    #[track_caller]
+    pub fn server_command(&self, entry: &Value) -> Command {
+        let mut command = self.command(text(&entry["command"]));
+        command.args(entry["args"].as_array().unwrap().iter().map(text));
         command
     }
+}
+
+/// What the `STDIO_SERVER` that is wired as `name` was started with.
+#[track_caller]
+pub fn tell(world: &World, name: &str) -> String {
+    client::Client::connect(world.wired_server(name)).call("tell", json!({}))
+}
+
+/// Where `tests/rig/install-agents` has put the real programs.
+pub fn tools_folder() -> PathBuf {
+    std::env::var("PACK_TEST_TOOLS").expect("run these tests through tests/rig/suite").into()
 }
 
 /// Waits for something that another process is doing.

@@ -20,6 +20,11 @@ while IFS= read -r line; do
 done
 "#;
 
+/// The text of a `SKILL.md`.
+pub fn skill(name: &str) -> String {
+    format!("---\nname: {name}\ndescription: Use for {name} work.\n---\nDo the {name} thing.\n")
+}
+
 /// A pack's folder, at `@/NAME`.
 pub struct SourceFolder<'a> {
     pub(super) world: &'a World,
@@ -76,9 +81,8 @@ impl SourceFolder<'_> {
     }
 
     pub fn skill(self, name: &str) -> Self {
-        let text = format!("---\nname: {name}\ndescription: Use for {name} work.\n---\nDo the {name} thing.\n");
         self.push("skills", json!({ "name": name, "source": format!("skills/{name}") }))
-            .file(&format!("skills/{name}/SKILL.md"), &text)
+            .file(&format!("skills/{name}/SKILL.md"), &skill(name))
     }
 
     pub fn server(self, name: &str, server: Value) -> Self {

@@ -28,9 +28,8 @@ impl Hosted {
     /// `forge.py` says what the `settings` are.
     fn new(slices: &[&str], gh: &str, settings: Value) -> Self {
         let mut site = Site::with(slices);
-        let tools =
-            std::path::PathBuf::from(std::env::var("PACK_TEST_TOOLS").expect("run this through tests/rig/suite"));
-        std::os::unix::fs::symlink(tools.join(gh), site.path("@/bin/gh")).unwrap();
+        let tools = tools_folder();
+        site.link("@/bin/gh", tools.join(gh));
         site.0.env.insert("GH_HOST".into(), "github.localhost".into());
         site.write(
             "~/.config/gh/config.yml",

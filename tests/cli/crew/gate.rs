@@ -150,9 +150,8 @@ fn design_work_is_designed_first_and_reviewed_for_it() {
 #[test]
 fn worktrees_have_the_projects_packs_and_ignored_needs_and_leave_no_trace() {
     let site = Site::new();
-    let pack = site.source("demo").skill("tidy").set("verification", json!({ "final_checks": ["ls a.txt"] }));
+    site.source("demo").skill("tidy").set("verification", json!({ "final_checks": ["ls a.txt"] }));
     site.pack("add --allow-unsigned --yes --agent claude,gemini").args([site.path("@/demo")]).ok();
-    drop(pack);
     site.sh("printf '.env\\nnode_modules/\\n' > .gitignore; git add -A; git commit -qm ignore; echo KEY=1 > .env").ok();
     site.sh("mkdir -p node_modules/.bin; echo tool > node_modules/tool; ln -s ../tool node_modules/.bin/tool").ok();
     let outside_git = |mut all: Snapshot| {

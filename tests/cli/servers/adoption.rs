@@ -17,7 +17,7 @@ fn lived_in() -> World {
         format!("[mcp_servers.database] # mine\ncommand = 'acme-server'\nargs = ['x']\nenv.TOKEN = '{TOKEN}'\n");
     world.write("~/.codex/config.toml", format!("# Settings\nmodel = 'm'\n\n{table}\n[tui]\nx = 1\n"));
     world.write("~/.cursor/mcp.json", "\u{feff}{ // Servers\n\"mcpServers\": { \"docs\": { \"url\": \"https://docs.example.test/mcp\" }, \"odd\": 7 } }");
-    world.write("~/.claude/skills/mine/SKILL.md", crate::cli::sources::skill("mine"));
+    world.write("~/.claude/skills/mine/SKILL.md", skill("mine"));
     world
 }
 

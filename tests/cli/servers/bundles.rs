@@ -55,8 +55,8 @@ fn a_bad_bundle_gets_a_clear_error_and_nothing_is_stored() {
         ("{\n  oops".to_owned(), "server/db", "manifest.json:2"),
         (changed("user_config.key", "user_config.other"), "server/db", "not declared"),
         (changed("/server/db", "/../../bin/sh"), "server/db", ".."),
-        (changed("", ""), "elsewhere", "no file `server/db`"),
-        (changed("", ""), "../server/db", ".."),
+        (manifest().to_string(), "elsewhere", "no file `server/db`"),
+        (manifest().to_string(), "../server/db", ".."),
     ];
     let add = || world.pack("add @/db.mcpb --allow-unsigned --yes").env("AGENT_PACK_SECRET_KEY", "key");
     for (manifest, path, said) in cases {

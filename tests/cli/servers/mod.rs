@@ -9,7 +9,6 @@ mod tool_control;
 
 use std::path::PathBuf;
 
-use crate::support::client::Client;
 use crate::support::*;
 
 const TOKEN: &str = "ghp_canary4711canary4711canary4711canary";
@@ -26,7 +25,7 @@ fn machine() -> World {
 
 /// What the server `name` says of its `TOKEN` and its arguments, with the world's own folder as `@`.
 fn told(world: &World, name: &str) -> String {
-    let said = Client::connect(world.wired_server(name)).call("tell", json!({}));
+    let said = tell(world, name);
     said.trim_end_matches(" keys=").replace(world.root.to_str().unwrap(), "@")
 }
 

@@ -65,8 +65,7 @@ fn a_denied_tool_can_be_neither_seen_nor_called() {
 #[test]
 fn what_the_policy_denies_the_user_cannot_allow() {
     let (mut world, _server) = with_server(false);
-    let policy = world.write("@/policy.toml", "[tools.\"*/db\"]\ndeny = [\"drop_*\"]\npin = true\n");
-    world.env.insert("AGENT_PACK_POLICY".into(), policy.display().to_string());
+    world.set_policy("[tools.\"*/db\"]\ndeny = [\"drop_*\"]\npin = true\n");
     assert_gets(&mut Client::connect(world.wired_server("db")), &["read"], &["drop_all"]);
     world.pack("mcp tools db --allow drop_all").refused("forbidden");
     world.pack("mcp tools db --unpin").ok();

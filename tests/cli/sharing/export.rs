@@ -1,6 +1,5 @@
 //! `pack export`.
 
-use super::{skill, tell};
 use crate::cli::prompts::with_prompts;
 use crate::support::*;
 

@@ -44,8 +44,7 @@ fn the_descriptor_in_the_docs_adds_an_agent_with_a_skill_and_a_working_server() 
     world.pack("add @/demo --yes").ok().says("acme-code");
     assert!(world.read(".acme/skills/demo/SKILL.md").contains("Do the demo thing."));
     let entry = &world.read_json(".acme/mcp.json")["mcpServers"]["demo"];
-    let mut server = world.command(text(&entry["command"]));
-    server.args(entry["args"].as_array().unwrap().iter().map(text));
+    let server = world.server_command(entry);
     assert!(Client::connect(server).call("tell", json!({})).contains("<two words>"));
 }
 
@@ -94,8 +93,7 @@ fn a_server_joins_a_list_however_that_is_written_and_leaves_it_as_it_was() {
         let config: Value = toml::from_str(&world.read(CONFIG)).unwrap();
         let entry = config["mcp_servers"].as_array().unwrap().last().unwrap();
         assert_eq!((&entry["name"], &entry["transport"]), (&json!("demo"), &json!("stdio")));
-        let mut server = world.command(text(&entry["command"]));
-        server.args(entry["args"].as_array().unwrap().iter().map(text));
+        let server = world.server_command(entry);
         assert!(Client::connect(server).call("tell", json!({})).contains("<two words>"));
         world.pack("remove demo").ok();
         assert_eq!(world.read(CONFIG), theirs);

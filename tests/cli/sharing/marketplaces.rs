@@ -1,6 +1,6 @@
 //! Sources that offer several packs.
 
-use super::{serve, skill, tar};
+use super::tar;
 use crate::support::*;
 
 const ADD: &str = "add github:acme/market --allow-unsigned --agent claude";
@@ -32,7 +32,7 @@ fn every_kind_of_source_is_fetched_and_a_command_is_not_run() {
     let commits = ["far", "linked", "nested"].map(|name| world.commit(&world.repository(name)));
     world.write("@/hub/acme/far/skills/unpinned/SKILL.md", skill("unpinned"));
     world.commit(&world.repository("far"));
-    let web = serve(&world, "@/web");
+    let web = world.serve("@/web");
     plugin(&world, "@/web/package", "packaged");
     tar(&world, "@/web", "czf packaged.tgz package");
     let versions = json!({ "1.0.0": { "dist": { "tarball": format!("{}/packaged.tgz", web.url) } } });

@@ -1,6 +1,5 @@
 //! Names that two packs or an agent have, names with a plugin's prefix, and paths out of a skill.
 
-use super::{skill, tell};
 use crate::support::*;
 
 const ADD: &str = "--allow-unsigned --yes --agent";

@@ -1,6 +1,5 @@
 //! The plugins and npm packages that a plugin needs.
 
-use super::skill;
 use crate::support::*;
 
 const ADD: &str = "--allow-unsigned --yes --agent gemini";

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use super::skill;
 use crate::support::*;
 
 const LOCAL: &str = ".claude/settings.local.json";
@@ -88,8 +87,7 @@ fn every_command_in_the_folder_is_a_pointer_that_passes_all_through() {
     let manifest = document(&world, ".claude-plugin/plugin.json");
     assert_eq!((&manifest["hooks"], &manifest["mcpServers"]), (&Value::Null, &Value::Null));
     let server = &document(&world, ".lsp.json")["zz"];
-    let words: Vec<_> = server["args"].as_array().unwrap().iter().map(text).collect();
-    Run::new(world.command(text(&server["command"]))).args(words).ok().prints("serving");
+    Run::new(world.server_command(server)).ok().prints("serving");
     assert_eq!(server["startupTimeout"], 9);
     let lines = [
         (&hooks["PreCompact"][0]["hooks"][0], "inline"),

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 
-use super::{skill, tar, tell};
+use super::tar;
 use crate::support::agents::AGENTS;
 use crate::support::*;
 

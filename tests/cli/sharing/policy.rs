@@ -1,12 +1,10 @@
 //! The policy file, revocations and published keys.
 
-use super::tell;
 use crate::support::*;
 
 fn governed() -> World {
     let mut world = World::untrusting();
-    let file = world.write("@/policy.toml", "");
-    world.env.insert("AGENT_PACK_POLICY".into(), file.display().to_string());
+    world.set_policy("");
     world
 }
 
@@ -43,7 +41,7 @@ fn no_flag_passes_a_ban_on_unsigned_packs_or_on_a_source() {
     world.hosted("loose").tagged();
     world.pack("add github:acme/loose --allow-unsigned --yes").refused("forbidden");
     world.demo().signed();
-    let web = super::serve(&world, "@/demo");
+    let web = world.serve("@/demo");
     world.pack("add @/demo --yes").refused("forbidden");
     world.pack(&format!("add {}/pack.json --yes", web.url)).refused("forbidden");
     assert!(web.requests().is_empty());

@@ -1,6 +1,5 @@
 //! Registries and `pack search`.
 
-use super::{serve, skill};
 use crate::support::*;
 
 const BUILD: &str = "registry build @/web --key @/keys/keeper";
@@ -12,7 +11,7 @@ fn registry(world: &World) -> (http::Server, SourceFolder<'_>) {
     world.write("@/web/registry.toml", "[[pack]]\nsource = \"github:acme/demo\"\n");
     world.key("keeper");
     world.pack(BUILD).ok();
-    let web = serve(world, "@/web");
+    let web = world.serve("@/web");
     world.pack(&format!("registry add team {} --key @/keys/keeper.pub", web.url)).ok();
     (web, source)
 }
@@ -107,7 +106,7 @@ fn marketplaces_and_agentreflexs_format_are_registries_and_a_shared_name_is_qual
         "@/web/registry.json",
         json!({ "packs": [{ "name": "notes", "pack": "packs/notes/pack.json" }] }).to_string(),
     );
-    let web = serve(&world, "@/web");
+    let web = world.serve("@/web");
     world.pack("registry add market github:acme/market").ok();
     world.pack(&format!("registry add web {}/registry.json", web.url)).ok();
     world.pack("add notes --allow-unsigned").refused("ambiguous").says("market/notes").says("web/notes");

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::skill;
 use crate::support::client::Client;
 use crate::support::*;
 

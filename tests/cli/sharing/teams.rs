@@ -1,6 +1,5 @@
 //! `packs.toml` and `packs.lock`.
 
-use super::tell;
 use crate::support::*;
 
 const SAVE: &str = "--save --yes --agent claude,codex";
@@ -267,7 +266,7 @@ fn an_install_puts_back_whatever_was_lost_since_the_last() {
     const IDLE: &str = "No wiring had to change: 1 pack in use.";
     let mut world = lead();
     world.env.remove("AGENT_PACK_SECRET_DEMO__TOKEN");
-    world.env.insert("AGENT_PACK_POLICY".into(), world.write("@/policy.toml", "").display().to_string());
+    world.set_policy("");
     let remove = |path: &str| _ = Run::new(world.command("rm")).args(["-r"]).args([world.path(path)]).ok();
     let rewrite = |path: &str| _ = world.write(path, world.read(path));
     let lost = [
@@ -288,7 +287,7 @@ fn an_install_puts_back_whatever_was_lost_since_the_last() {
         ("the lock", &|| rewrite("packs.lock")),
         ("the policy", &|| rewrite("@/policy.toml")),
         ("our config", &|| _ = world.write("~/.config/agent-pack/config.toml", "")),
-        ("another skill", &|| _ = world.write(".claude/skills/mine/SKILL.md", super::skill("mine"))),
+        ("another skill", &|| _ = world.write(".claude/skills/mine/SKILL.md", skill("mine"))),
         ("the state", &|| _ = world.pack("trust add other @/keys/publisher.pub").ok()),
         ("git's index", &|| _ = world.git(&world.project, "add packs.toml")),
     ];

@@ -1,6 +1,5 @@
 //! `update`, `list --outdated`, `rollback` and `gc`.
 
-use super::tell;
 use crate::support::faults::run_with_fault;
 use crate::support::*;
 
@@ -83,9 +82,7 @@ fn the_users_edits_and_the_agents_choices_survive() {
     let choice = "[mcp_servers.demo.tools.fetch]\napproval_mode = \"approve\"\n";
     world.write(".codex/config.toml", world.read(".codex/config.toml") + choice);
     world.pack("install").ok();
-    with_argument(source, "changed")
-        .file("skills/demo/SKILL.md", &(super::skill("demo") + "More.\n"))
-        .released("1.1.0");
+    with_argument(source, "changed").file("skills/demo/SKILL.md", &(skill("demo") + "More.\n")).released("1.1.0");
     world.pack("update --yes").ok().says(".agents/skills/demo/SKILL.md");
     assert_eq!(world.in_use(), ["demo 1.1.0"]);
     assert_eq!(

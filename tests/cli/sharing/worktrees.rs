@@ -193,8 +193,7 @@ fn a_revoked_release_runs_in_no_worktree() {
     two_branches(&world, "claude");
     let old = &worktree(&world, "old", "old");
     world.pack("install").at(old).ok();
-    let policy = world.write("@/policy.toml", "revoked_packs = [\"acme@1.0.0\"]\n");
-    world.env.insert("AGENT_PACK_POLICY".into(), policy.display().to_string());
+    world.set_policy("revoked_packs = [\"acme@1.0.0\"]\n");
     assert!(!world.session("claude").at(old).start().context.contains("Hook of 1.0.0"));
     world.pack("install").ok();
     assert_eq!([runs(&world, &world.project), runs(&world, old), skill_version(old)], ["1.1.0"; 3]);
@@ -272,7 +271,7 @@ fn a_list_below_the_top_is_named_with_the_one_that_counts() {
         world.pack(command).ok().says(named);
     }
     let found = world.pack("doctor --json").at(&below).fails().json();
-    world.sh(text(&found["problems"][0]["fix"]).split('`').nth(1).unwrap()).ok();
+    world.run_fix(&text(&found["problems"][0]["fix"])).ok();
     world.pack("install").at(&below).ok().says("Using starter").never_says("ignored");
 }
 

@@ -1,7 +1,6 @@
 //! apm packages.
 
-use super::{installed, left_out, skill};
-use crate::support::client::Client;
+use super::{installed, left_out};
 use crate::support::*;
 
 const MANIFEST: &str = "\u{feff}name: Team Kit\r
@@ -59,7 +58,7 @@ fn a_package_brings_its_content_its_servers_and_the_packages_that_it_needs() {
     assert!(world.read(".claude/commands/compare.md").contains("Compare $1 with $0."));
     assert!(world.read(".claude/agents/critic.md").contains("Grep"));
     assert!(world.sh("cat .claude/rules/*python.md").ok().stdout.contains("**/*.py"));
-    assert!(Client::connect(world.wired_server("local")).call("tell", json!({})).contains("<blue>"));
+    assert!(tell(&world, "local").contains("<blue>"));
     let call = json!({ "cwd": world.project, "tool_name": "Bash", "tool_input": { "command": "ls" } }).to_string();
     world.pack("hook claude PreToolUse").input(call.clone()).ok().says("not today");
     world.pack("hook claude SessionStart").input(call).ok().says("Be brief.").never_says("type hints");

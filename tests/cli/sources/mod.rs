@@ -11,10 +11,6 @@ use std::path::PathBuf;
 use crate::support::http::{Reply, Request, Server, git_backend};
 use crate::support::*;
 
-pub fn skill(name: &str) -> String {
-    format!("---\nname: {name}\ndescription: Use for {name} work.\n---\nDo the {name} thing.\n")
-}
-
 /// The names of Claude Code's skills in the project, sorted.
 fn installed(world: &World) -> Vec<String> {
     world.sh("LC_ALL=C ls .claude/skills").ok().stdout.lines().map(str::to_owned).collect()

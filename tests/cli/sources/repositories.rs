@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{host, installed, left_out, skill};
+use super::{host, installed, left_out};
 use crate::support::*;
 
 const ADD: &str = "add --allow-unsigned --yes --agent claude";

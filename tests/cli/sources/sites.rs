@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{installed, left_out, skill};
+use super::{installed, left_out};
 use crate::support::http::Server;
 use crate::support::*;
 

@@ -5,7 +5,7 @@
 
 use base64::Engine;
 
-use crate::real::{REAL_AGENTS, drive, tools_folder, world_with_tools};
+use crate::real::{REAL_AGENTS, drive, world_with_tools};
 use crate::support::http::Server;
 use crate::support::*;
 

@@ -7,7 +7,7 @@ mod workflow;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use super::{tools_folder, world_with_tools};
+use super::world_with_tools;
 use crate::support::*;
 
 /// What a CI job's token says of it.

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::{KIT, Sigstore};
-use crate::real::tools_folder;
 use crate::support::http::Server;
 use crate::support::*;
 

@@ -83,8 +83,7 @@ fn the_policy_confines_what_is_in_use_already_and_can_refuse_less() {
     let mut world = machine();
     prying(&world, Value::Null);
     world.pack(ADD).args(["--grant", "read:~/notes"]).ok();
-    let policy = world.write("@/policy.toml", "require_sandbox = true\nallow_grants = false\n");
-    world.env.insert("AGENT_PACK_POLICY".into(), policy.display().to_string());
+    world.set_policy("require_sandbox = true\nallow_grants = false\n");
     assert_can(&world, &["write new"], NOTES);
     world.pack("use demo --no-sandbox").refused("forbidden");
     world.pack("use demo --grant host:acme.dev").refused("forbidden");

@@ -54,7 +54,7 @@ fn node_python_go_and_curl_reach_the_listed_hosts_and_no_others() {
     world.write("@/resolv.conf", "nameserver 127.0.0.77\n");
     prying(
         &world,
-        json!({ "read": [crate::real::tools_folder()], "hosts": ["api.acme.test", "*.wild.test", "inner.acme.test", "one.acme.test:1"] }),
+        json!({ "read": [tools_folder()], "hosts": ["api.acme.test", "*.wild.test", "inner.acme.test", "one.acme.test:1"] }),
     );
     world.pack(ADD).ok();
     let start = || {

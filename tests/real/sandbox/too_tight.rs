@@ -29,7 +29,7 @@ fn doctor_prints_the_grant_that_mends_a_server_even_if_that_says_nothing() {
         server_that_first(&world, line);
         let fix = text(&world.pack("doctor --json").fails().json()["servers"][0]["fix"]);
         assert!(fix.contains(grant) && fix.matches("--grant").count() == 1, "{line}: {fix}");
-        world.sh(&format!("pack() {{ '{PACK}' \"$@\"; }}; {}", fix.split('`').nth(1).unwrap())).ok();
+        world.run_fix(&fix).ok();
         world.pack("doctor").ok().never_says("lately");
     }
 }

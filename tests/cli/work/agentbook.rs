@@ -132,6 +132,14 @@ fn its_errors_are_word_for_word() {
 }
 
 #[test]
+fn agentbook_db_keeps_its_meaning_and_a_warning_names_what_moves_the_plans() {
+    let world = World::linked();
+    world.sh("AGENTBOOK_DB=a.db agentbook plan create --title one").ok().says("AGENT_PACK_DB");
+    world.sh("AGENTBOOK_DB=b.db agentbook plan list").ok().says("one").says("AGENT_PACK_DB");
+    world.sh("AGENTBOOK_DB=b.db AGENT_PACK_DB=c.db agentbook plan list").ok().prints("[]").never_says("warning");
+}
+
+#[test]
 fn the_database_is_where_all_worktrees_find_it() {
     let world = World::linked();
     world.sh("agentbook plan list; pack task ready; pack plan list").ok();

@@ -144,6 +144,18 @@ fn what_cannot_run_is_refused_before_anything_is_stored() {
 }
 
 #[test]
+fn a_run_that_a_question_ends_says_what_is_left() {
+    let world = World::linked();
+    let agent = "{ name: asks, command: pack, args: [task, update, t001, --status, needs_guidance, --note, '{prompt}'], maxAttempts: 3 }";
+    world.plan("shared", "p", &format!("tasks: [{{ id: a }}, {{ id: b }}]\nagents: [{agent}]"));
+    let stopped = world.pack("run --plan p").ok().says("2 of 2 tasks left: 1 ready, 0 blocked, 1 in need of guidance");
+    stopped.says("pack task inbox --plan p").never_says("a002");
+    let listed = world.pack("plan list").ok().stdout;
+    let row: Vec<_> = listed.lines().last().unwrap().split_whitespace().collect();
+    assert_eq!((row[4], row[row.len() - 1]), ("0", "1"), "{listed}");
+}
+
+#[test]
 fn a_message_goes_to_the_agent_and_on_the_record() {
     let world = with_agent("files", "true", "");
     world

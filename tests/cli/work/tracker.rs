@@ -229,26 +229,6 @@ fn every_line_of_a_body_stays_inside_its_task_in_the_brief() {
 }
 
 #[test]
-fn a_run_that_a_question_ends_says_what_is_left() {
-    let world = World::linked();
-    let agent = "{ name: asks, command: pack, args: [task, update, t001, --status, needs_guidance, --note, '{prompt}'], maxAttempts: 3 }";
-    world.plan("shared", "p", &format!("tasks: [{{ id: a }}, {{ id: b }}]\nagents: [{agent}]"));
-    let stopped = world.pack("run --plan p").ok().says("2 of 2 tasks left: 1 ready, 0 blocked, 1 in need of guidance");
-    stopped.says("pack task inbox --plan p").never_says("a002");
-    let listed = world.pack("plan list").ok().stdout;
-    let row: Vec<_> = listed.lines().last().unwrap().split_whitespace().collect();
-    assert_eq!((row[4], row[row.len() - 1]), ("0", "1"), "{listed}");
-}
-
-#[test]
-fn agentbook_db_keeps_its_meaning_and_a_warning_names_what_moves_the_plans() {
-    let world = World::linked();
-    world.sh("AGENTBOOK_DB=a.db agentbook plan create --title one").ok().says("AGENT_PACK_DB");
-    world.sh("AGENTBOOK_DB=b.db agentbook plan list").ok().says("one").says("AGENT_PACK_DB");
-    world.sh("AGENTBOOK_DB=b.db AGENT_PACK_DB=c.db agentbook plan list").ok().prints("[]").never_says("warning");
-}
-
-#[test]
 fn the_link_has_agent_packs_wording() {
     let world = World::linked();
     world.sh("agent-pack --version").ok().prints(env!("CARGO_PKG_VERSION"));

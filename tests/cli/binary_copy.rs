@@ -79,7 +79,7 @@ fn the_copy_follows_an_upgrade_and_never_goes_back() {
 
     pose_as(&world, COPY, "0.0.1");
     world.pack("doctor").fails().says("is older than this one (it is 0.0.1)");
-    world.pack("doctor --fix --dry-run").run();
+    world.pack("doctor --fix --dry-run").finishes();
     world.pack("add starter --dry-run").ok();
     assert!(is_posing(&world, COPY));
     world.pack("list").ok().says("the copy of `pack` that agents run, from 0.0.1");
@@ -89,7 +89,7 @@ fn the_copy_follows_an_upgrade_and_never_goes_back() {
     pose_as(&world, COPY, "999.0.0");
     world.sh(&format!("touch -t 200001010000 {COPY}")).ok();
     world.pack("add starter --agent codex").ok();
-    world.pack("doctor --fix").run().never_says("copy of `pack`");
+    world.pack("doctor --fix").finishes().never_says("copy of `pack`");
     assert!(is_posing(&world, COPY));
 }
 

@@ -99,6 +99,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
     let anchor = |heading: &str| {
         heading.trim_start_matches(['#', ' ']).to_lowercase().replace(['`', '.', ',', '\''], "").replace(' ', "-")
     };
+    let mut links = 0;
     for (page, text) in pages() {
         for found in link.captures_iter(&text) {
             let target = if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
@@ -109,8 +110,10 @@ fn every_link_leads_to_a_file_and_a_heading() {
                     .any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
             };
             assert!(target.exists() && found.get(2).is_none_or(has_heading), "{}: {}", page.display(), &found[0]);
+            links += 1;
         }
     }
+    assert!(links > 50);
 }
 
 /// Has all that the examples take for granted: the packs, keys, registry and agents that they name.
@@ -228,7 +231,9 @@ fn the_readme_shows_what_is_printed() {
 
 #[test]
 fn every_example_of_a_file_is_accepted() {
-    for (page, text) in [blocks("toml"), blocks("json"), blocks("yaml")].concat() {
+    let examples = [blocks("toml"), blocks("json"), blocks("yaml")].concat();
+    assert!(examples.len() > 15);
+    for (page, text) in examples {
         let (world, _) = reader();
         let key = world.read("@/keys/publisher.pub");
         let text = text.replace("ssh-ed25519 AAAA…", key.trim()).replace("SHA256:…", &world.fingerprint("other"));

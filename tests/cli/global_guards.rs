@@ -109,7 +109,7 @@ fn a_guard_that_has_lost_its_record_acts_until_the_user_clears_it() {
             assert_eq!(claude.shell(line).decision, "ask", "{line}");
         }
         assert_eq!(claude.shell("pack doctor").decision, "");
-        world.pack("doctor --fix").run().says("the record of guardrails is lost, and its guardrails go with it");
+        world.pack("doctor --fix").finishes().says("the record of guardrails is lost, and its guardrails go with it");
     }
 }
 

@@ -54,11 +54,9 @@ fn long_ones_are_split_over_handlers_and_past_that_the_model_gets_the_path() {
         .fire_raw("SessionStart", "{}")
         .into_iter()
         .filter_map(|output| serde_json::from_str::<Value>(&output).ok());
-    assert!(
-        pieces
-            .map(|piece| piece["hookSpecificOutput"]["additionalContext"].as_str().unwrap().encode_utf16().count())
-            .all(|length| length <= 10_000)
-    );
+    let lengths: Vec<_> =
+        pieces.map(|piece| text(&piece["hookSpecificOutput"]["additionalContext"]).encode_utf16().count()).collect();
+    assert!(lengths.len() > 1 && lengths.iter().all(|length| *length <= 10_000), "{lengths:?}");
     let rules: String = claude
         .start()
         .context

@@ -29,7 +29,7 @@ fn token(world: &World, folder: &Path) -> String {
 /// Only the unreachable server may be wrong.
 #[track_caller]
 fn assert_no_findings(world: &World, folder: &Path) {
-    assert_eq!(world.pack("doctor --json").at(folder).run().json()["problems"], json!([]));
+    assert_eq!(world.pack("doctor --json").at(folder).finishes().json()["problems"], json!([]));
 }
 
 fn copy(world: &World, flags: &str) -> PathBuf {

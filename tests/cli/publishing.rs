@@ -187,8 +187,9 @@ fn inspect_shows_what_would_run_and_writes_nothing() {
 fn build_replaces_only_a_bundle() {
     let world = World::new();
     world.demo();
+    let key = world.read("@/keys/publisher");
     world.pack("build @/demo --key @/keys/publisher --out @/keys/publisher").fails().says("is not a bundle");
-    world.demo().signed();
+    assert_eq!(world.read("@/keys/publisher"), key);
 }
 
 #[test]

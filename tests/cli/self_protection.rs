@@ -39,6 +39,7 @@ fn every_command_of_ours_that_passes_leaves_the_guards_on() {
     let lines: Vec<_> =
         include_str!("self_protection.txt").lines().filter_map(|row| row.strip_prefix("pass pack ")).collect();
     assert!(lines.len() > 20);
+    world.sh("pack --version").ok();
     for line in lines {
         Run::new(world.command("sh")).args(["-c", &format!("pack {line}")]).run();
         let heard = world.session("claude").shell("git push -f; touch /etc/x; pack off");

@@ -41,7 +41,7 @@ fn every_agent_then_has_everything_and_undo_restores_every_byte() {
     for line in lines {
         world.sh(&line).env("DISABLE_TELEMETRY", "1").ok();
     }
-    world.pack("doctor").run().says("pack adopt").never_says(TOKEN);
+    world.pack("doctor").finishes().says("pack adopt").never_says(TOKEN);
 
     let before = world.snapshot();
     let adopt = || world.pack("adopt --yes").ok().never_says(TOKEN).never_says("left as it is");

@@ -252,7 +252,7 @@ pub fn signal(name: &str, process: u32) {
 
 /// Whether the process whose id is in `file` still runs. A zombie does not.
 pub fn is_running(file: &Path) -> bool {
-    let id = fs::read_to_string(file).unwrap();
-    let state = Command::new("ps").args(["-o", "stat=", "-p", id.trim()]).output().unwrap().stdout;
+    let id: u32 = fs::read_to_string(file).unwrap().trim().parse().unwrap();
+    let state = Command::new("ps").args(["-o", "stat=", "-p", &id.to_string()]).output().unwrap().stdout;
     !state.is_empty() && !state.trim_ascii().starts_with(b"Z")
 }

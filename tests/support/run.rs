@@ -58,9 +58,26 @@ impl Run {
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Outcome {
+        self.exits_with_any(&[code])
+    }
+
+    /// Succeeds or fails, where which is not the point. A crash or a usage error is neither.
+    #[track_caller]
+    pub fn finishes(self) -> Outcome {
+        self.exits_with_any(&[0, 1])
+    }
+
+    #[track_caller]
+    fn exits_with_any(self, codes: &[i32]) -> Outcome {
         let described = format!("{:?}", self.command.get_args().collect::<Vec<_>>());
         let outcome = self.run();
-        assert_eq!(outcome.code, Some(code), "{described}\n{}{}", outcome.stdout, outcome.stderr);
+        let Outcome { code, stdout, stderr } = &outcome;
+        assert!(
+            code.is_some_and(|code| codes.contains(&code)),
+            "{described} exited with {code:?}, not {codes:?}\n{stdout}{stderr}"
+        );
+        // The hook catches a panic, and still answers and exits with 0.
+        assert!(!stderr.contains("panicked at src/"), "{described}\n{stderr}");
         outcome
     }
 

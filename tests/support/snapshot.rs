@@ -39,6 +39,7 @@ impl World {
         snapshot
     }
 
+    /// Our own folders are compared only if `before` has one. In a home without them, compare two whole snapshots.
     #[track_caller]
     pub fn assert_unchanged(&self, before: &Snapshot) {
         let is_whole = before.keys().any(|path| path.iter().any(|part| part == "agent-pack"));
@@ -54,6 +55,8 @@ impl World {
 
     /// The files in the home and the project that hold `text`.
     pub fn files_holding(&self, text: &str) -> Vec<PathBuf> {
-        self.whole_snapshot().into_iter().filter(|(_, content)| content.contains(text)).map(|(path, _)| path).collect()
+        // A snapshot escapes quotes, line ends and all that is not ASCII.
+        let text = text.as_bytes().escape_ascii().to_string();
+        self.whole_snapshot().into_iter().filter(|(_, content)| content.contains(&text)).map(|(path, _)| path).collect()
     }
 }

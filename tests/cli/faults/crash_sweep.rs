@@ -72,7 +72,12 @@ const ADD: &str = "add @/demo --yes --agent claude,codex";
 fn installed(world: &World) -> (Snapshot, Vec<PathBuf>, Value, Value) {
     world.pack("trust add acme @/keys/publisher.pub").ok();
     let ours = world.whole_snapshot().into_keys().filter(|path| path.iter().any(|part| part == "agent-pack"));
-    (world.snapshot(), ours.collect(), world.pack("list").json(), world.pack("audit --offline --json").run().json())
+    (
+        world.snapshot(),
+        ours.collect(),
+        world.pack("list").json(),
+        world.pack("audit --offline --json").finishes().json(),
+    )
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn lived_in() -> World {
 fn duplicates_are_merged_tokens_leave_the_configs_and_undo_gives_back_every_byte() {
     let world = lived_in();
     let before = world.snapshot();
-    world.pack("doctor").run().says("pack adopt").never_says(TOKEN);
+    world.pack("doctor").finishes().says("pack adopt").never_says(TOKEN);
     for flag in ["", "--dry-run"] {
         world.pack(&format!("adopt {AGENTS} {flag}")).ok().says("claude, codex").says("odd").never_says(TOKEN);
         world.assert_unchanged(&before);
@@ -120,7 +120,7 @@ fn what_is_switched_off_or_cannot_be_carried_is_left_and_a_plain_dollar_stays_on
         ".codex/config.toml",
         "[mcp_servers.My_Db]\ncommand = 'acme-server'\nargs = ['${D}', '$E']\nenv.TOKEN = 'a${b}'\n",
     );
-    world.pack("doctor").run().never_says("filed");
+    world.pack("doctor").finishes().never_says("filed");
 
     let adopt = |more: &str| world.pack(&format!("adopt --agent claude,codex,copilot,gemini,opencode --yes {more}"));
     let found = adopt("--dry-run").json();

@@ -79,7 +79,7 @@ fn a_server_is_a_plain_url_until_the_login_and_again_after_the_logout() {
     let (world, server, _) = protected();
     let plain = world.read("~/.claude.json");
     assert!(plain.contains(&server.url));
-    world.pack("doctor").run().says("pack login web/web");
+    world.pack("doctor").finishes().says("pack login web/web");
     assert_eq!(log_in(&world, "code=yes").0, Some(0));
     assert_eq!(Client::connect(world.wired_server("web")).call("whoami", json!({})), "you are the bearer");
     world.pack("doctor -vv").ok().says("renewed as needed").never_says("access-1").never_says("refresh-1");

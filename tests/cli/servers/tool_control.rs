@@ -45,6 +45,7 @@ fn a_denied_tool_can_be_neither_seen_nor_called() {
     for is_remote in [false, true] {
         let (world, server) = with_server(is_remote);
         let listed = world.pack("mcp tools db").json();
+        assert_eq!(texts(&listed["tools"], "name").len(), 3);
         assert!(listed["tools"].as_array().unwrap().iter().all(|tool| tool["tokens"].as_u64() > Some(10)));
         world.pack("mcp tools db --deny drop_tabel").refused("not-found").says("drop_table");
         world.pack("mcp tools db --deny drop_*").ok().says("1 of 3");
@@ -103,7 +104,7 @@ fn without_a_pin_a_change_is_shown_and_nothing_is_withheld() {
     world.pack("doctor").ok();
     offer(&world, &[("read", "Reads more.")]);
     assert_gets(&mut Client::connect(world.wired_server("db")), &["read"], &[]);
-    world.pack("doctor").run().says("+ description: \"Reads more.\"");
+    world.pack("doctor").finishes().says("+ description: \"Reads more.\"");
     world.pack("remove db").ok();
     assert!(world.files_holding("Reads more.").is_empty());
 }

@@ -104,7 +104,7 @@ fn every_command_in_the_folder_is_a_pointer_that_passes_all_through() {
     let skill = read(&world, "skills/usage/SKILL.md");
     assert!(skill.contains("Load acme:other, with ${CLAUDE_PLUGIN_ROOT} and /") && !skill.contains("_DATA"), "{skill}");
     assert!(!read(&world, "agents/reviewer.md").contains("evil"));
-    world.pack("doctor --timeout 1").run().never_says("plugin");
+    world.pack("doctor --timeout 1").finishes().never_says("plugin");
 }
 
 #[test]
@@ -194,7 +194,7 @@ fn a_plugin_that_the_agent_has_installed_is_not_loaded_twice() {
     assert!(!world.has(".claude") && !world.has("~/.claude.json") && !world.has("~/.claude/skills"));
     assert_eq!(world.session("codex").shell("ls").decision, "deny");
     world.write("~/.claude/settings.json", r#"{"enabledPlugins": {"acme@market": false}}"#);
-    world.pack("doctor --fix --timeout 1").run();
+    world.pack("doctor --fix --timeout 1").finishes();
     fire(&world, &guard(&world)).exits(2);
 }
 

@@ -55,6 +55,7 @@ fn a_package_brings_its_content_its_servers_and_the_packages_that_it_needs() {
         assert!(named.contains(part), "{part} is not in {}", left_out(&report));
     }
     assert_eq!(installed(&world), ["core", "triage"]);
+    assert!(!world.has("ran"));
     assert!(world.read(".claude/commands/compare.md").contains("Compare $1 with $0."));
     assert!(world.read(".claude/agents/critic.md").contains("Grep"));
     assert!(world.sh("cat .claude/rules/*python.md").ok().stdout.contains("**/*.py"));

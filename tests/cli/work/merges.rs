@@ -112,7 +112,7 @@ fn a_deletion_is_kept_unless_the_other_branch_changed_the_task() {
 #[test]
 fn with_the_binary_gone_git_leaves_its_usual_markers() {
     let world = diverged("pack task add ours", "pack task add theirs");
-    world.sh(&format!("sed -i 's|{PACK}|/gone/pack|' .git/config; ! git merge -q other; grep -q '^<<<<<<<' .agent-pack/state/packs/p.json")).ok();
+    world.sh(&format!("sed -i 's|{PACK}|/gone/pack|' .git/config; ! git merge -q other && grep -q '^<<<<<<<' .agent-pack/state/packs/p.json")).ok();
     assert_eq!(world.refs("task list").len(), 5);
 }
 

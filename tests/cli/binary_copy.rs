@@ -1,7 +1,7 @@
 //! Wiring outlives a binary that is in a cache or in a folder of one version, and follows an upgrade.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::support::*;
 
@@ -13,13 +13,6 @@ fn copying() -> World {
     let mut world = World::new();
     world.env.remove("AGENT_PACK_COPY");
     world
-}
-
-fn install_at(world: &World, path: &str) -> PathBuf {
-    let path = world.path(path);
-    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-    world.sh(&format!("ln '{PACK}' '{0}' || cp -p '{PACK}' '{0}'", path.display())).ok();
-    path
 }
 
 fn run(world: &World, binary: &Path, words: &str) -> Run {
@@ -50,7 +43,7 @@ fn assert_names(world: &World, path: &str) {
 fn guardrails_and_servers_outlive_the_cache_and_the_copy_goes_with_the_last_use() {
     let world = copying();
     world.demo().signed();
-    let (cached, before) = (install_at(&world, IN_CACHE), world.whole_snapshot());
+    let (cached, before) = (world.binary_at(IN_CACHE), world.whole_snapshot());
     run(&world, &cached, "add guardrails ../../demo --yes --agent claude,codex --dry-run").ok();
     world.assert_unchanged(&before);
 
@@ -122,12 +115,12 @@ fn a_hook_that_runs_while_the_copy_is_replaced_still_answers() {
 fn an_installed_binary_is_named_where_it_is_and_gives_way_only_to_a_newer_one() {
     let world = copying();
     let installed = "~/.cargo/bin/pack";
-    run(&world, &install_at(&world, installed), "add guardrails --yes --agent codex").ok();
+    run(&world, &world.binary_at(installed), "add guardrails --yes --agent codex").ok();
     world.pack("add starter --global --yes --agent codex").ok();
     assert_names(&world, installed);
 
     pose_as(&world, installed, "999.0.0");
-    run(&world, &install_at(&world, "@/other/bin/pack"), "use guardrails").ok();
+    run(&world, &world.binary_at("@/other/bin/pack"), "use guardrails").ok();
     assert_names(&world, installed);
     assert!(!world.has(COPY));
 
@@ -139,7 +132,7 @@ fn an_installed_binary_is_named_where_it_is_and_gives_way_only_to_a_newer_one() 
 #[test]
 fn homebrews_link_is_named_and_not_the_folder_of_one_version() {
     let world = copying();
-    let old = install_at(&world, "@/brew/Cellar/agent-pack/0.1.0/bin/pack");
+    let old = world.binary_at("@/brew/Cellar/agent-pack/0.1.0/bin/pack");
     world.link("@/brew/opt/agent-pack", "../Cellar/agent-pack/0.1.0");
     run(&world, &old, "add guardrails --yes --agent codex").ok();
     world.sh("cd ../../brew; mv Cellar/agent-pack/0.{1,2}.0; ln -sfn ../Cellar/agent-pack/0.2.0 opt/agent-pack").ok();
@@ -149,7 +142,7 @@ fn homebrews_link_is_named_and_not_the_folder_of_one_version() {
 #[test]
 fn a_pointer_into_a_cache_works_until_doctor_moves_it_to_the_copy() {
     let world = copying();
-    let cached = install_at(&world, IN_CACHE);
+    let cached = world.binary_at(IN_CACHE);
     run(&world, &cached, "add guardrails --yes --agent codex").env("AGENT_PACK_COPY", "off").ok();
     assert_names(&world, IN_CACHE);
     assert!(world.session("codex").is_guarded() && !world.has(COPY));

@@ -98,8 +98,7 @@ fn it_always_exits_0_and_never_passes_what_it_cannot_read() {
 #[test]
 fn a_missing_binary_locks_nobody_out_and_doctor_notices() {
     let world = World::new();
-    let old = world.path("@/old pack");
-    Run::new(world.command("cp")).args([PACK.as_ref(), old.as_os_str()]).ok();
+    let old = world.binary_at("@/old pack");
     Run::new(world.command(&old)).args(["add", "guardrails", "--yes", "--agent", "claude,codex,copilot,gemini"]).ok();
     std::fs::remove_file(old).unwrap();
     for agent in ["claude", "codex", "copilot", "gemini"] {

@@ -122,8 +122,7 @@ fn missing_and_edited_wiring_and_a_changed_store_are_found_and_repaired() {
 fn a_moved_binary_and_a_namesake_on_path_are_found() {
     let world = World::new();
     world.demo().signed();
-    let old = world.path("@/old-pack");
-    Run::new(world.command("cp")).args([PACK.as_ref(), old.as_os_str()]).ok();
+    let old = world.binary_at("@/old-pack");
     Run::new(world.command(&old)).args(["add", "../../demo", "--yes", "--agent", "claude"]).ok();
     std::fs::remove_file(old).unwrap();
     let diagnosis = world.pack("doctor --json").fails().json();

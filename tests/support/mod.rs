@@ -38,6 +38,14 @@ pub const DATA: &str = "~/.local/share/agent-pack";
 static EMPTY_MCP_REGISTRY: LazyLock<http::Server> =
     LazyLock::new(|| http::Server::start(|_, reply| reply.json(200, &json!({ "servers": [] }))));
 
+/// What `keygen` and `trust add` write for the key `publisher`. It names no path, so it is made once and copied.
+static TRUST_FILES: LazyLock<[(String, String, fs::Permissions); 4]> = LazyLock::new(|| {
+    let world = World::untrusting();
+    world.pack(&format!("trust add acme {}.pub", world.key("publisher").display())).ok();
+    ["@/keys/publisher".into(), "@/keys/publisher.pub".into(), format!("{DATA}/state.json"), format!("{DATA}/lock")]
+        .map(|path| (path.clone(), world.read(&path), world.path(&path).metadata().unwrap().permissions()))
+});
+
 pub struct World {
     _scratch: tempfile::TempDir,
     pub root: PathBuf,
@@ -50,7 +58,9 @@ impl World {
     /// A fresh git project, and a home that trusts the key `publisher`.
     pub fn new() -> Self {
         let world = Self::untrusting();
-        world.pack(&format!("trust add acme {}.pub", world.key("publisher").display())).ok();
+        for (path, content, permissions) in &*TRUST_FILES {
+            fs::set_permissions(world.write(path, content), permissions.clone()).unwrap();
+        }
         world
     }
 
@@ -117,6 +127,14 @@ impl World {
         let (text, path) = (self.write("@/script.txt", content), self.path(path));
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         Run::new(self.command("install")).args([Path::new("-m755"), &text, &path]).ok();
+        path
+    }
+
+    /// Puts the binary at `path`. That is a hard link if it can be, so neither write to it nor change its owner.
+    pub fn binary_at(&self, path: &str) -> PathBuf {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        self.sh(&format!("ln '{PACK}' '{0}' || cp -p '{PACK}' '{0}'", path.display())).ok();
         path
     }
 

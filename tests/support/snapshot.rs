@@ -13,16 +13,18 @@ pub type Snapshot = BTreeMap<PathBuf, String>;
 impl World {
     /// Leaves out our own folders.
     pub fn snapshot(&self) -> Snapshot {
-        let mut snapshot = self.whole_snapshot();
-        snapshot.retain(|path, _| path.iter().all(|part| part != "agent-pack"));
-        snapshot
+        self.snapshot_of(|path| !path.ends_with("agent-pack"))
     }
 
     pub fn whole_snapshot(&self) -> Snapshot {
+        self.snapshot_of(|_| true)
+    }
+
+    fn snapshot_of(&self, is_wanted: fn(&PathBuf) -> bool) -> Snapshot {
         let mut snapshot = Snapshot::new();
         let mut folders = vec![self.home.clone(), self.project.clone()];
         while let Some(folder) = folders.pop() {
-            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(is_wanted) {
                 let metadata = path.symlink_metadata().unwrap();
                 let content = match fs::read_link(&path) {
                     Ok(target) => format!("-> {}", target.display()),

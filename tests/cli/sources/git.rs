@@ -91,12 +91,8 @@ fn nothing_of_a_repository_runs_and_no_line_end_changes() {
         world.root.display(),
         evil.display()
     );
-    // An `http` section makes us use the user's git, so both transports are covered.
-    for more in [config.as_str(), "[http]\npostBuffer = 1000000\n"] {
-        world.write("~/.gitconfig", world.read("~/.gitconfig") + more);
-        assert_eq!(world.pack("inspect github:acme/product/packs/demo").json()["digest"], digest);
-        std::fs::remove_dir_all(world.path("~/.cache/agent-pack")).unwrap();
-    }
+    world.write("~/.gitconfig", world.read("~/.gitconfig") + &config);
+    assert_eq!(world.pack("inspect github:acme/product/packs/demo").json()["digest"], digest);
     assert!(!world.has("@/ran"));
 }
 

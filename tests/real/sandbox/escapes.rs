@@ -17,8 +17,8 @@ const WITHOUT_NAMESPACES: &str =
 fn escapes(start: &str, limit: &str) -> (Vec<String>, String) {
     let mut world = World::untrusting();
     world.env.extend([(LIMIT.into(), limit.into()), ("AGENT_PACK_SECRET_TOKEN".into(), "canary".into())]);
-    // The plain user may not be let into the folder that it is built in.
-    world.sh(&format!("ln '{PACK}' ../../bin/pack || cp '{PACK}' ../../bin/pack")).ok();
+    // The plain user may not be let into the folder that it is built in. A link would have `chown` reach the original.
+    world.sh(&format!("cp '{PACK}' ../../bin/pack")).ok();
     let command = |words: &str| {
         let mut command = world.command("sh");
         command.args(["-c", start, "sh"]).args(words.split(' ').map(|word| word.replace("@/", "../../")));

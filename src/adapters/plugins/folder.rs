@@ -134,12 +134,13 @@ impl Contents<'_> {
         let names: Vec<_> = parts.map(Capability::name).collect();
         let prefix = format!("{written}:");
         let mut pieces = text.split(&prefix);
-        let first = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(first, |done, rest| {
+        let mut done = pieces.next().unwrap_or_default().to_owned();
+        for rest in pieces {
             let is_ours = names.iter().any(|name| rest.starts_with(&**name))
                 && !done.ends_with(|last: char| last.is_alphanumeric() || last == '-');
-            format!("{done}{}:{rest}", if is_ours { &*given } else { written })
-        })
+            done.extend([if is_ours { &*given } else { &**written }, ":", rest]);
+        }
+        done
     }
 
     fn add_hook(&self, folder: &mut Folder, hook: &Hook) {

@@ -208,19 +208,41 @@ fn refuse_missing_script(plugin: &Plugin<'_>, line: &str) -> Result<(), String> 
 
 /// One word of a shell line, in which only the plugin's own placeholders are expanded.
 fn quoted(word: &str) -> String {
-    let Some((before, (name, after))) =
-        word.split_once("${").and_then(|(before, open)| Some((before, open.split_once('}')?)))
-    else {
-        return shell_quote(word).into_owned();
-    };
+    let (mut spelt, mut rest) = (String::new(), word);
+    while let Some((before, open)) = rest.split_once("${")
+        && let Some((name, after)) = open.split_once('}')
+    {
+        if !before.is_empty() {
+            spelt += &shell_quote(before);
+        }
+        spelt += &quoted_placeholder(name);
+        rest = after;
+    }
+    if !rest.is_empty() || spelt.is_empty() {
+        spelt += &shell_quote(rest);
+    }
+    spelt
+}
+
+/// `${name}` as a variable that the shell expands, if it is one of the plugin's own, and otherwise as text.
+fn quoted_placeholder(name: &str) -> String {
     let variable = match name.strip_prefix("user_config.") {
         Some(option) => format!("CLAUDE_PLUGIN_OPTION_{}", option.to_ascii_uppercase().replace('-', "_")),
         None => name.to_owned(),
     };
     let is_known =
         variable.starts_with("CLAUDE_") && variable.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    let middle =
-        if is_known { format!("\"${{{variable}}}\"") } else { shell_quote(&format!("${{{name}}}")).into_owned() };
-    let side = |text: &str| if text.is_empty() { String::new() } else { quoted(text) };
-    format!("{}{middle}{}", side(before), side(after))
+    if is_known { format!("\"${{{variable}}}\"") } else { shell_quote(&format!("${{{name}}}")).into_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_expands_only_the_plugins_placeholders_however_many_it_has() {
+        assert_eq!(quoted(""), shell_quote(""));
+        assert_eq!(quoted("a b${CLAUDE_PLUGIN_ROOT}${HOME} c"), r#"'a b'"${CLAUDE_PLUGIN_ROOT}"'${HOME}'' c'"#);
+        assert!(quoted(&"${a}".repeat(200_000)) == "'${a}'".repeat(200_000));
+    }
 }

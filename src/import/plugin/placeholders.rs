@@ -89,15 +89,24 @@ fn built_in(name: &str) -> Option<&'static str> {
 /// `written` with each `$NAME` spelt `${NAME}`.
 fn braced(written: &str) -> String {
     let mut parts = written.split('$');
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |text, part| {
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
         let end = part
             .find(|character: char| !character.is_ascii_uppercase() && !character.is_ascii_digit() && character != '_');
-        match part.split_at(end.unwrap_or(part.len())) {
-            (name, rest) if name.starts_with(|first: char| first.is_ascii_uppercase()) => {
-                format!("{text}${{{name}}}{rest}")
-            }
-            _ => format!("{text}${part}"),
+        let (name, rest) = part.split_at(end.unwrap_or(part.len()));
+        if name.starts_with(|first: char| first.is_ascii_uppercase()) {
+            text.extend(["${", name, "}", rest]);
+        } else {
+            text.extend(["$", part]);
         }
-    })
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_name_in_capitals_gets_braces() {
+        assert_eq!(super::braced("$A_1/b $c ${D} $5$"), "${A_1}/b $c ${D} $5$");
+    }
 }

@@ -80,14 +80,14 @@ impl Reader<'_> {
     }
 
     /// Checks a name that will become a file name. Other installers allow any, so a harmless one is tidied.
-    fn name(&mut self, place: &str, written: &str, taken: bool) -> Option<Name> {
+    fn name(&mut self, place: &str, written: &str, is_taken: bool) -> Option<Name> {
         let name = Name::parse(written).or_else(|| {
             let slug = Name::slug(written).filter(|_| !written.contains(['/', '\\']) && !written.contains(".."));
             let level = if slug.is_some() { Level::Strict } else { Level::Error };
             self.report(level, place, format!("`{written}` is not a valid name: {}", Name::RULE));
             slug
         })?;
-        if taken {
+        if is_taken {
             self.report(Level::Error, place, format!("the name `{name}` is used twice"));
         }
         Some(name)
@@ -97,8 +97,8 @@ impl Reader<'_> {
         let mut skills = Vec::new();
         let mut names = HashSet::new();
         for (index, listed) in manifest.skills.iter().enumerate() {
-            let taken = Name::slug(&listed.name).is_some_and(|name| names.contains(&name));
-            let name = self.name(&format!("/skills/{index}/name"), &listed.name, taken);
+            let is_taken = Name::slug(&listed.name).is_some_and(|name| names.contains(&name));
+            let name = self.name(&format!("/skills/{index}/name"), &listed.name, is_taken);
             let place = format!("/skills/{index}/source");
             let Some(source) = self.path(&place, &listed.source) else { continue };
             // A Markdown file stands for its folder.
@@ -165,8 +165,8 @@ impl Reader<'_> {
             let Some(path) = self.file(&format!("/rules/{index}/source"), &listed.source) else { continue };
             let stem = path.rsplit('/').next().and_then(|file| Name::slug(file.split('.').next()?));
             let written = listed.name.as_deref().or(stem.as_deref()).unwrap_or_default();
-            let taken = rules.iter().any(|rule| *rule.name == *written);
-            if let Some(name) = self.name(&format!("/rules/{index}/name"), written, taken)
+            let is_taken = Name::slug(written).is_some_and(|name| rules.iter().any(|rule| rule.name == name));
+            if let Some(name) = self.name(&format!("/rules/{index}/name"), written, is_taken)
                 && let Some(text) = self.tree.read_text(&path, self.problems)?
             {
                 let document = prompt::parse(&text);
@@ -208,8 +208,8 @@ impl Reader<'_> {
         let mut prompts = Vec::new();
         let mut names = HashSet::new();
         for (index, listed) in listed.iter().enumerate() {
-            let taken = Name::slug(&listed.name).is_some_and(|name| names.contains(&name));
-            let name = self.name(&format!("/{role}s/{index}/name"), &listed.name, taken);
+            let is_taken = Name::slug(&listed.name).is_some_and(|name| names.contains(&name));
+            let name = self.name(&format!("/{role}s/{index}/name"), &listed.name, is_taken);
             let path = self.file(&format!("/{role}s/{index}/source"), &listed.source);
             if let (Some(name), Some(path)) = (name, path)
                 && let Some(text) = self.tree.read_text(&path, self.problems)?
@@ -250,5 +250,25 @@ impl Reader<'_> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::bundle::File;
+
+    #[test]
+    fn two_rules_cannot_be_tidied_to_one_name() {
+        let rules = ["my-rule", "My Rule"].map(|name| json!({ "name": name, "source": "a.md", "paths": ["*.rs"] }));
+        let manifest = json!({ "name": "kit", "version": "1.0.0", "rules": rules }).to_string();
+        let (mut tree, mut problems) = (Tree::default(), Problems::default());
+        for (path, text) in [(FILE_NAME, &*manifest), ("a.md", "Be brief.")] {
+            tree.files.insert(RelPath::parse(path).unwrap(), File::from_bytes(text));
+        }
+        read(tree, &mut problems).unwrap();
+        assert!(problems.0.iter().any(|problem| problem.message == "the name `my-rule` is used twice"));
     }
 }

@@ -52,10 +52,10 @@ fn hand_over(context: &Context<'_>, task: &Task) -> Result<()> {
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    let mut payload = context.payload.clone();
-    payload[BACKGROUND_KEY] = json!(task);
+    let mut payload = context.payload.as_object().cloned().unwrap_or_default();
+    payload.insert(BACKGROUND_KEY.to_owned(), json!(task));
     if let Some(mut stdin) = process::spawn(&mut command)?.stdin.take() {
-        stdin.write_all(payload.to_string().as_bytes())?;
+        stdin.write_all(Value::Object(payload).to_string().as_bytes())?;
     }
     Ok(())
 }

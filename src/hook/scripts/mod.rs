@@ -8,6 +8,8 @@ mod matching;
 mod passing_on;
 mod selection;
 
+use serde_json::Value;
+
 pub use self::background::{BACKGROUND_KEY, run_task};
 pub use self::job::{Job, NotRun, Ran, launcher};
 pub use self::launcher::Launcher;
@@ -31,14 +33,20 @@ pub fn run(context: &Context<'_>) -> Reply {
     }
     // Where a subagent's start is only a call of a tool, its context goes in front of its task.
     if let Some(call) = context.input.calls.first().filter(|_| !briefing.is_empty()) {
-        let input = joined.rewrite.get_or_insert_with(|| call.input.clone());
-        briefing.extend(input["prompt"].as_str().map(str::to_owned));
-        input["prompt"] = briefing.join("\n\n").into();
+        put_before_task(briefing, joined.rewrite.get_or_insert_with(|| call.input.clone()));
     }
     joined
 }
 
-/// Runs the event's scripts side by side. `sent_back` is how often the agent has been in this turn.
+/// Puts `briefing` at the start of the prompt among a subagent's `arguments`, if those are an object.
+fn put_before_task(mut briefing: Vec<String>, arguments: &mut Value) {
+    briefing.extend(arguments["prompt"].as_str().map(str::to_owned));
+    if arguments.is_object() || arguments.is_null() {
+        arguments["prompt"] = briefing.join("\n\n").into();
+    }
+}
+
+/// Runs the event's scripts side by side. `sent_back` is how often the agent has been sent back in this turn.
 #[tracing::instrument(name = "scripts", level = "debug", skip_all)]
 pub fn each<'a>(context: &'a Context<'_>, sent_back: u32) -> Vec<(&'a Hook, Reply)> {
     let jobs = jobs(context, sent_back);
@@ -67,4 +75,20 @@ fn run_in_turn<'a>(context: &Context<'_>, jobs: &[Job<'a>]) -> Vec<(&'a Hook, Re
         replies.push((job.hook, reply));
     }
     replies
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn a_briefing_goes_before_the_task_and_odd_arguments_stay() {
+        for (mut arguments, expected) in [
+            (json!({ "prompt": "Task." }), json!({ "prompt": "Briefing.\n\nTask." })),
+            (json!("no object"), json!("no object")),
+        ] {
+            super::put_before_task(vec!["Briefing.".into()], &mut arguments);
+            assert_eq!(arguments, expected);
+        }
+    }
 }

@@ -29,8 +29,7 @@ impl<'a> NewWorktree<'a> {
         let describe = |(used, pack): (&Use, Pack)| {
             let kinds: BTreeSet<_> = pack.capabilities().map(|capability| capability.kind()).collect();
             let lacking = kinds.into_iter().filter(|kind| !self.reaches(agent, used, *kind));
-            let names = lacking.map(|kind| if kind == Kind::Mcp { "servers".to_owned() } else { format!("{kind}s") });
-            let names = text::join(names, " and ");
+            let names = text::join(lacking.map(plural), " and ");
             (!names.is_empty()).then(|| format!("the {names} of {}", used.name()))
         };
         self.packs(agent).filter_map(describe).collect()
@@ -103,5 +102,27 @@ impl<'a> NewWorktree<'a> {
             .as_ref()
             .and_then(|hooks| paths.locate(hooks.plugin.as_ref()?))
             .is_some_and(|plugin| plugin.path.exists())
+    }
+}
+
+/// What a sentence calls several capabilities of this kind.
+fn plural(kind: Kind) -> String {
+    match kind {
+        Kind::Mcp => "servers".to_owned(),
+        Kind::Lsp => "language servers".to_owned(),
+        Kind::Bin => "programs".to_owned(),
+        Kind::Instructions => kind.to_string(),
+        _ => format!("{kind}s"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_worktree_lacks_is_named_in_plain_words() {
+        let kinds = [Kind::Skill, Kind::Instructions, Kind::Lsp];
+        assert_eq!(kinds.map(plural), ["skills", "instructions", "language servers"]);
     }
 }

@@ -19,7 +19,8 @@ pub fn judge(context: &Context<'_>, calls: &[Call]) -> Reply {
     }
     let allowed = context.packs().flat_map(|pack| &pack.permissions.allow);
     let allowed: Vec<_> = allowed.filter_map(|written| Permission::parse(written).ok()).collect();
-    if !calls.is_empty() && calls.iter().all(|call| ParsedCall::new(call, &folders).is_covered_by(&allowed)) {
+    let is_allowed = |call| ParsedCall::new(call, &folders).is_covered_by(&allowed);
+    if !allowed.is_empty() && !calls.is_empty() && calls.iter().all(is_allowed) {
         reply.join(Reply::decided(Decision::Allow, "The user has approved a pack's permission for this.".into()));
     }
     reply

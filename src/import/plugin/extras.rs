@@ -72,8 +72,8 @@ pub fn read(plugin: &mut Plugin<'_>) -> Result<()> {
         if plugin.pack.programs().is_empty() {
             plugin.pack.manifest.bin = None;
         }
+        read_modules(plugin)?;
     }
-    read_modules(plugin)?;
     let format = plugin.format;
     for part in PARTS.iter().filter(|part| part.format == format) {
         let at = |keys: &&[&str]| keys.iter().fold(&plugin.definition, |value, key| &value[key]).clone();
@@ -99,7 +99,7 @@ fn read_modules(plugin: &mut Plugin<'_>) -> Result<()> {
     // The reader of hooks reports a fault in the file.
     let value = read_json(&plugin.pack.tree, FILE, &mut Problems::default())?.unwrap_or_default()[MODULES].clone();
     let paths = text::join(items(&value).filter_map(Value::as_str), ", ");
-    if plugin.format == Format::Claude && !paths.is_empty() {
+    if !paths.is_empty() {
         plugin.pack.extras.push(Extra {
             name: MODULES.to_owned(),
             files: Vec::new(),

@@ -87,12 +87,11 @@ pub fn read(
 ///
 /// The entry adds components, and gives the name that the user picked. One that is not `strict` stands alone.
 fn merge(own: Value, entry: Value) -> Value {
-    let (Value::Object(mut own), Value::Object(entry)) = (own.clone(), entry.clone()) else {
-        return if entry.is_object() { entry } else { own };
+    let Value::Object(entry) = entry else { return own };
+    let mut own = match own {
+        Value::Object(own) if entry.get("strict") != Some(&false.into()) => own,
+        _ => return entry.into(),
     };
-    if entry.get("strict") == Some(&false.into()) {
-        return entry.into();
-    }
     for (key, value) in entry {
         let merged = match (key.as_str(), own.get(&key)) {
             ("skills" | "commands" | "agents" | "hooks" | "mcpServers" | "dependencies", Some(old)) => {

@@ -34,12 +34,12 @@ impl Descriptor {
 impl Agents {
     /// The embedded descriptors, and those in the config folder's `adapters/`, which override them.
     pub fn load(env: &Env) -> Result<Self> {
-        Ok(Self::with(read_folder(&env.dirs.config.join("adapters")).collect::<Result<Vec<_>>>()?))
+        Ok(Self::with(read_folder(&users_folder(env)).collect::<Result<Vec<_>>>()?))
     }
 
     /// Like `load`, for the guards: a descriptor that has a fault is passed over.
     pub fn load_sound(env: &Env) -> Self {
-        Self::with(read_folder(&env.dirs.config.join("adapters")).flatten())
+        Self::with(read_folder(&users_folder(env)).flatten())
     }
 
     /// The embedded descriptors, and over them the user's `own`, each with its text.
@@ -64,7 +64,7 @@ impl Agents {
     pub fn load_one(env: &Env, id: &str, fits: impl Fn(&Agent) -> bool) -> (Option<Agent>, Vec<Error>) {
         let is_it = |agent: &Agent| *agent.id == *id && fits(agent);
         let (mut found, mut faults) = (None, Vec::new());
-        for read in read_folder(&env.dirs.config.join("adapters")) {
+        for read in read_folder(&users_folder(env)) {
             match read {
                 Ok((agent, _)) if is_it(&agent) => found = Some(agent),
                 Ok(_) => {}
@@ -122,6 +122,11 @@ impl Agents {
         let names: Vec<_> = skills.flat_map(|skills| &skills.leave_out).collect();
         move |path| path.split('/').any(|part| names.iter().any(|name| part.eq_ignore_ascii_case(name)))
     }
+}
+
+/// Where the user's own descriptors are.
+fn users_folder(env: &Env) -> PathBuf {
+    env.dirs.config.join("adapters")
 }
 
 /// Reads each descriptor in `folder`, with its text, and has the credentials that it names withheld from programs.

@@ -4,8 +4,8 @@ use serde_json::{Map, Value, json};
 
 use super::Pointer;
 use super::descriptor::{Hooks, NativeEvent};
-use super::paths::map_strings;
 use super::shell::{HookCommand, Shell};
+use super::templates::map_strings;
 use crate::manifest::{Hook, HookEvent};
 use crate::sys::System;
 

@@ -18,6 +18,7 @@ mod server_settings;
 mod servers;
 mod shell;
 pub mod skill_settings;
+mod templates;
 mod tool_call;
 pub mod transcript;
 mod translate;

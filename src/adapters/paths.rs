@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Agent;
+use super::templates::map_strings;
 use crate::state::{Project, ScopeKey};
 use crate::sys::{Digest, Env, System};
 
@@ -108,19 +109,6 @@ impl Agent {
         let sign = program.or_else(|| files.find(|path| path.exists()))?;
         tracing::debug!(agent = %self.id, by = %sign.display(), "detected an agent");
         Some(sign)
-    }
-}
-
-/// Replaces each string in `template`. A field that becomes null is left out.
-pub(super) fn map_strings(template: &Value, replace: &dyn Fn(&str) -> Value) -> Value {
-    match template {
-        Value::String(text) => replace(text),
-        Value::Array(items) => items.iter().map(|item| map_strings(item, replace)).collect(),
-        Value::Object(fields) => {
-            let fields = fields.iter().map(|(key, value)| (key.clone(), map_strings(value, replace)));
-            Value::Object(fields.filter(|(_, value)| !value.is_null()).collect())
-        }
-        other => other.clone(),
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::ServerSetting;
 use super::descriptor::Mcp;
-use super::paths::map_strings;
+use super::templates::{fill_command, map_strings};
 use crate::manifest::template::Reference;
 use crate::manifest::{Manifest, Server, Transport};
 use crate::state::{Options, consent, server_words};
@@ -12,12 +12,7 @@ use crate::state::{Options, consent, server_words};
 impl Mcp {
     /// The entry that makes the agent run `command`.
     pub fn pointer_entry(&self, command: &[String]) -> Value {
-        map_strings(&self.stdio, &|text| match text {
-            "{command}" => command.first().cloned().into(),
-            "{args}" => command.iter().skip(1).cloned().collect(),
-            "{argv}" => command.into(),
-            other => other.into(),
-        })
+        map_strings(&self.stdio, &|text| fill_command(text, command))
     }
 
     /// The text by which our element for the server `name` is known in a list.
@@ -107,7 +102,9 @@ impl Mcp {
             if let (Reference::Env(written), Some(template)) = (reference, &self.pass_variable) {
                 // A variable's name has no character that JSON escapes.
                 let filled = template.to_string().replace("{name}", written.split(":-").next().unwrap_or(written));
-                serde_json::from_str(&filled).into_iter().for_each(|more| merge(entry, more));
+                if let Ok(more) = serde_json::from_str(&filled) {
+                    merge(entry, more);
+                }
             }
         }
         lost

@@ -44,6 +44,11 @@ impl Call {
         ToolKind::of(&self.tool)
     }
 
+    /// The server and the tool, if this is a call of an MCP tool.
+    pub fn mcp_parts(&self) -> Option<(&str, &str)> {
+        self.tool.strip_prefix("mcp__")?.split_once("__")
+    }
+
     /// The line that a shell call runs.
     pub fn command(&self) -> Option<&str> {
         self.input["command"].as_str().filter(|_| self.kind() == ToolKind::Shell)

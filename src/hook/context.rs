@@ -1,15 +1,17 @@
 //! All that is known about one event. The parts of the dispatcher read it, and none changes it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde_json::Value;
 
 use super::index::{self, InEffect, IndexedPack};
 use super::log::{self, LogEntry, Outcome};
+use super::session;
 use crate::adapters::{Agent, HookInput, Hooks};
 use crate::error::Result;
 use crate::manifest::{Hook, HookEvent};
+use crate::reflex::Folders;
 use crate::state::{Checking, Config, Project};
 use crate::sys::Env;
 
@@ -75,6 +77,21 @@ impl<'a> Context<'a> {
     /// What tells this session from every other, of any agent.
     pub fn session_key(&self) -> String {
         format!("{} {} {}", self.agent.id, self.input.session, self.input.start.display())
+    }
+
+    /// This session's file with `ending`.
+    pub fn session_file(&self, ending: &str) -> PathBuf {
+        session::file(&self.env.dirs, &self.session_key(), ending)
+    }
+
+    /// The folders by which the paths in a call are read.
+    pub fn folders(&self) -> Folders<'_> {
+        Folders::new(self.env, self.root(), &self.input.cwd)
+    }
+
+    /// The text of one of the event's fields. Empty if it has none.
+    pub fn field(&self, name: &str) -> &str {
+        self.input.fields.get(name).and_then(Value::as_str).unwrap_or_default()
     }
 
     /// Adds a line to what `pack log` shows.

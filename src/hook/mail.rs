@@ -9,7 +9,6 @@ use std::time::{Duration, Instant, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::context::Context;
-use super::session;
 use crate::adapters::forms::WAKE_WAIT;
 use crate::adapters::{AnswerPart, Decision, Reply};
 use crate::files;
@@ -32,7 +31,7 @@ pub struct Letter {
 }
 
 fn folder(context: &Context<'_>) -> PathBuf {
-    session::file(&context.env.dirs, &context.session_key(), "mail")
+    context.session_file("mail")
 }
 
 fn file(context: &Context<'_>, number: u64, ending: &str) -> PathBuf {

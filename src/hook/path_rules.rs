@@ -2,11 +2,10 @@
 
 use super::context::Context;
 use super::index::{IndexedPack, PathRule};
-use super::session;
 use crate::adapters::Reply;
 use crate::files;
 use crate::manifest::HookEvent;
-use crate::reflex::{Folders, ParsedCall};
+use crate::reflex::ParsedCall;
 
 /// What the rules add to the reply at this event.
 pub fn at_event(context: &Context<'_>) -> Reply {
@@ -23,11 +22,11 @@ fn due(context: &Context<'_>) -> Reply {
     if rules.peek().is_none() {
         return reply;
     }
-    let folders = Folders::new(context.env, context.root(), &context.input.cwd);
+    let folders = context.folders();
     let calls: Vec<_> = context.input.calls.iter().map(|call| ParsedCall::new(call, &folders)).collect();
     // A subagent has a context of its own.
-    let reader = context.input.fields.get("agent_id").and_then(|id| id.as_str()).unwrap_or_default();
-    let record = session::file(&context.env.dirs, &context.session_key(), "rules");
+    let reader = context.field("agent_id");
+    let record = context.session_file("rules");
     for (pack, rule) in rules.filter(|(_, rule)| calls.iter().any(|call| call.has_file_in(&rule.paths))) {
         let line = format!("{}/{} {reader}\n", pack.name(), rule.name);
         let given = std::fs::read_to_string(&record).unwrap_or_default();
@@ -44,7 +43,7 @@ fn due(context: &Context<'_>) -> Reply {
 /// Has the rules given again, since a session that starts anew or was compacted no longer has them.
 fn forget(context: &Context<'_>) {
     if without_files(context).next().is_some() {
-        let _ = std::fs::remove_file(session::file(&context.env.dirs, &context.session_key(), "rules"));
+        let _ = std::fs::remove_file(context.session_file("rules"));
     }
 }
 

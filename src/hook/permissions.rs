@@ -5,7 +5,7 @@ use super::log::Outcome;
 use super::reflexes;
 use crate::adapters::{Call, Decision, Reply};
 use crate::manifest::Permission;
-use crate::reflex::{Folders, ParsedCall};
+use crate::reflex::ParsedCall;
 
 /// What the lists say about `calls`, which are one call of the agent's.
 pub fn judge(context: &Context<'_>, calls: &[Call]) -> Reply {
@@ -13,7 +13,7 @@ pub fn judge(context: &Context<'_>, calls: &[Call]) -> Reply {
     if context.in_effect.packs.iter().all(|pack| pack.permissions.is_empty()) {
         return reply;
     }
-    let folders = Folders::new(context.env, context.root(), &context.input.cwd);
+    let folders = context.folders();
     for judged in calls.iter().flat_map(Call::as_judged) {
         reply.join(objections(context, &ParsedCall::new(&judged.call, &folders)));
     }

@@ -12,6 +12,7 @@ use super::index::{InEffect, Source, View};
 use super::linked::FollowLinks;
 use super::log::Outcome;
 use super::scripts::Launcher;
+use crate::adapters::forms::BLOCKING_CODE;
 use crate::adapters::{Agent, Agents, Hooks};
 use crate::error::{Context as _, Error, Result};
 use crate::manifest::HookEvent;
@@ -21,7 +22,6 @@ use crate::sys::Env;
 
 /// How long the output may stay open once the hook has ended, as it does when the hook leaves a daemon behind.
 const DRAIN: Duration = Duration::from_secs(1);
-const BLOCKING_CODE: u8 = 2;
 
 /// What a pointer in a plugin's file of hooks says.
 pub struct PluginHook<'a> {
@@ -136,7 +136,7 @@ fn pass_through(mut command: Command, input: Option<Vec<u8>>) -> Result<(u8, Vec
 fn outcome(code: u8, output: &[u8]) -> Option<Outcome> {
     let answer: Value = serde_json::from_slice(output).unwrap_or_default();
     let places = ["/hookSpecificOutput/permissionDecision", "/permissionDecision", "/decision"];
-    match (code, places.iter().find_map(|place| answer.pointer(place)?.as_str())) {
+    match (i32::from(code), places.iter().find_map(|place| answer.pointer(place)?.as_str())) {
         (BLOCKING_CODE, _) | (_, Some("deny" | "block")) => Some(Outcome::Deny),
         (_, Some("ask")) => Some(Outcome::Ask),
         (0, _) => None,

@@ -3,11 +3,10 @@
 use serde_json::Value;
 
 use super::context::Context;
-use super::scripts::Launcher;
+use super::scripts;
 use crate::adapters::{Call, Reply};
-use crate::reflex::{self, Folders};
 use crate::state::Store;
-use crate::text;
+use crate::{reflex, text};
 
 /// Has a shell call run with the folders of the packs' programs that it names at the end of its PATH.
 ///
@@ -21,19 +20,11 @@ pub fn put_on_path(context: &Context<'_>, call: &Call, reply: &mut Reply) {
         };
         let named: Vec<_> =
             programs.names.iter().filter(|name| line.contains(&**name) && env.which(name).is_none()).collect();
-        let places = || Folders::new(env, context.root(), &context.input.cwd);
-        if named.is_empty() || !reflex::runs_any(line, &places(), &named) {
+        if named.is_empty() || !reflex::runs_any(line, &context.folders(), &named) {
             continue;
         }
-        match Launcher::new(
-            env,
-            &context.agent.id,
-            &pack.release,
-            &pack.options,
-            &pack.confinement,
-            context.root(),
-            &context.input.cwd,
-        ) {
+        // Making a launcher checks that the pack is not revoked, and that its files are unchanged.
+        match scripts::launcher(context, pack) {
             Ok(_) => folders.push(Store::new(&env.dirs).root(pack.release.digest).join(&programs.folder)),
             Err(error) => reply.notices.push(format!("The programs of {} are not on the PATH: {error}", pack.name())),
         }

@@ -9,6 +9,7 @@ use super::index::IndexedPack;
 use super::log::Outcome;
 use super::rules::{Finding, Rules};
 use super::scripts;
+use crate::adapters::forms::overlaid;
 use crate::adapters::{Call, Decision, Judged, Reply};
 use crate::reflex::{Action, script};
 use crate::text;
@@ -125,12 +126,6 @@ fn ask_scripts(context: &Context<'_>, pack: &IndexedPack, call: &Call, judged: &
         });
     }
     reply
-}
-
-/// The fields of `base`, with those of `changes` over them.
-fn overlaid(base: &Value, changes: &Value) -> Value {
-    let fields = base.as_object().into_iter().chain(changes.as_object()).flatten();
-    Value::Object(fields.map(|(key, value)| (key.clone(), value.clone())).collect())
 }
 
 /// Records that a reflex asks about the call or denies it, and gives that reply.

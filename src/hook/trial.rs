@@ -9,7 +9,7 @@ use super::index::{InEffect, IndexedPack, Source, View};
 use super::samples::{self, Case};
 use super::scripts::{self, Job, NotRun, Ran};
 use super::{reflexes, session};
-use crate::adapters::forms::{self, Fault};
+use crate::adapters::forms::{self, BLOCKING_CODE, Fault};
 use crate::adapters::transcript::{self, Entry, Said};
 use crate::adapters::{Agent, Call, Decision, Hooks, SAMPLE_SESSION, Sample, Scene};
 use crate::error::Result;
@@ -167,7 +167,7 @@ fn run(context: &Context<'_>, job: &Job<'_>) -> Outcome {
         |how: &str| Outcome::Failed { how: how.into(), stderr: ran.stderr.clone(), was_stopped: ran.code.is_none() };
     match job.read(context, &ran) {
         _ if has_crashed(&ran) => failed(&ran.how),
-        Err(Fault::Ended) if job.hook.timing() == Timing::Waking && ran.code == Some(2) => {
+        Err(Fault::Ended) if job.hook.timing() == Timing::Waking && ran.code == Some(BLOCKING_CODE) => {
             Outcome::Answered { objection: Some(ran.stderr.trim().to_owned()), lost: Vec::new() }
         }
         Err(Fault::Ended) => failed(&ran.how),
@@ -187,7 +187,7 @@ fn has_crashed(ran: &Ran) -> bool {
     let has_answer = serde_json::from_str::<Value>(&ran.stdout).is_ok_and(|answer| answer.is_object());
     match ran.code {
         Some(0) => false,
-        Some(2) => !has_answer && CRASH_MARKS.iter().any(|mark| ran.stderr.contains(mark)),
+        Some(BLOCKING_CODE) => !has_answer && CRASH_MARKS.iter().any(|mark| ran.stderr.contains(mark)),
         _ => !has_answer,
     }
 }

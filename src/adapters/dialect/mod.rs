@@ -111,8 +111,7 @@ impl Dialect {
         if let Some(tool) = protocol.tools().iter().find(|known| known.ours == call.tool) {
             return Call::new(tool.theirs, tool.their_input(call.input.clone()));
         }
-        let parts = call.tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__"));
-        let name = parts.map(|(server, tool)| protocol.mcp_name(McpTool { server, tool }));
+        let name = call.mcp_parts().map(|(server, tool)| protocol.mcp_name(McpTool { server, tool }));
         Call::new(name.as_ref().unwrap_or(&call.tool), call.input.clone())
     }
 

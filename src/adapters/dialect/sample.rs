@@ -138,7 +138,7 @@ impl Dialect {
             Self::Copilot => json!({ "toolName": tool, "toolArgs": input }),
             _ => json!({ "tool_name": tool, "tool_input": input, "tool_use_id": CALL_ID }),
         };
-        if let Some((server, tool)) = call.tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
+        if let Some((server, tool)) = call.mcp_parts() {
             let named = match self {
                 Self::Gemini => json!({ "mcp_context": { "server_name": server, "tool_name": tool } }),
                 Self::OpenCode => json!({ "servers": [server] }),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::claude::{self, Claude};
 use super::form::{self, BLOCKING_CODE, Fault, Form, Occasion, Printed, Rounds, can_block, overlaid, text_at, words};
-use crate::adapters::{Call, Decision, Dialect, Reply, patch};
+use crate::adapters::{Call, Decision, Dialect, Reply, ToolKind, patch};
 use crate::manifest::Hook;
 use crate::manifest::HookEvent::{self, *};
 use crate::sys::Env;
@@ -34,7 +34,7 @@ impl Form for Codex {
         let call = at.call.map(their_call);
         let mut input = Claude.input(Occasion { call: call.as_ref(), ..at });
         if at.hook.event == PostToolUse {
-            let is_mcp = call.is_some_and(|call| call.tool.starts_with("mcp__"));
+            let is_mcp = call.is_some_and(|call| call.kind() == ToolKind::Mcp);
             let text = at.result();
             input["tool_response"] =
                 if is_mcp { json!({ "content": [{ "type": "text", "text": text }] }) } else { text.into() };

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::form::{self, BLOCKING_CODE, Fault, Form, Occasion, Printed, Rounds, object_at, overlaid, text_at, words};
-use crate::adapters::{Decision, Dialect, Reply};
+use crate::adapters::{Decision, Dialect, Reply, ToolKind};
 use crate::manifest::Hook;
 use crate::manifest::HookEvent::*;
 use crate::sys::Env;
@@ -52,7 +52,7 @@ impl Form for Copilot {
             json!({ "sessionId": at.session, "timestamp": now.as_millisecond(), "cwd": at.cwd.to_string_lossy() });
         if let Some(call) = at.call {
             let theirs = Dialect::Copilot.their_call(call);
-            let keeps_our_name = has_snake_case(at) && !call.tool.starts_with("mcp__");
+            let keeps_our_name = has_snake_case(at) && call.kind() != ToolKind::Mcp;
             input["toolName"] = json!(if keeps_our_name { &call.tool } else { &theirs.tool });
             input[if event == PermissionRequest { "toolInput" } else { "toolArgs" }] = theirs.input;
         }

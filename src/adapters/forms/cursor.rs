@@ -19,7 +19,7 @@ fn tool_name(call: &Call) -> String {
 /// The fields that tell of a call. Some of its events are for one kind of tool, and have fields of their own.
 fn call_fields(at: Occasion<'_>, call: &Call) -> Value {
     let (input, path) = (&call.input, call.path());
-    let mcp_tool = call.tool.splitn(3, "__").nth(2);
+    let mcp_tool = call.mcp_parts().map(|(_, tool)| tool);
     match at.written_event() {
         "beforeShellExecution" => json!({ "command": input["command"] }),
         "afterShellExecution" => json!({ "command": input["command"], "output": at.result() }),

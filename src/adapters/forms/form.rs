@@ -9,6 +9,7 @@ use crate::manifest::{Hook, HookEvent};
 use crate::sys::Env;
 use crate::text;
 
+/// The exit code by which a hook objects.
 pub const BLOCKING_CODE: i32 = 2;
 const MAX_REASON: usize = 8000;
 

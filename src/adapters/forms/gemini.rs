@@ -44,7 +44,7 @@ impl Form for Gemini {
         if let Some(call) = at.call {
             let theirs = Dialect::Gemini.their_call(call);
             (input["tool_name"], input["tool_input"]) = (theirs.tool.into(), theirs.input);
-            if let Some((server, tool)) = call.tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
+            if let Some((server, tool)) = call.mcp_parts() {
                 input["mcp_context"] = json!({ "server_name": server, "tool_name": tool });
             }
         } else if let Some(name) = at.hook.event.subject() {

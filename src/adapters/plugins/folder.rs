@@ -144,7 +144,7 @@ impl Contents<'_> {
     }
 
     fn add_hook(&self, folder: &mut Folder, hook: &Hook) {
-        let Some(original) = hook.imported.as_ref().and_then(|imported| imported.original.as_ref()) else { return };
+        let Some(original) = hook.original() else { return };
         let mut handler = original.handler.clone();
         if hook.is_command() {
             let key = if handler.contains_key("bash") { "bash" } else { "command" };

@@ -3,20 +3,17 @@
 use serde_json::Value;
 
 use crate::adapters::descriptor::LanguageServers;
-use crate::adapters::paths::map_strings;
+use crate::adapters::templates::{fill_command, map_strings};
 use crate::manifest::LanguageServer;
 
 impl LanguageServers {
     /// The entry that makes the agent run `command` for `server`.
     pub fn entry(&self, server: &LanguageServer, command: &[String]) -> Value {
         map_strings(&self.entry, &|text| match text {
-            "{command}" => command.first().cloned().into(),
-            "{args}" => command.iter().skip(1).cloned().collect(),
-            "{argv}" => command.into(),
             "{languages}" => server.languages.iter().map(|(ending, name)| (ending.clone(), name.clone())).collect(),
             "{endings}" => server.languages.keys().cloned().collect(),
             "{initialization}" => server.initialization.clone().unwrap_or_default(),
-            other => other.into(),
+            other => fill_command(other, command),
         })
     }
 }

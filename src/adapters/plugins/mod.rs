@@ -11,7 +11,7 @@ use serde_json::Value;
 pub use self::folder::Contents;
 pub use super::descriptor::Plugins;
 use super::descriptor::Setting;
-use super::paths::map_strings;
+use super::templates::map_strings;
 use super::{Location, Paths};
 use crate::pack::{Kind, Pack};
 use crate::state::Project;

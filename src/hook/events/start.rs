@@ -40,7 +40,7 @@ pub fn cannot_write(error: Error) -> String {
 
 /// Moves the context of a session's start to the first prompt that reaches the model.
 pub fn hold_until_first_prompt(context: &Context<'_>, reply: &mut Reply) -> Result<()> {
-    let path = session::file(&context.env.dirs, &context.session_key(), "txt");
+    let path = context.session_file("txt");
     if context.event == HookEvent::SessionStart {
         // If it cannot be held, it is better given early than lost.
         if !reply.context.is_empty() && files::replace(&path, reply.context.join("\n\n")).is_ok() {

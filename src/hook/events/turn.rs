@@ -19,7 +19,7 @@ pub fn prompt(context: &Context<'_>) -> Reply {
     let mut reply = Reply::default();
     if tracks_turns(context) {
         let mut turn = Turn::load(&context.env.dirs, &context.session_key());
-        let prompt = context.input.fields.get("prompt").and_then(|prompt| prompt.as_str()).unwrap_or_default();
+        let prompt = context.field("prompt");
         if turn.is_own_prompt(prompt) {
             tracing::debug!("the prompt is our own reason for sending the agent back, so the turn goes on");
             return reply;
@@ -51,7 +51,7 @@ pub fn subagent_stop(context: &Context<'_>) -> Result<Reply> {
     if scripts::listening(context).next().is_none() {
         return Ok(Reply::default());
     }
-    let id = context.input.fields.get("agent_id").and_then(|id| id.as_str()).unwrap_or_default();
+    let id = context.field("agent_id");
     let key = format!("{} subagent {id}", context.session_key());
     let mut turn = Turn::load(&context.env.dirs, &key);
     let reply = objections(context, &mut turn);

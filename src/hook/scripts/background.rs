@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::job::{self, Job, NotRun};
+use crate::adapters::forms::BLOCKING_CODE;
 use crate::adapters::{Pointer, Reply};
 use crate::error::{Error, Result};
 use crate::hook::context::Context;
@@ -18,7 +19,6 @@ use crate::{process, text};
 /// In a payload, holds a `Task`.
 pub const BACKGROUND_KEY: &str = "agent_pack_background";
 
-const WAKING_CODE: i32 = 2;
 const MAX_TEXT: usize = 32_000;
 
 /// Names the hook, which the new process looks up for itself, so that it too runs only what is approved.
@@ -78,7 +78,7 @@ pub fn run_task(context: &Context<'_>, task: &Value) {
 fn letter(context: &Context<'_>, job: &Job<'_>, task: &Task) -> Letter {
     let setting = |key: &str| job.hook.setting(key).as_str().map(str::to_owned);
     match job.execute(context, &task.input) {
-        Ok(ran) if job.hook.timing() == Timing::Waking && ran.code == Some(WAKING_CODE) => {
+        Ok(ran) if job.hook.timing() == Timing::Waking && ran.code == Some(BLOCKING_CODE) => {
             context.record(job.pack.name(), &job.hook.run, Outcome::Deny, "in the background");
             let said = if ran.stderr.trim().is_empty() { &ran.stdout } else { &ran.stderr };
             let heading = setting("rewakeMessage")

@@ -15,8 +15,7 @@ pub fn fits(hook: &Hook, subjects: &[String]) -> bool {
 }
 
 pub fn meets_condition(context: &Context<'_>, hook: &Hook, call: Option<&Call>) -> bool {
-    let folders = || Folders::new(context.env, context.root(), &context.input.cwd);
-    hook.condition().is_none_or(|condition| call.is_some_and(|call| meets(condition, call, &folders())))
+    hook.condition().is_none_or(|condition| call.is_some_and(|call| meets(condition, call, &context.folders())))
 }
 
 /// A condition is a permission rule about one tool. Where the rule or the call cannot be read, the hook runs.

@@ -7,10 +7,9 @@ use serde_json::{Map, Value, json};
 use super::descriptor::Skills;
 use super::translate::{ASKED_TO_RUN, TYPED_ONLY, told_to_the_model};
 use crate::manifest::front_matter::{self, Document};
-use crate::pack::{SKILL_SETTINGS, inline_commands};
+use crate::pack::{SKILL_SETTINGS, Skill, inline_commands};
 use crate::text;
 
-const MAX_DESCRIPTION: usize = 1024;
 /// The settings that need only be told to the model.
 const IN_DESCRIPTION: [&str; 2] = ["when_to_use", "paths"];
 
@@ -40,8 +39,8 @@ pub fn translate(document: &mut Document, policy: Option<&str>) -> Option<String
     let limits = text::join(limits.into_iter().flatten(), " ");
     if !limits.is_empty() || document.text("when_to_use").is_some() {
         let about = text::join(["description", "when_to_use"].into_iter().filter_map(|key| document.text(key)), " ");
-        let limits = text::shorten(&limits, MAX_DESCRIPTION / 2);
-        let about = text::shorten(&about, MAX_DESCRIPTION - limits.chars().count() - 2);
+        let limits = text::shorten(&limits, Skill::MAX_DESCRIPTION / 2);
+        let about = text::shorten(&about, Skill::MAX_DESCRIPTION - limits.chars().count() - 2);
         document.fields.insert("description".into(), format!("{about} {limits}").trim_end().into());
     }
     // A price such as $5 is no argument, unless the skill shows that it takes some.

@@ -4,10 +4,9 @@ use serde_json::Value;
 
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Level, Problems};
-use crate::pack::{Grants, inline_commands};
+use crate::pack::{Grants, Skill, inline_commands};
 use crate::text;
 
-const MAX_DESCRIPTION: usize = 1024;
 /// The length of a description that is taken from the body.
 const MAX_OPENING: usize = 200;
 
@@ -25,16 +24,16 @@ pub fn description(document: &Document, name: &str, path: &str, problems: &mut P
             document.body.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty());
         return text::shorten(opening.unwrap_or(name), MAX_OPENING).into_owned();
     };
-    if written.chars().count() <= MAX_DESCRIPTION {
+    if written.chars().count() <= Skill::MAX_DESCRIPTION {
         return written;
     }
     problems.add(
         Level::Warning,
         path,
         line,
-        format!("the description is over {MAX_DESCRIPTION} characters, and is installed cut short"),
+        format!("the description is over {} characters, and is installed cut short", Skill::MAX_DESCRIPTION),
     );
-    text::shorten(&written, MAX_DESCRIPTION - 1).into_owned()
+    text::shorten(&written, Skill::MAX_DESCRIPTION - 1).into_owned()
 }
 
 /// Turns an `argument-hint` into text. YAML reads the usual `[id]` as a list, and Copilot drops such a skill.

@@ -16,6 +16,11 @@ const NPM_LOCK: &str = "package-lock.json";
 const BUN_LOCK: &str = "bun.lock";
 const MAX_BYTES: u64 = 32 << 20;
 
+/// Whether the pack has a lockfile, even Bun's binary one, which `read` cannot use.
+pub fn is_locked(tree: &Tree) -> bool {
+    LOCKFILES.into_iter().chain(["bun.lockb"]).any(|path| tree.get(path).is_some())
+}
+
 /// The packages that the pack's programs need. `None` if there are none. The error says why they cannot be installed.
 pub fn read(tree: &Tree) -> Result<Option<Npm>, String> {
     if tree.get(Npm::MANIFEST).is_none() {

@@ -101,7 +101,7 @@ pub fn read(tree: Tree, name: Name, version: Version, problems: &mut Problems) -
     let (mut skills, mut faults) = (Vec::new(), Problems::default());
     let mut folder_by_name: HashMap<Name, &str> = HashMap::new();
     for folder in folders {
-        let (mut skill, found) = read_one(&tree, folder, &sorted, &name)?;
+        let (mut skill, found) = read_one(&tree, folder, &sorted, None, &name)?;
         if found.first_error().is_some() {
             faults.append(found);
             continue;
@@ -136,9 +136,15 @@ pub fn read(tree: Tree, name: Name, version: Version, problems: &mut Problems) -
 }
 
 /// Reads one skill, with its problems apart. A nameless skill at the top takes the pack's name.
-fn read_one(tree: &Tree, folder: &str, folders: &[&str], pack_name: &Name) -> Result<(Option<Skill>, Problems)> {
+pub fn read_one(
+    tree: &Tree,
+    folder: &str,
+    folders: &[&str],
+    listed_name: Option<Name>,
+    pack_name: &Name,
+) -> Result<(Option<Skill>, Problems)> {
     let mut problems = Problems::default();
-    let mut skill = skill::read_among(tree, folder, folders, None, &mut problems)?;
+    let mut skill = skill::read_among(tree, folder, folders, listed_name, &mut problems)?;
     if skill.is_none() && folder.is_empty() {
         problems = Problems::default();
         skill = skill::read_among(tree, folder, folders, Some(pack_name.clone()), &mut problems)?;

@@ -66,7 +66,7 @@ impl Skill {
     /// Where `written` leads from the file `inner`, if that is in the pack and not in this skill.
     fn outside(&self, pack: &Pack, inner: &str, written: &str) -> Option<String> {
         let target = RelPath::fold(&format!("{}/../{written}", RelPath::join(&self.folder, inner)))?;
-        let is_inside = self.folder.is_empty() || format!("{target}/").starts_with(&format!("{}/", self.folder));
+        let is_inside = RelPath::is_within(&target, &self.folder);
         // A module is often named without its ending.
         let is_module = || !is_prose(inner) && pack.tree.starting_with(format!("{target}.")).next().is_some();
         let names_something = written.contains(char::is_alphanumeric);

@@ -47,6 +47,9 @@ pub struct Skill {
 }
 
 impl Skill {
+    /// Agents drop a skill whose description has more characters than this.
+    pub const MAX_DESCRIPTION: usize = 1024;
+
     /// The path of the `SKILL.md` in `folder`.
     pub fn file_in(folder: &str) -> String {
         RelPath::join(folder, SKILL_FILE)

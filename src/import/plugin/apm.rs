@@ -51,10 +51,7 @@ pub fn read(plugin: &mut Plugin<'_>) -> Result<()> {
         }
         Some(rule::read(&document, path, name, &globs, found))
     })?;
-    if !always.trim().is_empty() {
-        plugin.pack.derived.insert(INSTRUCTIONS.to_owned(), always);
-        plugin.pack.instructions = Some(INSTRUCTIONS.to_owned());
-    }
+    plugin.set_instructions(INSTRUCTIONS, always);
     let written = plugin.definition[WRITTEN].clone();
     items(&written["dependencies"]["apm"]).for_each(|entry| add_dependency(plugin, entry));
     report_the_rest(plugin, &written);

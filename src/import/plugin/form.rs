@@ -62,8 +62,8 @@ pub fn record(plugin: &mut Plugin<'_>) {
     let is_component = |path: &str| {
         let is_prompt = path.ends_with(".md") || path.ends_with(".toml");
         path.rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case(SKILL_FILE))
-            || (is_prompt && prompt_places.iter().any(|place| is_in(path, place)))
-            || bin.as_ref().is_some_and(|folder| is_in(path, folder))
+            || (is_prompt && prompt_places.iter().any(|place| RelPath::is_within(path, place)))
+            || bin.as_ref().is_some_and(|folder| RelPath::is_within(path, folder))
             || CONFIGS.contains(&path)
             || Format::iter().any(|format| format != Format::Aivyx && format.manifest() == path)
             || bundle::is_seal_file(path)
@@ -76,13 +76,10 @@ pub fn record(plugin: &mut Plugin<'_>) {
         extra.files.retain(|path| !is_component(path) && (extra.risk.is_some() || is_text(path)));
     }
     let pack = &plugin.pack;
-    let is_loaded =
-        |path: &&str| is_component(path) || extras::default_places(pack.format).any(|place| is_in(path, place));
+    let is_loaded = |path: &&str| {
+        is_component(path) || extras::default_places(pack.format).any(|place| RelPath::is_within(path, place))
+    };
     let mut loaded: BTreeSet<_> = pack.tree.paths().filter(is_loaded).map(str::to_owned).collect();
     loaded.extend(pack.extras.iter().flat_map(|extra| &extra.files).chain(&context).cloned());
     plugin.pack.plugin = Some(PluginForm { manifest, loaded, context });
-}
-
-fn is_in(path: &str, place: &str) -> bool {
-    path == place || RelPath::folders_above(path).any(|above| above == place)
 }

@@ -5,20 +5,16 @@ use serde_json::{Map, Value};
 use super::reader::items;
 use crate::manifest::front_matter;
 
-/// Our names for events and tools, each with Gemini CLI's. The payloads are otherwise alike.
-pub const NAMES: [(&str, &str); 12] = [
-    ("UserPromptSubmit", "BeforeAgent"),
-    ("PreToolUse", "BeforeTool"),
-    ("PostToolUse", "AfterTool"),
-    ("Stop", "AfterAgent"),
-    ("Bash", "run_shell_command"),
-    ("Write", "write_file"),
-    ("Edit", "replace"),
-    ("Read", "read_file"),
-    ("Grep", "grep_search"),
-    ("Glob", "glob"),
-    ("WebFetch", "web_fetch"),
-    ("WebSearch", "google_web_search"),
+/// Gemini CLI's names for the tools that a subagent may list, each with ours.
+pub const TOOLS: [(&str, &str); 8] = [
+    ("run_shell_command", "Bash"),
+    ("write_file", "Write"),
+    ("replace", "Edit"),
+    ("read_file", "Read"),
+    ("grep_search", "Grep"),
+    ("glob", "Glob"),
+    ("web_fetch", "WebFetch"),
+    ("google_web_search", "WebSearch"),
 ];
 
 /// A hook's line with quotes around each folder that stands bare in it, since Gemini CLI puts those in quoted.
@@ -65,7 +61,7 @@ pub fn command_as_markdown(text: &str) -> Result<String, String> {
 /// A subagent's front matter in Claude Code's form. Its model and limits mean nothing elsewhere, and are dropped.
 pub fn subagent_fields(fields: &Map<String, Value>) -> Map<String, Value> {
     let ours =
-        |tool: &Value| NAMES.iter().find(|(_, theirs)| tool == theirs).map_or(tool.clone(), |(ours, _)| (*ours).into());
+        |tool: &Value| TOOLS.iter().find(|(theirs, _)| tool == theirs).map_or(tool.clone(), |(_, ours)| (*ours).into());
     let carried = fields.iter().filter_map(|(key, value)| match key.as_str() {
         "description" => Some((key.clone(), value.clone())),
         "tools" => Some((key.clone(), items(value).map(ours).collect())),

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::import::prompt::{self, Role};
 use crate::import::rule;
 use crate::manifest::{Name, Problems};
-use crate::pack::{Format, Pack};
+use crate::pack::Format;
 
 const MAX_IMPORTED_FILES: usize = 64;
 
@@ -19,13 +19,6 @@ pub fn read(plugin: &mut Plugin<'_>) -> Result<()> {
     }
 }
 
-fn set_instructions(pack: &mut Pack, path: &str, text: String) {
-    if !text.trim().is_empty() {
-        pack.derived.insert(path.to_owned(), text);
-        pack.instructions = Some(path.to_owned());
-    }
-}
-
 fn read_context(plugin: &mut Plugin<'_>) -> Result<()> {
     let places = plugin.places("contextFileName", "GEMINI.md");
     let Some(first) = places.first() else { return Ok(()) };
@@ -33,7 +26,7 @@ fn read_context(plugin: &mut Plugin<'_>) -> Result<()> {
     for path in &places {
         text.extend(with_imports(plugin, path, &mut seen)?);
     }
-    set_instructions(&mut plugin.pack, first, text);
+    plugin.set_instructions(first, text);
     Ok(())
 }
 
@@ -89,6 +82,6 @@ fn read_rules(plugin: &mut Plugin<'_>) -> Result<()> {
             plugin.pack.rules.extend(is_sound.then_some(rule));
         }
     }
-    set_instructions(&mut plugin.pack, "rules", joined);
+    plugin.set_instructions("rules", joined);
     Ok(())
 }

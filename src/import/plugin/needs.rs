@@ -18,11 +18,9 @@ pub fn read(plugin: &mut Plugin<'_>) {
     }
     let (manifest, tree) = (&plugin.pack.manifest, &plugin.pack.tree);
     let runs_programs = !manifest.hooks.is_empty() || manifest.mcp.values().any(|server| server.command.is_some());
-    // With no lockfile, its own agent installs nothing either.
-    let is_locked = ["package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lockb"];
-    let is_locked = is_locked.iter().any(|path| tree.get(path).is_some());
     let has_scripts = || plugin.pack.skills.iter().any(|skill| skill.scripts(tree).next().is_some());
-    if is_locked && (runs_programs || tree.contains("bin") || tree.contains("scripts") || has_scripts()) {
+    // With no lockfile, its own agent installs nothing either.
+    if npm::is_locked(tree) && (runs_programs || tree.contains("bin") || tree.contains("scripts") || has_scripts()) {
         match npm::read(tree) {
             Ok(npm) => plugin.pack.npm = npm,
             Err(why) => plugin.leave_out("npm dependencies", why),

@@ -1,24 +1,17 @@
 //! The tools that a Gemini CLI extension excludes, as the pack's denials.
 
+use super::gemini;
 use super::reader::{Plugin, items};
 use crate::manifest::Permission;
 
-/// Gemini CLI's names for its tools, the older ones too, each with ours.
-const TOOLS: [(&str, &str); 17] = [
-    ("run_shell_command", "Bash"),
+/// The further names that `excludeTools` may hold, the older ones too, each with ours.
+const MORE_TOOLS: [(&str, &str); 9] = [
     ("ShellTool", "Bash"),
-    ("write_file", "Write"),
     ("WriteFileTool", "Write"),
-    ("replace", "Edit"),
     ("EditTool", "Edit"),
-    ("read_file", "Read"),
     ("ReadFileTool", "Read"),
-    ("grep_search", "Grep"),
     ("search_file_content", "Grep"),
-    ("glob", "Glob"),
     ("list_directory", "LS"),
-    ("web_fetch", "WebFetch"),
-    ("google_web_search", "WebSearch"),
     ("write_todos", "TodoWrite"),
     ("activate_skill", "Skill"),
     ("invoke_agent", "Agent"),
@@ -41,7 +34,7 @@ fn denial(plugin: &Plugin<'_>, written: &str) -> Option<String> {
         let own = own.find_map(|server| Some((server, rest.strip_prefix(server)?.strip_prefix('_')?)));
         return own.or(rest.split_once('_')).map(|(server, tool)| format!("mcp__{server}__{tool}"));
     }
-    match TOOLS.iter().find(|(theirs, _)| *theirs == tool)?.1 {
+    match gemini::TOOLS.iter().chain(&MORE_TOOLS).find(|(theirs, _)| *theirs == tool)?.1 {
         ours if start.is_empty() => Some(ours.to_owned()),
         "Bash" => Some(format!("Bash({} *)", start.trim())),
         _ => None,

@@ -66,6 +66,14 @@ impl<'a> Plugin<'a> {
         true
     }
 
+    /// Gives the pack `text` as its instructions, under the name `path`, unless it is blank.
+    pub fn set_instructions(&mut self, path: &str, text: String) {
+        if !text.trim().is_empty() {
+            self.pack.derived.insert(path.to_owned(), text);
+            self.pack.instructions = Some(path.to_owned());
+        }
+    }
+
     /// The path in the plugin that `written` names, unless it leads out.
     fn path(&mut self, key: &str, written: &str) -> Option<String> {
         RelPath::tidy(written).map_err(|why| self.leave_out(format!("{key} {written}"), format!("the path {why}"))).ok()

@@ -7,7 +7,7 @@ use crate::bundle::RelPath;
 use crate::error::Result;
 use crate::import::choices::ONLY_LISTED_SKILLS;
 use crate::import::{skill, skill_folders};
-use crate::manifest::{Level, Problems};
+use crate::manifest::Level;
 use crate::pack::{Format, SKILL_FILE, Skill};
 
 /// Adds the plugin's skills to its pack, and names what else in it looks like one.
@@ -35,16 +35,12 @@ pub fn read(plugin: &mut Plugin<'_>) -> Result<()> {
     let mut names = HashSet::new();
     let sorted: Vec<_> = folders.iter().map(String::as_str).collect();
     for folder in &folders {
-        let (label, mut found) = (format!("skill {folder}"), Problems::default());
-        let mut skill = skill::read_among(&plugin.pack.tree, folder, &sorted, name.clone(), &mut found)?;
-        if skill.is_none() && folder.is_empty() {
-            found = Problems::default();
-            skill = skill::read_among(&plugin.pack.tree, folder, &sorted, Some(plugin.pack.name.clone()), &mut found)?;
-        }
+        let (tree, label) = (&plugin.pack.tree, format!("skill {folder}"));
+        let (mut skill, mut found) = skill_folders::read_one(tree, folder, &sorted, name.clone(), &plugin.pack.name)?;
         if let Some(taken) = skill.as_ref().map(|skill| &skill.name).filter(|name| names.contains(*name))
             && let Some(other) = skill_folders::qualified_name(folder, taken)
         {
-            skill = skill::read_among(&plugin.pack.tree, folder, &sorted, Some(other), &mut found)?;
+            skill = skill::read_among(tree, folder, &sorted, Some(other), &mut found)?;
         }
         if plugin.accept(&label, found)
             && let Some(skill) = skill

@@ -122,8 +122,8 @@ impl Secrets {
             return self.add(Some(&called), None);
         }
         // Each `/path/to/…` is another path.
-        let mut names = (1..).map(|number| if number == 1 { called.clone() } else { format!("{called}{number}") });
-        let name = names.find(|name| found.get(3).is_none() || !self.options.contains(name)).unwrap_or_default();
+        let name =
+            numbered(&called).find(|name| found.get(3).is_none() || !self.options.contains(name)).unwrap_or_default();
         self.options.insert(name.clone());
         name
     }
@@ -133,11 +133,16 @@ impl Secrets {
         let name = called.map(|name| name.trim_start_matches('-').replace('.', "_"));
         let name =
             name.filter(|name| template::is_identifier(name) && name.len() < 60).unwrap_or_else(|| "token".into());
-        let mut names = (1..).map(|number| if number == 1 { name.clone() } else { format!("{name}{number}") });
-        let free = names.find(|name| self.values.get(name).is_none_or(|known| *known == secret)).unwrap_or_default();
+        let free =
+            numbered(&name).find(|name| self.values.get(name).is_none_or(|known| *known == secret)).unwrap_or_default();
         self.values.insert(free.clone(), secret);
         free
     }
+}
+
+/// `name`, then `name2`, `name3` and so on.
+fn numbered(name: &str) -> impl Iterator<Item = String> {
+    (1..).map(move |number| if number == 1 { name.to_owned() } else { format!("{name}{number}") })
 }
 
 fn percent_decode(text: &str) -> String {

@@ -15,7 +15,7 @@ use super::scripts::Launcher;
 use crate::adapters::forms::BLOCKING_CODE;
 use crate::adapters::{Agent, Agents, Hooks};
 use crate::error::{Context as _, Error, Result};
-use crate::manifest::HookEvent;
+use crate::manifest::{Hook, HookEvent};
 use crate::process::Group;
 use crate::process::capture::tee;
 use crate::sys::Env;
@@ -87,27 +87,31 @@ impl PluginHook<'_> {
         Agents::withhold_user_credentials(env)?;
         let launcher =
             Launcher::new(env, &agent.id, &pack.release, &pack.options, &pack.confinement, &start, &env.cwd)?;
-        let mut command = launcher.command(&hook)?;
-        let (code, output) = match launcher.sandbox(hook.sandbox.as_ref()) {
-            None => pass_through(command, None).map(|(code, output, _)| (code, output))?,
-            Some(_) => {
-                let mut input = Vec::new();
-                std::io::stdin().read_to_end(&mut input)?;
-                let payload = serde_json::from_slice(&input).unwrap_or_default();
-                let confined = launcher.confine(&mut command, hook.sandbox.as_ref(), &payload)?;
-                let (code, output, errors) = pass_through(command, Some(input))?;
-                if let Some(confined) = confined.filter(|_| code != 0) {
-                    confined.refused(&String::from_utf8_lossy(&errors));
-                }
-                (code, output)
-            }
-        };
+        let (code, output) = execute(&launcher, &hook)?;
         if let Some(outcome) = outcome(code, &output) {
             let detail = if outcome == Outcome::Failed { format!("exited with {code}") } else { String::new() };
             context.record(pack.name(), &hook.run, outcome, &detail);
         }
         Ok(code)
     }
+}
+
+/// Runs `hook`, in its sandbox if it has one. Returns its exit code, and the start of its output.
+fn execute(launcher: &Launcher<'_>, hook: &Hook) -> Result<(u8, Vec<u8>)> {
+    let mut command = launcher.command(hook)?;
+    if launcher.sandbox(hook.sandbox.as_ref()).is_none() {
+        return pass_through(command, None).map(|(code, output, _)| (code, output));
+    }
+    // The input names the transcript, which the sandbox must let the hook read.
+    let mut input = Vec::new();
+    std::io::stdin().read_to_end(&mut input)?;
+    let payload = serde_json::from_slice(&input).unwrap_or_default();
+    let confined = launcher.confine(&mut command, hook.sandbox.as_ref(), &payload)?;
+    let (code, output, errors) = pass_through(command, Some(input))?;
+    if let Some(confined) = confined.filter(|_| code != 0) {
+        confined.refused(&String::from_utf8_lossy(&errors));
+    }
+    Ok((code, output))
 }
 
 /// Runs `command` on our own input and output. Returns its exit code, and the start of its output and of its errors.

@@ -110,6 +110,10 @@ impl Selection {
 impl Pack {
     /// Keeps the components that `is_wanted`, which is given each one's kind and name. A hook is named by its event.
     pub fn retain(&mut self, mut is_wanted: impl FnMut(Kind, &str) -> bool) {
+        self.retain_dyn(&mut is_wanted);
+    }
+
+    fn retain_dyn(&mut self, is_wanted: &mut dyn FnMut(Kind, &str) -> bool) {
         let manifest = &mut self.manifest;
         for kind in Kind::iter() {
             match kind {

@@ -34,16 +34,17 @@ pub fn read(plugin: &mut Plugin<'_>) -> Result<()> {
     if plugin.format != Format::Apm {
         return Ok(());
     }
-    plugin.pack.commands = read_all(plugin, &[".prompt.md"], |mut document, path, name, found| {
+    plugin.pack.commands = read_all(plugin, &[".prompt.md"], &mut |mut document, path, name, found| {
         name_arguments(&mut document);
         Some(prompt::read(document, path, name, Role::Command, found))
     })?;
-    plugin.pack.subagents = read_all(plugin, &[".agent.md", ".chatmode.md"], |mut document, path, name, found| {
-        rename_tools(&mut document);
-        Some(prompt::read(document, path, name, Role::Subagent, found))
-    })?;
+    plugin.pack.subagents =
+        read_all(plugin, &[".agent.md", ".chatmode.md"], &mut |mut document, path, name, found| {
+            rename_tools(&mut document);
+            Some(prompt::read(document, path, name, Role::Subagent, found))
+        })?;
     let mut always = String::new();
-    plugin.pack.rules = read_all(plugin, &[".instructions.md"], |document, path, name, found| {
+    plugin.pack.rules = read_all(plugin, &[".instructions.md"], &mut |document, path, name, found| {
         let globs = rule::globs_of(&document);
         if globs.is_empty() || globs.iter().any(|glob| glob == "**" || glob == "**/*") {
             always.extend([document.body.trim(), "\n\n"]);
@@ -62,7 +63,7 @@ pub fn read(plugin: &mut Plugin<'_>) -> Result<()> {
 fn read_all(
     plugin: &mut Plugin<'_>,
     endings: &[&str],
-    mut make: impl FnMut(Document, &str, Name, &mut Problems) -> Option<Prompt>,
+    make: &mut dyn FnMut(Document, &str, Name, &mut Problems) -> Option<Prompt>,
 ) -> Result<Vec<Prompt>> {
     let is_read =
         |path: &&str| !path.contains('/') || (path.starts_with(APM_FOLDER) && !path.starts_with(".apm/skills/"));

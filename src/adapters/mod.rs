@@ -29,7 +29,7 @@ pub mod worker_output;
 pub use self::agents::Agents;
 pub use self::commands::Judged;
 pub use self::descriptor::{Agent, Companion, ConfigPlace, Hooks, Mcp, NativeEvent, Places, Skills};
-pub use self::dialect::{AnswerPart, Dialect, HookInput, Moment, SAMPLE_SESSION, Sample, Scene};
+pub use self::dialect::{AnswerPart, Dialect, FiredEvent, HookInput, SAMPLE_SESSION, Sample, SampleEvent};
 pub use self::found_pointer::{FoundPointer, SharedScript};
 pub use self::paths::{Location, Paths};
 pub use self::pointer::Pointer;

@@ -58,7 +58,7 @@ impl<'a> Context<'a> {
         self.in_effect.packs.iter().filter(|pack| pack.is_for(&self.agent.id))
     }
 
-    /// Their hooks.
+    /// The hooks of those packs, each with its pack.
     pub fn scripts(&self) -> impl Iterator<Item = (&IndexedPack, &Hook)> {
         self.packs().flat_map(|pack| pack.hooks.iter().map(move |hook| (pack, hook)))
     }

@@ -17,7 +17,7 @@ use crate::{files, text};
 const MAX_NAMED: usize = 10;
 
 /// Takes the edits of the linked packs that are in effect in a folder, and returns what the session should be told.
-/// That is an install, which is a layer above the dispatcher.
+/// Taking them is an install, which is a layer above the dispatcher, so the caller passes this in.
 pub type FollowLinks<'a> = &'a dyn Fn(&Path) -> Vec<String>;
 
 /// Whether edits are taken at `event`. An agent that reads early then has those that were made in its last session.

@@ -1,4 +1,5 @@
-//! What hooks have said that the agent can hear only at a later event. Each session has a folder for it.
+//! What hooks have said that the agent can hear only at a later event. Each session has a folder for it,
+//! in which one file, a letter, holds what one run of a hook has said.
 //!
 //! Losing a letter must not change a decision, so nothing here can fail.
 

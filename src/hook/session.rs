@@ -29,9 +29,9 @@ pub struct Turn {
     pub is_open: bool,
     /// How often in a row verification has sent the agent back.
     pub failed_checks: u32,
-    /// How often a pack's script has.
+    /// How often packs' scripts have sent it back in this turn.
     hook_blocks: u32,
-    /// How often one has since the call with this id, which was then the latest.
+    /// How often they have done so with no tool call in between, and the id of the last call before that.
     blocks_since_call: (u32, Option<String>),
     /// The start of what we last sent the agent back with.
     sent_back_with: Option<String>,

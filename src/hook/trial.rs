@@ -11,7 +11,7 @@ use super::scripts::{self, Job, NotRun, Ran};
 use super::{reflexes, session};
 use crate::adapters::forms::{self, BLOCKING_CODE, Fault};
 use crate::adapters::transcript::{self, Entry, Said};
-use crate::adapters::{Agent, Call, Decision, Hooks, SAMPLE_SESSION, Sample, Scene};
+use crate::adapters::{Agent, Call, Decision, Hooks, SAMPLE_SESSION, Sample, SampleEvent};
 use crate::error::Result;
 use crate::files;
 use crate::manifest::{Hook, HookEvent, Timing};
@@ -115,7 +115,7 @@ impl Trial<'_> {
     /// Writes the agent's transcript for `case`, and returns the payload with which it would fire its event `at`.
     fn stage(&self, event: HookEvent, at: HookEvent, case: &Case) -> Result<Value> {
         let path = session::file(&self.env.dirs, SAMPLE_SESSION, "jsonl");
-        let Sample { payload, prompt, answer, time, records } = self.hooks.dialect.sample(Scene {
+        let Sample { payload, prompt, answer, time, records } = self.hooks.dialect.sample(SampleEvent {
             event,
             carrier: (at, self.hooks.events.get(&at).map_or("", |native| &native.name)),
             subject: &case.subject,

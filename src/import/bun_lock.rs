@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
+/// How many packages a lockfile may have. This also bounds how deep `Converter::add` recurses.
+const MAX_PACKAGES: usize = 2000;
+
 /// The manifest and the lockfile to give npm. They have only what the programs need, each at its locked version.
 pub fn convert(lock: &Value) -> Result<(Value, Value), String> {
     let mut converter = Converter { listed: &lock["packages"], packages: BTreeMap::new(), optional: Vec::new() };
@@ -35,9 +38,10 @@ impl<'a> Converter<'a> {
         for list in ["dependencies", "peerDependencies", "optionalDependencies"] {
             for name in info[list].as_object().into_iter().flat_map(Map::keys) {
                 let mut nearest = (0..=place.len()).rev().map(|depth| [&place[..depth], &[name.as_str()]].concat());
-                let is_wish =
+                let is_optional_peer =
                     info["optionalPeers"].as_array().is_some_and(|names| names.contains(&name.as_str().into()));
-                let Some(found) = nearest.find(|found| self.listed[found.join("/")].is_array()).filter(|_| !is_wish)
+                let Some(found) =
+                    nearest.find(|found| self.listed[found.join("/")].is_array()).filter(|_| !is_optional_peer)
                 else {
                     continue;
                 };
@@ -84,9 +88,6 @@ impl<'a> Converter<'a> {
         Ok(())
     }
 }
-
-/// It also bounds how deep `add` recurses.
-const MAX_PACKAGES: usize = 2000;
 
 #[cfg(test)]
 mod tests {

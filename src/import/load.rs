@@ -115,7 +115,7 @@ impl ChosenFiles {
             }
             return Ok(Loaded { tree, passed_over: Vec::new(), known: Known::All });
         }
-        // Fetching may have found more.
+        // Fetching the files may have shown more of them to be unusable.
         if self.files.iter().any(|file| !matches!(file.kind, FileKind::File { .. })) {
             self.pass_over_odd_files();
         }

@@ -8,8 +8,8 @@ mod claude;
 mod codex;
 mod copilot;
 mod cursor;
+mod fired;
 mod gemini;
-mod moments;
 mod opencode;
 mod payload;
 mod protocol;
@@ -25,10 +25,10 @@ use serde_json::Value;
 
 use self::answer::Answer;
 pub use self::answer::AnswerPart;
-pub use self::moments::Moment;
+pub use self::fired::FiredEvent;
 pub use self::payload::HookInput;
 use self::protocol::Protocol;
-pub use self::sample::{SAMPLE_SESSION, Sample, Scene};
+pub use self::sample::{SAMPLE_SESSION, Sample, SampleEvent};
 use self::tools::McpTool;
 use super::{Call, Decision, Reply, patch};
 use crate::manifest::{HookEvent, HookForm};
@@ -127,18 +127,18 @@ impl Dialect {
     }
 
     /// The events that the agent's `event` stands for. `derived` are those that its descriptor looks for there.
-    pub fn moments(
+    pub fn fired_events(
         self,
         event: HookEvent,
         derived: impl Iterator<Item = HookEvent>,
         said: (&Value, &HookInput),
         env: &Env,
-    ) -> Vec<Moment> {
-        moments::find(self.protocol(), event, derived, said, env)
+    ) -> Vec<FiredEvent> {
+        fired::find(self.protocol(), event, derived, said, env)
     }
 
     /// Takes out of one hook's reply what the agent would not hear, and returns that under Claude Code's names for it.
-    pub fn cut(self, event: HookEvent, payload: &Value, reply: &mut Reply) -> Vec<&'static str> {
+    pub fn remove_unheard(self, event: HookEvent, payload: &Value, reply: &mut Reply) -> Vec<&'static str> {
         let (mut lost, lacks) = (Vec::new(), |part| !self.takes(event, part));
         lost.extend(
             (!reply.notices.is_empty() && !self.protocol().shows_notices(event, reply)).then_some("systemMessage"),

@@ -19,7 +19,7 @@ const MILLISECONDS: u64 = 1_767_225_600_000;
 
 /// What is supposed to have happened.
 #[derive(Clone, Copy)]
-pub struct Scene<'a> {
+pub struct SampleEvent<'a> {
     pub event: HookEvent,
     /// The event under which the agent tells of it, with its own name for that.
     pub carrier: (HookEvent, &'a str),
@@ -41,22 +41,26 @@ pub struct Sample {
 }
 
 impl Dialect {
-    /// How this agent would tell of `scene`.
-    pub fn sample(self, scene: Scene<'_>) -> Sample {
-        let (at, _) = scene.carrier;
+    /// How this agent would tell of `supposed`.
+    pub fn sample(self, supposed: SampleEvent<'_>) -> Sample {
+        let (at, _) = supposed.carrier;
         // An agent may tell of a subagent, or of a request for permission, only as a call of a tool.
-        let implied = match scene.event {
-            SubagentStart | SubagentStop => {
-                Call::new("Agent", json!({ "subagent_type": scene.subject, "description": "Read", "prompt": PROMPT }))
-            }
+        let implied = match supposed.event {
+            SubagentStart | SubagentStop => Call::new(
+                "Agent",
+                json!({ "subagent_type": supposed.subject, "description": "Read", "prompt": PROMPT }),
+            ),
             _ => Call::new("Bash", json!({ "command": "echo hello" })),
         };
-        let call = scene.call.unwrap_or(&implied);
-        let mut payload = self.envelope(scene);
-        add(&mut payload, if at.is_tool_call() { self.tool_fields(scene, call) } else { self.fields(scene, call) });
+        let call = supposed.call.unwrap_or(&implied);
+        let mut payload = self.envelope(supposed);
+        add(
+            &mut payload,
+            if at.is_tool_call() { self.tool_fields(supposed, call) } else { self.fields(supposed, call) },
+        );
         let mut records = self.transcript_mark(&payload).map(|mark| format!("{{{mark}}}\n")).unwrap_or_default();
         if self == Self::Codex && at == PostToolUse {
-            let code = u8::from(scene.event == PostToolUseFailure);
+            let code = u8::from(supposed.event == PostToolUseFailure);
             let ended = json!({ "type": "exec_command_end", "call_id": CALL_ID, "exit_code": code });
             records += &format!("{}\n", json!({ "timestamp": TIME, "type": "event_msg", "payload": ended }));
         }
@@ -64,7 +68,7 @@ impl Dialect {
     }
 
     /// The fields that every payload has.
-    fn envelope(self, Scene { carrier: (_, name), project, transcript, .. }: Scene<'_>) -> Value {
+    fn envelope(self, SampleEvent { carrier: (_, name), project, transcript, .. }: SampleEvent<'_>) -> Value {
         let (cwd, transcript) = (project.to_string_lossy(), transcript.to_string_lossy());
         let mut shared =
             json!({ "session_id": SAMPLE_SESSION, "transcript_path": transcript, "cwd": cwd, "hook_event_name": name });
@@ -88,7 +92,7 @@ impl Dialect {
     }
 
     /// The fields of an event that is about no tool.
-    fn fields(self, Scene { event, carrier: (at, _), subject, .. }: Scene<'_>, call: &Call) -> Value {
+    fn fields(self, SampleEvent { event, carrier: (at, _), subject, .. }: SampleEvent<'_>, call: &Call) -> Value {
         match (at, self) {
             (SessionStart, Self::Copilot) if subject == "startup" => json!({ "source": "new" }),
             (SessionStart, _) => json!({ "source": subject }),
@@ -128,13 +132,13 @@ impl Dialect {
     }
 
     /// The fields of an event that is about `call`.
-    fn tool_fields(self, scene: Scene<'_>, call: &Call) -> Value {
+    fn tool_fields(self, supposed: SampleEvent<'_>, call: &Call) -> Value {
         let Call { tool, input } = match patch::of(call).filter(|_| self == Self::Codex) {
             Some(patch) => Call::new(patch::TOOL, json!({ "command": patch })),
             None => self.their_call(call),
         };
         let mut fields = match self {
-            Self::Copilot if scene.carrier.0 == PermissionRequest => json!({ "toolName": tool, "toolInput": input }),
+            Self::Copilot if supposed.carrier.0 == PermissionRequest => json!({ "toolName": tool, "toolInput": input }),
             Self::Copilot => json!({ "toolName": tool, "toolArgs": input }),
             _ => json!({ "tool_name": tool, "tool_input": input, "tool_use_id": CALL_ID }),
         };
@@ -146,8 +150,8 @@ impl Dialect {
             };
             add(&mut fields, named);
         }
-        match scene.carrier.0 {
-            PostToolUse => add(&mut fields, self.result(call, scene.event == PostToolUseFailure)),
+        match supposed.carrier.0 {
+            PostToolUse => add(&mut fields, self.result(call, supposed.event == PostToolUseFailure)),
             PostToolUseFailure if self == Self::Cursor => fields["error_message"] = ERROR.into(),
             PostToolUseFailure => add(&mut fields, json!({ "error": ERROR, "is_interrupt": false })),
             _ => {}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::form::{self, BLOCKING_CODE, Fault, Form, Occasion, Printed, Rounds, can_block, object_at, text_at, words};
+use super::form::{self, BLOCKING_CODE, Fault, Form, HookRun, Printed, Rounds, can_block, object_at, text_at, words};
 use crate::adapters::{Decision, Reply};
 use crate::manifest::Hook;
 use crate::manifest::HookEvent::*;
@@ -25,7 +25,7 @@ const EXTRAS: &[&str] = &[
 pub struct Claude;
 
 impl Form for Claude {
-    fn subjects(&self, at: Occasion<'_>) -> Option<Vec<String>> {
+    fn subjects(&self, at: HookRun<'_>) -> Option<Vec<String>> {
         Some(at.call.map_or_else(|| at.subject(), |call| self.aliases(at.hook.own_name(&call.tool))))
     }
 
@@ -33,7 +33,7 @@ impl Form for Claude {
         [name].into_iter().chain((name == "Agent").then_some("Task")).map(str::to_owned).collect()
     }
 
-    fn input(&self, at: Occasion<'_>) -> Value {
+    fn input(&self, at: HookRun<'_>) -> Value {
         let mut input = Value::Object(at.fields.clone());
         input["session_id"] = json!(at.session);
         input["cwd"] = json!(at.cwd.to_string_lossy());
@@ -49,7 +49,7 @@ impl Form for Claude {
     }
 
     /// JSON counts whatever the exit code is, and code 2 objects whatever the JSON says.
-    fn read(&self, at: Occasion<'_>, printed: &Printed<'_>) -> Result<Reply, Fault> {
+    fn read(&self, at: HookRun<'_>, printed: &Printed<'_>) -> Result<Reply, Fault> {
         let (event, code) = (at.hook.event, printed.code.ok_or(Fault::Ended)?);
         // A hook may first say that it need not be waited for.
         let (output, _) = printed.split_off(|line| line["async"] == true);
@@ -109,7 +109,7 @@ const REASONS: &[&str] =
     &["/hookSpecificOutput/permissionDecisionReason", "/hookSpecificOutput/decision/message", "/reason"];
 
 /// What a JSON answer says.
-pub fn read_answer(at: Occasion<'_>, answer: &Value) -> Reply {
+pub fn read_answer(at: HookRun<'_>, answer: &Value) -> Reply {
     let (event, specific) = (at.hook.event, &answer["hookSpecificOutput"]);
     let output =
         ["updatedToolOutput", "updatedMCPToolOutput"].iter().map(|key| &specific[key]).find(|it| !it.is_null());
@@ -125,7 +125,7 @@ pub fn read_answer(at: Occasion<'_>, answer: &Value) -> Reply {
         title: text_at(answer, &["/hookSpecificOutput/sessionTitle"]),
         extras: at.extras(answer, EXTRAS),
     };
-    if at.is_at_home {
+    if at.is_in_own_agent {
         reply.extras.extend(at.extras(answer, &[FIRST_MESSAGE]));
     } else {
         reply.context.extend(text_at(answer, &[FIRST_MESSAGE]));
@@ -148,7 +148,7 @@ pub fn read_answer(at: Occasion<'_>, answer: &Value) -> Reply {
     reply
 }
 
-fn decision(at: Occasion<'_>, answer: &Value) -> Decision {
+fn decision(at: HookRun<'_>, answer: &Value) -> Decision {
     let (event, specific) = (at.hook.event, &answer["hookSpecificOutput"]);
     let permission =
         if event == PermissionRequest { &specific["decision"]["behavior"] } else { &specific["permissionDecision"] };
@@ -158,7 +158,7 @@ fn decision(at: Occasion<'_>, answer: &Value) -> Decision {
         (Some("deny"), _) | (_, Some("block" | "deny")) => Decision::Deny,
         (Some("ask"), _) if event == PreToolUse => Decision::Ask,
         // No other agent can put a call off, and it must not simply run.
-        (Some("defer"), _) if event == PreToolUse && !at.is_at_home => Decision::Ask,
+        (Some("defer"), _) if event == PreToolUse && !at.is_in_own_agent => Decision::Ask,
         (Some("allow"), _) => Decision::Allow,
         (_, Some("approve")) if event == PreToolUse => Decision::Allow,
         _ => Decision::Pass,

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::claude::{self, Claude};
-use super::form::{self, BLOCKING_CODE, Fault, Form, Occasion, Printed, Rounds, can_block, overlaid, text_at, words};
+use super::form::{self, BLOCKING_CODE, Fault, Form, HookRun, Printed, Rounds, can_block, overlaid, text_at, words};
 use crate::adapters::{Call, Decision, Dialect, Reply, ToolKind, patch};
 use crate::manifest::Hook;
 use crate::manifest::HookEvent::{self, *};
@@ -20,7 +20,7 @@ fn their_call(call: &Call) -> Call {
 }
 
 impl Form for Codex {
-    fn subjects(&self, at: Occasion<'_>) -> Option<Vec<String>> {
+    fn subjects(&self, at: HookRun<'_>) -> Option<Vec<String>> {
         Some(at.call.map_or_else(|| at.subject(), |call| self.aliases(&their_call(call).tool)))
     }
 
@@ -30,9 +30,9 @@ impl Form for Codex {
         group.unwrap_or(&[name]).iter().map(|name| (*name).to_owned()).collect()
     }
 
-    fn input(&self, at: Occasion<'_>) -> Value {
+    fn input(&self, at: HookRun<'_>) -> Value {
         let call = at.call.map(their_call);
-        let mut input = Claude.input(Occasion { call: call.as_ref(), ..at });
+        let mut input = Claude.input(HookRun { call: call.as_ref(), ..at });
         if at.hook.event == PostToolUse {
             let is_mcp = call.is_some_and(|call| call.kind() == ToolKind::Mcp);
             let text = at.result();
@@ -43,7 +43,7 @@ impl Form for Codex {
     }
 
     /// Only exit code 0 has its JSON read, and code 2 needs a reason.
-    fn read(&self, at: Occasion<'_>, printed: &Printed<'_>) -> Result<Reply, Fault> {
+    fn read(&self, at: HookRun<'_>, printed: &Printed<'_>) -> Result<Reply, Fault> {
         let (event, output) = (at.hook.event, printed.stdout.trim());
         let mut reply = match (printed.code, form::object(output)) {
             (Some(BLOCKING_CODE), _) if can_block(event) && event != PreCompact => {
@@ -75,7 +75,7 @@ impl Form for Codex {
     }
 }
 
-fn read_answer(at: Occasion<'_>, answer: &Value) -> Result<Reply, Fault> {
+fn read_answer(at: HookRun<'_>, answer: &Value) -> Result<Reply, Fault> {
     let event = at.hook.event;
     if [PreModelRequest, PostModelRequest].contains(&event) {
         let fields = answer.as_object().into_iter().flatten();
@@ -84,11 +84,11 @@ fn read_answer(at: Occasion<'_>, answer: &Value) -> Result<Reply, Fault> {
             ..Reply::default()
         });
     }
-    if let Some(what) = refusal(event, answer).filter(|_| at.is_at_home) {
+    if let Some(what) = refusal(event, answer).filter(|_| at.is_in_own_agent) {
         return Err(Fault::Printed(format!("answered with {what}, which Codex refuses")));
     }
     let mut reply = claude::read_answer(at, answer);
-    if event == PostToolUse && at.is_at_home && reply.halt.take().is_some() {
+    if event == PostToolUse && at.is_in_own_agent && reply.halt.take().is_some() {
         reply.extras.extend([("/continue".to_owned(), false.into())]);
         reply.extras.extend(at.extras(answer, &["/stopReason"]));
     }
@@ -96,7 +96,7 @@ fn read_answer(at: Occasion<'_>, answer: &Value) -> Result<Reply, Fault> {
         // This is its way to say "with these arguments". It approves nothing.
         reply.decision = Decision::Pass;
     }
-    if let (Some(call), Some(new)) = (at.call.filter(|_| !at.is_at_home), reply.rewrite.clone()) {
+    if let (Some(call), Some(new)) = (at.call.filter(|_| !at.is_in_own_agent), reply.rewrite.clone()) {
         let files = patch::of(call).and(new["command"].as_str()).map(patch::calls);
         reply.rewrite = match files.as_deref() {
             None => Some(overlaid(&call.input, &new)),

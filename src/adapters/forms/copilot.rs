@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::form::{self, BLOCKING_CODE, Fault, Form, Occasion, Printed, Rounds, object_at, overlaid, text_at, words};
+use super::form::{self, BLOCKING_CODE, Fault, Form, HookRun, Printed, Rounds, object_at, overlaid, text_at, words};
 use crate::adapters::{Decision, Dialect, Reply, ToolKind};
 use crate::manifest::Hook;
 use crate::manifest::HookEvent::*;
@@ -12,7 +12,7 @@ const CAP: u32 = 8;
 
 pub struct Copilot;
 
-fn has_snake_case(at: Occasion<'_>) -> bool {
+fn has_snake_case(at: HookRun<'_>) -> bool {
     at.written_event().starts_with(char::is_uppercase)
 }
 
@@ -30,7 +30,7 @@ fn in_snake_case(object: &Value) -> Value {
 }
 
 impl Form for Copilot {
-    fn subjects(&self, at: Occasion<'_>) -> Option<Vec<String>> {
+    fn subjects(&self, at: HookRun<'_>) -> Option<Vec<String>> {
         let Some(call) = at.call else {
             return Some(if [Notification, PreCompact, SubagentStart].contains(&at.hook.event) {
                 at.subject()
@@ -46,7 +46,7 @@ impl Form for Copilot {
         )
     }
 
-    fn input(&self, at: Occasion<'_>) -> Value {
+    fn input(&self, at: HookRun<'_>) -> Value {
         let (event, now) = (at.hook.event, jiff::Timestamp::now());
         let mut input =
             json!({ "sessionId": at.session, "timestamp": now.as_millisecond(), "cwd": at.cwd.to_string_lossy() });
@@ -93,7 +93,7 @@ impl Form for Copilot {
     }
 
     /// Before a tool, any exit code but 0 denies the call. A timeout does not.
-    fn read(&self, at: Occasion<'_>, printed: &Printed<'_>) -> Result<Reply, Fault> {
+    fn read(&self, at: HookRun<'_>, printed: &Printed<'_>) -> Result<Reply, Fault> {
         let (event, code) = (at.hook.event, printed.code.ok_or(Fault::Ended)?);
         let (output, progress) = printed.split_off(|line| line["type"] == "progress");
         let whole = form::object(&output).unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::form::{self, BLOCKING_CODE, Fault, Form, Occasion, Printed, Rounds, object_at, overlaid, text_at};
+use super::form::{self, BLOCKING_CODE, Fault, Form, HookRun, Printed, Rounds, object_at, overlaid, text_at};
 use crate::adapters::{Call, Decision, Dialect, Reply, ToolKind};
 use crate::manifest::Hook;
 use crate::manifest::HookEvent::*;
@@ -17,7 +17,7 @@ fn tool_name(call: &Call) -> String {
 }
 
 /// The fields that tell of a call. Some of its events are for one kind of tool, and have fields of their own.
-fn call_fields(at: Occasion<'_>, call: &Call) -> Value {
+fn call_fields(at: HookRun<'_>, call: &Call) -> Value {
     let (input, path) = (&call.input, call.path());
     let mcp_tool = call.mcp_parts().map(|(_, tool)| tool);
     match at.written_event() {
@@ -45,7 +45,7 @@ fn call_fields(at: Occasion<'_>, call: &Call) -> Value {
 }
 
 impl Form for Cursor {
-    fn subjects(&self, at: Occasion<'_>) -> Option<Vec<String>> {
+    fn subjects(&self, at: HookRun<'_>) -> Option<Vec<String>> {
         let Some(call) = at.call else {
             return Some(if [SubagentStart, SubagentStop].contains(&at.hook.event) {
                 at.subject()
@@ -63,7 +63,7 @@ impl Form for Cursor {
         is_meant.then(|| vec![tool_name(call)])
     }
 
-    fn input(&self, at: Occasion<'_>) -> Value {
+    fn input(&self, at: HookRun<'_>) -> Value {
         let shared = json!({
             "conversation_id": at.session,
             "session_id": at.session,
@@ -89,7 +89,7 @@ impl Form for Cursor {
         overlaid(&shared, &own)
     }
 
-    fn read(&self, at: Occasion<'_>, printed: &Printed<'_>) -> Result<Reply, Fault> {
+    fn read(&self, at: HookRun<'_>, printed: &Printed<'_>) -> Result<Reply, Fault> {
         let event = at.hook.event;
         let is_gate = [UserPromptSubmit, PreToolUse, SubagentStart].contains(&event);
         let is_blocked = is_gate && printed.code == Some(BLOCKING_CODE);

@@ -39,7 +39,9 @@ pub fn hears(hook: &Hook, event: HookEvent) -> bool {
     hook.event == event || (hook.event == PostToolUse && event == PostToolUseFailure && is_for_any_end)
 }
 
-/// A derived start is the one after a compaction. Looking for it is costly, so it is for the plugins that expect it.
+/// Like `hears`, for an event that is derived from another of the agent's.
+///
+/// A derived start is the one after a compaction. Looking for it is costly, so only plugins that expect it get it.
 fn hears_derived(hook: &Hook, event: HookEvent) -> bool {
     let expects_it = || {
         let is_plugin = hook.original().is_some() && [HookForm::Claude, HookForm::Codex].contains(&hook.form());

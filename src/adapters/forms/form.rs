@@ -15,7 +15,7 @@ const MAX_REASON: usize = 8000;
 
 /// What one run of a hook is about, in Claude Code's terms.
 #[derive(Clone, Copy)]
-pub struct Occasion<'a> {
+pub struct HookRun<'a> {
     pub hook: &'a Hook,
     pub session: &'a str,
     pub cwd: &'a Path,
@@ -25,7 +25,7 @@ pub struct Occasion<'a> {
     /// How often the agent has been sent back in this turn.
     pub sent_back: u32,
     /// Whether the agent that fired is the one that the hook was written for.
-    pub is_at_home: bool,
+    pub is_in_own_agent: bool,
 }
 
 /// How a hook ended, and what it printed.
@@ -55,7 +55,7 @@ pub struct Rounds {
 /// One format of hooks.
 pub trait Form: Sync {
     /// The names that the matcher is tried on; with none it is ignored. `None` if the hook is not for this call.
-    fn subjects(&self, at: Occasion<'_>) -> Option<Vec<String>>;
+    fn subjects(&self, at: HookRun<'_>) -> Option<Vec<String>>;
 
     /// The names of a tool that the hook's own agent calls `name`.
     fn aliases(&self, name: &str) -> Vec<String> {
@@ -63,10 +63,10 @@ pub trait Form: Sync {
     }
 
     /// The JSON that the hook reads.
-    fn input(&self, at: Occasion<'_>) -> Value;
+    fn input(&self, at: HookRun<'_>) -> Value;
 
     /// What the hook has said.
-    fn read(&self, at: Occasion<'_>, printed: &Printed<'_>) -> Result<Reply, Fault>;
+    fn read(&self, at: HookRun<'_>, printed: &Printed<'_>) -> Result<Reply, Fault>;
 
     /// The number of rounds after which its own agent would overrule the hook at a stop, if those have passed.
     fn exceeded_cap(&self, hook: &Hook, rounds: Rounds, env: &Env) -> Option<u32>;
@@ -75,7 +75,7 @@ pub trait Form: Sync {
     fn handler_keys(&self) -> &'static [&'static str];
 }
 
-impl<'a> Occasion<'a> {
+impl<'a> HookRun<'a> {
     pub fn field(&self, name: &str) -> &'a Value {
         self.fields.get(name).unwrap_or(&Value::Null)
     }

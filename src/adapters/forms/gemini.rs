@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::form::{self, Fault, Form, Occasion, Printed, Rounds, object_at, overlaid, text_at, words};
+use super::form::{self, Fault, Form, HookRun, Printed, Rounds, object_at, overlaid, text_at, words};
 use crate::adapters::{Decision, Dialect, Reply};
 use crate::manifest::Hook;
 use crate::manifest::HookEvent::*;
@@ -14,7 +14,7 @@ const EXTRAS: &[&str] = &["/hookSpecificOutput/clearContext", "/hookSpecificOutp
 pub struct Gemini;
 
 /// How the session began or ended, in Gemini CLI's words.
-fn cause(at: Occasion<'_>) -> Option<String> {
+fn cause(at: HookRun<'_>) -> Option<String> {
     let cause = at.subject().pop()?;
     Some(match at.hook.event {
         SessionEnd if !["clear", "logout"].contains(&&*cause) => "exit".to_owned(),
@@ -24,7 +24,7 @@ fn cause(at: Occasion<'_>) -> Option<String> {
 }
 
 impl Form for Gemini {
-    fn subjects(&self, at: Occasion<'_>) -> Option<Vec<String>> {
+    fn subjects(&self, at: HookRun<'_>) -> Option<Vec<String>> {
         match (at.call, at.hook.event) {
             (Some(call), _) => Some(vec![Dialect::Gemini.their_call(call).tool]),
             // It notifies of nothing else, and ignores a matcher there.
@@ -33,7 +33,7 @@ impl Form for Gemini {
         }
     }
 
-    fn input(&self, at: Occasion<'_>) -> Value {
+    fn input(&self, at: HookRun<'_>) -> Value {
         let mut input = json!({
             "session_id": at.session,
             "transcript_path": at.field("transcript_path"),
@@ -71,7 +71,7 @@ impl Form for Gemini {
     }
 
     /// JSON on either stream outranks the exit code. Plain text is a message with code 0 or 1, and else a denial.
-    fn read(&self, at: Occasion<'_>, printed: &Printed<'_>) -> Result<Reply, Fault> {
+    fn read(&self, at: HookRun<'_>, printed: &Printed<'_>) -> Result<Reply, Fault> {
         let (event, code) = (at.hook.event, printed.code.ok_or(Fault::Ended)?);
         let output = words(printed.stdout).or_else(|| printed.complaint());
         let answer = match (output.as_deref().and_then(form::object), code) {

@@ -18,7 +18,7 @@ pub use self::environment::{
     variables,
 };
 pub use self::fit::{WAKE_WAIT, carriers, hears, helpers, notes, objection_hides_result, obstacle};
-pub use self::form::{BLOCKING_CODE, Fault, Form, Occasion, Printed, Rounds, overlaid};
+pub use self::form::{BLOCKING_CODE, Fault, Form, HookRun, Printed, Rounds, overlaid};
 use crate::manifest::{Hook, HookForm};
 
 /// The form that `hook` was written in.

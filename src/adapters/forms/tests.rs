@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
-use super::{Fault, Occasion, Printed};
+use super::{Fault, HookRun, Printed};
 use crate::adapters::Decision::{self, Allow, Ask, Deny, Pass};
 use crate::adapters::{Call, Reply};
 use crate::manifest::Hook;
@@ -16,7 +16,7 @@ fn read(form: HookForm, event: HookEvent, code: i32, stdout: &str, stderr: &str)
     let hook = json!({ "event": event, "run": "x", "imported": { "names": {}, "original": original } });
     let hook: Hook = serde_json::from_value(hook).unwrap();
     let (folder, call) = (Path::new("/app"), Call::new("Bash", json!({ "command": "ls" })));
-    let at = Occasion {
+    let at = HookRun {
         hook: &hook,
         session: "s",
         cwd: folder,
@@ -24,7 +24,7 @@ fn read(form: HookForm, event: HookEvent, code: i32, stdout: &str, stderr: &str)
         fields: &Map::new(),
         call: event.is_tool_call().then_some(&call),
         sent_back: 0,
-        is_at_home: form == Codex,
+        is_in_own_agent: form == Codex,
     };
     super::of(&hook).read(at, &Printed { code: Some(code), stdout, stderr })
 }

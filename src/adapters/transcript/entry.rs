@@ -12,6 +12,7 @@ pub struct Entry {
     pub said: Said,
 }
 
+/// What the user, the model or a tool has added to the conversation.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Said {
     Prompt(String),

@@ -159,8 +159,7 @@ impl IndexedPack {
 
     /// Leaves only the rules, which run no program.
     pub(super) fn into_rules(self) -> Self {
-        let global_guards = None;
-        Self { hooks: Vec::new(), scripts: Vec::new(), global_guards, ..self.into_guards() }
+        Self { hooks: Vec::new(), scripts: Vec::new(), global_guards: None, ..self.into_guards() }
     }
 
     pub(super) fn has_part_in_tool_calls(&self) -> bool {

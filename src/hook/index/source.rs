@@ -18,7 +18,7 @@ use crate::text;
 /// What the index files were made from.
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Contents {
-    /// That of the state.
+    /// The state's revision.
     revision: Digest,
     /// The ids of the scopes that have an index.
     scopes: BTreeSet<String>,
@@ -99,7 +99,9 @@ impl Source {
             Self::State(state) => rebuild(dirs, state, scope, notices),
             Self::Unreadable(error) if !ScopeIndex::folder(dirs).exists() => Err(error.clone()),
             Self::Unreadable(error) => {
-                notices.push(format!("The records of pack cannot be read, so its programs do not run: {error}. {SEE}"));
+                notices.push(format!(
+                    "The records of pack cannot be read, so its programs do not run: {error}. `pack doctor` says what to do."
+                ));
                 Ok(stored()?.unwrap_or_default())
             }
             Self::Missing => {
@@ -118,8 +120,6 @@ pub(super) fn other_release(dirs: &Dirs, scope: &ScopeKey, name: &str, digest: D
     Indexer { dirs, state: &state, pack_of: &|release| store.load(release).map(Arc::new) }
         .entry(scope, &used.turned_to(digest))
 }
-
-const SEE: &str = "`pack doctor` says what to do.";
 
 /// Makes the index of `scope` from the state and the store.
 fn rebuild(dirs: &Dirs, state: &State, scope: &ScopeKey, notices: &mut Vec<String>) -> Result<ScopeIndex> {

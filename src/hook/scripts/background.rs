@@ -27,7 +27,7 @@ struct Task {
     pack: String,
     hook: String,
     input: Value,
-    /// That of its letter.
+    /// The number of the letter that will hold what it says.
     number: u64,
 }
 

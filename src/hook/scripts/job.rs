@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::http;
 use super::launcher::Launcher;
-use crate::adapters::forms::{self, Fault, Occasion, Printed};
+use crate::adapters::forms::{self, Fault, HookRun, Printed};
 use crate::adapters::{Call, Decision, Reply};
 use crate::error::Result;
 use crate::hook::context::Context;
@@ -26,9 +26,10 @@ const MAX_LAST_WORDS: usize = 300;
 pub struct Job<'a> {
     pub pack: &'a IndexedPack,
     pub hook: &'a Hook,
-    /// Those of Claude Code's hook JSON.
+    /// The event's fields, as in Claude Code's hook JSON.
     pub fields: Map<String, Value>,
     pub call: Option<Call>,
+    /// How often the agent has been sent back in this turn.
     pub sent_back: u32,
     /// Whether the hook gets the agent's payload as it is.
     pub is_native: bool,
@@ -60,34 +61,34 @@ pub fn launcher<'a>(context: &Context<'a>, pack: &IndexedPack) -> Result<Launche
 }
 
 /// Whether `hook` was written for the agent that has fired.
-pub fn is_at_home(context: &Context<'_>, hook: &Hook) -> bool {
+pub fn is_in_own_agent(context: &Context<'_>, hook: &Hook) -> bool {
     context.hooks.dialect.form() == Some(hook.form())
 }
 
-pub fn occasion<'a>(
+pub fn hook_run<'a>(
     context: &'a Context<'_>,
     hook: &'a Hook,
     fields: &'a Map<String, Value>,
     call: Option<&'a Call>,
     sent_back: u32,
-) -> Occasion<'a> {
+) -> HookRun<'a> {
     let (session, cwd, project) = (&context.input.session, &context.input.cwd, context.root());
-    Occasion { hook, session, cwd, project, fields, call, sent_back, is_at_home: is_at_home(context, hook) }
+    HookRun { hook, session, cwd, project, fields, call, sent_back, is_in_own_agent: is_in_own_agent(context, hook) }
 }
 
 impl Job<'_> {
-    fn occasion<'a>(&'a self, context: &'a Context<'_>) -> Occasion<'a> {
-        occasion(context, self.hook, &self.fields, self.call.as_ref(), self.sent_back)
+    fn hook_run<'a>(&'a self, context: &'a Context<'_>) -> HookRun<'a> {
+        hook_run(context, self.hook, &self.fields, self.call.as_ref(), self.sent_back)
     }
 
     /// The JSON that the hook reads.
     pub fn input(&self, context: &Context<'_>) -> Value {
-        if self.is_native { context.payload.clone() } else { forms::of(self.hook).input(self.occasion(context)) }
+        if self.is_native { context.payload.clone() } else { forms::of(self.hook).input(self.hook_run(context)) }
     }
 
     /// The file in which the hook may leave variables for the model's shell, where no agent would read it.
     pub fn stray_env_file(&self, context: &Context<'_>) -> Option<(&'static str, PathBuf)> {
-        let name = forms::env_file_variable(self.hook).filter(|_| !is_at_home(context, self.hook))?;
+        let name = forms::env_file_variable(self.hook).filter(|_| !is_in_own_agent(context, self.hook))?;
         let key = format!("{} {} {}", context.session_key(), self.pack.name(), self.hook.label());
         Some((name, session::file(&context.env.dirs, &key, "env")))
     }
@@ -120,7 +121,7 @@ impl Job<'_> {
     /// What the hook has said, read in its own form.
     pub fn read(&self, context: &Context<'_>, ran: &Ran) -> Result<Reply, Fault> {
         let printed = Printed { code: ran.code, stdout: &ran.stdout, stderr: &ran.stderr };
-        forms::of(self.hook).read(self.occasion(context), &printed)
+        forms::of(self.hook).read(self.hook_run(context), &printed)
     }
 
     /// What the run comes to. An objection or a failure is recorded.

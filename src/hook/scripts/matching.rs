@@ -24,14 +24,17 @@ fn meets(condition: &str, call: &Call, folders: &Folders<'_>) -> bool {
     if !(tool == call.tool || tool.starts_with("mcp__") || (tool == "Task" && call.tool == "Agent")) {
         return false;
     }
-    // A lone file's name is found at any depth, with `./` or without.
-    let anywhere = |pattern: &'_ str| pattern.strip_prefix("./").filter(|name| !name.contains('/')).map_or(0, |_| 2);
     let permission = Permission::parse(condition).map(|permission| match permission {
-        Permission::Read(pattern) => Permission::Read(&pattern[anywhere(pattern)..]),
-        Permission::Write(pattern) => Permission::Write(&pattern[anywhere(pattern)..]),
+        Permission::Read(pattern) => Permission::Read(at_any_depth(pattern)),
+        Permission::Write(pattern) => Permission::Write(at_any_depth(pattern)),
         other => other,
     });
     permission.and_then(|permission| ParsedCall::new(call, folders).touches(permission)).unwrap_or(true)
+}
+
+/// `pattern` without the `./` before a lone file's name, which a condition finds at any depth either way.
+fn at_any_depth(pattern: &str) -> &str {
+    pattern.strip_prefix("./").filter(|name| !name.contains('/')).unwrap_or(pattern)
 }
 
 #[cfg(test)]

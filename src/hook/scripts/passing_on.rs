@@ -11,18 +11,20 @@ use crate::{files, text};
 
 /// Leaves in `reply` only what the agent's answer can hold. Returns the keys that are lost in translation.
 pub fn fit_to_agent(context: &Context<'_>, job: &Job<'_>, reply: &mut Reply) -> Vec<String> {
-    let (dialect, event, is_at_home) = (context.hooks.dialect, context.event, job::is_at_home(context, job.hook));
+    let (dialect, event, is_in_own_agent) =
+        (context.hooks.dialect, context.event, job::is_in_own_agent(context, job.hook));
     if reply.decision == Decision::Deny && forms::objection_hides_result(job.hook, context.hooks) {
         (reply.decision, reply.output) = (Decision::Pass, Some(std::mem::take(&mut reply.reasons).join("\n").into()));
     }
     // At a stop, to halt is only to overrule the other hooks.
     let overruling = reply.halt.take_if(|_| job.hook.event.is_stop()).filter(|_| event.is_stop());
-    let can_refuse_calls = event.is_tool_call() && job.hook.original().is_some() && !is_at_home;
+    let can_refuse_calls = event.is_tool_call() && job.hook.original().is_some() && !is_in_own_agent;
     if let Some(reason) = reply.halt.take_if(|_| can_refuse_calls && !dialect.takes(event, AnswerPart::Halt)) {
         reply.context.push(mail::halt(context, &reason));
         reply.notices.push(reason);
     }
-    let mut lost: Vec<_> = dialect.cut(event, context.payload, reply).into_iter().map(str::to_owned).collect();
+    let mut lost: Vec<_> =
+        dialect.remove_unheard(event, context.payload, reply).into_iter().map(str::to_owned).collect();
     reply.halt = reply.halt.take().or(overruling);
 
     let is_briefing = job.hook.event == HookEvent::SubagentStart && event == HookEvent::PreToolUse;
@@ -34,7 +36,7 @@ pub fn fit_to_agent(context: &Context<'_>, job: &Job<'_>, reply: &mut Reply) -> 
             lost.push("additionalContext".into());
         }
     }
-    for (pointer, value) in reply.extras.extract_if(.., |_| !is_at_home) {
+    for (pointer, value) in reply.extras.extract_if(.., |_| !is_in_own_agent) {
         let word = value.as_str().filter(|_| pointer.ends_with("Decision"));
         lost.extend(word.or(pointer.rsplit('/').next()).map(str::to_owned));
     }

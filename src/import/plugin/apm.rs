@@ -29,7 +29,7 @@ const TOOLS: [(&str, &str); 8] = [
     ("todo", "TodoWrite"),
 ];
 
-/// Adds those parts to the pack, if it is an apm package.
+/// Adds an apm package's prompts, subagents, instructions and dependencies to its pack. Other formats have none.
 pub fn read(plugin: &mut Plugin<'_>) -> Result<()> {
     if plugin.format != Format::Apm {
         return Ok(());

@@ -88,7 +88,9 @@ fn read_hook(plugin: &Plugin<'_>, written_event: &str, group: &Value, handler: &
     let timeout = handler["timeoutSec"].as_f64().or(handler["timeout"].as_f64());
     let timeout = timeout.map(|timeout| ((timeout / unit).ceil() as u32).max(1));
     let mut around = group.get("hooks").and(group.as_object()).cloned();
-    around.iter_mut().for_each(|fields| _ = fields.shift_remove("hooks"));
+    if let Some(fields) = &mut around {
+        fields.shift_remove("hooks");
+    }
     let written = group["matcher"].as_str().map(|written| with_our_names(plugin, event, written));
     let (unless, matcher) = written.map(|written| matcher(form, event, &written)).unzip();
     let imported = Imported {

@@ -78,7 +78,7 @@ pub fn read(
     language_servers::read(&mut plugin)?;
     extras::read(&mut plugin)?;
     form::record(&mut plugin);
-    placeholders::add_component_names(&mut plugin.pack)?;
+    placeholders::mark_skills_to_rewrite(&mut plugin.pack)?;
     unsupported::report(&mut plugin);
     super::refuse_empty(plugin.pack)
 }

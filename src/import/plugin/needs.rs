@@ -7,7 +7,7 @@ use super::reader::{Plugin, items};
 use crate::import::npm;
 use crate::manifest::{Dependency, Name};
 
-/// Adds both to the pack. Its programs must have been read.
+/// Adds the plugin's dependencies and npm packages to its pack. Its hooks, servers and skills must have been read.
 pub fn read(plugin: &mut Plugin<'_>) {
     for entry in items(&plugin.definition["dependencies"].clone()) {
         match dependency(entry) {

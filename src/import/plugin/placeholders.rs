@@ -25,7 +25,7 @@ pub fn add_variables(pack: &mut Pack) {
 }
 
 /// Marks each skill that holds a placeholder or a `plugin:name` to be rewritten, since a flat install has no namespace.
-pub fn add_component_names(pack: &mut Pack) -> Result<()> {
+pub fn mark_skills_to_rewrite(pack: &mut Pack) -> Result<()> {
     let marks: Vec<_> = pack.placeholders.keys().cloned().chain([format!("{}:", pack.name)]).collect();
     let has_placeholder = |text: &String| marks.iter().any(|mark| text.contains(mark));
     for skill in pack.skills.iter_mut().filter(|skill| skill.rewritten.is_none()) {

@@ -94,7 +94,9 @@ fn keep_as_text(server: &mut Server) {
     for text in single.chain(&mut server.args).chain(server.env.values_mut()).chain(server.headers.values_mut()) {
         *text = text.replace(&format!("{DOLLAR}{{"), "$${").replace(DOLLAR, "$");
     }
-    server.headers_helper.iter_mut().for_each(|line| *line = line.replace(DOLLAR, "$"));
+    if let Some(line) = &mut server.headers_helper {
+        *line = line.replace(DOLLAR, "$");
+    }
 }
 
 /// The entries in a snippet such as READMEs show, by name. It may lack its outer braces. `file` is for messages.

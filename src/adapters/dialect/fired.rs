@@ -9,33 +9,33 @@ use crate::manifest::HookEvent::{self, *};
 use crate::sys::Env;
 
 /// One of our events, as packs' scripts are told of it.
-pub struct Moment {
+pub struct FiredEvent {
     pub event: HookEvent,
     /// The fields of Claude Code's hook JSON for it.
     pub fields: Map<String, Value>,
     pub calls: Vec<Call>,
 }
 
-/// The moments at the agent's `event`. `derived` are the further events that its descriptor looks for there.
+/// Our events that the agent's `event` stands for. `derived` are the further events that its descriptor looks for there.
 pub fn find(
     protocol: &dyn Protocol,
     event: HookEvent,
     derived: impl Iterator<Item = HookEvent>,
     (payload, input): (&Value, &HookInput),
     env: &Env,
-) -> Vec<Moment> {
+) -> Vec<FiredEvent> {
     if !protocol.means(event, payload, env) {
         return Vec::new();
     }
-    let mut moments: Vec<_> = derived.filter_map(|event| derive(protocol, event, payload, input)).collect();
-    let has_failed = moments.iter().any(|moment| moment.event == PostToolUseFailure);
+    let mut all_fired: Vec<_> = derived.filter_map(|event| derive(protocol, event, payload, input)).collect();
+    let has_failed = all_fired.iter().any(|fired| fired.event == PostToolUseFailure);
     if !has_failed && !input.is_outside_turn {
-        moments.insert(0, Moment { event, fields: input.fields.clone(), calls: input.calls.clone() });
+        all_fired.insert(0, FiredEvent { event, fields: input.fields.clone(), calls: input.calls.clone() });
     }
-    moments
+    all_fired
 }
 
-fn derive(protocol: &dyn Protocol, event: HookEvent, payload: &Value, input: &HookInput) -> Option<Moment> {
+fn derive(protocol: &dyn Protocol, event: HookEvent, payload: &Value, input: &HookInput) -> Option<FiredEvent> {
     let subagent = || input.calls.first().filter(|call| call.tool == "Agent").map(|call| &call.input["subagent_type"]);
     let (added, calls) = match event {
         PostToolUseFailure => {
@@ -60,5 +60,5 @@ fn derive(protocol: &dyn Protocol, event: HookEvent, payload: &Value, input: &Ho
     let mut fields = input.fields.clone();
     fields.retain(|name, _| !["tool_name", "tool_input"].contains(&&**name));
     fields.extend(added.as_object()?.clone());
-    Some(Moment { event, fields, calls })
+    Some(FiredEvent { event, fields, calls })
 }

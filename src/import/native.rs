@@ -53,6 +53,11 @@ pub fn read(tree: Tree, problems: &mut Problems) -> Result<Pack> {
     })
 }
 
+/// The name that `written` is installed under. A valid one stays as it is, though its slug may differ.
+fn tidied(written: &str) -> Option<Name> {
+    Name::parse(written).or_else(|| Name::slug(written))
+}
+
 /// Finds the files that a manifest names. A `place` is a path in its JSON, such as `/skills/0/source`.
 struct Reader<'a> {
     tree: &'a Tree,
@@ -97,7 +102,7 @@ impl Reader<'_> {
         let mut skills = Vec::new();
         let mut names = HashSet::new();
         for (index, listed) in manifest.skills.iter().enumerate() {
-            let is_taken = Name::slug(&listed.name).is_some_and(|name| names.contains(&name));
+            let is_taken = tidied(&listed.name).is_some_and(|name| names.contains(&name));
             let name = self.name(&format!("/skills/{index}/name"), &listed.name, is_taken);
             let place = format!("/skills/{index}/source");
             let Some(source) = self.path(&place, &listed.source) else { continue };
@@ -165,7 +170,7 @@ impl Reader<'_> {
             let Some(path) = self.file(&format!("/rules/{index}/source"), &listed.source) else { continue };
             let stem = path.rsplit('/').next().and_then(|file| Name::slug(file.split('.').next()?));
             let written = listed.name.as_deref().or(stem.as_deref()).unwrap_or_default();
-            let is_taken = Name::slug(written).is_some_and(|name| rules.iter().any(|rule| rule.name == name));
+            let is_taken = tidied(written).is_some_and(|name| rules.iter().any(|rule| rule.name == name));
             if let Some(name) = self.name(&format!("/rules/{index}/name"), written, is_taken)
                 && let Some(text) = self.tree.read_text(&path, self.problems)?
             {
@@ -208,7 +213,7 @@ impl Reader<'_> {
         let mut prompts = Vec::new();
         let mut names = HashSet::new();
         for (index, listed) in listed.iter().enumerate() {
-            let is_taken = Name::slug(&listed.name).is_some_and(|name| names.contains(&name));
+            let is_taken = tidied(&listed.name).is_some_and(|name| names.contains(&name));
             let name = self.name(&format!("/{role}s/{index}/name"), &listed.name, is_taken);
             let path = self.file(&format!("/{role}s/{index}/source"), &listed.source);
             if let (Some(name), Some(path)) = (name, path)

@@ -3,6 +3,7 @@
 //! Where the agent's records name a marketplace, its own copy is switched off and ours takes over. Any other stays on in
 //! its own agent, and the pack is for the rest.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -38,14 +39,22 @@ pub fn find(search: &mut Search<'_>) -> Result<()> {
                     .try_for_each(|install| add_recorded(search, agent, plugins, id, install, &marketplaces))?;
             }
         }
-        let walk = |holder| {
-            walkdir::WalkDir::new(holder).min_depth(plugins.own.depth).max_depth(plugins.own.depth).sort_by_file_name()
-        };
-        let folders: Vec<_> = holder.into_iter().flat_map(walk).flatten().map(walkdir::DirEntry::into_path).collect();
-        // Of several versions, the last is taken.
-        folders.iter().rev().try_for_each(|folder| add_folder(search, agent, plugins, &files::real_path(folder)))?;
+        // Of several versions of a plugin, the first that is added is kept.
+        for folder in holder.iter().flat_map(|holder| newest_first(holder, plugins.own.depth)) {
+            add_folder(search, agent, plugins, &files::real_path(&folder))?;
+        }
     }
     Ok(())
+}
+
+/// The paths that are `depth` levels below `holder`. A name that is no version, such as `local`, counts as the newest.
+fn newest_first(holder: &Path, depth: usize) -> Vec<PathBuf> {
+    let rank = |entry: &walkdir::DirEntry| {
+        let version = entry.file_name().to_str().and_then(|name| semver::Version::parse(name).ok());
+        Reverse((version.is_none(), version, entry.file_name().to_owned()))
+    };
+    let walk = walkdir::WalkDir::new(holder).min_depth(depth).max_depth(depth).sort_by_key(rank);
+    walk.into_iter().flatten().map(walkdir::DirEntry::into_path).collect()
 }
 
 fn add_recorded(
@@ -201,4 +210,17 @@ fn add(
         originals,
         notes: Vec::new(),
     });
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn versions_are_compared_by_their_numbers() {
+        let cache = tempfile::tempdir().unwrap();
+        let folders = ["local", "1.10.0", "1.9.0"].map(|version| cache.path().join("demo").join(version));
+        for folder in &folders {
+            fs_err::create_dir_all(folder).unwrap();
+        }
+        assert_eq!(super::newest_first(cache.path(), 2), folders);
+    }
 }

@@ -66,6 +66,8 @@ pub trait Disk {
 #[derive(Default)]
 pub struct DiskView {
     configs: Cache<Config>,
+    /// Those read as JSON with comments. They are kept apart, since another agent may read the same file strictly.
+    lenient_configs: Cache<Config>,
     checkouts: Cache<Option<Checkout>>,
     indexes: Cache<Tracked>,
     gitignores: Cache<Gitignores>,
@@ -143,7 +145,8 @@ impl Disk for DiskView {
     }
 
     fn config(&self, path: &Path, syntax: Syntax) -> Result<Rc<Config>> {
-        self.configs.get(path, || {
+        let cache = if syntax == Syntax::Jsonc { &self.lenient_configs } else { &self.configs };
+        cache.get(path, || {
             let read = files::optional(
                 self.edited.get(path).cloned().map_or_else(|| files::read_regular(path, MAX_CONFIG_BYTES), Ok),
             );
@@ -208,5 +211,19 @@ impl DiskView {
             }
             Ok(skills)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lenient_reading_does_not_stand_for_a_strict_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, disk) = (folder.path().join("settings.json"), DiskView::default());
+        fs_err::write(&path, r#"{"a": 1,}"#).unwrap();
+        assert!(disk.config(&path, Syntax::Jsonc).unwrap().is_ok());
+        assert!(disk.config(&path, Syntax::Json).unwrap().is_err());
     }
 }

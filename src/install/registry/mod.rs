@@ -3,7 +3,7 @@
 pub mod index;
 mod place;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -43,12 +43,13 @@ pub struct RegistryUpdate {
 pub struct Registries<'a> {
     context: &'a Context<'a>,
     opened: RefCell<HashMap<String, Result<Rc<OpenRegistry>>>>,
+    default: OnceCell<Result<Rc<OpenRegistry>>>,
     updates: RefCell<Vec<RegistryUpdate>>,
 }
 
 impl<'a> Registries<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        Self { context, opened: RefCell::default(), updates: RefCell::default() }
+        Self { context, opened: RefCell::default(), default: OnceCell::new(), updates: RefCell::default() }
     }
 
     /// What has been learned since the last call.
@@ -81,9 +82,8 @@ impl<'a> Registries<'a> {
         let is_wanted = |name: &str| only.is_none_or(|only| only == name);
         let added = self.context.state()?.registries.into_iter().filter(|registry| is_wanted(&registry.name));
         let added = added.map(|registry| (registry.name.to_string(), self.open(sources, &registry)));
-        Ok(added
-            .chain(is_wanted(DEFAULT_REGISTRY).then(|| (DEFAULT_REGISTRY.to_owned(), default_registry(sources))))
-            .collect())
+        let default = || (DEFAULT_REGISTRY.to_owned(), self.default.get_or_init(|| default_registry(sources)).clone());
+        Ok(added.chain(is_wanted(DEFAULT_REGISTRY).then(default)).collect())
     }
 
     /// The one entry for `name`. A registry that cannot be read stops the look-up, since it might have the name too.

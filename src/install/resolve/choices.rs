@@ -1,6 +1,7 @@
 //! Taking one pack from a source that may offer several, as a marketplace does.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use super::candidate::Candidate;
 use super::folders::not_a_folder;
@@ -19,9 +20,12 @@ use crate::text;
 const MAX_NAMES_SHOWN: usize = 40;
 
 /// The packs that `source` lists. Empty if it is itself one pack.
-pub(super) fn of(resolver: &Resolver<'_>, source: &Source, format: Option<Format>) -> Result<Vec<Choice>> {
+pub(super) fn of(resolver: &Resolver<'_>, source: &Source, format: Option<Format>) -> Result<Rc<[Choice]>> {
     if format == Some(Format::Skills) {
-        return Ok(Vec::new());
+        return Ok(Rc::default());
+    }
+    if let Some(known) = resolver.offered.borrow().get(&source.to_string()) {
+        return Ok(Rc::clone(known));
     }
     let context = resolver.context;
     let found = resolver.sources.fetch(source).and_then(|fetched| {
@@ -32,7 +36,9 @@ pub(super) fn of(resolver: &Resolver<'_>, source: &Source, format: Option<Format
         fetch::fetcher(context).fetch_files(&fetched, &choices::files_to_read(&listing)?)?;
         choices::find(&listing)
     });
-    found.context(|| fetch::cannot_get(context.env, source))
+    let found: Rc<[Choice]> = found.context(|| fetch::cannot_get(context.env, source))?.into();
+    resolver.offered.borrow_mut().insert(source.to_string(), Rc::clone(&found));
+    Ok(found)
 }
 
 /// See `Resolver::prepare`.
@@ -144,4 +150,27 @@ fn ambiguous(source: &str, choices: &[Choice]) -> Error {
     Error::new(Code::Ambiguous, format!("`{source}` has {} packs", choices.len()))
         .cause(format!("{names}{more}"))
         .hint("choose with `--pick NAME,…` or `--all`; `--format skills` takes all of its skills as one pack")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::install::Context;
+    use crate::sys::{Env, Warnings};
+
+    #[test]
+    fn a_marketplace_is_read_once_for_all_of_its_packs() {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = crate::files::canonical(scratch.path()).unwrap();
+        let list = r#"{"plugins": [{"name": "a", "source": "./a"}, {"name": "b", "source": "./b"}]}"#;
+        let (folder, env, progress) = (home.join("market"), Env::bare(&home), Warnings::default());
+        let path = folder.join(choices::MARKETPLACES[0]);
+        fs_err::create_dir_all(path.parent().unwrap()).unwrap();
+        fs_err::write(path, list).unwrap();
+        let context = Context::load(&env, &progress, false).unwrap();
+        let (resolver, source) = (Resolver::new(&context), Source::Folder(folder));
+        let [first, second] = [(); 2].map(|()| of(&resolver, &source, None).unwrap());
+        assert_eq!(first.len(), 2);
+        assert!(Rc::ptr_eq(&first, &second));
+    }
 }

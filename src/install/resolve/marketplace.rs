@@ -17,8 +17,8 @@ pub fn find(resolver: &Resolver<'_>, dependant: &Release, name: &str) -> Result<
     }
     let Some(source) = source_of(dependant)? else { return Ok(None) };
     let offered = choices::of(resolver, &source, None)?;
-    let choice = offered.into_iter().find(|choice| Name::slug(&choice.name).is_some_and(|slug| *slug == *name));
-    choice.map(|choice| Ok(Request { pick: Some(choice.name), ..Request::of(source)? })).transpose()
+    let choice = offered.iter().find(|choice| Name::slug(&choice.name).is_some_and(|slug| *slug == *name));
+    choice.map(|choice| Ok(Request { pick: Some(choice.name.clone()), ..Request::of(source)? })).transpose()
 }
 
 /// The source that the plugin was picked from; or for one that was named by its folder, the marketplace around it.

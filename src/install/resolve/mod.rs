@@ -13,6 +13,9 @@ mod from_registry;
 mod marketplace;
 mod versions;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use semver::VersionReq;
@@ -27,6 +30,7 @@ use super::context::Context;
 use super::fetch::{self, Sources};
 use super::registry::Registries;
 use crate::error::{Code, Context as _, Error, Result};
+use crate::import::choices::Choice;
 use crate::manifest::{Level, Name, declared};
 use crate::pack::{Pack, Recipe};
 use crate::source::{Fetched, GitSpec, Source};
@@ -38,11 +42,18 @@ pub struct Resolver<'a> {
     pub context: &'a Context<'a>,
     pub sources: Sources<'a>,
     pub registries: Registries<'a>,
+    /// The packs that each source lists, by the source's spelling.
+    offered: RefCell<HashMap<String, Rc<[Choice]>>>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        Self { context, sources: Sources::new(context), registries: Registries::new(context) }
+        Self {
+            context,
+            sources: Sources::new(context),
+            registries: Registries::new(context),
+            offered: RefCell::default(),
+        }
     }
 
     /// The best version within the request's range and `also`. It fails if the pack has errors.
@@ -91,13 +102,13 @@ impl<'a> Resolver<'a> {
     }
 
     /// The packs of a source that has several. Empty for any other request.
-    pub fn choices(&self, request: &Request) -> Result<Vec<crate::import::choices::Choice>> {
+    pub fn choices(&self, request: &Request) -> Result<Vec<Choice>> {
         if request.registry_name().is_some() {
             return Ok(Vec::new());
         }
         let source = Source::parse(&request.source, self.context.env)?;
         let choices = choices::of(self, &self.at_best_tag(source, request.range.as_slice())?, request.format)?;
-        Ok(if choices.len() > 1 { choices } else { Vec::new() })
+        Ok(if choices.len() > 1 { choices.to_vec() } else { Vec::new() })
     }
 
     /// Before the packs `names` of one source are resolved, fetches their files in one go, and warns of skills that are

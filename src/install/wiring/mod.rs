@@ -148,7 +148,7 @@ fn worktrees(key: &ScopeKey, scope: &Scope) -> Vec<Option<Project>> {
     if *key == ScopeKey::Global {
         return vec![None];
     }
-    scope.worktrees.values().map(|root| Project::at(key, root)).collect()
+    scope.worktrees.values().filter_map(|root| Project::at(key, root)).map(Some).collect()
 }
 
 /// Wires each capability of a pack into each of its agents, and returns what became of them.
@@ -285,5 +285,18 @@ fn place(
             }
             None => Status::skipped(format!("it is not on; run `pack use {name}`")),
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_worktree_that_has_just_gone_is_not_taken_for_the_global_scope() {
+        let scratch = tempfile::tempdir().unwrap();
+        let gone = scratch.path().join("gone");
+        let scope = Scope { worktrees: [(String::new(), gone.clone())].into(), ..Scope::default() };
+        assert!(worktrees(&ScopeKey::Project(gone), &scope).is_empty());
     }
 }

@@ -3,5 +3,5 @@
 mod config;
 mod transaction;
 
-pub use config::{Document, Edit, Edited, Scaffolding, Syntax, toml_pair};
+pub use config::{Document, Edit, Edited, Scaffolding, Syntax, member_keys, toml_pair};
 pub use transaction::{Access, ConfigChange, Content, Guard, Put, Stamp, Transaction, is_pending, recover};

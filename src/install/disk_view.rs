@@ -6,6 +6,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use serde_json::Value;
+
 use super::originals::Taken;
 use crate::edit::{Document, Stamp, Syntax};
 use crate::error::Result;
@@ -168,6 +170,11 @@ impl DiskView {
 
     fn is_gone(&self, path: &Path) -> bool {
         self.gone.iter().any(|gone| path.starts_with(gone))
+    }
+
+    /// The value at `keys` in a config. One that cannot be read has none.
+    pub fn value_at(&self, path: &Path, syntax: Syntax, keys: &[String]) -> Result<Option<Value>> {
+        Ok(self.config(path, syntax)?.as_ref().as_ref().ok().and_then(|document| document.get(keys).cloned()))
     }
 
     /// `path` with every symlink resolved.

@@ -22,11 +22,10 @@ pub fn installed_by_agent(
         if place.keys.is_empty() {
             return Ok(Some(env.show(&location.path)));
         }
-        let read = disk.config(&disk.real_path(&location.path), place.syntax())?;
-        let listed = read.as_ref().as_ref().ok().and_then(|document| document.get(&place.keys)?.as_object());
+        let listed = disk.value_at(&disk.real_path(&location.path), place.syntax(), &place.keys)?.unwrap_or_default();
         let is_theirs =
             |id: &str| id.split_once('@').is_some_and(|(own, source)| own == name && !source.starts_with(ID_PREFIX));
-        for (id, value) in listed.into_iter().flatten().filter(|(id, _)| is_theirs(id)) {
+        for (id, value) in listed.as_object().into_iter().flatten().filter(|(id, _)| is_theirs(id)) {
             let is_on = *value != false && value["enabled"] != false;
             // A repository may name a plugin that this user has never installed, so its files can only switch one off.
             if !is_on || !location.in_project || !disk.is_tracked(&location.path)? {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use super::config_file::{ConfigFile, TrustFile};
-use crate::edit::{Document, Edit, Scaffolding, Stamp};
+use crate::edit::{Document, Edit, Scaffolding, Stamp, member_keys};
 use crate::error::Result;
 use crate::files;
 use crate::files::stored::Stored;
@@ -190,7 +190,7 @@ impl Receipts {
         let mut edits = Vec::new();
         for parent in parents {
             for (name, value) in document.get(parent).and_then(Value::as_object).into_iter().flatten() {
-                let keys = [parent, std::slice::from_ref(name)].concat();
+                let keys = member_keys(parent, name);
                 let is_pointer = || ["--home", "--project"].iter().all(|flag| value.to_string().contains(flag));
                 if ours.contains(&keys) || is_pointer() {
                     edits.push(Edit::Remove { keys, value: value.clone() });

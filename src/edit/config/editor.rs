@@ -6,7 +6,7 @@
 use serde_json::{Map, Value};
 
 use super::change::{Change, lookup};
-use super::model::{Edit, Scaffolding, Syntax};
+use super::model::{Edit, Scaffolding, Syntax, member_keys};
 use super::{json, lines, toml};
 use crate::sys::json::Fault;
 
@@ -52,7 +52,7 @@ fn apply_one(draft: &mut Draft, expected: &mut Value, syntax: Syntax, edit: &Edi
     let keys = edit.keys();
     let Some(change) = Change::of(edit, lookup(expected, keys)) else { return Ok(()) };
     if let (Change::RenameMember(to), Some((_, parents))) = (&change, keys.split_last()) {
-        let keys = [parents, std::slice::from_ref(to)].concat();
+        let keys = member_keys(parents, to);
         if let Some(value) = lookup(expected, &keys).cloned() {
             apply_one(draft, expected, syntax, &Edit::Remove { keys, value }, seed)?;
         }

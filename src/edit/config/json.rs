@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::change::{Change, nest};
-use super::model::Scaffolding;
+use super::model::{Scaffolding, member_keys};
 use crate::sys::json::{self, Fault, LENIENT, Leniency};
 use crate::text;
 
@@ -108,14 +108,13 @@ fn set(text: &mut String, keys: &[String], value: &Value, scaffolding: &mut Scaf
         }
         return Ok(());
     };
-    let field = |name: &String| [keys, std::slice::from_ref(name)].concat();
     for (name, value) in fields {
-        set(text, &field(name), value, scaffolding)?;
+        set(text, &member_keys(keys, name), value, scaffolding)?;
     }
     current
         .keys()
         .filter(|name| !fields.contains_key(*name))
-        .try_for_each(|name| cut_member(text, &field(name), scaffolding))
+        .try_for_each(|name| cut_member(text, &member_keys(keys, name), scaffolding))
 }
 
 /// Writes `value` over `span`, on several lines if the old value took several.
@@ -293,8 +292,8 @@ fn indent_at(text: &str, at: usize) -> &str {
 
 /// The indentation of the first indented key.
 fn indent_unit(text: &str) -> &str {
-    let indents = text.lines().filter_map(|line| Some(line.split_once('"')?.0));
-    indents.into_iter().find(|indent| !indent.is_empty() && indent.trim_matches([' ', '\t']).is_empty()).unwrap_or("  ")
+    let mut indents = text.lines().filter_map(|line| Some(line.split_once('"')?.0));
+    indents.find(|indent| !indent.is_empty() && indent.trim_matches([' ', '\t']).is_empty()).unwrap_or("  ")
 }
 
 /// `value` in the style of `text`: over several lines starting at `indent`, or else on one.

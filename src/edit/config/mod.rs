@@ -14,5 +14,5 @@ mod toml;
 mod properties;
 
 pub use document::{Document, Edited};
-pub use model::{Edit, Scaffolding, Syntax};
+pub use model::{Edit, Scaffolding, Syntax, member_keys};
 pub use toml::pair as toml_pair;

@@ -85,3 +85,8 @@ impl Scaffolding {
         Self { created: true, root, parents: all.into_iter().collect(), tails: Vec::new() }
     }
 }
+
+/// The keys of the member `name` of the object at `parent`.
+pub fn member_keys(parent: &[String], name: &str) -> Vec<String> {
+    [parent, &[name.to_owned()]].concat()
+}

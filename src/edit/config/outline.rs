@@ -11,7 +11,7 @@ use serde::de::{MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::model::Edit;
+use super::model::{Edit, member_keys};
 use crate::sys::json;
 
 /// The positions in one text, which each method is given again.
@@ -68,7 +68,7 @@ impl Outline {
     pub fn spans_untouched_by(&self, text: &str, edits: &[Edit]) -> Vec<Range<usize>> {
         // A renamed member replaces any that has its new name.
         let new_path = |edit: &Edit| match edit {
-            Edit::Rename { keys, to, .. } => Some([keys.split_last()?.1, std::slice::from_ref(to)].concat()),
+            Edit::Rename { keys, to, .. } => Some(member_keys(keys.split_last()?.1, to)),
             _ => None,
         };
         let (new_paths, mut spans) = (Vec::from_iter(edits.iter().filter_map(new_path)), Vec::new());

@@ -13,10 +13,10 @@ use super::found::{Content, Found, Installed, Kind, Upstream};
 use super::search::Search;
 use crate::adapters::Agent;
 use crate::adapters::plugins::{ID_PREFIX, PluginPaths, Plugins};
+use crate::edit::member_keys;
 use crate::error::Result;
 use crate::files;
 use crate::import::choices::{self, Location};
-use crate::install::disk_view::Disk;
 use crate::install::originals::{ConfigEntry, Original};
 use crate::install::own_plugins::installed_by_agent;
 use crate::manifest::Name;
@@ -84,8 +84,8 @@ fn add_recorded(
     for place in &plugins.installed {
         let location = search.paths(agent).locate(&place.file).filter(|found| found.in_project == in_project);
         let Some(path) = location.and_then(|location| search.real(&location)) else { continue };
-        let (read, keys) = (search.disk.config(&path, place.syntax())?, [&place.keys[..], &[id.to_owned()]].concat());
-        if read.as_ref().as_ref().ok().and_then(|document| document.get(&keys)) != Some(&true.into()) {
+        let keys = member_keys(&place.keys, id);
+        if search.disk.value_at(&path, place.syntax(), &keys)? != Some(true.into()) {
             continue;
         } else if let Some(why) = search.obstacle(&path, in_project)? {
             search.leave(Kind::Plugin, written, &path, why);

@@ -59,9 +59,8 @@ impl<'a> Search<'a> {
 
     /// The value at `keys` of a JSON file. It is null if there is none, or the file cannot be read.
     pub fn json(&self, path: &Path, keys: &[&str]) -> Result<Value> {
-        let (read, keys) =
-            (self.disk.config(path, Syntax::Jsonc)?, Vec::from_iter(keys.iter().map(|key| (*key).to_owned())));
-        Ok(read.as_ref().as_ref().ok().and_then(|document| document.get(&keys)).cloned().unwrap_or_default())
+        let keys = Vec::from_iter(keys.iter().map(|key| (*key).to_owned()));
+        Ok(self.disk.value_at(path, Syntax::Jsonc, &keys)?.unwrap_or_default())
     }
 
     /// The value at one of the agent's JSON places.

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::found::{Content, Found, Kind};
 use super::search::Search;
 use crate::adapters::{Agent, ConfigPlace, Mcp};
+use crate::edit::member_keys;
 use crate::error::{Error, Result};
 use crate::import::server_entry::{Definition, ServerEntry};
 use crate::install::disk_view::Disk;
@@ -216,7 +217,7 @@ fn list_place<'a>(
     }
     for (keys, target) in lists {
         for (name, value) in document.get(&keys).and_then(Value::as_object).into_iter().flatten() {
-            let keys = [&keys[..], std::slice::from_ref(name)].concat();
+            let keys = member_keys(&keys, name);
             let is_ours = search.ours.contains(&ItemKey { path: path.clone(), part: Part::Entry(keys.clone()) });
             if is_ours || mcp.pointer_in(value).is_some() || mcp.shared_script_in(value).is_some() {
                 continue;

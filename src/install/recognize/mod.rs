@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::context::Context;
-use super::disk_view::{Disk, DiskView};
+use super::disk_view::DiskView;
 use super::draft::{Draft, Search};
 use super::receipts::{ConfigFile, ItemKey, Part, Receipt, Receipts, Site};
 use crate::edit::Scaffolding;
@@ -130,6 +130,6 @@ impl Finder<'_> {
 
     /// The value at `keys` in a config. One that cannot be read has none.
     fn read(&self, path: &Path, file: &ConfigFile, keys: &[String]) -> Result<Option<Value>> {
-        Ok(self.disk.config(path, file.syntax)?.as_ref().as_ref().ok().and_then(|document| document.get(keys).cloned()))
+        self.disk.value_at(path, file.syntax, keys)
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Finder, Recognized, copies};
 use crate::adapters::{Agent, FoundPointer, Paths};
-use crate::edit::Syntax;
+use crate::edit::{Syntax, member_keys};
 use crate::error::Result;
 use crate::files;
 use crate::install::draft::{Draft, Search};
@@ -127,7 +127,7 @@ fn pointers(finder: &Finder<'_>, worktree: &Project) -> Result<Vec<Entry>> {
             let servers = finder.read(&path, &file, &parent)?.unwrap_or_default();
             for (name, value) in servers.as_object().into_iter().flatten() {
                 let is_shared = mcp.shared_script_in(value).map(|_| true).or_else(|| is_shared(mcp.pointer_in(value)?));
-                let keys = [&parent[..], std::slice::from_ref(name)].concat();
+                let keys = member_keys(&parent, name);
                 let entry =
                     |is_shared| Entry { path: path.clone(), file: file.clone(), keys, value: value.clone(), is_shared };
                 entries.extend(is_shared.map(entry));

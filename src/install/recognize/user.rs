@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Finder, copies};
 use crate::adapters::{Companion, ConfigPlace, Hooks, Paths, Pointer, trust};
-use crate::edit::Syntax;
+use crate::edit::{Syntax, member_keys};
 use crate::error::Result;
 use crate::files;
 use crate::install::receipts::{ConfigFile, FileReceipt, ItemKey, Part, Receipt, find_element, has_marker};
@@ -57,7 +57,7 @@ fn dispatcher(finder: &mut Finder<'_>, paths: Paths<'_>, hooks: &Hooks, pointer:
         (finder.disk.real_path(&location.path), ConfigFile::of_hooks(hooks, place, paths, &location.path));
     let (mut has_ours, mut has_other_home) = (false, false);
     for event in hooks.events.values() {
-        let keys = [&place.keys[..], std::slice::from_ref(&event.name)].concat();
+        let keys = member_keys(&place.keys, &event.name);
         let Some(Value::Array(list)) = finder.read(&path, &file, &keys)? else { continue };
         let marker = hooks.marker(pointer, &paths.agent.id, event);
         let ours = find_element(&list, &marker);
@@ -68,7 +68,7 @@ fn dispatcher(finder: &mut Finder<'_>, paths: Paths<'_>, hooks: &Hooks, pointer:
         finder.claim_entry_and_file(&path, &file, Part::Element(keys, marker), &list[position]);
         if let Some(trusted) = &file.trust {
             let name = format!("{}{position}:0", trust::key_prefix(&trusted.hooks_file, &event.name));
-            let keys: Vec<_> = trust::TABLE.into_iter().map(str::to_owned).chain([name]).collect();
+            let keys = member_keys(&trust::TABLE.map(str::to_owned), &name);
             let (entry, config) =
                 (trust::entry(&event.name, &list[position]["hooks"][0]), ConfigFile::new(Syntax::Toml));
             if finder
@@ -97,7 +97,7 @@ fn servers(finder: &mut Finder<'_>, paths: Paths<'_>, place: &ConfigPlace) -> Re
         .filter_map(|(name, value)| Some((name, value, mcp.pointer_in(value)?)));
     let (ours, others): (Vec<_>, Vec<_>) = pointers.partition(|(.., pointer)| pointer.home == paths.env.dirs.data);
     for (name, value, _) in &ours {
-        let keys = [&parent[..], std::slice::from_ref(*name)].concat();
+        let keys = member_keys(&parent, name);
         finder.claim_entry_and_file(&path, &file, Part::Entry(keys), value);
     }
     if !ours.is_empty() && others.is_empty() {

@@ -10,7 +10,7 @@ use super::hook_trust;
 use super::inputs::Inputs;
 use super::model::{Dispatcher, Obstacle, WantedContent, Wiring};
 use crate::adapters::{Companion, ConfigPlace, HookCommand, Hooks, Location, NativeEvent, Paths, Pointer};
-use crate::edit::Document;
+use crate::edit::{Document, member_keys};
 use crate::error::Result;
 use crate::hook::parts_needed;
 use crate::install::disk_view::Disk;
@@ -118,7 +118,7 @@ fn register_in_config(
     let mut commands = BTreeMap::new();
     for (event, native) in demand.events_of(hooks) {
         let element = hooks.element(pointer, &paths.agent.id, event, native, demand.instruction_parts(event, hooks));
-        let keys = [place.keys.clone(), vec![native.name.clone()]].concat();
+        let keys = member_keys(&place.keys, &native.name);
         let marker = hooks.marker(pointer, &paths.agent.id, native);
         let list =
             document.map(|document| document.get(&keys).and_then(Value::as_array).map_or(&[][..], Vec::as_slice));

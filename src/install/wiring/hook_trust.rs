@@ -9,7 +9,7 @@ use super::configs::Requester;
 use super::inputs::Inputs;
 use super::model::{Obstacle, WantedContent, Wiring};
 use crate::adapters::{NativeEvent, trust};
-use crate::edit::{Document, Edit, Syntax};
+use crate::edit::{Document, Edit, Syntax, member_keys};
 use crate::error::Result;
 use crate::install::disk_view::Disk;
 use crate::install::receipts::{ConfigFile, ItemKey, Part, Site, TrustFile, find_element};
@@ -29,11 +29,10 @@ pub fn want(
     let name =
         position.map(|position| format!("{prefix}{position}:0")).or_else(|| recorded_name(inputs, file, &prefix));
     let Some(name) = name else { return Ok(None) };
-    let keys: Vec<_> = trust::TABLE.into_iter().map(str::to_owned).chain([name]).collect();
+    let keys = member_keys(&trust::TABLE.map(str::to_owned), &name);
     let entry = trust::entry(&event.name, &element["hooks"][0]);
-    let read = inputs.disk.config(&file.path, Syntax::Toml)?;
-    let found = read.as_ref().as_ref().ok().and_then(|document| document.get(&keys));
-    let is_trusted = found.is_some_and(|found| found["trusted_hash"] == entry["trusted_hash"]);
+    let found = inputs.disk.value_at(&file.path, Syntax::Toml, &keys)?;
+    let is_trusted = found.as_ref().is_some_and(|found| found["trusted_hash"] == entry["trusted_hash"]);
     if !is_trusted && inputs.state.hook_trust.get(&*requester.paths.agent.id) != Some(&true) {
         return Ok(Some(Obstacle::Untrusted));
     }
@@ -81,7 +80,7 @@ fn move_up_after(removed: usize, trusted: &Document, prefix: &str) -> Vec<Edit> 
             && let Ok(position) = position.parse::<usize>()
             && position > removed
         {
-            let keys = [&table[..], std::slice::from_ref(name)].concat();
+            let keys = member_keys(&table, name);
             let to = format!("{prefix}{}:{handler}", position - 1);
             edits.insert((position, handler), Edit::Rename { keys, value: value.clone(), to });
         }

@@ -10,7 +10,6 @@ use crate::bundle::File;
 use crate::edit::Syntax;
 use crate::error::Result;
 use crate::hook::{index, instructions};
-use crate::install::disk_view::Disk;
 use crate::install::receipts::{ItemKey, Part, Site};
 use crate::manifest::{Hook, HookEvent};
 use crate::pack::{CapabilityId, Kind};
@@ -148,9 +147,7 @@ fn silenced_by(Inputs { disk, env, .. }: &Inputs<'_>, hooks: &Hooks, paths: Path
         let silences = |found: &Value| {
             *found == setting.value || found.as_array().is_some_and(|list| list.contains(&setting.value))
         };
-        if let Ok(document) = &*disk.config(&disk.real_path(&location.path), syntax)?
-            && document.get(&setting.keys).is_some_and(silences)
-        {
+        if disk.value_at(&disk.real_path(&location.path), syntax, &setting.keys)?.as_ref().is_some_and(silences) {
             let (name, file) = (setting.keys.join("."), env.show(&location.path));
             return Ok(Some(format!("`{name}` in `{file}` silences the hooks of {agent}")));
         }

@@ -5,6 +5,7 @@ use super::inputs::{Owner, PackInPlace};
 use super::model::{Status, WantedContent, Wiring};
 use super::plugins;
 use crate::adapters::Agent;
+use crate::edit::member_keys;
 use crate::error::Result;
 use crate::install::config_file::ConfigFile;
 use crate::install::receipts::{ItemKey, Part};
@@ -28,7 +29,7 @@ pub fn place(
         Ok(path) => path,
         Err(reason) => return Ok(Status::skipped(reason)),
     };
-    let keys = [paths.fill_keys(&place.keys), vec![id.name.clone()]].concat();
+    let keys = member_keys(&paths.fill_keys(&place.keys), &id.name);
     let key = ItemKey { path: path.clone(), part: Part::Entry(keys) };
     if let Owner::OtherPack(other) = at.owner(wiring, &key, id) {
         return Ok(Status::skipped(format!("the pack {other} has a language server of that name")));

@@ -5,7 +5,6 @@ use super::inputs::{Owner, PackInPlace};
 use super::model::{Status, WantedContent, Wiring};
 use crate::adapters::{Agent, Mcp};
 use crate::error::Result;
-use crate::install::disk_view::Disk;
 use crate::install::receipts::{ConfigFile, ItemKey, Part, find_element};
 use crate::manifest::Server;
 use crate::pack::CapabilityId;
@@ -32,9 +31,9 @@ pub fn place(
         Ok(path) => path,
         Err(reason) => return Ok(Status::skipped(reason)),
     };
-    let (keys, mark, config) = (paths.fill_keys(&place.keys), Mcp::mark(name), disk.config(&path, place.syntax())?);
-    let list = config.as_ref().as_ref().ok().and_then(|document| document.get(&keys)?.as_array());
-    let list = list.map_or(&[][..], Vec::as_slice);
+    let (keys, mark) = (paths.fill_keys(&place.keys), Mcp::mark(name));
+    let list = disk.value_at(&path, place.syntax(), &keys)?.unwrap_or_default();
+    let list = list.as_array().map_or(&[][..], Vec::as_slice);
     let ours = find_element(list, &mark);
     let key = ItemKey { path: path.clone(), part: Part::Element(keys, mark) };
     if let Some(shared) = at.shared_with_twin(wiring, &key, id) {

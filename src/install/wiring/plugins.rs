@@ -8,9 +8,9 @@ use super::inputs::{Inputs, PackInPlace};
 use super::model::{Status, WantedContent, Wiring};
 use crate::adapters::plugins::{Contents, PluginPaths, Plugins};
 use crate::adapters::{Agent, Paths};
+use crate::edit::member_keys;
 use crate::error::Result;
 use crate::install::config_file::ConfigFile;
-use crate::install::disk_view::Disk;
 use crate::install::receipts::{ItemKey, Part};
 use crate::install::target::current_project;
 use crate::pack::{Capability, Kind};
@@ -76,10 +76,8 @@ fn note_if_switched_off(
     let paths = Paths { project: Some(&here), ..at.paths(agent) };
     for place in &plugins.installed {
         let Some(location) = paths.locate(&place.file).filter(|found| found.in_project) else { continue };
-        let keys = [place.keys.clone(), vec![own.fill("{name}@{id}")]].concat();
-        if let Ok(document) = &*disk.config(&disk.real_path(&location.path), place.syntax())?
-            && document.get(&keys).is_some_and(|value| *value == false)
-        {
+        let keys = member_keys(&place.keys, &own.fill("{name}@{id}"));
+        if disk.value_at(&disk.real_path(&location.path), place.syntax(), &keys)? == Some(false.into()) {
             let (file, name) = (env.show(&location.path), at.used.name());
             let cause = format!("`{}` in `{file}` switches off {name} and its hooks in {}", keys.join("."), agent.name);
             wiring.silenced.insert(cause, "take that entry out".to_owned());

@@ -6,10 +6,9 @@ use super::model::{Status, WantedContent, Wiring};
 use super::{git_exclude, skills};
 use crate::adapters::{Agent, ConfigPlace, Location, Paths, Places, Rendering};
 use crate::bundle::File;
-use crate::edit::Syntax;
+use crate::edit::{Syntax, member_keys};
 use crate::error::Result;
 use crate::files;
-use crate::install::disk_view::Disk;
 use crate::install::receipts::{ConfigFile, ItemKey, Part};
 use crate::manifest::Name;
 use crate::pack::{CapabilityId, Kind, Prompt};
@@ -54,7 +53,7 @@ pub fn place(
                 (Part::Folder, WantedContent::Files(files.collect()))
             }
             Rendering::Entry(value) => {
-                (Part::Entry(entry_keys(place, name)), WantedContent::Entry(ConfigFile::at(place, paths), value))
+                (Part::Entry(member_keys(&place.keys, name)), WantedContent::Entry(ConfigFile::at(place, paths), value))
             }
         };
         let key = ItemKey { path: path.clone(), part };
@@ -85,11 +84,11 @@ fn is_skill_name(at: &PackInPlace<'_>, agent: &Agent, name: &str) -> Result<bool
 /// The file at `place`, as it is shown, if it holds the user's own subagent or command of this name.
 fn users_prompt(inputs: &Inputs<'_>, paths: Paths<'_>, place: &ConfigPlace, name: &str) -> Result<Option<String>> {
     let Some(location) = locate(paths, place, name) else { return Ok(None) };
-    let (path, keys) = (inputs.disk.real_path(&location.path), entry_keys(place, name));
+    let (path, keys) = (inputs.disk.real_path(&location.path), member_keys(&place.keys, name));
     let is_there = if place.keys.is_empty() {
         files::occupied(&location.path)
     } else {
-        matches!(&*inputs.disk.config(&path, Syntax::Jsonc)?, Ok(document) if document.get(&keys).is_some())
+        inputs.disk.value_at(&path, Syntax::Jsonc, &keys)?.is_some()
     };
     let has_receipt = |part| inputs.receipt(&ItemKey { path: path.clone(), part }).is_some();
     let is_users = is_there && ![Part::File, Part::Folder, Part::Entry(keys)].into_iter().any(has_receipt);
@@ -98,8 +97,4 @@ fn users_prompt(inputs: &Inputs<'_>, paths: Paths<'_>, place: &ConfigPlace, name
 
 pub fn locate(paths: Paths<'_>, place: &ConfigPlace, name: &str) -> Option<Location> {
     paths.locate(&place.file.replace("{name}", name))
-}
-
-fn entry_keys(place: &ConfigPlace, name: &str) -> Vec<String> {
-    [&place.keys[..], &[name.to_owned()]].concat()
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::inputs::{Inputs, Owner, PackInPlace};
 use super::model::Wiring;
 use crate::adapters::{Agent, ConfigPlace, Mcp, Paths};
-use crate::edit::Syntax;
+use crate::edit::{Syntax, member_keys};
 use crate::error::Result;
 use crate::install::disk_view::Disk;
 use crate::install::receipts::{ItemKey, Part};
@@ -57,7 +57,7 @@ impl ServerEntry<'_> {
         let Self { at, agent, mcp, id, .. } = *self;
         let paths = Paths { project, ..at.paths(agent) };
         let Some(location) = paths.locate(&place.file) else { return Ok(None) };
-        let keys = [paths.fill_keys(&place.keys), vec![at.name_of(id).to_owned()]].concat();
+        let keys = member_keys(&paths.fill_keys(&place.keys), at.name_of(id));
         let key = ItemKey { path: at.inputs.disk.real_path(&location.path), part: Part::Entry(keys.clone()) };
         // Only a file that we write has to be strict.
         let is_only_read = mcp.also_reads.iter().any(|read| read.file == place.file);

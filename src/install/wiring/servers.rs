@@ -6,6 +6,7 @@ use super::model::{Status, Takeover, WantedContent, Wiring};
 use super::server_clashes::ServerEntry;
 use super::takeover;
 use crate::adapters::{Agent, ServerSetting};
+use crate::edit::member_keys;
 use crate::error::Result;
 use crate::install::disk_view::Disk;
 use crate::install::receipts::{ConfigFile, ItemKey, Part};
@@ -64,7 +65,7 @@ pub fn place(
         let mut lost = add_settings(&mut value);
         // `pack login` honours these.
         lost.retain(|setting| is_plain || !setting.is_login());
-        let keys = [paths.fill_keys(&place.keys), vec![name.to_owned()]].concat();
+        let keys = member_keys(&paths.fill_keys(&place.keys), name);
         let key = ItemKey { path: path.clone(), part: Part::Entry(keys.clone()) };
         if let Some(shared) = at.shared_with_twin(wiring, &key, id) {
             return Ok(shared);

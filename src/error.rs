@@ -114,12 +114,17 @@ impl Error {
         let mut source = error.source();
         while let Some(cause) = source {
             let text = cause.to_string();
-            if !adopted.causes.last().unwrap_or(&adopted.message).contains(&text) {
+            if !adopted.root_cause().contains(&text) {
                 adopted.causes.push(text);
             }
             source = cause.source();
         }
         adopted
+    }
+
+    /// The innermost reason, or the message if there is none.
+    pub fn root_cause(&self) -> &str {
+        self.causes.last().unwrap_or(&self.message)
     }
 
     #[must_use]

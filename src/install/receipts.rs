@@ -145,7 +145,7 @@ impl Receipts {
     /// Where the cache has a spare copy of each file, by which wiring is still known once the data folder is lost.
     /// `None` if the cache would be lost with it.
     fn spare_folder(dirs: &Dirs) -> Option<PathBuf> {
-        let name = format!("receipts-{}", Digest::of(dirs.data.as_os_str().as_encoded_bytes()).short());
+        let name = format!("receipts-{}", Digest::name_for(&dirs.data));
         (!dirs.cache.starts_with(&dirs.data)).then(|| dirs.cache.join(name))
     }
 

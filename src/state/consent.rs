@@ -218,6 +218,11 @@ pub fn references(server: &Server) -> impl Iterator<Item = Reference<'_>> {
     server.templates().into_iter().flat_map(|(_, written)| template::references(written))
 }
 
+/// The options that a server's entry refers to.
+pub fn options_of(server: &Server) -> impl Iterator<Item = &str> {
+    references(server).filter_map(|reference| if let Reference::Option(name) = reference { Some(name) } else { None })
+}
+
 /// Whether the server runs or reads the pack's own files.
 pub fn names_pack_root(server: &Server) -> bool {
     server.bundled_command().is_some()
@@ -261,9 +266,7 @@ fn program_item(pack: &Pack, options: &Options, capability: CapabilityId, server
         .extend(server.headers.iter().filter(is_kept).map(|(name, value)| format!("sends: {name}: {}", shown(value))));
     details.extend(server.headers_helper.iter().map(|line| format!("runs in a shell, for more headers: {line}")));
 
-    let option_names = references(server)
-        .filter_map(|reference| if let Reference::Option(name) = reference { Some(name) } else { None });
-    let values: BTreeMap<_, _> = option_names.map(|name| (name, options.value(&pack.manifest, name))).collect();
+    let values: BTreeMap<_, _> = options_of(server).map(|name| (name, options.value(&pack.manifest, name))).collect();
     let mut content = json!([server.transport(), server.templates(), values]);
     if let Some(line) = &server.headers_helper {
         content = json!([content, line]);

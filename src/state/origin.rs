@@ -38,12 +38,14 @@ impl Mark {
     /// Whether it is that of another `pack`, or another path, that may still use these very files.
     pub fn is_shared(&self, dirs: &Dirs, project: &Project) -> bool {
         let Some((theirs, ours)) = self.scope.folder().zip(project.key.folder()) else { return false };
-        if self.home == dirs.data {
-            theirs != ours && files::is_same_file(theirs, ours)
-        } else {
-            !is_other_folder(theirs, ours)
-        }
+        is_shared_with(dirs, &self.home, theirs, ours)
     }
+}
+
+/// Whether the `pack` with the data folder `home`, which knows a project as `theirs`, may use the very files at `ours`
+/// beside us. If that `pack` is this one, it takes a second path to the same folder.
+pub fn is_shared_with(dirs: &Dirs, home: &Path, theirs: &Path, ours: &Path) -> bool {
+    if home == dirs.data { theirs != ours && files::is_same_file(theirs, ours) } else { !is_other_folder(theirs, ours) }
 }
 
 /// Whether `theirs` is seen to be another folder than `ours`. One that cannot be seen may be the same, on a host.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::toml_file::{malformed, read_toml};
 use super::{Confinement, Identity, Release, ToolChoices};
 use crate::bundle::{CiPattern, Publisher, Signer, SigstoreRoot};
 use crate::error::{Code, Error, Result};
@@ -51,33 +52,33 @@ struct Rules {
     allow_unenforced: Option<bool>,
 }
 
+impl Rules {
+    fn parse(name: &str, bytes: &[u8]) -> Result<Self> {
+        let (rules, text): (Self, _) = read_toml(name, bytes)?;
+        // A misspelt CI identity would silently revoke nothing.
+        for entry in rules.revoked_keys.iter().filter(|entry| CiPattern::is_meant(entry)) {
+            CiPattern::parse(entry)
+                .map_err(|why| malformed(name, text::line_at(&text, text.find(entry).unwrap_or(0)), &why))?;
+        }
+        Ok(rules)
+    }
+}
+
 const MACHINE_FILE: &str =
     if cfg!(windows) { r"C:\ProgramData\agent-pack\policy.toml" } else { "/etc/agent-pack/policy.toml" };
 
 impl Policy {
     /// Reads the policy files. One that cannot be read stops everything: to go on without it would be to ignore it.
     pub fn load(dirs: &Dirs) -> Result<Self> {
-        let machine =
-            files::optional(files::read_up_to(MACHINE_FILE, MAX_BYTES))?.map(|bytes| (Path::new(MACHINE_FILE), bytes));
-        let added = dirs
-            .policy
-            .as_deref()
-            .map(|path| files::read_up_to(path, MAX_BYTES).map(|bytes| (path, bytes)))
-            .transpose()?;
-        let read = |(path, bytes): (&Path, Vec<u8>)| {
-            let name = path.display().to_string();
-            let (rules, text): (Rules, _) = super::read_toml(&name, &bytes)?;
-            // An entry that revokes nothing would fail open.
-            let faults = rules.revoked_keys.iter().filter(|entry| CiPattern::is_meant(entry));
-            match faults
-                .filter_map(|entry| Some((text.find(entry).unwrap_or(0), CiPattern::parse(entry).err()?)))
-                .next()
-            {
-                Some((at, why)) => Err(super::toml_file::malformed(&name, text::line_at(&text, at), &why)),
-                None => Ok((path.to_owned(), rules)),
-            }
-        };
-        machine.into_iter().chain(added).map(read).collect::<Result<_>>().map(Self)
+        let mut found = Vec::new();
+        if let Some(bytes) = files::optional(files::read_up_to(MACHINE_FILE, MAX_BYTES))? {
+            found.push((MACHINE_FILE.into(), Rules::parse(MACHINE_FILE, &bytes)?));
+        }
+        if let Some(path) = &dirs.policy {
+            found
+                .push((path.clone(), Rules::parse(&path.display().to_string(), &files::read_up_to(path, MAX_BYTES)?)?));
+        }
+        Ok(Self(found))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -133,37 +134,40 @@ impl Policy {
         found.map(|(_, choices)| choices.clone()).collect()
     }
 
-    /// The file of the first rules that `hold`.
-    fn file_where(&self, hold: impl Fn(&Rules) -> bool) -> Option<&Path> {
-        self.0.iter().find(|(_, rules)| hold(rules)).map(|(path, _)| &**path)
+    /// Fails with `why`, and names the first file whose rules object.
+    fn refuse_if(&self, objects: impl Fn(&Rules) -> bool, why: &str) -> Result<()> {
+        self.0.iter().find(|(_, rules)| objects(rules)).map_or(Ok(()), |(path, _)| Err(forbidden(path, why.to_owned())))
     }
 
     pub fn requires_sandbox(&self) -> bool {
-        self.file_where(|rules| rules.require_sandbox).is_some()
+        self.0.iter().any(|(_, rules)| rules.require_sandbox)
     }
 
     pub fn allows_grants(&self) -> bool {
-        self.file_where(|rules| rules.allow_grants == Some(false)).is_none()
+        self.0.iter().all(|(_, rules)| rules.allow_grants != Some(false))
     }
 
     /// Fails if the user may not ask for this.
     pub fn refuse_confinement(&self, asked: &Confinement) -> Result<()> {
-        let lifted = self.file_where(|rules| rules.require_sandbox && asked.sandbox == Some(false));
-        let widened = self.file_where(|rules| rules.allow_grants == Some(false) && !asked.grants.is_empty());
-        let refusals = [(lifted, "every program must be confined"), (widened, "no sandbox may be widened")];
-        refusals.into_iter().find_map(|(path, why)| Some(forbidden(path?, why.into()))).map_or(Ok(()), Err)
+        self.refuse_if(
+            |rules| rules.require_sandbox && asked.sandbox == Some(false),
+            "every program must be confined",
+        )?;
+        self.refuse_if(
+            |rules| rules.allow_grants == Some(false) && !asked.grants.is_empty(),
+            "no sandbox may be widened",
+        )
     }
 
-    /// Fails unless a program may run in a sandbox with these `gaps`, of which something or nothing `is_held`.
+    /// Fails unless a program may run in a sandbox with these `gaps`. `is_held` says whether any of it is enforced.
     pub fn refuse_unenforced(&self, gaps: &str, is_held: bool) -> Result<()> {
-        let found = self.file_where(|rules| !rules.allow_unenforced.unwrap_or(is_held || !rules.require_sandbox));
-        found.map_or(Ok(()), |path| Err(forbidden(path, format!("its sandbox is not enforced: {gaps}"))))
+        let objects = |rules: &Rules| !rules.allow_unenforced.unwrap_or(is_held || !rules.require_sandbox);
+        self.refuse_if(objects, &format!("its sandbox is not enforced: {gaps}"))
     }
 
     /// Fails if no pack may follow a folder.
     pub fn refuse_links(&self) -> Result<()> {
-        let found = self.file_where(|rules| rules.allow_links == Some(false));
-        found.map_or(Ok(()), |path| Err(forbidden(path, "no pack may be linked to a folder".into())))
+        self.refuse_if(|rules| rules.allow_links == Some(false), "no pack may be linked to a folder")
     }
 
     /// Fails unless packs may come from `source`.
@@ -186,13 +190,9 @@ impl Policy {
                 text::is_like(spelling, pattern) && !spelling.contains("..") && !spelling.contains(['%', '?'])
             })
         };
-        let forbids = |(_, rules): &&(PathBuf, Rules)| {
-            rules.allowed_sources.as_ref().is_some_and(|allowed| !allowed.iter().any(matches))
-        };
-        self.0
-            .iter()
-            .find(forbids)
-            .map_or(Ok(()), |(path, _)| Err(forbidden(path, format!("`{source}` is not among the allowed sources"))))
+        let objects =
+            |rules: &Rules| rules.allowed_sources.as_ref().is_some_and(|allowed| !allowed.iter().any(matches));
+        self.refuse_if(objects, &format!("`{source}` is not among the allowed sources"))
     }
 
     /// Fails if `release` may not run. Built-in packs are trusted as the binary is, and can only be revoked.

@@ -18,7 +18,7 @@ impl ScopeKey {
     pub fn id(&self) -> String {
         match self {
             Self::Global => "global".to_owned(),
-            Self::Project(path) => Digest::of(path.as_os_str().as_encoded_bytes()).short(),
+            Self::Project(path) => Digest::name_for(path),
         }
     }
 

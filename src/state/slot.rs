@@ -31,7 +31,7 @@ impl Slot {
 
     /// Stores `record` if the keyring takes it. If not, the slot's file is the caller's to write.
     pub fn try_keyring(env: &Env, name: &str, record: &impl Stored) -> Result<Self> {
-        let account = format!("{name} [{}]", Digest::of(env.dirs.data.as_os_str().as_encoded_bytes()).short());
+        let account = format!("{name} [{}]", Digest::name_for(&env.dirs.data));
         let is_taken = secrets::write_to_keyring(env, &account, &as_secret(record)?)?;
         Ok(Self { name: name.to_owned(), place: if is_taken { Place::Keyring } else { Place::File }, account })
     }

@@ -22,6 +22,11 @@ impl Digest {
         Ok(hashing.finish())
     }
 
+    /// A short name for `path` itself, for the files and keyring entries that belong to it.
+    pub fn name_for(path: &Path) -> String {
+        Self::of(path.as_os_str().as_encoded_bytes()).short()
+    }
+
     /// Reads exactly 64 lower-case hex digits.
     pub fn parse(text: &str) -> Option<Self> {
         if text.contains(char::is_uppercase) {

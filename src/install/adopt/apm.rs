@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::found::{Content, Found, Installed, Kind, Upstream};
+use super::found::{Content, Found, Installed, Kind, Upstream, ref_suffix};
 use super::search::Search;
 use crate::bundle::RelPath;
 use crate::error::Result;
@@ -122,7 +122,7 @@ fn source_of(entry: &Value, folder: &Path) -> Option<Source> {
         Some("registry") => None,
         _ => {
             let (host, inner) = (field("host").unwrap_or("github.com"), field("virtual_path").unwrap_or_default());
-            let reference = field("resolved_ref").map(|reference| format!("#{reference}")).unwrap_or_default();
+            let reference = ref_suffix(field("resolved_ref"));
             Source::remote(&format!("git+https://{host}/{}//{inner}{reference}", field("repo_url")?))?.ok()
         }
     }

@@ -103,3 +103,8 @@ impl Found {
         Left { name: self.name.to_string(), kind: self.kind, path, reason: reason.to_string() }
     }
 }
+
+/// The `#REF` that ends a git source, for the branch or tag that another tool has on record.
+pub fn ref_suffix(reference: Option<&str>) -> String {
+    reference.map(|reference| format!("#{reference}")).unwrap_or_default()
+}

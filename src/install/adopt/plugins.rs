@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::found::{Content, Found, Installed, Kind, Upstream};
+use super::found::{Content, Found, Installed, Kind, Upstream, ref_suffix};
 use super::search::Search;
 use crate::adapters::Agent;
 use crate::adapters::plugins::{ID_PREFIX, PluginPaths, Plugins};
@@ -118,7 +118,7 @@ fn add_recorded(
 
 fn source_of(marketplace: &Value) -> Option<Source> {
     let field = |key: &str| marketplace["source"][key].as_str();
-    let reference = field("ref").map(|reference| format!("#{reference}")).unwrap_or_default();
+    let reference = ref_suffix(field("ref"));
     match field("source")? {
         "github" => Source::remote(&format!("github:{}{reference}", field("repo")?))?.ok(),
         "git" => Source::remote(&format!("git+{}{reference}", field("url")?))?.ok(),
@@ -167,7 +167,7 @@ fn add_folder(search: &mut Search<'_>, agent: &Agent, plugins: &Plugins, folder:
     }
     let record =
         plugins.own.record.as_ref().map(|file| search.json(&folder.join(file), &[])).transpose()?.unwrap_or_default();
-    let reference = record["ref"].as_str().map(|reference| format!("#{reference}")).unwrap_or_default();
+    let reference = ref_suffix(record["ref"].as_str());
     let source = record["source"]
         .as_str()
         .and_then(|source| Source::parse(&format!("{source}{reference}"), search.context.env).ok());

@@ -55,7 +55,7 @@ pub fn open_tokens(search: &Search<'_>) -> Result<Vec<OpenToken>> {
     listed.retain(|one| one.as_entry(&one.name, &search.context.env.home).holds_credential());
     let describe = |one: Listed<'_>| {
         let fix = match read(search, &one) {
-            Err(why) => format!("{}, so take the token out by hand", why.causes.last().unwrap_or(&why.message)),
+            Err(why) => format!("{}, so take the token out by hand", why.root_cause()),
             Ok(_) => "`pack adopt` moves it to the keyring".to_owned(),
         };
         OpenToken { server: one.name, path: one.entry.path, fix }
@@ -75,9 +75,7 @@ pub fn find(search: &mut Search<'_>) -> Result<()> {
             Ok(definition) => add(search, &listed, definition, original)?,
             Err(_) if search.left.iter().any(|left| (&left.path, &left.name) == (&listed.entry.path, &listed.name)) => {
             }
-            Err(why) => {
-                search.leave(Kind::Server, &listed.name, &listed.entry.path, why.causes.last().unwrap_or(&why.message))
-            }
+            Err(why) => search.leave(Kind::Server, &listed.name, &listed.entry.path, why.root_cause()),
         }
     }
     Ok(())

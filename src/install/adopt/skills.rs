@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::found::{Content, Found, Installed, Kind, Upstream};
+use super::found::{Content, Found, Installed, Kind, Upstream, ref_suffix};
 use super::search::Search;
 use crate::edit::Syntax;
 use crate::error::Result;
@@ -108,8 +108,7 @@ fn follow_lock(installed: &mut Installed, entry: &Value, base: &Path, name: &str
     let field = |key: &str| entry[key].as_str().filter(|text| !text.is_empty());
     let inner = field("skillPath").map(|path| path.trim_end_matches(SKILL_FILE).trim_end_matches('/'));
     let in_git = |start: &str, address: &str| {
-        let (folder, reference) =
-            (inner.unwrap_or_default(), field("ref").map(|it| format!("#{it}")).unwrap_or_default());
+        let (folder, reference) = (inner.unwrap_or_default(), ref_suffix(field("ref")));
         Source::remote(&format!("{start}{address}//{folder}{reference}"))?.ok()
     };
     let source = || match field("sourceType")? {

@@ -5,15 +5,13 @@ use std::collections::BTreeSet;
 use super::UseOptions;
 use crate::error::{Code, Context as _, Error, Result};
 use crate::manifest::Manifest;
-use crate::manifest::template::Reference;
 use crate::pack::Pack;
 use crate::state::{Options, Release, Use, consent, secrets};
 use crate::text;
 
 /// The options that the pack's servers refer to. Each must have a value.
 pub fn required(manifest: &Manifest) -> BTreeSet<&str> {
-    let references = manifest.mcp.values().flat_map(consent::references);
-    references.filter_map(|reference| if let Reference::Option(name) = reference { Some(name) } else { None }).collect()
+    manifest.mcp.values().flat_map(consent::options_of).collect()
 }
 
 /// The options that a pack declares or refers to.

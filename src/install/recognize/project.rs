@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::files;
 use crate::install::draft::{Draft, Search};
 use crate::install::receipts::{ConfigFile, EXCLUDE_HEADING, ItemKey, Part, Receipt, Receipts, Site};
-use crate::state::origin::{Mark, Origin, is_other_folder};
+use crate::state::origin::{Mark, Origin, is_shared_with};
 use crate::state::{Project, ScopeKey};
 use crate::sys::git;
 
@@ -107,12 +107,8 @@ fn claim_copied_entries(finder: &mut Finder<'_>, origin: &ScopeKey, project: &Pr
 /// Each pointer in the worktree's own configs.
 fn pointers(finder: &Finder<'_>, worktree: &Project) -> Result<Vec<Entry>> {
     let (env, mut entries) = (finder.context.env, Vec::new());
-    let is_shared = |pointer: FoundPointer| match pointer.project.as_deref().zip(worktree.key.folder()) {
-        Some((theirs, ours)) if pointer.home == env.dirs.data => {
-            Some(theirs != ours && files::is_same_file(theirs, ours))
-        }
-        Some((theirs, ours)) => Some(!is_other_folder(theirs, ours)),
-        None => None,
+    let is_shared = |pointer: FoundPointer| {
+        Some(is_shared_with(&env.dirs, &pointer.home, pointer.project.as_deref()?, worktree.key.folder()?))
     };
     for agent in finder.context.agents.all() {
         let (Some(mcp), paths) = (&agent.mcp, paths(finder, agent, worktree)) else { continue };

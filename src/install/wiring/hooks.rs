@@ -63,9 +63,7 @@ pub fn place(
     {
         return Ok(status);
     }
-    let variables = agent.own_variables(&at.used.variables);
-    let dispatcher = wiring.dispatchers.iter().find(|known| *known.agent == *agent.id && known.variables == variables);
-    let Some(registered) = dispatcher.map(|dispatcher| dispatcher.registered.clone()) else {
+    let Some(registered) = at.registration(wiring, agent) else {
         return Ok(Status::skipped("its options switch all of it off"));
     };
     let (env, paths) = (at.inputs.env, at.paths(agent));

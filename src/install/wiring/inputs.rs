@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::model::{Destination, Status, UserStep, Wanted, WantedContent, Wiring};
+use super::model::{Destination, Obstacle, Status, UserStep, Wanted, WantedContent, Wiring};
 use crate::adapters::{Agent, Agents, Location, Paths, Pointer};
 use crate::error::Result;
 use crate::install::disk_view::{Disk, DiskView, SkillsByName};
@@ -81,6 +81,13 @@ impl<'a> PackInPlace<'a> {
     /// How to fill in `agent`'s templates here.
     pub fn paths(&self, agent: &'a Agent) -> Paths<'a> {
         Paths { agent, env: self.inputs.env, project: self.project, variables: Some(&self.used.variables) }
+    }
+
+    /// Where the dispatcher that serves this use in `agent` is registered, or why it would not run. `None` if there is none.
+    pub fn registration(&self, wiring: &Wiring, agent: &Agent) -> Option<Result<PathBuf, Obstacle>> {
+        let variables = agent.own_variables(&self.used.variables);
+        let found = wiring.dispatchers.iter().find(|known| *known.agent == *agent.id && known.variables == variables);
+        found.map(|dispatcher| dispatcher.registered.clone())
     }
 
     /// How to name this use on the command line.

@@ -10,16 +10,14 @@ use crate::text;
 
 /// Tells the user of each such agent, and what to do there.
 pub fn tell_of_limits(at: &PackInPlace<'_>, wiring: &mut Wiring) -> Result<()> {
-    let (command, mut deaf) = (format!("pack use {}", at.name_and_scope()), Vec::new());
+    let (command, mut without_start_hook) = (format!("pack use {}", at.name_and_scope()), Vec::new());
     for agent in at.used.agents.iter().filter_map(|id| at.inputs.agents.get(id).ok()) {
         let Some(support) = agent.hooks.as_ref().filter(|hooks| hooks.events.contains_key(&HookEvent::SessionStart))
         else {
-            deaf.push(&agent.name);
+            without_start_hook.push(&agent.name);
             continue;
         };
-        let variables = agent.own_variables(&at.used.variables);
-        let dispatcher = wiring.dispatchers.iter().find(|it| *it.agent == *agent.id && it.variables == variables);
-        let obstacle = dispatcher.and_then(|it| it.registered.clone().err()).map(|obstacle| match obstacle {
+        let obstacle = at.registration(wiring, agent).and_then(Result::err).map(|obstacle| match obstacle {
             Obstacle::Untrusted => "it runs our dispatcher only once that is trusted".to_owned(),
             Obstacle::Other(cause) => cause,
         });
@@ -34,8 +32,8 @@ pub fn tell_of_limits(at: &PackInPlace<'_>, wiring: &mut Wiring) -> Result<()> {
             at.tell_user(wiring, format!("{step}; `{command}` takes an edit at once"));
         }
     }
-    if !deaf.is_empty() {
-        let names = text::join(deaf, ", ");
+    if !without_start_hook.is_empty() {
+        let names = text::join(without_start_hook, ", ");
         at.tell_user(
             wiring,
             format!("run `{command}` after an edit, for pack is not told when a session starts in {names}"),

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::time::Duration;
 
-use reqwest::blocking::Response;
+use reqwest::blocking::{Client, Response};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, WWW_AUTHENTICATE};
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
@@ -21,13 +21,14 @@ const MAX_READ_BYTES: u64 = 64 << 10;
 
 /// The challenge with which the server turns `token` down, or a client with none. Some ask only for the list of tools.
 pub fn challenge(endpoint: &Endpoint, token: Option<&Secret>) -> Result<Option<Challenge>> {
-    let mut answer = greet(endpoint, token)?;
+    let caller = Caller::new(endpoint, token)?;
+    let mut answer = caller.greet()?;
     if answer.status().is_success() && endpoint.transport != Transport::Sse {
         let session = session_of(&answer);
-        let post = |body: Value| send(endpoint, Method::POST, token, &session, Some(body));
+        let post = |body: Value| caller.send(Method::POST, &session, Some(body));
         post(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))?;
         answer = post(json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" }))?;
-        end_session(endpoint, token, &session);
+        caller.end_session(&session);
     }
     let challenge = Challenge::of(answer.headers());
     Ok(match answer.status() {
@@ -39,8 +40,9 @@ pub fn challenge(endpoint: &Endpoint, token: Option<&Secret>) -> Result<Option<C
 
 /// Whether an MCP server answers at the endpoint. A git server that wants a password asks for `Basic`.
 pub fn is_server(endpoint: &Endpoint, looks_like_one: bool) -> Result<bool> {
-    let mut answer = greet(endpoint, None)?;
-    end_session(endpoint, None, &session_of(&answer));
+    let caller = Caller::new(endpoint, None)?;
+    let mut answer = caller.greet()?;
+    caller.end_session(&session_of(&answer));
     let header =
         |name| answer.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_lowercase();
     let (kind, wanted) = (header(CONTENT_TYPE), header(WWW_AUTHENTICATE));
@@ -54,18 +56,6 @@ pub fn is_server(endpoint: &Endpoint, looks_like_one: bool) -> Result<bool> {
             && body.contains("\"jsonrpc\"")))
 }
 
-fn greet(endpoint: &Endpoint, token: Option<&Secret>) -> Result<Response> {
-    let client = json!({ "name": "pack", "version": env!("CARGO_PKG_VERSION") });
-    let params = json!({ "protocolVersion": LEGACY_VERSIONS[0], "capabilities": {}, "clientInfo": client });
-    match endpoint.transport {
-        Transport::Sse => send(endpoint, Method::GET, token, &HeaderMap::new(), None),
-        Transport::Http | Transport::Stdio => {
-            let greeting = json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params });
-            send(endpoint, Method::POST, token, &HeaderMap::new(), Some(greeting))
-        }
-    }
-}
-
 /// The header that names the session which `answer` has opened, if it has.
 fn session_of(answer: &Response) -> HeaderMap {
     let mut headers = HeaderMap::new();
@@ -75,38 +65,55 @@ fn session_of(answer: &Response) -> HeaderMap {
     headers
 }
 
-fn end_session(endpoint: &Endpoint, token: Option<&Secret>, session: &HeaderMap) {
-    if !session.is_empty() {
-        let _ = send(endpoint, Method::DELETE, token, session, None);
-    }
+/// Sends requests to one endpoint, all with the same token.
+struct Caller<'a> {
+    client: Client,
+    endpoint: &'a Endpoint,
+    token: Option<&'a Secret>,
 }
 
-/// Follows one redirect within the origin, such as that to a path with a slash at its end.
-fn send(
-    endpoint: &Endpoint,
-    method: Method,
-    token: Option<&Secret>,
-    more: &HeaderMap,
-    body: Option<Value>,
-) -> Result<Response> {
-    let client = http::client(&endpoint.url, TIMEOUT)?;
-    let send_to = |url: &url::Url| {
-        let mut request =
-            client.request(method.clone(), url.clone()).headers(endpoint.headers.clone()).headers(more.clone());
-        request = request.header(ACCEPT, "application/json, text/event-stream");
-        if let Some(token) = token {
-            request = request.bearer_auth(token.expose());
+impl<'a> Caller<'a> {
+    fn new(endpoint: &'a Endpoint, token: Option<&'a Secret>) -> Result<Self> {
+        Ok(Self { client: http::client(&endpoint.url, TIMEOUT)?, endpoint, token })
+    }
+
+    fn greet(&self) -> Result<Response> {
+        if self.endpoint.transport == Transport::Sse {
+            return self.send(Method::GET, &HeaderMap::new(), None);
         }
-        if let Some(body) = &body {
-            request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
+        let client = json!({ "name": "pack", "version": env!("CARGO_PKG_VERSION") });
+        let params = json!({ "protocolVersion": LEGACY_VERSIONS[0], "capabilities": {}, "clientInfo": client });
+        let greeting = json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params });
+        self.send(Method::POST, &HeaderMap::new(), Some(greeting))
+    }
+
+    fn end_session(&self, session: &HeaderMap) {
+        if !session.is_empty() {
+            let _ = self.send(Method::DELETE, session, None);
         }
-        request
-            .send()
-            .map_err(|why| http::failure(why).within(format!("cannot reach {}", url.origin().ascii_serialization())))
-    };
-    let answer = send_to(&endpoint.url)?;
-    match http::redirect_target(&endpoint.url, answer.status(), answer.headers()) {
-        Some(next) if next.origin() == endpoint.url.origin() => send_to(&next),
-        _ => Ok(answer),
+    }
+
+    /// Follows one redirect within the origin, such as that to a path with a slash at its end.
+    fn send(&self, method: Method, more: &HeaderMap, body: Option<Value>) -> Result<Response> {
+        let Self { client, endpoint, token } = self;
+        let send_to = |url: &url::Url| {
+            let mut request =
+                client.request(method.clone(), url.clone()).headers(endpoint.headers.clone()).headers(more.clone());
+            request = request.header(ACCEPT, "application/json, text/event-stream");
+            if let Some(token) = token {
+                request = request.bearer_auth(token.expose());
+            }
+            if let Some(body) = &body {
+                request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
+            }
+            request.send().map_err(|why| {
+                http::failure(why).within(format!("cannot reach {}", url.origin().ascii_serialization()))
+            })
+        };
+        let answer = send_to(&endpoint.url)?;
+        match http::redirect_target(&endpoint.url, answer.status(), answer.headers()) {
+            Some(next) if next.origin() == endpoint.url.origin() => send_to(&next),
+            _ => Ok(answer),
+        }
     }
 }

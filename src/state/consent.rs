@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 
+use super::launchers::unpinned_download;
 use super::{Options, ScopeKey, Use, server_words};
 use crate::error::Result;
 use crate::manifest::template::{self, Reference};
@@ -252,31 +253,8 @@ fn program_item(pack: &Pack, options: &Options, capability: CapabilityId, server
     let known = known_values(&pack.manifest, options);
     let arguments = server_words::arguments(server, &pack.manifest, &known).unwrap_or_else(|_| server.args.clone());
     let words: Vec<_> = server.command.iter().map(shown).chain(arguments).collect();
-    let is_kept = |(_, written): &(&String, &String)| !server_words::is_omitted(server, written, &known);
-    let mut details = Vec::new();
-    if server.transport() == Transport::Stdio {
-        let needs_quotes = |word: &str| word.is_empty() || word.contains([' ', '\'', '"']);
-        let quoted = words.iter().map(|word| if needs_quotes(word) { text::shell_quote(word) } else { word.into() });
-        details.push(format!("runs: {}", text::join(quoted, " ")));
-    }
-    details.extend(server.cwd.iter().map(|cwd| format!("in: {}", shown(cwd))));
-    details.extend(server.env.iter().filter(is_kept).map(|(name, value)| format!("with: {name}={}", shown(value))));
-    details.extend(server.url.iter().map(|url| format!("connects to: {}", shown(url))));
-    details
-        .extend(server.headers.iter().filter(is_kept).map(|(name, value)| format!("sends: {name}: {}", shown(value))));
-    details.extend(server.headers_helper.iter().map(|line| format!("runs in a shell, for more headers: {line}")));
-
-    let values: BTreeMap<_, _> = options_of(server).map(|name| (name, options.value(&pack.manifest, name))).collect();
-    let mut content = json!([server.transport(), server.templates(), values]);
-    if let Some(line) = &server.headers_helper {
-        content = json!([content, line]);
-    }
-    if server.omit_empty || server.args.iter().any(|word| server_words::list_in(&pack.manifest, word).is_some()) {
-        content = json!([content, words]);
-    }
-    if let Some(sandbox) = &server.sandbox {
-        content = json!([content, sandbox]);
-    }
+    let details = program_details(&pack.manifest, options, server, &words);
+    let content = approved_content(&pack.manifest, options, server, &words);
     let mut item = Item::new(capability, details, &content, names_pack_root(server).then_some(pack.digest));
     if server.starts_program() {
         item = item.program(server.sandbox.as_ref());
@@ -294,57 +272,39 @@ fn program_item(pack: &Pack, options: &Options, capability: CapabilityId, server
     item
 }
 
-/// The package that a launcher such as `npx` would fetch, unless one exact version is named.
-fn unpinned_download(words: &[String]) -> Option<&str> {
-    let program = words.first()?.rsplit(['/', '\\']).next()?.trim_end_matches(".cmd").trim_end_matches(".exe");
-    let is_container = matches!(program, "docker" | "podman");
-    let arguments = match (program, words.get(1..)?) {
-        ("npx" | "bunx" | "pnpx" | "uvx", arguments) => arguments,
-        ("pnpm" | "yarn", [verb, arguments @ ..]) if verb == "dlx" => arguments,
-        ("npm", [verb, arguments @ ..]) if verb == "exec" => arguments,
-        ("bun", [verb, arguments @ ..]) if verb == "x" => arguments,
-        ("pipx" | "docker" | "podman", [verb, arguments @ ..]) if verb == "run" => arguments,
-        _ => return None,
-    };
-    let takes_a_value = |flag: &str| match flag {
-        "-e" | "--env" | "-v" | "--volume" | "--mount" | "--name" | "--network" | "-w" | "-p" => is_container,
-        _ => matches!(flag, "--python" | "--with" | "--registry" | "--index-url" | "--default-index"),
-    };
-    let positions = (0..arguments.len()).filter(|at| *at == 0 || !takes_a_value(&arguments[at - 1]));
-    let package = positions
-        .map(|at| arguments[at].trim_start_matches("--package=").trim_start_matches("--from="))
-        .find(|word| !word.starts_with('-'))?;
-    let version = package.rsplit_once("==").or_else(|| package.rsplit_once('@')).map(|(_, version)| version);
-    // Python's versions need not be semantic.
-    let is_pythons = |version: &str| package.contains("==") && !version.contains(['*', ',']);
-    let is_exact = |version: &str| {
-        version.starts_with("sha256:")
-            || is_pythons(version)
-            || (!is_container && semver::Version::parse(version).is_ok())
-    };
-    (!version.is_some_and(is_exact) && !package.starts_with(['.', '/', '$'])).then_some(package)
+/// What a server would run or connect to, line by line. `words` is its command line.
+fn program_details(manifest: &Manifest, options: &Options, server: &Server, words: &[String]) -> Vec<String> {
+    let shown = |written: &String| with_options(written, manifest, options);
+    let known = known_values(manifest, options);
+    let is_kept = |(_, written): &(&String, &String)| !server_words::is_omitted(server, written, &known);
+    let mut details = Vec::new();
+    if server.transport() == Transport::Stdio {
+        let needs_quotes = |word: &str| word.is_empty() || word.contains([' ', '\'', '"']);
+        let quoted = words.iter().map(|word| if needs_quotes(word) { text::shell_quote(word) } else { word.into() });
+        details.push(format!("runs: {}", text::join(quoted, " ")));
+    }
+    details.extend(server.cwd.iter().map(|cwd| format!("in: {}", shown(cwd))));
+    details.extend(server.env.iter().filter(is_kept).map(|(name, value)| format!("with: {name}={}", shown(value))));
+    details.extend(server.url.iter().map(|url| format!("connects to: {}", shown(url))));
+    details
+        .extend(server.headers.iter().filter(is_kept).map(|(name, value)| format!("sends: {name}: {}", shown(value))));
+    details.extend(server.headers_helper.iter().map(|line| format!("runs in a shell, for more headers: {line}")));
+    details
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn flags_downloads_that_can_change() {
-        let cases = [
-            ("npx -y @acme/server@latest", Some("@acme/server@latest")),
-            ("/usr/bin/npx @acme/server --port 1", Some("@acme/server")),
-            ("npx -y @acme/server@1.2.3", None),
-            ("npx server@^1.2.3", Some("server@^1.2.3")),
-            ("uvx --python 3.12 fetch", Some("fetch")),
-            ("uvx --from fetch==2026.1.0 fetch", None),
-            ("docker run -i -e TOKEN acme/server:1", Some("acme/server:1")),
-            ("docker run -i acme/server@sha256:abc", None),
-            ("node server.js", None),
-        ];
-        for (line, expected) in cases {
-            let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
-            assert_eq!(unpinned_download(&words), expected, "{line}");
-        }
+/// What a server's fingerprint is made from. Each optional part counts only where it is used, so that stored answers
+/// keep their fingerprints.
+fn approved_content(manifest: &Manifest, options: &Options, server: &Server, words: &[String]) -> serde_json::Value {
+    let values: BTreeMap<_, _> = options_of(server).map(|name| (name, options.value(manifest, name))).collect();
+    let mut content = json!([server.transport(), server.templates(), values]);
+    if let Some(line) = &server.headers_helper {
+        content = json!([content, line]);
     }
+    if server.omit_empty || server.args.iter().any(|word| server_words::list_in(manifest, word).is_some()) {
+        content = json!([content, words]);
+    }
+    if let Some(sandbox) = &server.sandbox {
+        content = json!([content, sandbox]);
+    }
+    content
 }

@@ -4,6 +4,7 @@ mod config;
 mod confinement;
 pub mod consent;
 mod exception;
+mod launchers;
 pub mod log;
 mod long_secrets;
 mod model;

@@ -12,11 +12,10 @@ use super::roster::CrewSection;
 use super::toml_file::{malformed, read_toml};
 use super::{Exception, Project, SandboxSetting, ScopedException};
 use crate::bundle::{Publisher, SigstoreRoot};
-use crate::error::Result;
-use crate::files::{self};
+use crate::error::{Error, Result};
 use crate::manifest::{MAX_BYTES, Sandbox, Verification};
 use crate::sys::Dirs;
-use crate::text;
+use crate::{files, text};
 
 const DEFAULT_CHECK_SECONDS: u64 = 600;
 const MAX_CHECK_SECONDS: u64 = 3000;
@@ -123,6 +122,20 @@ struct PackSection {
     sigstore_root: Option<PathBuf>,
 }
 
+/// Makes the error for a fault at an offset in the file.
+type FaultAt<'a> = &'a dyn Fn(usize, &str) -> Error;
+
+/// The folder that a key of `[projects]` names.
+fn project_folder(key: &Spanned<String>, home: &Path, fault_at: FaultAt<'_>) -> Result<PathBuf> {
+    let written = key.get_ref();
+    let path = written.strip_prefix("~/").map_or_else(|| written.into(), |rest| home.join(rest));
+    if !path.is_absolute() {
+        let fault = format!("the project `{written}` must be an absolute path, or start with `~/`");
+        return Err(fault_at(key.span().start, &fault));
+    }
+    Ok(files::real_path(&path))
+}
+
 impl Config {
     pub fn schema() -> schemars::Schema {
         schemars::schema_for!(ConfigFile)
@@ -137,51 +150,59 @@ impl Config {
         let Some(bytes) = files::optional(files::read_up_to(&path, MAX_BYTES))? else { return Ok(Self::default()) };
         let name = path.display().to_string();
         let (written, text): (ConfigFile, _) = read_toml(&name, &bytes)?;
-        let key = |written: &Spanned<String>| {
-            Publisher::parse(written.get_ref())
-                .map_err(|why| malformed(&name, text::line_at(&text, written.span().start), &why))
-        };
-        let checked = |section: Spanned<VerificationSection>| match section.get_ref().fault() {
-            Some(fault) => Err(malformed(&name, text::line_at(&text, section.span().start), &fault)),
-            None => Ok(section.into_inner()),
-        };
-        let home = std::env::home_dir().unwrap_or_default();
-        let folder = |written: &str, offset: usize| {
-            let path = written.strip_prefix("~/").map_or_else(|| written.into(), |rest| home.join(rest));
-            let fault = format!("the project `{written}` must be an absolute path, or start with `~/`");
-            path.is_absolute()
-                .then(|| files::real_path(&path))
-                .ok_or_else(|| malformed(&name, text::line_at(&text, offset), &fault))
-        };
+        Self::checked(written, dirs, &|offset, why| malformed(&name, text::line_at(&text, offset), why), &text)
+    }
+
+    /// Checks what the types cannot, and makes the paths absolute. `text` is that of the file.
+    fn checked(written: ConfigFile, dirs: &Dirs, fault_at: FaultAt<'_>, text: &str) -> Result<Self> {
         if let Some(fault) = written.crew.sandbox().iter().flat_map(Sandbox::faults).next() {
-            return Err(malformed(&name, text::line_at(&text, text.find("sandbox").unwrap_or(0)), &fault));
+            return Err(fault_at(text.find("sandbox").unwrap_or(0), &fault));
         }
+        let home = std::env::home_dir().unwrap_or_default();
         let beside_config =
             |file: PathBuf| file.strip_prefix("~").map_or(dirs.config.join(&file), |rest| home.join(rest));
+        let publisher = |typed: &Spanned<String>| {
+            Publisher::parse(typed.get_ref()).map_err(|why| fault_at(typed.span().start, &why))
+        };
+        let verification = |section: Spanned<VerificationSection>| match section.get_ref().fault() {
+            Some(fault) => Err(fault_at(section.span().start, &fault)),
+            None => Ok(section.into_inner()),
+        };
         let mut config = Self {
             sigstore_root: SigstoreRoot(written.pack.sigstore_root.map(beside_config)),
-            trusted_publishers: written.pack.trusted_publishers.iter().map(key).collect::<Result<_>>()?,
+            trusted_publishers: written.pack.trusted_publishers.iter().map(publisher).collect::<Result<_>>()?,
             crew: written.crew,
-            verification: written.verification.map(checked).transpose()?.unwrap_or_default(),
+            verification: written.verification.map(verification).transpose()?.unwrap_or_default(),
             ..Self::default()
         };
-        let mut lists = vec![(None, None, written.exceptions)];
+        config.add_exceptions(None, written.exceptions, fault_at)?;
         for (path, section) in written.projects {
-            let project = folder(path.get_ref(), path.span().start)?;
-            config.projects.extend(section.verification.map(checked).transpose()?.map(|own| (project.clone(), own)));
-            config.spellings.insert(project.clone(), path.get_ref().clone());
-            lists.push((Some(path.into_inner()), Some(project), section.exceptions));
-        }
-        for (key, project, exceptions) in lists {
-            for exception in exceptions {
-                if let Some(fault) = exception.get_ref().fault() {
-                    return Err(malformed(&name, text::line_at(&text, exception.span().start), &fault));
-                }
-                let scoped = ScopedException { exception: exception.into_inner(), project: project.clone() };
-                config.exceptions.push((Self::exception_keys(key.clone()), scoped));
+            let project = project_folder(&path, &home, fault_at)?;
+            if let Some(own) = section.verification {
+                config.projects.insert(project.clone(), verification(own)?);
             }
+            config.spellings.insert(project.clone(), path.get_ref().clone());
+            config.add_exceptions(Some((path.into_inner(), project)), section.exceptions, fault_at)?;
         }
         Ok(config)
+    }
+
+    /// `project` is how the file spells the project that they are for, and its folder.
+    fn add_exceptions(
+        &mut self,
+        project: Option<(String, PathBuf)>,
+        exceptions: Vec<Spanned<Exception>>,
+        fault_at: FaultAt<'_>,
+    ) -> Result<()> {
+        let (spelling, project) = project.unzip();
+        for exception in exceptions {
+            if let Some(fault) = exception.get_ref().fault() {
+                return Err(fault_at(exception.span().start, &fault));
+            }
+            let scoped = ScopedException { exception: exception.into_inner(), project: project.clone() };
+            self.exceptions.push((Self::exception_keys(spelling.clone()), scoped));
+        }
+        Ok(())
     }
 
     /// The keys of the list of exceptions for the project that is written as `project`, or for everywhere.

@@ -99,47 +99,58 @@ fn wire_scopes(
         let root = |project: &Option<Project>| project.as_ref().map(|project| project.root.clone());
         let reported = worktrees.iter().position(|project| root(project) == root(&draft.rewire.here)).unwrap_or(0);
         for (index, project) in worktrees.iter().enumerate() {
-            let project = project.as_ref();
-            let name = project.map(Project::worktree_name).unwrap_or_default();
-            let uses: Vec<_> =
-                scope.uses.iter().filter(|used| used.on).filter_map(|used| used.as_pinned_in(&name)).collect();
-            let mut packs = Vec::new();
-            for used in &uses {
-                match draft.pack_of(&context.stored, &used.release) {
-                    Ok(pack) => packs.push((&**used, pack)),
-                    Err(_) => {
-                        tracing::debug!(pack = used.name(), "the store has lost a pack, so its wiring stays as it is");
-                        wiring.lost_packs.insert((key.clone(), used.name().to_owned()));
-                    }
-                }
+            let placements = wire_worktree(context, draft, inputs, &mut wiring, key, project.as_ref(), pointer)?;
+            if index == reported {
+                wiring.placements.extend(placements);
             }
-            let mut placed = Vec::new();
-            for (used, pack) in &packs {
-                let (neighbours, skill_folders) = (&packs[..], Default::default());
-                let placeholders = Placeholders::new(&inputs.env.dirs, used, pack)?;
-                let at = PackInPlace {
-                    inputs,
-                    scope: key,
-                    project,
-                    pointer,
-                    used,
-                    pack,
-                    placeholders,
-                    neighbours,
-                    skill_folders,
-                    configs: Default::default(),
-                };
-                git_exclude::mark(&at, &mut wiring);
-                let placements = place_pack(&at, &mut wiring)?;
-                if index == reported {
-                    wiring.placements.extend(placements);
-                }
-                placed.push(at);
-            }
-            git_exclude::exclude_configs(&placed, &mut wiring)?;
         }
     }
     Ok(wiring)
+}
+
+/// Wires the packs that are on in one worktree of `scope`, or with no `project` in the global scope.
+fn wire_worktree(
+    context: &Context<'_>,
+    draft: &Draft,
+    inputs: &Inputs<'_>,
+    wiring: &mut Wiring,
+    scope: &ScopeKey,
+    project: Option<&Project>,
+    pointer: &Pointer,
+) -> Result<Vec<Placement>> {
+    let name = project.map(Project::worktree_name).unwrap_or_default();
+    let on = draft.state.uses_in(scope).iter().filter(|used| used.on);
+    let uses: Vec<_> = on.filter_map(|used| used.as_pinned_in(&name)).collect();
+    let mut packs = Vec::new();
+    for used in &uses {
+        match draft.pack_of(&context.stored, &used.release) {
+            Ok(pack) => packs.push((&**used, pack)),
+            Err(_) => {
+                tracing::debug!(pack = used.name(), "the store has lost a pack, so its wiring stays as it is");
+                wiring.lost_packs.insert((scope.clone(), used.name().to_owned()));
+            }
+        }
+    }
+    let (mut placed, mut placements) = (Vec::new(), Vec::new());
+    for (used, pack) in &packs {
+        let at = PackInPlace {
+            inputs,
+            scope,
+            project,
+            pointer,
+            used,
+            pack,
+            placeholders: Placeholders::new(&inputs.env.dirs, used, pack)?,
+            neighbours: &packs,
+            skill_folders: Default::default(),
+            configs: Default::default(),
+        };
+        git_exclude::mark(&at, wiring);
+        placements.extend(place_pack(&at, wiring)?);
+        placed.push(at);
+    }
+    git_exclude::exclude_configs(&placed, wiring)?;
+    Ok(placements)
 }
 
 /// A project's worktrees. The main one is first, and so decides an entry that they all share. The global scope has

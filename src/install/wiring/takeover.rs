@@ -6,6 +6,7 @@ use super::inputs::PackInPlace;
 use super::model::Takeover;
 use crate::adapters::{Mcp, SharedScript};
 use crate::files;
+use crate::install::receipts::ItemKey;
 use crate::state::origin::is_other_folder;
 
 /// What an entry in a project's own file should become in place of `found`, if that is a pointer to the same server.
@@ -41,4 +42,11 @@ pub fn settle(
         }
         false => share(SharedScript::around(&theirs)),
     }
+}
+
+/// Like `settle`, for an entry `own` that is a plain URL. That says nothing of its writer, but the file that it is in does.
+pub fn settle_plain(at: &PackInPlace<'_>, key: &ItemKey, own: &Value, found: &Value) -> Option<(Value, Takeover)> {
+    let is_borrowed = *at.inputs.recognized.configs.get(&key.path)?;
+    (found == own && at.inputs.receipt(key).is_none())
+        .then(|| (own.clone(), Takeover { found: found.clone(), is_borrowed }))
 }

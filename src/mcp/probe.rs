@@ -205,40 +205,45 @@ impl<'a> Connection<'a> {
             "initialize",
             &json!({ "protocolVersion": LEGACY_VERSIONS[0], "capabilities": {}, "clientInfo": client }),
         );
-        let deadline =
-            if discovered.is_some() { self.deadline.min(Instant::now() + DISCOVER_TIMEOUT) } else { self.deadline };
-        let greeted = loop {
-            match self.next_reply(deadline) {
-                Ok(mut reply) if reply["id"] == DISCOVER && reply["result"]["supportedVersions"].is_array() => {
-                    discovered = Some(reply["result"].take())
-                }
-                Ok(mut reply) if reply["id"] == INITIALIZE && reply["error"].is_null() => {
-                    break Ok(reply["result"].take());
-                }
-                Ok(reply) if reply["id"] == INITIALIZE => break Err(self.failure(&reply["error"])),
-                Ok(_) => {}
-                Err(stop) => break Err(stop),
-            }
-        };
+        let greeted = self.await_greeting(&mut discovered);
         match (greeted, discovered) {
             (Ok(result), _) => {
-                let version = result["protocolVersion"].as_str().ok_or_else(|| {
-                    Unanswered::Failed(Failure::new(
-                        Verdict::NotMcp,
-                        "its reply to `initialize` names no protocol version",
-                    ))
-                })?;
-                if !LEGACY_VERSIONS.contains(&version) {
-                    return Err(Unanswered::Failed(Failure::new(
-                        Verdict::Incompatible,
-                        format!("it speaks only the protocol version {}", self.quote(version)),
-                    )));
-                }
+                let version = self.version_in(&result).map_err(Unanswered::Failed)?;
                 self.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
                 self.connected(version, &result, json!({}))
             }
             (Err(_), Some(result)) => self.connected(MODERN_VERSION, &result, modern),
             (Err(stop), None) => Err(stop),
+        }
+    }
+
+    /// Waits for the result of `initialize`. A late result of `server/discover` goes into `discovered`.
+    fn await_greeting(&mut self, discovered: &mut Option<Value>) -> Result<Value, Unanswered> {
+        let deadline =
+            if discovered.is_some() { self.deadline.min(Instant::now() + DISCOVER_TIMEOUT) } else { self.deadline };
+        loop {
+            let mut reply = self.next_reply(deadline)?;
+            if reply["id"] == INITIALIZE {
+                return if reply["error"].is_null() {
+                    Ok(reply["result"].take())
+                } else {
+                    Err(self.failure(&reply["error"]))
+                };
+            } else if reply["id"] == DISCOVER && reply["result"]["supportedVersions"].is_array() {
+                *discovered = Some(reply["result"].take());
+            }
+        }
+    }
+
+    /// The protocol version in the result of `initialize`, if it is one that we know.
+    fn version_in<'v>(&self, greeting: &'v Value) -> Result<&'v str, Failure> {
+        match greeting["protocolVersion"].as_str() {
+            Some(version) if LEGACY_VERSIONS.contains(&version) => Ok(version),
+            Some(other) => Err(Failure::new(
+                Verdict::Incompatible,
+                format!("it speaks only the protocol version {}", self.quote(other)),
+            )),
+            None => Err(Failure::new(Verdict::NotMcp, "its reply to `initialize` names no protocol version")),
         }
     }
 

@@ -6,8 +6,7 @@ use super::table::{Arguments, ToolName};
 use crate::error::{Code, Error, Result};
 use crate::plan::Context;
 use crate::plan::compose::read_task_file;
-use crate::plan::model::Task;
-use crate::plan::model::{Lease, Status, TaskEntry};
+use crate::plan::model::{Lease, Status, Task, TaskEntry};
 use crate::plan::ops::add::{self, NewTask};
 use crate::plan::ops::find::TaskName;
 use crate::plan::ops::listing::{FilterNames, filtered, history};
@@ -21,8 +20,7 @@ use crate::plan::rules::plan_change::PlanChange;
 use crate::plan::rules::task_change::{ListChange, TaskChange};
 use crate::plan::values::pick;
 use crate::process;
-use crate::sys::Progress;
-use crate::sys::{Env, duration};
+use crate::sys::{Env, Progress, duration};
 use crate::text;
 
 const DEFAULT_LIMIT: usize = 50;
@@ -48,15 +46,6 @@ impl<'a> Session<'a> {
         let context = &context;
         let (plan, limit) = (given.plan.as_deref(), given.limit.unwrap_or(DEFAULT_LIMIT));
         let name = TaskName { task: given.task.as_deref().unwrap_or_default(), plan };
-        let plan_change = PlanChange {
-            name: given.name.clone(),
-            title: given.title.clone(),
-            description: given.description.clone(),
-            spec: given.spec.clone(),
-            document: given.document.clone(),
-            stage: given.plan_status,
-            default_priority: given.default_priority,
-        };
         let same_plan = plan.or(name.task.rsplit_once('/').map(|(plan, _)| plan));
         let names: Vec<_> =
             [name].into_iter().chain(given.also.iter().map(|task| TaskName { task, plan: same_plan })).collect();
@@ -70,20 +59,7 @@ impl<'a> Session<'a> {
             ToolName::TaskReady => {
                 listing(&query::ready(context, find::given(context, plan)?.as_ref(), limit.saturating_add(1))?, limit)
             }
-            ToolName::TaskList | ToolName::TaskSearch => {
-                let filter = FilterNames {
-                    plan,
-                    text: given.text.as_deref(),
-                    status: given.status,
-                    assignee: given.assigned_to.as_deref(),
-                    labels: given.labels.as_deref().unwrap_or_default(),
-                    parent: given.parent.as_deref().filter(|parent| !parent.is_empty()),
-                    has_archived: false,
-                };
-                let mut entries = filtered(context, &filter)?.1;
-                entries.retain(|entry| !entry.task.is_locked());
-                listing(&entries, limit)
-            }
+            ToolName::TaskList | ToolName::TaskSearch => listing(&matching(context, &given)?, limit),
             ToolName::TaskInbox => render::inbox::text(&inbox::read(context, find::given(context, plan)?.as_ref())?),
             ToolName::TaskHistory => {
                 let events = history(context, plan, given.task.as_deref())?;
@@ -97,23 +73,16 @@ impl<'a> Session<'a> {
             ToolName::TaskShow => json::task(&find::task(context, name)?).to_string(),
             ToolName::TaskClaim => self.claim(context, name, &given)?,
             ToolName::TaskAdd => {
-                let task = Task {
-                    body: given.description.clone().filter(|text| !text.trim().is_empty()),
-                    done_when: given.done_when.clone().unwrap_or_default(),
-                    depends_on: given.depends_on.clone().unwrap_or_default(),
-                    labels: given.labels.clone().unwrap_or_default(),
-                    parent: given.parent.clone(),
-                    category: given.category.clone().filter(|text| !text.trim().is_empty()),
-                    ..Task::new(given.title.clone().unwrap_or_default())
-                };
-                let added = add::one(context, &find::choose(context, plan)?, NewTask::new(task, given.priority))?;
+                let added = add::one(context, &find::choose(context, plan)?, new_task(&given))?;
                 format!("Added {}", line(&added.entry))
             }
             ToolName::PlanBrief => brief(context, &find::choose(context, plan)?, true)?,
             ToolName::PlanCreate => {
-                about_plan(plans::create(context, context.stores.for_sharing(), &plan_change, String::new())?)
+                about_plan(plans::create(context, context.stores.for_sharing(), &plan_change(&given), String::new())?)
             }
-            ToolName::PlanUpdate => about_plan(plans::change(context, &find::choose(context, plan)?, &plan_change)?),
+            ToolName::PlanUpdate => {
+                about_plan(plans::change(context, &find::choose(context, plan)?, &plan_change(&given))?)
+            }
             ToolName::TaskNote | ToolName::TaskDone | ToolName::TaskUpdate => {
                 self.change(context, tool, &names, &given)?
             }
@@ -199,6 +168,47 @@ impl<'a> Session<'a> {
         };
         self.claims.insert(changed.entry.name(), claim.assignee);
         Ok(json::task(&changed.entry).to_string())
+    }
+}
+
+/// The tasks that pass the filters among the arguments.
+fn matching(context: &Context<'_>, given: &Arguments) -> Result<Vec<TaskEntry>> {
+    let filter = FilterNames {
+        plan: given.plan.as_deref(),
+        text: given.text.as_deref(),
+        status: given.status,
+        assignee: given.assigned_to.as_deref(),
+        labels: given.labels.as_deref().unwrap_or_default(),
+        parent: given.parent.as_deref().filter(|parent| !parent.is_empty()),
+        has_archived: false,
+    };
+    let mut entries = filtered(context, &filter)?.1;
+    entries.retain(|entry| !entry.task.is_locked());
+    Ok(entries)
+}
+
+fn new_task(given: &Arguments) -> NewTask {
+    let task = Task {
+        body: given.description.clone().filter(|text| !text.trim().is_empty()),
+        done_when: given.done_when.clone().unwrap_or_default(),
+        depends_on: given.depends_on.clone().unwrap_or_default(),
+        labels: given.labels.clone().unwrap_or_default(),
+        parent: given.parent.clone(),
+        category: given.category.clone().filter(|text| !text.trim().is_empty()),
+        ..Task::new(given.title.clone().unwrap_or_default())
+    };
+    NewTask::new(task, given.priority)
+}
+
+fn plan_change(given: &Arguments) -> PlanChange {
+    PlanChange {
+        name: given.name.clone(),
+        title: given.title.clone(),
+        description: given.description.clone(),
+        spec: given.spec.clone(),
+        document: given.document.clone(),
+        stage: given.plan_status,
+        default_priority: given.default_priority,
     }
 }
 

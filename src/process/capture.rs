@@ -29,7 +29,11 @@ pub struct Drain {
 
 impl Drain {
     /// Starts reading `pipe`.
-    pub fn follow(mut pipe: impl Read + Send + 'static, keep: Keep) -> Self {
+    pub fn follow(pipe: impl Read + Send + 'static, keep: Keep) -> Self {
+        Self::follow_boxed(Box::new(pipe), keep)
+    }
+
+    fn follow_boxed(mut pipe: Box<dyn Read + Send>, keep: Keep) -> Self {
         let bytes = Arc::new(Mutex::new(Vec::new()));
         let (end, ended) = mpsc::channel();
         let shared = Arc::clone(&bytes);

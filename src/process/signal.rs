@@ -7,6 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 /// Runs `cleanup` when a signal is about to end this process.
 #[cfg(unix)]
 pub fn on_fatal_signal(cleanup: impl Fn() + Send + 'static) {
+    add_cleanup(Box::new(cleanup));
+}
+
+#[cfg(unix)]
+fn add_cleanup(cleanup: Box<dyn Fn() + Send>) {
     use std::sync::Mutex;
 
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -27,7 +32,7 @@ pub fn on_fatal_signal(cleanup: impl Fn() + Send + 'static) {
             }
         });
     }
-    cleanups.push(Box::new(cleanup));
+    cleanups.push(cleanup);
 }
 
 /// Holds back a fatal signal until the caller has finished or saved its work, for at most 15 seconds.

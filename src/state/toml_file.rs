@@ -11,24 +11,31 @@ const FORMAT: u32 = 1;
 
 /// Parses the file `name`, and returns its text too. A newer format is refused, whatever else is wrong with it.
 pub fn read_toml<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<(T, String)> {
+    let text = text::decode(name, bytes).map_err(|error| error.code(Code::MalformedConfig))?.into_owned();
+    let parsed = toml::from_str(&text);
+    check(name, &text, parsed.as_ref().err())?;
+    Ok((parsed?, text))
+}
+
+/// Fails if `text` states a newer format, or else with the `fault` that parsing it has met.
+fn check(name: &str, text: &str, fault: Option<&toml::de::Error>) -> Result<()> {
     #[derive(Deserialize)]
     struct Header {
         format: u32,
     }
-    let text = text::decode(name, bytes).map_err(|error| error.code(Code::MalformedConfig))?;
-    let parsed = toml::from_str(&text);
     // Most files state no format, and are spared a second parse.
-    let may_be_newer = parsed.is_err() || text.lines().any(|line| line.trim_start().starts_with("format"));
+    let may_be_newer = fault.is_some() || text.lines().any(|line| line.trim_start().starts_with("format"));
     if may_be_newer
-        && let Ok(Header { format }) = toml::from_str(&text)
+        && let Ok(Header { format }) = toml::from_str(text)
         && format > FORMAT
     {
         return Err(stored::newer_format(name.as_ref(), format, FORMAT));
     }
-    let line_of = |error: &toml::de::Error| text::line_at(&*text, error.span().map_or(0, |span| span.start));
-    let value = parsed.map_err(|error| malformed(name, line_of(&error), error.message()))?;
+    if let Some(fault) = fault {
+        return Err(malformed(name, text::line_at(text, fault.span().map_or(0, |span| span.start)), fault.message()));
+    }
     tracing::trace!(file = name, "read");
-    Ok((value, text.into_owned()))
+    Ok(())
 }
 
 pub(super) fn malformed(name: &str, line: usize, why: &str) -> Error {

@@ -281,6 +281,7 @@ impl Draft {
         }
     }
 
+    /// A dependency that nothing needs any more: its scope, its name, and whether it is on.
     fn next_orphan(&self) -> Option<(ScopeKey, String, bool)> {
         let mut uses =
             self.state.uses().filter(|(scope, used)| used.is_dependency && self.rewire.scopes.contains(scope));

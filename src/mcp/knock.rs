@@ -19,7 +19,9 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const SESSION_HEADER: &str = "mcp-session-id";
 const MAX_READ_BYTES: u64 = 64 << 10;
 
-/// The challenge with which the server turns `token` down, or a client with none. Some ask only for the list of tools.
+/// The server's challenge, if it refuses `token`, or with no token refuses an anonymous client.
+///
+/// Some servers let anyone shake hands, so the list of tools is asked for too.
 pub fn challenge(endpoint: &Endpoint, token: Option<&Secret>) -> Result<Option<Challenge>> {
     let caller = Caller::new(endpoint, token)?;
     let mut answer = caller.greet()?;
@@ -38,7 +40,9 @@ pub fn challenge(endpoint: &Endpoint, token: Option<&Secret>) -> Result<Option<C
     })
 }
 
-/// Whether an MCP server answers at the endpoint. A git server that wants a password asks for `Basic`.
+/// Whether an MCP server answers at the endpoint.
+///
+/// A refusal counts if it names OAuth metadata. If the address `looks_like_one`, so does any but a git server's `Basic`.
 pub fn is_server(endpoint: &Endpoint, looks_like_one: bool) -> Result<bool> {
     let caller = Caller::new(endpoint, None)?;
     let mut answer = caller.greet()?;

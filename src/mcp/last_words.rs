@@ -37,6 +37,7 @@ const REASONS: [&str; 16] = [
     "must ",
 ];
 
+/// The line that most likely says why. `None` if there is no line with words in it.
 pub fn last_words(stderr: &str) -> Option<&str> {
     let is_frame = |line: &str| FRAMES.iter().any(|frame| line.to_lowercase().starts_with(frame));
     let is_said = |line: &&str| !is_frame(line) && line.contains(char::is_alphabetic);

@@ -23,7 +23,7 @@ const MAX_CHECK_SECONDS: u64 = 3000;
 #[derive(Debug, Default)]
 pub struct Config {
     pub trusted_publishers: Vec<Publisher>,
-    /// `Context::sigstore_root` says whether it counts.
+    /// The policy may overrule it, so use `Context::sigstore_root`.
     pub sigstore_root: SigstoreRoot,
     pub crew: CrewSection,
     verification: VerificationSection,

@@ -25,7 +25,7 @@ pub struct Item {
     /// Changes whenever what would run does.
     #[serde(skip)]
     pub fingerprint: Digest,
-    /// The same, less the content of the pack's files. A linked pack's answers go by this.
+    /// Like `fingerprint`, but it stays the same when only the pack's files change. A linked pack's answers go by this.
     #[serde(skip)]
     pub wording: Digest,
     #[serde(skip)]
@@ -54,7 +54,7 @@ impl Use {
         self.answer_in(item, None)
     }
 
-    /// The answer on `item`. One on verification is `project`'s own.
+    /// The answer on `item`. Verification is approved for each project, so its answer is looked up under `project`.
     pub fn answer_in(&self, item: &Item, project: Option<&ScopeKey>) -> Answer {
         match self.answers.get(&item.fingerprint).or_else(|| self.checks.get(project?)?.get(&item.fingerprint)) {
             Some(true) => Answer::Approved,

@@ -56,7 +56,7 @@ pub struct State {
 pub struct Adoption {
     /// The uses that it made: each one's scope, name and identity.
     pub packs: Vec<(ScopeKey, String, Identity)>,
-    /// What it took out, tokens and all.
+    /// Where the originals that it took out are kept. They may hold tokens.
     pub slot: Slot,
 }
 
@@ -168,7 +168,8 @@ pub struct Scope {
     pub worktrees: BTreeMap<String, PathBuf>,
     /// The `pack` binary that this scope's pointers name.
     pub binary: PathBuf,
-    /// The events that its packs need. They are kept here so that the dispatchers, which all scopes share, are wired without reading their packs.
+    /// The events that its packs need. They are kept here so that the dispatchers, which all scopes share, are wired
+    /// without reading their packs.
     pub listening: Vec<Listening>,
     /// The identity of the folder, for a project outside git, since moving one leaves no other sign.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -12,7 +12,7 @@ use crate::pack::Kind;
 pub struct Names {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     given: BTreeMap<String, GivenName>,
-    /// What another pack has too, exactly alike.
+    /// The components that another pack has too, exactly alike, so that both share one name.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     twins: BTreeSet<String>,
 }

@@ -40,7 +40,9 @@ impl Stored for RawState {
     const REPAIR: &'static str = State::REPAIR;
 }
 
-/// The trust, the secrets, the logins, the choices of tools and each scope's use of the pack `name`. The rest may be left out, so it must not be saved.
+/// The trust, the secrets, the logins, the choices of tools and each scope's use of the pack `name`.
+///
+/// The rest may be left out, so the result must not be saved.
 pub fn load_for_pack(dirs: &Dirs, name: &str) -> Result<State> {
     let RawState { scopes: raw_scopes, mut trust, secrets, logins, tools } =
         State::read_as::<RawState>(dirs)?.unwrap_or_default();

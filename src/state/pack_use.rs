@@ -1,5 +1,11 @@
 //! The record of a pack in one scope: its release, agents, options and answers.
 
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
 use super::confinement::Confinement;
 use super::names::{GivenName, Names};
 use super::pins::Pins;
@@ -10,10 +16,6 @@ use super::trust::Trust;
 use crate::manifest::Manifest;
 use crate::pack::{Kind, Pack};
 use crate::sys::Digest;
-use serde::{Deserialize, Serialize};
-use std::borrow::Cow;
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
 
 /// The option values that the user chose. The others follow the pack's defaults.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,17 +77,18 @@ pub struct Use {
     /// The agents that have installed the same plugin by themselves, each with the file that says so. They get nothing.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub installed_by: BTreeMap<String, String>,
-    /// `None` in a use that an earlier release set. That stays wired as it was until it is set again.
+    /// The names that its components are wired under. It is `None` in a use that an older `pack` stored, which stays
+    /// wired as it was until it is added or updated again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub names: Option<Names>,
     #[serde(default, skip_serializing_if = "Confinement::is_unset")]
     pub confinement: Confinement,
-    /// Set by `turn_to`, for a worktree whose list does not have the pack.
+    /// Whether the current worktree's `packs.toml` leaves the pack out. `turn_to` sets it.
     #[serde(skip)]
     pub is_absent: bool,
 }
 
-/// How a project's use stands to the global use of the same name. Only the user's own word weakens the global one.
+/// How a project's use relates to the global use of the same name, which it weakens only where the user has said so.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OverGlobal {
@@ -184,7 +187,8 @@ impl Use {
         if digests.is_empty() { vec![self.release.digest] } else { digests }
     }
 
-    /// Makes `release` the one that `runs`, so that the rest of `pack` sees this use as one worktree does.
+    /// Makes this use look as one worktree sees it: `release` becomes the kept release with the digest `runs`.
+    /// With `None`, the pack is absent there.
     pub fn turn_to(&mut self, runs: Option<Digest>) {
         self.is_absent = runs.is_none();
         if let Some(kept) = self.versions.kept.iter_mut().find(|kept| Some(kept.digest) == runs) {
@@ -193,6 +197,7 @@ impl Use {
         }
     }
 
+    /// Like `turn_to`, on a copy if one is needed.
     pub fn turned_to(&self, runs: Digest) -> Cow<'_, Self> {
         let mut turned = Cow::Borrowed(self);
         if runs != self.release.digest {

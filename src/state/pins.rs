@@ -20,7 +20,7 @@ pub struct Pin {
     pub runs: Option<Digest>,
     /// What its lock said then.
     pub locked: Option<Digest>,
-    /// Whether `runs` holds for as long as the lock says the same, even against it.
+    /// Whether `runs` was chosen against the lock. The choice holds until the lock's entry changes.
     pub is_chosen: bool,
 }
 

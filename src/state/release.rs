@@ -1,14 +1,16 @@
 //! The record of one verified version of a pack.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
 use super::request::Request;
 use crate::bundle::{Build, PublicKey, Repository, Signer};
 use crate::manifest::{self, Dependency, Name};
 use crate::pack::{Format, Recipe, Selection};
 use crate::sys::Digest;
-use semver::Version;
-use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
-use std::fmt;
 
 /// Who a pack is from. With its name, this is what makes two releases the same pack.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,9 +1,11 @@
 //! The name of a scope.
 
-use crate::sys::Digest;
-use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::sys::Digest;
 
 /// `global`, or the canonical path that names a project.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -61,6 +61,7 @@ impl ToolRules {
         self.policy.iter().chain([&self.user]).any(|rule| *rule != ToolChoices::default())
     }
 
+    /// Whether no tool is kept from agents.
     pub fn is_open(&self) -> bool {
         self.pack.is_open() && !self.needs_pointer()
     }

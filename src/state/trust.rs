@@ -30,7 +30,7 @@ pub struct Trust {
 pub struct TrustedKey {
     pub name: String,
     pub key: Publisher,
-    /// Patterns of the pack names that it may sign. None means any.
+    /// Patterns of the pack names that it may sign. With no patterns, it may sign any.
     pub packs: Vec<String>,
 }
 

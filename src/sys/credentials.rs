@@ -156,7 +156,7 @@ pub fn find(label: Option<&str>, text: &str) -> Vec<Found> {
     found
 }
 
-/// Whether `text` has a credential by more than a random look, which an id has too.
+/// Whether `text` has a credential that is known by its name or its prefix. A word that only looks random may be an id.
 pub fn is_surely_in(text: &str) -> bool {
     find(None, text).iter().any(|found| found.name.is_some() || has_known_start(&text[found.range.clone()]))
 }

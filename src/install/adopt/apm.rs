@@ -43,7 +43,7 @@ pub fn find(search: &mut Search<'_>) -> Result<Vec<PathBuf>> {
     Ok(deployed)
 }
 
-/// `folder` has the lock, and the paths in that count from `root`.
+/// Adds the package of one `entry` of the lock in `folder`, and returns its deployed files. Their paths count from `root`.
 fn add(search: &mut Search<'_>, entry: &Value, folder: &Path, root: &Path, in_project: bool) -> Result<Vec<PathBuf>> {
     let field = |key: &str| entry[key].as_str().unwrap_or_default();
     let Ok(inner) = RelPath::tidy(&RelPath::join(field("repo_url"), field("virtual_path"))) else {
@@ -74,7 +74,7 @@ fn add(search: &mut Search<'_>, entry: &Value, folder: &Path, root: &Path, in_pr
     let notes = vec![format!(
         "`apm.yml` still lists {name}, and its hooks stay with apm; `apm install` would bring its files back"
     )];
-    // apm has written those into the agents' own configs.
+    // apm has written its hooks and servers into the agents' own configs, so they are skipped.
     let selection = Selection::new(Vec::new(), vec!["hooks".to_owned(), "mcp".to_owned()]);
     let installed = Installed {
         folder: module.clone(),

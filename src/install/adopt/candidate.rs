@@ -17,7 +17,7 @@ use crate::state::Request;
 const NOT_ITS_OWN: [&str; 5] = [".env", ".in_use", ".orphaned_at", ".gemini-extension-install.json", ".apm-pin"];
 
 impl Found {
-    /// If the pack would lack something that the originals have, they are no longer to be taken out.
+    /// The pack that this becomes. If it would lack something that the originals have, they are left in place.
     pub fn pending(&mut self, resolver: &Resolver<'_>, use_options: &UseOptions) -> Result<PendingInstall> {
         let (candidate, values) = match &self.content {
             Content::Server(definition) => {

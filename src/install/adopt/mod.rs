@@ -35,6 +35,8 @@ pub fn open_tokens(context: &Context<'_>, state: &State) -> Result<Vec<OpenToken
     servers::open_tokens(&Search::new(context, state, context.detected_agents(), false)?)
 }
 
+/// Numbers each name that is taken.
+///
 /// A project's pack may have a global one's name, and so take its place there, unless they would share a secret.
 fn give_free_names(state: &State, found: &mut [Found]) {
     let mut given: BTreeMap<Name, Vec<usize>> = BTreeMap::new();

@@ -37,7 +37,7 @@ impl<'a> Search<'a> {
             ours.extend(Receipts::load(&context.env.dirs, &site)?.items.into_keys());
         }
         let mut agents = agents.iter().map(|id| context.agents.get(id)).collect::<Result<Vec<_>>>()?;
-        // Of two that differ, that of the better known agent keeps the name.
+        // Tested agents come first, so that theirs keeps the name where two agents have different things under it.
         agents.sort_by_key(|agent| !agent.tested);
         let (disk, found, left) = Default::default();
         Ok(Self { context, state, agents, project, is_global, disk, ours, found, left })

@@ -12,7 +12,8 @@ use crate::sys::Env;
 
 /// The confinement that follows from the flags `given`, where the use had `earlier`.
 ///
-/// A choice starts afresh, and grants alone add. They also confine a pack whose `items` declare no sandbox at all.
+/// `--sandbox` and `--no-sandbox` replace all that was said before. `--grant` alone adds to it, and also confines a pack
+/// whose `items` declare no sandbox at all.
 pub fn after(earlier: &Confinement, given: &Confinement, items: &[Item]) -> Confinement {
     if given.sandbox.is_some() || given.grants.is_empty() {
         return if given.is_unset() { earlier } else { given }.clone();

@@ -88,7 +88,7 @@ impl Finder<'_> {
         true
     }
 
-    /// They go only once they are empty.
+    /// Takes the folders above `path` for ours. That is safe, since a folder is deleted only once it is empty.
     fn claim_folders_above(&mut self, path: &Path) {
         let home = [self.disk.real_path(&self.context.env.home)];
         let tops = match &self.top {

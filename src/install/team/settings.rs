@@ -51,7 +51,7 @@ pub(super) fn changes(state: &State, scope: &ScopeKey, pending: &PendingInstall)
             unasked.insert(name.clone());
         }
     }
-    // Beside a global use, such an option goes back to the user's own global value.
+    // Beside a global use, an option that the list drops goes back to the user's own global value, which needs no yes.
     let release = pending.candidate.claimed_release();
     if state.global_under(scope, &release.name).is_none_or(|global| !global.release.is_same_pack(&release)) {
         let dropped = old.options.keys().filter(|name| !new.options.contains_key(*name));

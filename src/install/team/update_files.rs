@@ -72,7 +72,8 @@ impl Team {
         edits
     }
 
-    /// The lock's entries as they should be. One that this command has not touched stays, since it may be a teammate's and newer than what is installed.
+    /// The lock's entries as they should be. One that this command has not touched stays, since it may be a teammate's
+    /// and newer than what is installed.
     fn relocked(&self, changes: &TeamChanges, uses: &[Use]) -> BTreeMap<Name, Locked> {
         let listed = self.wanted.keys().map(Name::to_string).chain(changes.to_list.iter().cloned());
         let mut ahead: Vec<_> = listed.filter(|name| !changes.to_unlist.contains(name)).collect();

@@ -1,4 +1,4 @@
-//! Whether a candidate may be installed. This stage is pure: it reads no file and asks nobody.
+//! Whether a candidate may be installed. This stage writes nothing and asks nobody.
 
 mod downgrade;
 mod identity;

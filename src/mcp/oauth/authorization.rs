@@ -62,7 +62,7 @@ pub fn log_in(
         [Some(&settings.scopes), challenged, Some(&authority.scopes)].into_iter().flatten().find(|it| !it.is_empty());
     let had = earlier.iter().flat_map(|earlier| earlier.scopes.iter().chain(&earlier.wanted_scopes));
     let mut scopes: IndexSet<_> = first.into_iter().flatten().chain(had).cloned().collect();
-    // By itself it would take the place of the default scopes.
+    // `offline_access` is never asked for alone, since that would take the place of the server's default scopes.
     if !scopes.is_empty() && authority.list("scopes_supported").is_some_and(|all| all.iter().any(|one| one == OFFLINE))
     {
         scopes.insert(OFFLINE.to_owned());
@@ -164,7 +164,7 @@ fn wait(callback: &Callback, state: &str, patience: Duration, visitor: &dyn Visi
     Err(Error::failed(format!("nobody logged in within {} s", patience.as_secs())).hint("`--timeout` gives longer"))
 }
 
-/// The issuer is checked first, since not even the error of another is to be believed.
+/// The authorization code in `answer`. The issuer is checked first, so that another server's error is not shown.
 fn code_in(mut answer: Query, authority: &Authority) -> Result<Secret> {
     if answer.get("iss").map_or(authority.names_itself(), |issuer| *issuer != authority.issuer) {
         return Err(Error::new(

@@ -28,7 +28,7 @@ impl Authority {
         self.metadata[key].is_array().then(|| words(&self.metadata[key]))
     }
 
-    /// Whether each answer of its names the issuer.
+    /// Whether it promises to name the issuer, as `iss`, in each answer to a login.
     pub fn names_itself(&self) -> bool {
         self.metadata["authorization_response_iss_parameter_supported"] == true
     }

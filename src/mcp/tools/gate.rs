@@ -67,7 +67,7 @@ impl Gate {
         }
     }
 
-    /// The size limit of a stdio server's messages. One that nothing is kept from has none.
+    /// The size limit of a stdio server's messages. There is none while no tool is kept from the agent.
     pub fn limit(&self) -> usize {
         if locked(&self.known).rules.is_open() { usize::MAX } else { message::MAX_BYTES }
     }
@@ -154,7 +154,7 @@ impl Gate {
         {
             return "".into();
         }
-        let results: Vec<_> = messages.iter().map(|one| self.sift(members_at(one, "result")?)).collect();
+        let results: Vec<_> = messages.iter().map(|one| self.filter_result(members_at(one, "result")?)).collect();
         if results.iter().all(Option::is_none) {
             return text.into();
         }
@@ -166,8 +166,9 @@ impl Gate {
         if text.trim_start().starts_with('[') { format!("[{joined}]") } else { joined }.into()
     }
 
-    /// Records the tools or the instructions in a reply's `result`. Returns that anew, unless the agent gets all there is.
-    fn sift(&self, result: Members<'_>) -> Option<Box<RawValue>> {
+    /// Records the tools or the instructions in a reply's `result`, and returns it less what is kept from the agent.
+    /// `None` if it can pass as it is.
+    fn filter_result(&self, result: Members<'_>) -> Option<Box<RawValue>> {
         let is_greeting = result.contains_key("capabilities") || result.contains_key("protocolVersion");
         let tools = result.get("tools").and_then(|tools| serde_json::from_str::<Vec<&RawValue>>(tools.get()).ok());
         let instructions = result.get("instructions").filter(|_| is_greeting);
@@ -177,15 +178,15 @@ impl Gate {
         let known = &mut *locked(&self.known);
         self.follow_state(known);
         let is_last_page = text_at(&result, "nextCursor").is_none_or(|cursor| cursor.is_empty());
-        let kept = tools.and_then(|tools| to_raw_value(&self.sift_tools(known, tools, is_last_page)).ok());
-        let accepted = instructions.and_then(|text| self.sift_instructions(known, text));
-        let mut sifted: Members<'_> = result;
-        sifted.extend(kept.as_deref().map(|kept| ("tools".to_owned(), kept)));
-        sifted.extend(accepted.as_deref().map(|accepted| ("instructions".to_owned(), accepted)));
-        to_raw_value(&sifted).ok().filter(|_| !known.rules.is_open())
+        let kept = tools.and_then(|tools| to_raw_value(&self.filter_tools(known, tools, is_last_page)).ok());
+        let accepted = instructions.and_then(|text| self.filter_instructions(known, text));
+        let mut filtered: Members<'_> = result;
+        filtered.extend(kept.as_deref().map(|kept| ("tools".to_owned(), kept)));
+        filtered.extend(accepted.as_deref().map(|accepted| ("instructions".to_owned(), accepted)));
+        to_raw_value(&filtered).ok().filter(|_| !known.rules.is_open())
     }
 
-    fn sift_tools<'a>(&self, known: &mut Known, tools: Vec<&'a RawValue>, is_last_page: bool) -> Vec<&'a RawValue> {
+    fn filter_tools<'a>(&self, known: &mut Known, tools: Vec<&'a RawValue>, is_last_page: bool) -> Vec<&'a RawValue> {
         let parse = |raw: &'a RawValue| {
             let name = text_at(&serde_json::from_str(raw.get()).ok()?, "name")?;
             Some((name, value_of(raw), raw))
@@ -212,7 +213,7 @@ impl Gate {
     }
 
     /// The accepted instructions, if the server is pinned to those.
-    fn sift_instructions(&self, known: &mut Known, offered: &RawValue) -> Option<Box<RawValue>> {
+    fn filter_instructions(&self, known: &mut Known, offered: &RawValue) -> Option<Box<RawValue>> {
         self.note(known, |record| record.see(INSTRUCTIONS, &value_of(offered), !record.has_baseline));
         let accepted = self.record(known).and_then(|record| record.accepted.get(INSTRUCTIONS)).cloned();
         to_raw_value(&accepted.unwrap_or_else(|| "".into())).ok().filter(|_| known.rules.is_pinned())

@@ -74,7 +74,8 @@ impl ToolRecord {
         }
     }
 
-    /// Notes that a whole list for `client` had only the tools `listed`. One that this kind never got has not gone.
+    /// Notes that a whole list for `client` had only the tools `listed`. A tool counts as absent only if the same kind
+    /// of client was offered it before.
     pub fn see_end(&mut self, client: &str, listed: &BTreeSet<String>) {
         let earlier = self.listed_for.insert(client.to_owned(), listed.clone()).unwrap_or_default();
         self.absent.extend(earlier.difference(listed).cloned());

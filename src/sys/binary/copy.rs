@@ -92,7 +92,7 @@ pub fn make_for(dirs: &Dirs, holder: &Path) -> Result<()> {
     if note.exists() { Ok(()) } else { files::replace(&note, holder.as_bytes()) }
 }
 
-/// Whether there is a copy that no holder names.
+/// Whether there is a copy that none of the links and files given to `make_for` names any more.
 pub fn is_unheld(dirs: &Dirs) -> bool {
     let copy = path(dirs);
     let unquoted = |text: &str| text.replace(['\'', '"', '\\', '%'], "");

@@ -12,10 +12,12 @@ pub fn is_installed(env: &Env, path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.ends_with("bin")) || env.which("pack").as_deref() == Some(path)
 }
 
+/// Whether `path` will still lead to the binary later.
+///
 /// A link may lead into a folder that an upgrade replaces, since its package manager then changes the link too.
 pub fn lasts(env: &Env, path: &Path) -> bool {
     let (data, real) = (files::real_path(&env.dirs.data), files::real_path(path));
-    // A folder that holds our records as well is no worse a place than the copy's.
+    // A folder that also holds our data folder is not held against it, since the copy would be lost with it too.
     let is_apart = |folder: &&Path| !env.dirs.data.starts_with(folder) && !data.starts_with(folder);
     let is_below =
         |path: &Path, is_it: &dyn Fn(&Path) -> bool| path.ancestors().skip(1).take_while(is_apart).any(is_it);

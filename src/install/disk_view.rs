@@ -174,7 +174,10 @@ impl DiskView {
 
     /// The value at `keys` in a config. One that cannot be read has none.
     pub fn value_at(&self, path: &Path, syntax: Syntax, keys: &[String]) -> Result<Option<Value>> {
-        Ok(self.config(path, syntax)?.as_ref().as_ref().ok().and_then(|document| document.get(keys).cloned()))
+        // A file that has passed a strict reading has the same values in a lenient one, and may be large.
+        let strict = self.configs.0.borrow().get(path.as_os_str()).filter(|config| config.is_ok()).cloned();
+        let config = strict.map_or_else(|| self.config(path, syntax), Ok)?;
+        Ok(config.as_ref().as_ref().ok().and_then(|document| document.get(keys).cloned()))
     }
 
     /// `path` with every symlink resolved.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::leaks;
-use crate::bundle::{Listing, SIGNATURE_FILE, SUM_FILE, Seal, SigstoreRoot, Tree};
+use crate::bundle::{Listing, SIGNATURE_FILE, SIGSTORE_FILE, SUM_FILE, Seal, SigstoreRoot, Tree};
 use crate::error::{Code, Error, Result};
 use crate::files;
 use crate::manifest::{Level, Name, Problems};
@@ -37,7 +37,8 @@ pub fn check(env: &Env, root: &Path, must_be_signed: bool) -> Result<Checked> {
 pub(super) fn with_signature(env: &Env, mut checked: Checked, must_be_signed: bool) -> Result<Checked> {
     let Some(pack) = &mut checked.pack else { return Ok(checked) };
     let level = if must_be_signed { Level::Error } else { Level::Warning };
-    match Seal::verify(&mut pack.tree, &sigstore_root(env)?) {
+    let sigstore = sigstore_root(env, pack.tree.get(SIGSTORE_FILE).is_some())?;
+    match Seal::verify(&mut pack.tree, &sigstore) {
         Ok(None) if must_be_signed => {
             checked.problems.add(level, SIGNATURE_FILE, 1, "the pack is not signed; run `pack sign`")
         }
@@ -50,8 +51,11 @@ pub(super) fn with_signature(env: &Env, mut checked: Checked, must_be_signed: bo
     Ok(checked)
 }
 
-/// What keyless signatures are checked against.
-pub(super) fn sigstore_root(env: &Env) -> Result<SigstoreRoot> {
+/// What keyless signatures are checked against. The user's settings are read only if there is such a signature.
+pub(super) fn sigstore_root(env: &Env, is_keyless: bool) -> Result<SigstoreRoot> {
+    if !is_keyless {
+        return Ok(SigstoreRoot::default());
+    }
     Ok(Policy::load(&env.dirs)?.sigstore_root(&Config::load(&env.dirs)?.sigstore_root))
 }
 

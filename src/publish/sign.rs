@@ -105,7 +105,9 @@ pub fn signable(env: &Env, root: &Path, output: Option<&Path>) -> Result<(Pack, 
 
 /// Checks the folder, signs it in memory if there are `signers`, and verifies the result.
 fn seal(env: &Env, root: &Path, output: Option<&Path>, signers: Option<&Signers>) -> Result<Signed> {
-    let ((mut pack, warnings), sigstore) = (signable(env, root, output)?, sigstore_root(env)?);
+    let (mut pack, warnings) = signable(env, root, output)?;
+    let is_keyless = pack.tree.get(SIGSTORE_FILE).is_some() || signers.is_some_and(|signers| signers.key.is_none());
+    let sigstore = sigstore_root(env, is_keyless)?;
     let dropped = signers.map(|signers| add_signatures(env, &mut pack, signers, &sigstore)).transpose()?;
     let seal = Seal::verify(&mut pack.tree, &sigstore)?
         .ok_or_else(|| Error::new(Code::Unsigned, "the pack is not signed").hint("add `--key FILE`"))?;

@@ -17,6 +17,16 @@ fn a_scaffold_passes_check_and_is_never_overwritten() {
 }
 
 #[test]
+fn a_broken_config_stops_only_the_check_of_a_keyless_signature() {
+    let world = World::new();
+    world.pack("new kit").ok();
+    world.write("~/.config/agent-pack/config.toml", "[pack");
+    world.pack("check kit").ok();
+    world.write("kit/pack.sigstore.json", "{}");
+    world.pack("check kit").refused("malformed-config");
+}
+
+#[test]
 fn check_lists_every_problem_with_file_and_line() {
     let world = World::new();
     let manifest = r#"{

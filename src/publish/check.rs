@@ -59,12 +59,15 @@ pub(super) fn sigstore_root(env: &Env, is_keyless: bool) -> Result<SigstoreRoot>
     Ok(Policy::load(&env.dirs)?.sigstore_root(&Config::load(&env.dirs)?.sigstore_root))
 }
 
+/// The real path of a folder that the user has named.
+pub(super) fn real_folder(path: &Path) -> Result<PathBuf> {
+    let missing = || Error::new(Code::NotFound, format!("there is no folder `{}`", path.display()));
+    files::canonical(path).ok().filter(|real| real.is_dir()).ok_or_else(missing)
+}
+
 /// The real path of the folder `root`, and its files.
 pub(super) fn list(env: &Env, root: &Path) -> Result<(PathBuf, Listing)> {
-    let root = files::canonical(root).ok().filter(|root| root.is_dir()).ok_or_else(|| {
-        Error::new(Code::NotFound, format!("there is no folder `{}`", root.display()))
-            .hint("`pack new NAME` starts a pack")
-    })?;
+    let root = real_folder(root).map_err(|error| error.hint("`pack new NAME` starts a pack"))?;
     let listing = folder::list_afresh(&root, &install::receipts::wired_paths(env, &root))?;
     Ok((root, listing))
 }
@@ -72,7 +75,12 @@ pub(super) fn list(env: &Env, root: &Path) -> Result<(PathBuf, Listing)> {
 /// All of `check` but the signature. `output` is a file that is about to be written, and so is no part of the pack.
 pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Checked> {
     let (root, listing) = list(env, root)?;
-    let choices = import::choices::find(&listing).unwrap_or_default();
+    read_listed(&root, &listing, output)
+}
+
+/// As `read`, given what `list` has returned.
+pub(super) fn read_listed(root: &Path, listing: &Listing, output: Option<&Path>) -> Result<Checked> {
+    let choices = import::choices::find(listing).unwrap_or_default();
     if let Some(inner) = choices.iter().find(|choice| !choice.recipe.folder.is_empty()) {
         let error = Error::new(Code::InvalidPack, "this folder only holds packs, and is none itself");
         return Err(error.hint(format!("name each one's own folder, such as `{}`", inner.recipe.folder)));
@@ -84,7 +92,7 @@ pub(super) fn read(env: &Env, root: &Path, output: Option<&Path>) -> Result<Chec
         let message = "once signed, this folder is one pack and these entries are not read; to keep them, give each a folder and a manifest";
         problems.add(Level::Warning, file, 1, message);
     }
-    examine(tree, Source::Folder(root).default_name(), problems)
+    examine(tree, Source::Folder(root.to_owned()).default_name(), problems)
 }
 
 /// Imports `tree`, and adds to `problems` all that is wrong with it.

@@ -36,7 +36,7 @@ pub fn check_each(env: &Env, root: &Path, must_be_signed: bool) -> Result<Member
     let is_here = |choice: &&Choice| matches!(choice.location, Location::Here);
     let is_list = choices.len() > 1 || choices.iter().any(|choice| !choice.recipe.folder.is_empty());
     if !is_list {
-        let checked = check::check(env, &root, must_be_signed)?;
+        let checked = check::with_signature(env, check::read_listed(&root, &listing, None)?, must_be_signed)?;
         let name = checked.pack.as_ref().map(|pack| pack.name.to_string()).unwrap_or_default();
         let only = Member { name, folder: String::new(), root, checked: Ok(checked) };
         return Ok(Members { is_one: true, here: vec![only], elsewhere: Vec::new() });

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::check::real_folder;
 use crate::bundle::{Publisher, SigningKey};
 use crate::error::{Code, Context as _, Error, Result};
 use crate::files;
@@ -50,8 +51,7 @@ struct ListedSource {
 /// Writes the index and its signature into `folder`, which is then the whole registry.
 pub fn build(context: &Context<'_>, folder: &Path, key: &SigningKey, lifetime: Duration) -> Result<Index> {
     let resolver = Resolver::new(context);
-    let missing = || Error::new(Code::NotFound, format!("there is no folder `{}`", folder.display()));
-    let folder = &files::canonical(folder).ok().filter(|folder| folder.is_dir()).ok_or_else(missing)?;
+    let folder = &real_folder(folder)?;
     let read =
         |name: &str| files::optional(files::read_up_to(folder.join(name), crate::install::registry::MAX_INDEX_BYTES));
     let (list, _): (ListFile, _) = crate::state::read_toml(LIST_FILE, &read(LIST_FILE)?.unwrap_or_default())?;

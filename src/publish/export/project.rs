@@ -17,6 +17,7 @@ use crate::install::{Context, Target};
 use crate::manifest::Name;
 use crate::manifest::template::Reference;
 use crate::pack::{Capability, LeftOut, Pack};
+use crate::publish::check::real_folder;
 use crate::state::consent::{self, Answer};
 use crate::state::{Placeholders, Project, Store, Use};
 
@@ -80,8 +81,7 @@ struct ExportedSkill {
 pub fn into(context: &Context<'_>, folder: &Path) -> Result<Exported> {
     let state = context.state()?;
     let target = Target::choose(context.env, &state, false)?;
-    let folder = &files::canonical(folder)
-        .map_err(|_| Error::new(Code::NotFound, format!("there is no folder `{}`", folder.display())))?;
+    let folder = &real_folder(folder)?;
     let destinations = Destinations::inside(folder)?;
     let earlier = Record::read(&destinations.record)?.unwrap_or_default();
     let uses: Vec<_> = state.uses_in(target.key()).iter().filter(|used| used.on).collect();

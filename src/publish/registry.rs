@@ -58,7 +58,7 @@ pub fn build(context: &Context<'_>, folder: &Path, key: &SigningKey, lifetime: D
     let earlier = read(INDEX_FILE)?.map(|bytes| Index::ours(INDEX_FILE, &bytes)).transpose()?.unwrap_or_default();
 
     let mut entries: BTreeMap<Name, ListedPack> = BTreeMap::new();
-    let found = own_packs(folder).into_iter().map(|path| ListedSource {
+    let found = own_packs(folder)?.into_iter().map(|path| ListedSource {
         source: path.display().to_string(),
         name: None,
         pick: None,
@@ -87,7 +87,7 @@ pub fn build(context: &Context<'_>, folder: &Path, key: &SigningKey, lifetime: D
     }
     let now = Timestamp::now();
     // From the clock, so that a build with no earlier index at hand is still the newer.
-    let serial = (earlier.serial + 1).max(now.as_millisecond().unsigned_abs());
+    let serial = earlier.serial.saturating_add(1).max(now.as_millisecond().unsigned_abs());
     let expires = Timestamp::from_second(now.as_second())?.checked_add(lifetime)?;
     let index = Index { format: index::FORMAT, serial, expires: Some(expires), packs, revoked };
     let bytes = serde_json::to_string_pretty(&index)? + "\n";
@@ -152,10 +152,12 @@ fn digests_of<'a>(subject: &str, entries: impl Iterator<Item = &'a ListedPack>) 
 }
 
 /// The packs in the registry's own folder: bundles, and folders with a `pack.json`.
-fn own_packs(folder: &Path) -> Vec<PathBuf> {
+///
+/// A folder that cannot be read is an error, since the signed index would lack its packs.
+fn own_packs(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut walk = walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
     let mut found = Vec::new();
-    while let Some(Ok(entry)) = walk.next() {
+    while let Some(entry) = walk.next().transpose()? {
         let (is_folder, name) = (entry.file_type().is_dir(), entry.file_name().to_string_lossy().into_owned());
         let is_pack = if is_folder {
             entry.path().join(crate::manifest::FILE_NAME).is_file()
@@ -167,7 +169,7 @@ fn own_packs(folder: &Path) -> Vec<PathBuf> {
         }
         found.extend((is_pack && !name.starts_with('.')).then(|| entry.into_path()));
     }
-    found
+    Ok(found)
 }
 
 /// The versions that a source offers. A repository with no ref has one for each version tag.
@@ -208,4 +210,25 @@ fn offers(resolver: &Resolver<'_>, folder: &Path, listed: &ListedSource) -> Resu
         Ok((candidate, offer))
     };
     sources.iter().map(offer).collect()
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_that_cannot_be_read_does_not_cut_the_list_short() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (deep, outer) = (scratch.path().join("a"), scratch.path().join("outer"));
+        fs_err::create_dir(&deep).unwrap();
+        fs_err::write(scratch.path().join("b.pack"), "").unwrap();
+        assert_eq!(own_packs(scratch.path()).unwrap(), [scratch.path().join("b.pack")]);
+        // Not even root can open a path that is too long.
+        for _ in 0..25 {
+            fs_err::create_dir(&outer).unwrap();
+            fs_err::rename(&deep, outer.join("x".repeat(200))).unwrap();
+            fs_err::rename(&outer, &deep).unwrap();
+        }
+        assert!(own_packs(scratch.path()).is_err());
+    }
 }

@@ -1,6 +1,7 @@
-//! The current project beside its team's files, and beside the place where it was wired.
+//! Whether the current project matches its team's files, and is still in the place where it was wired.
 
 use super::diagnosis::{Diagnosis, Kind};
+use crate::error::Code;
 use crate::install::Context;
 use crate::install::receipts::EXCLUDE_HEADING;
 use crate::manifest::Name;
@@ -19,7 +20,8 @@ pub fn check(context: &Context<'_>, state: &State, project: &Project, diagnosis:
         let message = format!("this project has wiring that was made elsewhere, and {key} has vanished");
         diagnosis.add(Kind::ProjectMoved, None, message, key.advice_if_moved());
     }
-    check_team(context, state, project, diagnosis);
+    check_team(state, project, diagnosis);
+    check_ignored_lists(context, project, diagnosis);
 }
 
 pub fn origin(context: &Context<'_>, state: &State, project: &Project) -> Option<Origin> {
@@ -49,8 +51,10 @@ fn is_other_pack(release: &Release, source: &str) -> bool {
     !release.identity.is_signer() && without_ref(source) != without_ref(&release.source)
 }
 
-fn check_team(context: &Context<'_>, state: &State, project: &Project, diagnosis: &mut Diagnosis) {
+/// Finds where the team's list and lock cannot be read, or differ from what is installed.
+fn check_team(state: &State, project: &Project, diagnosis: &mut Diagnosis) {
     match team::out_of_step(project, state) {
+        Ok(faults) if faults.is_empty() => {}
         Ok(faults) => {
             let fix = taken_name(state, project).map_or("run `pack install`".to_owned(), |name| {
                 format!(
@@ -64,11 +68,15 @@ fn check_team(context: &Context<'_>, state: &State, project: &Project, diagnosis
             let fix = error
                 .hints
                 .first()
-                .filter(|hint| hint.contains("`pack "))
+                .filter(|hint| error.code == Code::NewerFormat || hint.contains("`pack "))
                 .map_or("fix that line, then run `pack install`", String::as_str);
             diagnosis.add(Kind::MalformedConfig, None, error.to_string(), fix);
         }
     }
+}
+
+/// Finds the team's lists that are not at the project's top, and so are not read.
+fn check_ignored_lists(context: &Context<'_>, project: &Project, diagnosis: &mut Diagnosis) {
     let above = team::ignored_above(project, &context.env.cwd);
     for path in team::ignored_anywhere(project, &context.env.cwd) {
         let (message, top) = (team::why_ignored(project, &path), project.root.join(team::LIST_FILE));

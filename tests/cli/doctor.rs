@@ -146,3 +146,10 @@ fn a_new_worktree_that_the_dispatcher_covers_is_healthy() {
     world.sh("sed -i s/no-rm-rf/renamed/ ~/.local/share/agent-pack/active/*.tools.json").ok();
     world.pack("doctor").at(world.path("../second")).fails().says("out of date");
 }
+
+#[test]
+fn a_list_of_a_newer_format_calls_for_an_upgrade() {
+    let world = World::new();
+    world.write("packs.toml", "format = 99\n");
+    world.pack("doctor").fails().says("upgrade `pack`").never_says("fix that line");
+}

@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
+use super::{rehash, repair};
 use crate::bundle::Seal;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::import;
 use crate::install::resolve::Resolver;
 use crate::install::target::current_project;
@@ -61,19 +62,32 @@ pub fn audit(context: &Context<'_>) -> Result<Audit> {
     for (_, used) in state.uses().filter(|(key, _)| scopes.contains(key)) {
         audit.packs += 1;
         if let Err(refusal) = state.trust.refuse_revoked(&used.release) {
-            let check = if refusal.code == crate::error::Code::Forbidden { Check::Policy } else { Check::Revocation };
+            let check = if refusal.code == Code::Forbidden { Check::Policy } else { Check::Revocation };
             audit.add(check, Some(used.name()), refusal);
         }
         check_origin(&resolver, &state, used, &mut audit);
         check_release(context, &state, &used.release, &mut audit)?;
     }
-    let (hashed, faults) = super::rehash::rehash_wiring(context.env, &scopes)?;
+    check_wiring(context, &scopes, &mut audit)?;
+    if let Some(project) = &project {
+        let uses = state.uses_in(&project.key);
+        let faults = Team::read(&project.root).map(|team| [team.lock_faults(), team.use_faults(uses)].concat());
+        for fault in faults.unwrap_or_else(|error| vec![error.to_string()]) {
+            audit.add(Check::Lock, None, fault);
+        }
+    }
+    Ok(audit)
+}
+
+/// Finds the wired files and entries that are not as they were written.
+fn check_wiring(context: &Context<'_>, scopes: &[ScopeKey], audit: &mut Audit) -> Result<()> {
+    let (hashed, faults) = rehash::rehash_wiring(context.env, scopes)?;
     audit.files += hashed;
-    for (pack, fault) in faults.iter() {
+    for (pack, fault) in &faults {
         audit.add(Check::Wiring, pack.as_deref(), fault);
     }
     // Entries in configs have no digest, and are compared with what they should be.
-    match apply::preview(context, |draft| super::repair::touch_here(context, draft)) {
+    match apply::preview(context, |draft| repair::touch_here(context, draft)) {
         Ok(report) => {
             let entries = report
                 .changes
@@ -91,16 +105,10 @@ pub fn audit(context: &Context<'_>) -> Result<Audit> {
         }
         Err(error) => audit.add(Check::Wiring, None, error),
     }
-    if let Some(project) = &project {
-        let uses = state.uses_in(&project.key);
-        let faults = Team::read(&project.root).map(|team| [team.lock_faults(), team.use_faults(uses)].concat());
-        for fault in faults.unwrap_or_else(|error| vec![error.to_string()]).iter() {
-            audit.add(Check::Lock, None, fault);
-        }
-    }
-    Ok(audit)
+    Ok(())
 }
 
+/// Checks that its registry is known here, and that a listed folder still holds the locked files.
 fn check_origin(resolver: &Resolver<'_>, state: &State, used: &Use, audit: &mut Audit) {
     let registry = used.release.request.registry_name().and_then(|(registry, _)| registry);
     let is_known = |name: &&str| {
@@ -119,16 +127,15 @@ fn check_origin(resolver: &Resolver<'_>, state: &State, used: &Use, audit: &mut 
     }
 }
 
+/// Hashes the stored files, and reads and scans the pack again.
 fn check_release(context: &Context<'_>, state: &State, release: &Release, audit: &mut Audit) -> Result<()> {
     let (store, name) = (Store::new(&context.env.dirs), Some(&*release.name));
     let Ok(stored) = store.load_whole(release).map_err(|error| audit.add(Check::Store, name, error)) else {
         return Ok(());
     };
     audit.files += stored.tree.files.len();
-    let changed = store.changed_files(&stored).into_iter().map(|path| format!("`{path}` is changed or missing"));
-    let faults: Vec<_> =
-        changed.chain(store.added_files(&stored).into_iter().map(|path| format!("`{path}` was added"))).collect();
-    for fault in faults.iter() {
+    let faults = repair::store_faults(&store, &stored);
+    for fault in &faults {
         audit.add(Check::Store, name, format!("in {release}, {fault}"));
     }
     if !faults.is_empty() {
@@ -158,13 +165,19 @@ fn check_release(context: &Context<'_>, state: &State, release: &Release, audit:
         }
         Err(error) => audit.add(Check::Store, name, error),
     }
-    if !release.identity.is_signer() {
-        return Ok(());
+    if release.identity.is_signer() {
+        check_signer(context, state, release, seal.as_ref(), audit);
     }
+    Ok(())
+}
+
+/// Checks that the stored files, whose signatures are `seal`, still have their publisher's, and that it is trusted.
+fn check_signer(context: &Context<'_>, state: &State, release: &Release, seal: Option<&Seal>, audit: &mut Audit) {
+    let name = Some(&*release.name);
     // An aivyx pack's signature was over its archive. Two publishers' copies of the same files share one entry.
     let is_shared =
         state.releases.iter().any(|other| other.digest == release.digest && other.identity != release.identity);
-    if !seal.iter().flat_map(Seal::signers).any(|signer| Identity::of(signer) == release.identity)
+    if !seal.into_iter().flat_map(Seal::signers).any(|signer| Identity::of(signer) == release.identity)
         && release.format != Format::Aivyx
         && !is_shared
     {
@@ -175,5 +188,4 @@ fn check_release(context: &Context<'_>, state: &State, release: &Release, audit:
     if !is_trusted && state.trust.refuse_revoked(release).is_ok() {
         audit.add(Check::Signature, name, format!("no key or repository that signed {release} is still trusted"));
     }
-    Ok(())
 }

@@ -14,12 +14,13 @@ use crate::install::resolve::Resolver;
 use crate::install::target::current_project;
 use crate::install::{Context, Target, apply};
 use crate::ops::{revocations, r#use};
+use crate::pack::Pack;
 use crate::state::origin::Origin;
 use crate::state::{Project, Release, State, Store};
 use crate::sys::git;
 use crate::text;
 
-/// Has the wiring of this project and of the global scope brought in line, and all that has no record taken out.
+/// Marks this project and the global scope in `draft`, so that they are wired again and lose all that has no record.
 pub fn touch_here(context: &Context<'_>, draft: &mut Draft) -> Result<()> {
     draft.touch_unrecorded(&context.env.dirs);
     let state = &draft.state;
@@ -113,12 +114,13 @@ pub fn damaged_releases<'a>(context: &Context<'_>, state: &'a State) -> Vec<(&'a
     let uses = state.uses().filter(|(key, used)| used.on && (key.folder().is_none() || Some(*key) == here.as_ref()));
     let damage = |release: &Release| {
         let Ok(pack) = store.load(release) else { return Some("the index is missing or damaged".to_owned()) };
-        let (changed, added) = (store.changed_files(&pack), store.added_files(&pack));
-        let faults = changed
-            .iter()
-            .map(|path| format!("`{path}` is changed or missing"))
-            .chain(added.iter().map(|path| format!("`{path}` was added")));
-        Some(text::join(faults.take(3), ", ")).filter(|faults| !faults.is_empty())
+        Some(text::join(store_faults(&store, &pack).iter().take(3), ", ")).filter(|faults| !faults.is_empty())
     };
     uses.filter_map(|(_, used)| Some((&used.release, damage(&used.release)?))).collect()
+}
+
+/// How the stored files of `pack` differ from those that it came with.
+pub fn store_faults(store: &Store, pack: &Pack) -> Vec<String> {
+    let changed = store.changed_files(pack).into_iter().map(|path| format!("`{path}` is changed or missing"));
+    changed.chain(store.added_files(pack).into_iter().map(|path| format!("`{path}` was added"))).collect()
 }

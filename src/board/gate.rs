@@ -1,6 +1,6 @@
 //! Which requests the board answers. Any page in the browser, and any user of the machine, can reach its port.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::sys::Digest;
 
 pub struct Gate {
@@ -11,7 +11,7 @@ pub struct Gate {
 impl Gate {
     pub fn new() -> Result<Self> {
         let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes).map_err(|why| Error::failed(why.to_string()))?;
+        getrandom::fill(&mut bytes)?;
         Ok(Self { token: hex::encode(bytes) })
     }
 

@@ -14,7 +14,6 @@ use crate::{files, process};
 const LEADING_STARTS: [&str; 3] = ["AGENT_PACK_", "GIT_CONFIG_", "CLAUDE_PLUGIN_"];
 const LEADING_ENDS: [&str; 6] =
     ["_CONFIG_HOME", "_DATA_HOME", "_STATE_HOME", "_CACHE_HOME", "_PROJECT_DIR", "_ENV_FILE"];
-const GIT_PLACES: [&str; 5] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
 /// What toolchains look for in the home folder, with the variable that names it from another.
 const TOOLCHAINS: [(&str, &str); 7] = [
     ("NPM_CONFIG_USERCONFIG", ".npmrc"),
@@ -89,7 +88,7 @@ fn changes(real: &Env, agents: &Agents, [home, project, temporary]: [&PathBuf; 3
         let is_ours = LEADING_STARTS.iter().any(|start| name.starts_with(start)) && !name.ends_with("_SANDBOX_LIMIT");
         is_ours
             || LEADING_ENDS.iter().any(|end| name.ends_with(end))
-            || GIT_PLACES.contains(name)
+            || git::REPOSITORY_VARIABLES.contains(name)
             || of_agents.contains(name)
     };
     let mut changes: Vec<_> = real.names().filter(leads_back).map(|name| (name.to_owned(), None)).collect();

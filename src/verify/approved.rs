@@ -108,14 +108,14 @@ impl<'a> Approved<'a> {
         })
     }
 
+    /// The packs' approved commands, and the user's own.
+    fn verifications(&self) -> impl Iterator<Item = &Verification> {
+        self.packs.iter().map(|pack| &pack.commands).chain([&self.own.commands])
+    }
+
     /// The commands to run in this worktree.
     pub fn commands(&self, part: Part) -> Vec<Check> {
-        let mut all = self
-            .packs
-            .iter()
-            .map(|pack| &pack.commands)
-            .chain([&self.own.commands])
-            .flat_map(|checks| checks.commands());
+        let mut all = self.verifications().flat_map(Verification::commands);
         let is_scoped = all.any(|(_, line)| line.contains(crate::manifest::TOUCHED_PATHS));
         let touched = if is_scoped { Snapshot::take(&self.root).uncommitted() } else { Vec::new() };
         command::commands(&self.packs, &self.own, &self.root, Purpose::ByHand { touched: &touched, part })
@@ -150,8 +150,7 @@ impl<'a> Approved<'a> {
 
     /// Whether there is a command that checks each change, such as the tests.
     pub fn has_main_command(&self) -> bool {
-        let mut all = self.packs.iter().map(|pack| &pack.commands).chain([&self.own.commands]);
-        all.any(|checks| checks.command.is_some() || checks.scoped_command.is_some())
+        self.verifications().any(|checks| checks.command.is_some() || checks.scoped_command.is_some())
     }
 
     pub fn timeout(&self) -> Duration {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Answer, schema};
+use crate::sys::json;
 use crate::text;
 
 const MAX_BYTES: usize = 256 << 10;
@@ -31,7 +32,7 @@ pub fn answer<A: Answer>(message: &str) -> Option<Result<A, String>> {
         meant.retain(is_whole);
     }
     let read = |(found, _): Found<'_>| {
-        serde_json::from_value::<A>(without_nulls(found?))
+        serde_json::from_value::<A>(json::without_nulls(found?))
             .map_err(|error| text::shorten(&error.to_string(), 300).into_owned())
     };
     let is_followed =
@@ -65,19 +66,6 @@ fn objects<'a>(mut rest: &'a str, keys: &[&str]) -> Vec<Found<'a>> {
         }
     }
     found
-}
-
-/// Models write `null` for a field that they could have left out.
-fn without_nulls(value: Value) -> Value {
-    match value {
-        Value::Object(fields) => fields
-            .into_iter()
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (key, without_nulls(value)))
-            .collect(),
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        other => other,
-    }
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use crate::text;
 const SHARED: &str = "b0";
 const MAX_SLICES: usize = 12;
 const MAX_CRITERIA: usize = 8;
-pub const MAX_ID: usize = 24;
+const MAX_ID: usize = 24;
 const LARGE_SLICES: usize = 6;
 const MAX_FILES: usize = 200;
 
@@ -67,11 +67,6 @@ pub struct Slice {
     pub acceptance: Vec<usize>,
 }
 
-/// Whether `path` is `folder` or lies below it.
-pub fn is_within(path: &str, folder: &str) -> bool {
-    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
 /// Normalises a path of the plan, and refuses one that is no file or folder of the project.
 fn tidy(path: &str) -> Result<String, String> {
     let tidy = RelPath::tidy(path).map_err(|why| format!("the path `{path}` {why}"))?;
@@ -85,6 +80,12 @@ fn tidy(path: &str) -> Result<String, String> {
 }
 
 impl Slice {
+    /// An id made of the start of `words`.
+    pub fn id_from(words: &str) -> String {
+        let slug: String = Name::slug(words).map_or("task".into(), |name| name.chars().take(MAX_ID).collect());
+        slug.trim_end_matches('-').to_owned()
+    }
+
     /// Whether it builds the files that a plan's slices share. In a claimed task, ids start with that task's.
     pub fn is_shared(&self) -> bool {
         self.id.rsplit('-').next() == Some(SHARED)
@@ -92,12 +93,12 @@ impl Slice {
 
     /// Whether it may change `path`. A slice that no planner made lists no files, and may change any.
     pub fn owns(&self, path: &str) -> bool {
-        self.files.is_empty() || self.files.iter().any(|own| is_within(path, own))
+        self.files.is_empty() || self.files.iter().any(|own| RelPath::is_within(path, own))
     }
 
     /// A path that both slices own. Case is ignored, since on some disks two such names are one file.
     fn shares_with(&self, other: &Self) -> Option<&String> {
-        let overlap = |one: &str, other: &str| is_within(one, other) || is_within(other, one);
+        let overlap = |one: &str, other: &str| RelPath::is_within(one, other) || RelPath::is_within(other, one);
         self.files
             .iter()
             .find(|own| other.files.iter().any(|theirs| overlap(&own.to_lowercase(), &theirs.to_lowercase())))

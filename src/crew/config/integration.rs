@@ -43,7 +43,7 @@ pub fn choose<'f>(
     if local {
         return Ok(ModeChoice { mode: Integration::Local, notice: None });
     }
-    let origin = repository.git("").run(&["config", "remote.origin.url"]).ok();
+    let origin = repository.git("").origin_url();
     let configured = host.config.integration;
     let wanted = users_choice(host.env, profile, configured, repository.project.main_root(), origin.as_deref())?;
     let constraints = Constraints {
@@ -52,13 +52,17 @@ pub fn choose<'f>(
         lacks_origin: origin.is_none(),
     };
     let mut choice = lower(wanted, &constraints);
-    let opens_pull_requests =
-        choice.mode == Integration::PullRequest || (choice.mode == Integration::Auto && is_on_trunk);
-    if let Some((mode, why)) = opens_pull_requests.then(|| forge_cap(choice.mode, forge())).flatten() {
+    if opens_pull_requests(choice.mode, is_on_trunk)
+        && let Some((mode, why)) = forge_cap(choice.mode, forge())
+    {
         choice = lowered(wanted, mode, &why);
     }
     tracing::debug!(%wanted, mode = %choice.mode, "chose the integration mode");
     Ok(choice)
+}
+
+pub fn opens_pull_requests(mode: Integration, is_on_trunk: bool) -> bool {
+    mode == Integration::PullRequest || (mode == Integration::Auto && is_on_trunk)
 }
 
 /// The most that the forge allows, and why, if that is less than `mode`.

@@ -64,7 +64,7 @@ impl<'a> Settings<'a> {
     pub fn forge(&self) -> Result<&Forge, &String> {
         let find = || {
             self.host.env.which("gh").ok_or("`gh` is not on PATH")?;
-            let origin = self.repository.git("").run(&["config", "remote.origin.url"]).unwrap_or_default();
+            let origin = self.repository.git("").origin_url().unwrap_or_default();
             Forge::find(
                 &Remote { root: &self.repository.project.root, cancellation: &Cancellation::default() },
                 &origin,

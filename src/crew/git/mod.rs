@@ -38,6 +38,12 @@ pub fn lock_worktrees() -> MutexGuard<'static, ()> {
     locked(&LOCK)
 }
 
+/// `error` with the first `most` lines that git or `gh` has printed on `stderr`, less its hints.
+fn with_complaint(error: Error, stderr: &str, most: usize) -> Error {
+    let lines = stderr.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("hint:"));
+    lines.take(most).fold(error, Error::cause)
+}
+
 impl Git {
     pub fn new(root: &Path, run_id: &str) -> Self {
         Self { root: root.to_owned(), run_id: run_id.to_owned() }
@@ -64,9 +70,7 @@ impl Git {
         if output.status.success() {
             return Ok(text(&output.stdout));
         }
-        let said = text(&output.stderr);
-        let said = said.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("hint:"));
-        Err(said.take(8).fold(Error::failed(format!("`git {name}` failed")), Error::cause))
+        Err(with_complaint(Error::failed(format!("`git {name}` failed")), &text(&output.stderr), 8))
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<String> {
@@ -86,6 +90,10 @@ impl Git {
     /// The branch that is checked out, if one is.
     pub fn current_branch(&self) -> Option<String> {
         Some(self.run(&["symbolic-ref", "--quiet", "HEAD"]).ok()?.strip_prefix("refs/heads/")?.to_owned())
+    }
+
+    pub fn origin_url(&self) -> Option<String> {
+        self.run(&["config", "remote.origin.url"]).ok()
     }
 
     /// Whether `branch` is main, master, or the remote's default branch.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tracing::debug;
 
-use super::{branch_ref, lock_worktrees, tracking_ref};
+use super::{branch_ref, lock_worktrees, tracking_ref, with_complaint};
 use crate::crew::cancellation::Cancellation;
 use crate::error::{Error, Result};
 use crate::process::capture::{self, Ended, Keep};
@@ -25,9 +25,8 @@ pub(super) fn succeeded(ended: Ended, what: &str) -> Result<String> {
     if ended.succeeded() {
         return Ok(ended.stdout);
     }
-    let said = http::hide_credentials(&ended.stderr);
-    let said = said.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("hint:"));
-    Err(said.take(4).fold(Error::failed(format!("`{what}` {}", ended.describe())), Error::cause))
+    let error = Error::failed(format!("`{what}` {}", ended.describe()));
+    Err(with_complaint(error, &http::hide_credentials(&ended.stderr), 4))
 }
 
 impl Remote<'_> {

@@ -1,7 +1,7 @@
 //! Leading a run: from wherever its ledger stands, through planning and building, to its summary.
 
 use super::{cleanup, review_only, watch};
-use crate::crew::answers::plan::{MAX_ID, Slice};
+use crate::crew::answers::plan::Slice;
 use crate::crew::config::Settings;
 use crate::crew::planning::{MAX_REVIEWS, Planning};
 use crate::crew::record::ledger::{Failure, Ledger, RunState};
@@ -15,7 +15,6 @@ use crate::crew::worker::Workers;
 use crate::crew::worker::panes::Panes;
 use crate::crew::worktree::Worktrees;
 use crate::error::{Error, Result};
-use crate::manifest::Name;
 use crate::process::signal::Interruption;
 use crate::{files, text};
 
@@ -84,8 +83,7 @@ fn work(settings: &Settings<'_>, recorder: &Recorder<'_>) -> Result<RunState> {
 /// The whole task as one slice, named after its first words.
 fn single_slice(request: &RunRequest) -> Slice {
     let words = text::join(request.task.split_whitespace().take(4), " ");
-    let slug = Name::slug(&words).map_or("task".into(), |name| name.chars().take(MAX_ID).collect::<String>());
-    Slice { id: slug.trim_end_matches('-').to_owned(), title: request.title(), ..Slice::default() }
+    Slice { id: Slice::id_from(&words), title: request.title(), ..Slice::default() }
 }
 
 /// Puts `slices` in the ledger, each with the name of its branch.

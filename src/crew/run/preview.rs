@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::proposals;
 use super::roles::{self, Conditions};
+use crate::crew::config::integration::opens_pull_requests;
 use crate::crew::config::limits::RunLimits;
 use crate::crew::config::members::Assignment;
 use crate::crew::config::routing::Workload;
@@ -134,8 +135,7 @@ fn base_and_commit(git: &Git, category: Category) -> Result<(String, String)> {
 
 /// Fails if the run would open pull requests into a branch that the remote does not have.
 fn refuse_unpushed_base(git: &Git, base: &str, mode: Integration) -> Result<()> {
-    let opens_pull_requests = mode == Integration::PullRequest || (mode == Integration::Auto && git.is_trunk(base));
-    if opens_pull_requests && git.resolve(&tracking_ref(base)).is_none() {
+    if opens_pull_requests(mode, git.is_trunk(base)) && git.resolve(&tracking_ref(base)).is_none() {
         return Err(Error::new(Code::NotFound, format!("origin has no branch {base} for a pull request to go into"))
             .hint(format!("run `git push -u origin {}` first, or add `--local`", text::shell_quote(base))));
     }

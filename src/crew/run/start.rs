@@ -19,7 +19,7 @@ use crate::crew::task::request::{Level, RunRequest};
 use crate::crew::worker::panes::Panes;
 use crate::crew::worker::prompt::{Brief, Work};
 use crate::crew::worker::{Workers, refuse_inside_worker};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::files::lock::Lock;
 use crate::process::signal::Interruption;
 use crate::state::roster::Role;
@@ -131,7 +131,7 @@ fn begin(
 fn new_id() -> Result<String> {
     const LETTERS: &[u8; 32] = b"abcdefghijkmnpqrstuvwxyz23456789";
     let mut bytes = [0; 6];
-    getrandom::fill(&mut bytes).map_err(|error| Error::failed(error.to_string()))?;
+    getrandom::fill(&mut bytes)?;
     Ok(bytes.iter().map(|byte| char::from(LETTERS[usize::from(byte % 32)])).collect())
 }
 

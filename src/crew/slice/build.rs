@@ -130,6 +130,11 @@ impl<'a> SliceBuild<'a> {
         self.context.git.diff(&self.start, &self.head)
     }
 
+    /// Whether any of the project's checks has run on it.
+    pub fn has_checks(&self) -> bool {
+        self.recorded(|record| !record.checks.is_empty())
+    }
+
     /// Whether it is meant for one executor alone. Work that turns out to be risky is never solo.
     pub fn is_solo(&self) -> bool {
         self.recon.transport == Transport::Solo && self.risk == Risk::None

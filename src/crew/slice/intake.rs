@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::context::SliceContext;
 use super::retry;
-use crate::crew::answers::plan::{BuildPlan, MAX_ID, Slice};
+use crate::crew::answers::plan::{BuildPlan, Slice};
 use crate::crew::git::{branch_ref, tracking_ref};
 use crate::crew::markdown::bullets;
 use crate::crew::record::ledger::{ClaimedTask, Ledger, SliceRecord, Stage};
@@ -13,7 +13,6 @@ use crate::crew::record::task_list;
 use crate::crew::task::recon::Recon;
 use crate::crew::task::request::OwnPlan;
 use crate::error::{Error, Result};
-use crate::manifest::Name;
 use crate::plan::Context;
 use crate::plan::model::{Lease, Status, TaskEntry};
 use crate::plan::ops::find::TaskName;
@@ -130,7 +129,7 @@ impl<'a> Intake<'a> {
     fn take_in(&self, plans: &Context<'_>, entry @ TaskEntry { task, .. }: &TaskEntry) -> Result<()> {
         let SliceContext { recorder, base, .. } = self.context;
         let recon = Recon::of_claimed(&task.title, task.body.as_deref().unwrap_or_default());
-        let slug: String = Name::slug(&task.id).map_or("task".into(), |name| name.chars().take(MAX_ID).collect());
+        let slug = Slice::id_from(&task.id);
         let is_taken = |ledger: &Ledger| ledger.slices.iter().any(|other| other.slice.id.starts_with(&slug));
         let id = recorder
             .read(|ledger| if is_taken(ledger) { format!("{slug}x{}", ledger.tasks.len()) } else { slug.clone() });

@@ -64,10 +64,6 @@ fn finished(stage: Stage, detail: String) -> Integrated {
     Integrated::Finished(Finished { stage, detail })
 }
 
-fn has_checks(build: &SliceBuild<'_>) -> bool {
-    build.recorded(|record| !record.checks.is_empty())
-}
-
 /// Takes the slice as far as the run's mode allows. `by_reviewer` is a reviewer's reason to hold it, if any.
 #[tracing::instrument(name = "integrate", level = "debug", skip_all)]
 pub fn run(build: &mut SliceBuild<'_>, by_reviewer: Option<String>) -> SliceResult<Integrated> {
@@ -87,7 +83,7 @@ pub fn run(build: &mut SliceBuild<'_>, by_reviewer: Option<String>) -> SliceResu
     let by_diff = [&build.diff()?].into_iter().chain(&build.resolution).find_map(|diff| diff.escalation(build.risk));
     let hold = by_diff.or(held_by_guess(build)).or(by_reviewer).or(held_by_dependency(mode, &unmerged));
     tracing::debug!(%mode, is_held = hold.is_some(), unmerged_dependencies = unmerged.len(), "integrating");
-    match decide(mode, base.merges_remotely, has_checks(build), hold) {
+    match decide(mode, base.merges_remotely, build.has_checks(), hold) {
         Action::Hold(why) => Ok(finished(Stage::Escalated, why)),
         Action::MergeLocally => merge_locally(build),
         Action::MergeAndPushBase => {
@@ -240,7 +236,7 @@ fn try_remote_merge(build: &SliceBuild<'_>, number: u64) -> Result<Option<String
     let settle = settings.host.config.checks_settle.map_or(USUAL_SETTLING, |span| span.0);
     Ok(match forge(build)?.wait_for_checks(&remote, number, settle, limit)? {
         ChecksResult::NotGreen(why) => Some(why),
-        ChecksResult::Absent if !has_checks(build) => Some(UNCHECKED.into()),
+        ChecksResult::Absent if !build.has_checks() => Some(UNCHECKED.into()),
         ChecksResult::Green | ChecksResult::Absent => {
             forge(build)?.merge_pull_request(&remote, number, &build.head).err().map(|error| error.to_string())
         }

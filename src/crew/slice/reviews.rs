@@ -25,11 +25,11 @@ pub struct Reviews {
 impl Reviews {
     /// Has the latest commit reviewed, and returns what blocks it.
     ///
-    /// Solo work needs none while it is small and checked. The code and security reviewers see every version. A specialist that was satisfied once is not asked again.
+    /// Solo work needs none while it is small and checked. The code and security reviewers see every version.
+    /// A specialist that was satisfied once is not asked again.
     pub fn run(&mut self, build: &SliceBuild<'_>) -> Result<Vec<Finding>> {
         let diff = build.diff()?;
-        let is_checked = build.recorded(|record| !record.checks.is_empty());
-        let is_plain = is_checked && !diff.is_large() && build.resolution.is_none() && build.retries.is_empty();
+        let is_plain = build.has_checks() && !diff.is_large() && build.resolution.is_none() && build.retries.is_empty();
         if build.is_solo() && is_plain && build.recorded(|record| record.reviews.is_empty()) {
             return Ok(Vec::new());
         }

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use tracing::{debug, trace};
 
-use super::answers::plan::is_within;
 use super::checks;
 use super::config::Settings;
 use super::git::{Git, branch_ref, lock_worktrees};
 use super::host::{Host, Repository};
 use super::record::ledger::WorktreeRecord;
 use super::record::recorder::Recorder;
+use crate::bundle::RelPath;
 use crate::error::{Error, Result};
 use crate::state::Project;
 use crate::sys::git::Checkout;
@@ -283,7 +283,7 @@ impl Worktree<'_> {
         self.git.run(&["add", "--all"])?;
         // The user's secrets stay out, whatever has become of `.gitignore`.
         let copied = self.recorded().copied;
-        let wanted = |path: &str| !copied.iter().any(|copy| is_within(path, copy)) && wanted(path);
+        let wanted = |path: &str| !copied.iter().any(|copy| RelPath::is_within(path, copy)) && wanted(path);
         let changed = self.git.paths(&["diff-index", "--cached", "-z", "--name-only", "--no-renames", parent])?;
         let (kept, unwanted): (Vec<_>, Vec<_>) = changed.iter().map(String::as_str).partition(|path| wanted(path));
         for paths in unwanted.chunks(200) {

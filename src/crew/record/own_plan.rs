@@ -61,9 +61,10 @@ pub fn ready(context: &Context<'_>, from: &OwnPlan, worker: &str) -> Result<Vec<
         let all = query::tasks(context, &plan)?;
         let parents: HashMap<_, _> =
             all.iter().filter_map(|it| Some((&it.task.id, it.task.parent.as_ref()?))).collect();
-        let above = |id| std::iter::successors(Some(id), |id| parents.get(id).copied()).take(MAX_DEPTH);
-        let wanted: Vec<_> = all.iter().map(|it| &it.task.id).filter(|id| above(*id).any(|it| it == top)).collect();
-        ready.retain(|entry| wanted.contains(&&entry.task.id));
+        ready.retain(|entry| {
+            let upwards = std::iter::successors(Some(&entry.task.id), |id| parents.get(id).copied());
+            upwards.take(MAX_DEPTH).any(|id| id == top)
+        });
     }
     Ok(ready)
 }
@@ -215,7 +216,7 @@ pub fn built_dependencies(context: &Context<'_>, entry: &TaskEntry) -> Result<Ve
     Ok(all)
 }
 
-/// Anyone can write a note, and these words become arguments of git.
+/// Reads the first line of a `note`. It is strict, since anyone can write a note and these words become git's arguments.
 fn built(line: &str) -> Option<Built> {
     let ["Commit", commit, "on", branch, "is", _] = line.splitn(6, ' ').collect::<Vec<_>>()[..] else { return None };
     let is_commit = commit.len() >= 40 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());

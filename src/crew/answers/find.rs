@@ -11,6 +11,14 @@ const MAX_BYTES: usize = 256 << 10;
 /// An object, or its fault, with the text after it.
 type Found<'a> = (Result<Value, String>, &'a str);
 
+/// The objects of a message that may be its answer.
+struct Candidates {
+    /// Each object, or its fault, in the message's order.
+    all: Vec<Result<Value, String>>,
+    /// Whether a key of the answer also comes after the last of them.
+    is_followed: bool,
+}
+
 /// The last object in `message` that is meant as an `A`. `None` if there is none, and an error if it cannot be used.
 ///
 /// An earlier object never takes the place of a faulty last one: a model may have shown it as an example.
@@ -18,7 +26,20 @@ pub fn answer<A: Answer>(message: &str) -> Option<Result<A, String>> {
     if message.len() > MAX_BYTES {
         return Some(Err(format!("it is longer than {MAX_BYTES} bytes")));
     }
-    let schema = schema::of::<A>();
+    let Candidates { mut all, is_followed } = candidates(message, &schema::of::<A>());
+    let read = |found: Result<Value, String>| {
+        serde_json::from_value::<A>(found?).map_err(|error| text::shorten(&error.to_string(), 300).into_owned())
+    };
+    let last = read(all.pop()?);
+    let is_contradicted = is_followed || all.into_iter().flat_map(read).any(|it| it.is_objection());
+    if is_contradicted && last.as_ref().is_ok_and(|last| !last.is_objection()) {
+        return Some(Err("it holds two answers that disagree".into()));
+    }
+    Some(last)
+}
+
+/// The objects in `message` that have a key of `schema`. If some have all that it requires, the rest are left out.
+fn candidates(message: &str, schema: &Value) -> Candidates {
     let names = |key: &str| -> Vec<&str> {
         let listed = schema[key].as_array().into_iter().flatten().filter_map(Value::as_str);
         listed.chain(schema[key].as_object().into_iter().flatten().map(|(name, _)| &**name)).collect()
@@ -31,18 +52,10 @@ pub fn answer<A: Answer>(message: &str) -> Option<Result<A, String>> {
     if meant.iter().any(is_whole) {
         meant.retain(is_whole);
     }
-    let read = |(found, _): Found<'_>| {
-        serde_json::from_value::<A>(json::without_nulls(found?))
-            .map_err(|error| text::shorten(&error.to_string(), 300).into_owned())
-    };
     let is_followed =
         known.iter().any(|key| meant.last().is_some_and(|(_, after)| after.contains(&format!("\"{key}\":"))));
-    let last = read(meant.pop()?);
-    let is_contradicted = is_followed || meant.into_iter().flat_map(read).any(|it| it.objects());
-    if is_contradicted && last.as_ref().is_ok_and(|last| !last.objects()) {
-        return Some(Err("it holds two answers that disagree".into()));
-    }
-    Some(last)
+    // Models write `null` for a field that they could have left out.
+    Candidates { all: meant.into_iter().map(|(found, _)| found.map(json::without_nulls)).collect(), is_followed }
 }
 
 /// The outermost objects that have one of the `keys`, and the fault of each broken one that starts with such a key.

@@ -26,8 +26,9 @@ pub trait Answer: Serialize + DeserializeOwned + JsonSchema {
         None
     }
 
-    /// Whether it stands in the way of the work. A message that also holds one that does not is ambiguous.
-    fn objects(&self) -> bool {
+    /// Whether it stands in the way of the work. A message that holds such an answer, and ends on one that
+    /// lets the work pass, is refused.
+    fn is_objection(&self) -> bool {
         false
     }
 }
@@ -126,7 +127,7 @@ pub enum Approval {
 }
 
 impl Answer for PlanReview {
-    fn objects(&self) -> bool {
+    fn is_objection(&self) -> bool {
         self.verdict == Approval::Revise
     }
 
@@ -225,7 +226,7 @@ pub enum Severity {
 }
 
 impl Answer for Review {
-    fn objects(&self) -> bool {
+    fn is_objection(&self) -> bool {
         self.findings.iter().any(Finding::blocks)
     }
 
@@ -263,7 +264,7 @@ pub struct AdversaryReport {
 }
 
 impl Answer for AdversaryReport {
-    fn objects(&self) -> bool {
+    fn is_objection(&self) -> bool {
         !self.broken.is_empty()
     }
 }

@@ -13,12 +13,8 @@ pub fn of<A: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<A>().to_value()
 }
 
-/// The schema in the subset that services enforce: closed objects whose every field is required, and few keywords.
-pub fn strict<A: JsonSchema>() -> Value {
-    narrow(&of::<A>())
-}
-
-fn narrow(schema: &Value) -> Value {
+/// `schema` in the subset that services enforce: closed objects whose every field is required, and few keywords.
+pub fn strict(schema: &Value) -> Value {
     let mut narrowed = json!({});
     for key in ["type", "description", "enum"] {
         if let Some(value) = schema.get(key) {
@@ -33,10 +29,10 @@ fn narrow(schema: &Value) -> Value {
         narrowed["enum"] = choices.iter().flat_map(words).collect();
     }
     if let Some(items) = schema.get("items") {
-        narrowed["items"] = narrow(items);
+        narrowed["items"] = strict(items);
     }
     if let Some(fields) = schema["properties"].as_object() {
-        narrowed["properties"] = fields.iter().map(|(name, field)| (name.clone(), narrow(field))).collect();
+        narrowed["properties"] = fields.iter().map(|(name, field)| (name.clone(), strict(field))).collect();
         narrowed["required"] = fields.keys().cloned().collect();
         narrowed["additionalProperties"] = json!(false);
     }
@@ -57,8 +53,17 @@ mod tests {
 
     #[test]
     fn narrowing_leaves_every_part_of_every_answer_a_type() {
-        let mut all = vec![strict::<Sizing>(), strict::<Notes>(), strict::<Proposal>(), strict::<PlanReview>()];
-        all.extend([strict::<WorkReport>(), strict::<Review>(), strict::<AdversaryReport>(), strict::<Judgement>()]);
+        let all = [
+            of::<Sizing>(),
+            of::<Notes>(),
+            of::<Proposal>(),
+            of::<PlanReview>(),
+            of::<WorkReport>(),
+            of::<Review>(),
+            of::<AdversaryReport>(),
+            of::<Judgement>(),
+        ];
+        let all = all.map(|schema| strict(&schema));
         all.iter().for_each(assert_typed);
         assert_eq!(all[4]["properties"]["status"]["enum"], json!(["done", "context", "stuck", "blocked", "contract"]));
         assert_eq!(all[5]["required"], json!(["findings", "escalate"]));

@@ -17,6 +17,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use serde_json::Value;
 use tracing::debug;
 
 pub use self::launch::{RUN_VARIABLE, run_mark};
@@ -50,6 +51,9 @@ pub struct Workers<'a> {
     pub panes: Option<Panes>,
     stand_by: StandBy<'a>,
 }
+
+/// Takes the arguments of `reply::interpret`, and gives a valid answer as JSON.
+type ReadAnswer<'r> = &'r dyn Fn(&RawOutput, &WorkerOutput, bool) -> Result<Value, NoAnswer>;
 
 /// All that one call is made from.
 struct Request<'r> {
@@ -104,7 +108,6 @@ impl<'a> Workers<'a> {
     }
 
     /// As `ask`, where `fault` finds what is wrong with an answer for this job. A bad answer gets one follow-up.
-    #[tracing::instrument(name = "ask", level = "debug", skip_all, fields(step = step))]
     pub fn ask_checked<A: Answer>(
         &self,
         step: &str,
@@ -112,10 +115,30 @@ impl<'a> Workers<'a> {
         folder: &Path,
         fault: impl Fn(&A) -> Option<String>,
     ) -> Result<A> {
+        let read = |output: &RawOutput, reading: &WorkerOutput, was_given_schema| {
+            let answer: A = reply::interpret(output, reading, was_given_schema)?;
+            match answer.fault().or_else(|| fault(&answer)) {
+                Some(why) => Err(NoAnswer::invalid(&why, Remedy::Redo(reading.answer.clone()))),
+                None => serde_json::to_value(answer).map_err(|why| NoAnswer::invalid(&why.to_string(), Remedy::None)),
+            }
+        };
         if let Some(answer) = self.recorder.recall(step)? {
-            debug!("already answered");
+            debug!(step, "already answered");
             return Ok(answer);
         }
+        Ok(serde_json::from_value(self.call_until_answered(step, brief, folder, &schema::of::<A>(), &read)?)?)
+    }
+
+    /// Calls workers until `read` accepts an answer. It is not generic, so that it is compiled once for all answers.
+    #[tracing::instrument(name = "ask", level = "debug", skip_all, fields(step = step))]
+    fn call_until_answered(
+        &self,
+        step: &str,
+        brief: &Brief,
+        folder: &Path,
+        schema: &Value,
+        read: ReadAnswer<'_>,
+    ) -> Result<Value> {
         let role = brief.workload.role;
         let mut rejection = None::<Rejection>;
         loop {
@@ -124,15 +147,15 @@ impl<'a> Workers<'a> {
                 None => {
                     let member = self.stand_by.await_member(role)?;
                     let render =
-                        |ledger: &Ledger| prompt::render::<A>(self.settings, ledger, brief, rejection.as_ref());
-                    let (prompt, schema) = (self.recorder.read(render), schema::strict::<A>().to_string());
+                        |ledger: &Ledger| prompt::render(self.settings, ledger, brief, schema, rejection.as_ref());
+                    let (prompt, schema) = (self.recorder.read(render), schema::strict(schema).to_string());
                     let writes = role.writes() && !rejection.as_ref().is_some_and(|it| it.is_of_form);
                     let began = Instant::now();
                     (self.call(&Request { step, brief, member, prompt, schema, folder, writes })?, began)
                 }
             };
             let agent = self.recorder.read(|ledger| ledger.calls[ended.index].assignment.agent.clone());
-            let NoAnswer { why, remedy } = match self.record_outcome(step, &ended, &agent, &fault)? {
+            let NoAnswer { why, remedy } = match self.record_outcome(step, &ended, &agent, read)? {
                 Ok(answer) => {
                     self.stand_by.answered(&agent);
                     return Ok(answer);
@@ -291,27 +314,20 @@ impl<'a> Workers<'a> {
     }
 
     /// Closes a call in the ledger. If it gave a valid answer, that becomes the result of `step`.
-    fn record_outcome<A: Answer>(
+    fn record_outcome(
         &self,
         step: &str,
         EndedCall { index, output }: &EndedCall,
         agent: &str,
-        fault: impl Fn(&A) -> Option<String>,
-    ) -> Result<Result<A, NoAnswer>> {
+        read: ReadAnswer<'_>,
+    ) -> Result<Result<Value, NoAnswer>> {
         // The roster may have changed since an earlier lead's call.
         let worker = self.settings.host.agents.get(agent).ok().and_then(|agent| agent.worker.as_ref());
         let layout = worker.and_then(|worker| worker.output.as_ref());
         let reading = output.as_ref().map(|output| WorkerOutput::read(layout, &output.stdout)).unwrap_or_default();
-        let checked = |answer: A| match answer.fault().or_else(|| fault(&answer)) {
-            Some(why) => Err(NoAnswer::invalid(&why, Remedy::Redo(reading.answer.clone()))),
-            None => Ok(answer),
-        };
-        let answer = output
-            .as_ref()
-            .ok_or_else(NoAnswer::cut_short)
-            .and_then(|output| reply::interpret(output, &reading, worker.is_some_and(|worker| worker.takes_schema())))
-            .and_then(checked);
-        let value = answer.as_ref().ok().map(serde_json::to_value).transpose()?;
+        let was_given_schema = worker.is_some_and(|worker| worker.takes_schema());
+        let answer =
+            output.as_ref().ok_or_else(NoAnswer::cut_short).and_then(|output| read(output, &reading, was_given_schema));
         let millis = output.as_ref().map_or(0, |output| output.millis);
         debug!(is_answered = answer.is_ok(), millis, usd = reading.usage.usd, "the worker ended");
         // In one write, so that no lead sees a finished call without its answer.
@@ -321,7 +337,7 @@ impl<'a> Workers<'a> {
             call.millis = millis;
             call.was_refused = matches!(answer, Err(NoAnswer { remedy: Remedy::Await(..), .. }));
             call.outcome = Some(answer.as_ref().map_or_else(|missed| missed.why.clone(), |_| "answered".into()));
-            ledger.steps.extend(value.map(|value| (step.to_owned(), value)));
+            ledger.steps.extend(answer.as_ref().ok().map(|value| (step.to_owned(), value.clone())));
         })?;
         Ok(answer)
     }

@@ -1,6 +1,7 @@
 //! What a worker is told: a header, the user's profile, its role, its job, and the form of its answer.
 
-use crate::crew::answers::{Answer, schema};
+use serde_json::Value;
+
 use crate::crew::config::Settings;
 use crate::crew::config::routing::Workload;
 use crate::crew::git::diff::Diff;
@@ -110,18 +111,18 @@ pub struct Rejection {
     pub is_of_form: bool,
 }
 
-fn form_of_answer<A: Answer>() -> String {
-    let schema = schema::of::<A>();
+fn form_of_answer(schema: &Value) -> String {
     format!(
         "A program reads your answer. Give it as structured output if you have that, and else make your last message one JSON object. It must fit this schema:\n\n{schema}"
     )
 }
 
-/// The whole prompt for `brief`.
-pub fn render<A: Answer>(
+/// The whole prompt for `brief`, whose answer must fit `schema`.
+pub fn render(
     settings: &Settings<'_>,
     ledger: &Ledger,
     brief: &Brief,
+    schema: &Value,
     rejection: Option<&Rejection>,
 ) -> String {
     let role = brief.workload.role;
@@ -141,7 +142,7 @@ pub fn render<A: Answer>(
             message does not hold the result, say that in plain words."
         );
         let ending = ending.with("Your job", job).with("Your message", shown(answer));
-        return format!("{opening}\n\n{}", ending.with("Your answer", form_of_answer::<A>()).sections);
+        return format!("{opening}\n\n{}", ending.with("Your answer", form_of_answer(schema)).sections);
     }
     let again = rejection.map(|Rejection { why, answer, .. }| {
         format!("Your last attempt could not be used: {why}\n\nAny files that you changed are still there. Answer again.\n\n{}", shown(answer))
@@ -149,7 +150,7 @@ pub fn render<A: Answer>(
     let ending = ending
         .with("Checklist for this repository", bullets(settings.squads.checklist(role)))
         .with("Second attempt", again.unwrap_or_default())
-        .with("Your answer", form_of_answer::<A>());
+        .with("Your answer", form_of_answer(schema));
     let claimed = brief.slice.as_ref().and_then(|slice| ledger.task_of(slice));
     let task = claimed.map_or(&ledger.request.task, |task| &task.text);
     format!("{opening}\n\n{}\n\n## The user's task\n\n{task}\n\n{}{}", role_text(role), brief.sections, ending.sections)

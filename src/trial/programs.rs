@@ -119,9 +119,11 @@ fn is_program(kind: Kind) -> bool {
 fn with_sandbox_notes(mut test: Test, item: &Item) -> Test {
     if let Confinable::Declared(sandbox) = &item.confinable {
         let gaps = Enforcement::here().gaps(sandbox);
-        match test.details.first_mut().filter(|_| test.verdict == Verdict::Passed) {
-            Some(detail) if Enforcement::here().holds_files() => *detail += ", inside its sandbox",
-            _ => {}
+        if test.verdict == Verdict::Passed
+            && Enforcement::here().holds_files()
+            && let Some(detail) = test.details.first_mut()
+        {
+            *detail += ", inside its sandbox";
         }
         test.notes.extend(gaps.iter().map(|gap| format!("its sandbox is not tested in full here: {gap}")));
     }

@@ -116,18 +116,8 @@ pub fn commands(packs: &[PackChecks], own: &Checking, root: &Path, purpose: Purp
             .flat_map(|word| if word == TOUCHED_PATHS { present.clone() } else { vec![word.to_owned()] });
         let wrapper = own.wrapper.iter().map(|word| word.replace("{project}", &root.to_string_lossy()));
         let command: Vec<_> = wrapper.chain(words).collect();
-        // A pack's sandbox holds its own lines, and the user's all others.
-        let has_line = |checks: &Verification| checks.commands().iter().any(|(_, known)| known == line);
-        let pack = packs
-            .iter()
-            .find(|pack| pack.commands.sandbox.is_some() && has_line(&pack.commands) && !has_line(&own.commands));
         if commands.iter().all(|known| known.words != command) {
-            let sandbox = pack.map_or(&own.commands, |pack| &pack.commands).sandbox.clone();
-            commands.push(Check {
-                words: command,
-                sandbox,
-                pack: pack.map(|pack| (pack.release.clone(), pack.is_global)),
-            });
+            commands.push(Check::new(command, line, packs, &own.commands));
         }
     }
     commands
@@ -170,6 +160,15 @@ pub fn run(env: &Env, check: &Check, root: &Path, limit: Duration, prepare: impl
 }
 
 impl Check {
+    /// `words` are made from `line`. A pack's own line runs in that pack's sandbox, and any other in the user's.
+    fn new(words: Vec<String>, line: &str, packs: &[PackChecks], own: &Verification) -> Self {
+        let has_line = |checks: &Verification| checks.commands().iter().any(|(_, known)| *known == line);
+        let pack =
+            packs.iter().find(|pack| pack.commands.sandbox.is_some() && has_line(&pack.commands) && !has_line(own));
+        let sandbox = pack.map_or(own, |pack| &pack.commands).sandbox.clone();
+        Self { words, sandbox, pack: pack.map(|pack| (pack.release.clone(), pack.is_global)) }
+    }
+
     /// How to give it what its sandbox has refused it.
     fn advice(&self, confined: &Confined, output: &str) -> Option<String> {
         if let Some((_, is_global)) = &self.pack {

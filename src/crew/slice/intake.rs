@@ -99,27 +99,16 @@ impl<'a> Intake<'a> {
         let plans = &self.plans();
         let Some(entry) = own_plan::claim_next(plans, &self.from, &self.worker)? else { return Ok(false) };
         let name = TaskName { task: &entry.task.id, plan: Some(&self.from.id) };
+        let set_status = |status, note| own_plan::set_status(plans, name, &self.worker, status, note);
         if let Some(ClaimedTask { slices, .. }) = self.known(&entry) {
             // A person has answered it, or given it back.
             let answer = own_plan::answer_to(&entry.task).unwrap_or_default();
             slices.iter().try_for_each(|id| retry::reopen(self.context.settings, recorder, id, &answer))?;
             task_list::update(self.context.settings.host.env, recorder);
         } else if entry.links.subtasks.is_some() && entry.task.done_when.is_empty() {
-            own_plan::set_status(
-                plans,
-                name,
-                &self.worker,
-                Status::Completed,
-                "All of its subtasks are completed.".into(),
-            )?;
+            set_status(Status::Completed, "All of its subtasks are completed.".into())?;
         } else if let Err(error) = self.take_in(plans, &entry) {
-            own_plan::set_status(
-                plans,
-                name,
-                &self.worker,
-                Status::Pending,
-                format!("The crew gives it back: {error}"),
-            )?;
+            set_status(Status::Pending, format!("The crew gives it back: {error}"))?;
             return Err(error);
         }
         Ok(true)

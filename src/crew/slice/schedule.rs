@@ -131,7 +131,9 @@ fn run_in_order<'a>(context: &'a SliceContext<'a>, mut intake: Option<&mut Intak
             } else if !running.is_empty() {
                 questions.note_other_work();
             }
-            intake.iter_mut().for_each(|intake| intake.renew());
+            if let Some(intake) = &mut intake {
+                intake.renew();
+            }
             has_news = false;
             if let Ok((id, result)) = ended.recv_timeout(TICK) {
                 result?;

@@ -57,7 +57,9 @@ impl Narrator {
     fn say(&mut self, said: &str) {
         for line in said.lines().map(str::trim_end).filter(|line| !line.is_empty()) {
             let line = text::shorten(line, MAX_SHOWN_CHARACTERS);
-            self.show.inspect(|show| show(&line));
+            if let Some(show) = self.show {
+                show(&line);
+            }
             self.logged_bytes += line.len();
             if self.logged_bytes <= MAX_LOG_BYTES {
                 // The work is worth more than its log.

@@ -52,7 +52,9 @@ pub fn prepare(
         .into_iter()
         .filter_map(|path| Some((folder.path().join("home").join(path.strip_prefix(&env.home).ok()?), path)));
     for (copy, original) in in_home.chain([(state.clone(), State::path(dirs))]) {
-        files::optional(fs_err::read(original))?.map(|bytes| files::replace_privately(&copy, bytes)).transpose()?;
+        if let Some(bytes) = files::optional(fs_err::read(original))? {
+            files::replace_privately(&copy, bytes)?;
+        }
     }
     let read = READ_BY_HOOKS
         .map(|name| dirs.data.join(name))
@@ -70,7 +72,9 @@ pub fn prepare(
     subject.links_own = true;
     let Some(mut confined) = subject.prepare(env, program)? else { return Ok(None) };
     for (name, template) in &needs.folders {
-        locate(std::slice::from_ref(template)).into_iter().for_each(|path| confined.set_variable(name, path));
+        if let Some(path) = locate(std::slice::from_ref(template)).pop() {
+            confined.set_variable(name, path);
+        }
     }
     Ok(Some((confined, folder)))
 }

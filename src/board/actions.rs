@@ -22,7 +22,7 @@ struct Fields {
     #[serde(rename = "ref")]
     task: String,
     plan: String,
-    /// A task's, or a plan's.
+    /// A task's status, or a plan's stage.
     status: Value,
     title: Option<String>,
     body: Option<String>,
@@ -32,7 +32,7 @@ struct Fields {
     parent: Option<String>,
     depends_on: Option<Vec<String>>,
     note: Option<String>,
-    /// An answer.
+    /// The answer to a task's question.
     text: String,
 }
 
@@ -86,7 +86,8 @@ fn act(context: &Context<'_>, action: &str, fields: Fields) -> Result<Value> {
                 ..TaskChange::default()
             };
             let wanted = if wanted.status == Some(Status::Pending) { wanted.releasing() } else { wanted };
-            // A name would be refused on a task that is another's, and no name would renew the holder's lease.
+            // A change of status names no author, since a task that another holds would refuse it. Any other change
+            // names the user, since one with no author counts as the holder's and renews their lease.
             let author = context.user.clone().filter(|_| wanted.status.is_none());
             change(&TaskChange { author, ..wanted })
         }

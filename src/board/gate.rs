@@ -17,7 +17,8 @@ impl Gate {
 
     /// What follows the token in `target`, if the request may pass.
     pub fn admit<'a>(&self, target: &'a str, host: Option<&str>, origin: Option<&str>) -> Option<&'a str> {
-        // Another name means that its owner has pointed it at us. The port may differ, as it does through a tunnel.
+        // Any other host name is a site that has pointed its DNS at this machine.
+        // The port may differ, as it does through a tunnel.
         let host = host?;
         let (name, port) = host.rsplit_once(':').unwrap_or((host, "80"));
         let is_local = ["127.0.0.1", "localhost"].contains(&name) && port.parse::<u16>().is_ok();

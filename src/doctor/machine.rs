@@ -10,7 +10,7 @@ use crate::text;
 /// About what one command's records take.
 const PROBE_BYTES: usize = 256 << 10;
 
-/// It reads none of our records, so it works where nothing else does.
+/// Checks that our folders can be written. It reads none of our records, so it works where nothing else does.
 pub fn examine_machine(env: &Env) -> Diagnosis {
     let mut diagnosis = Diagnosis::default();
     #[cfg(unix)]
@@ -33,7 +33,7 @@ pub fn examine_machine(env: &Env) -> Diagnosis {
     diagnosis
 }
 
-/// Writes a file that has no name.
+/// Tries to write a temporary file in `folder`.
 fn probe(folder: &Path) -> std::io::Result<()> {
     tempfile::tempfile_in(folder)?.write_all(&vec![1; PROBE_BYTES])
 }

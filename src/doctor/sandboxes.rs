@@ -43,7 +43,9 @@ pub struct Refusal {
     pub command: String,
 }
 
-/// Refusals count up to when `doctor` began, since it says itself what its probes are refused.
+/// Lists the approved programs with their sandboxes, and what those have lately refused.
+///
+/// Refusals count only up to when `doctor` `began`, since it reports those of its own probes with each server.
 pub fn examine(context: &Context<'_>, state: &State, project: Option<&Project>, began: Timestamp) -> Sandboxes {
     let (enforcement, key) = (Enforcement::here(), project.map(|project| &project.key));
     let mut found = Sandboxes { enforces: enforcement.describe(), ..Sandboxes::default() };
@@ -91,7 +93,7 @@ fn logged(dirs: &Dirs, pack: &str, time: Range<Timestamp>) -> Vec<Grant> {
     grants
 }
 
-/// The likeliest of those: the ones that its `last_words` name, or else the last.
+/// The refusals that most likely made a program of `pack` fail: those that its `last_words` name, or else the latest.
 pub fn refused(dirs: &Dirs, pack: &str, time: Range<Timestamp>, last_words: &str) -> Vec<Grant> {
     let mut grants = logged(dirs, pack, time);
     let is_named = |grant: &Grant| {

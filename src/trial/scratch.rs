@@ -25,7 +25,7 @@ const TOOLCHAINS: [(&str, &str); 7] = [
     ("MISE_DATA_DIR", ".local/share/mise"),
 ];
 
-/// While it lives, every program that is started gets its home. So there is one at a time.
+/// A temporary home and project. Every program that starts while it lives gets that home, so only one may exist.
 pub struct Scratch {
     pub env: Env,
     folder: TempDir,
@@ -40,7 +40,7 @@ impl Scratch {
         for path in [&home, &project, &temporary] {
             files::create_private_folder(path)?;
         }
-        // It may hold secrets.
+        // The folder may hold secrets, so a signal must not leave it behind.
         #[cfg(unix)]
         process::on_fatal_signal(move || _ = std::fs::remove_dir_all(&root));
         let changes = changes(real, agents, [&home, &project, &temporary]);

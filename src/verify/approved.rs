@@ -75,7 +75,7 @@ impl<'a> Approved<'a> {
         Ok(Self { env, progress, root: project.map_or(env.cwd.clone(), |project| project.root), packs, own, withheld })
     }
 
-    /// Fails if some verification is unreviewed, or there is none. To one who asked for it, a pass would be false.
+    /// Fails if some verification is unreviewed, or there is none. A pass would then mislead whoever asked.
     pub fn require(&self) -> Result<()> {
         for Withheld { pack, review, is_declined, .. } in &self.withheld {
             if !is_declined {

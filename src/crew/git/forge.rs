@@ -102,7 +102,7 @@ fn gh(remote: &Remote<'_>, arguments: &[&str], input: &str) -> Result<String> {
     succeeded(ended, &what).map_err(|error| if is_outage { error.code(Code::Unavailable) } else { error })
 }
 
-/// Does `work`, again and again while the forge is away.
+/// Does `work`, and tries again after each of `RETRY_SECONDS` while the forge is unavailable.
 fn patiently<T>(remote: &Remote<'_>, work: impl Fn() -> Result<T>) -> Result<T> {
     for seconds in RETRY_SECONDS {
         match work() {
@@ -217,7 +217,7 @@ impl Forge {
         debug!(number, head, method, "merging a pull request");
         patiently(remote, || {
             match self.pr(remote, &["merge", &number.to_string(), method, "--match-head-commit", head], "") {
-                // The answer may be all that was lost.
+                // The merge may have happened, and only its answer been lost.
                 Err(error) if !self.is_merged(remote, number)? => Err(error),
                 _ => Ok(()),
             }

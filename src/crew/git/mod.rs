@@ -122,7 +122,7 @@ impl Git {
         let mut command = self.command(&["commit-tree", tree, "-m", &crate::text::shorten(&message, 8000)]);
         command.args(parents.iter().flat_map(|parent| ["-p", parent]));
         if self.run(&["config", "--type=bool", "commit.gpgSign"]).is_ok_and(|value| value == "true") {
-            // A signing agent that this starts is meant to stay.
+            // A signing agent that this starts must not carry the run's mark, or the next lead would kill it.
             command.arg("-S").env_remove(GIT_VARIABLE);
         }
         Self::output(&mut command, "commit-tree")

@@ -1,4 +1,4 @@
-//! The lead's hold on a run's ledger, and the rule that no step is done twice.
+//! How the lead reads and writes a run's ledger, and the rule that no step is done twice.
 //!
 //! A run is straight code, which a resumed run goes through again from the top. Each step that costs or changes
 //! something keeps its result in the ledger under a name, and those names are part of the stored format.

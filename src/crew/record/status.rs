@@ -77,7 +77,8 @@ impl Runs<'_> {
         open.ok_or_else(|| not_found("no run of this project is open".into()))
     }
 
-    /// The run that `resume` means: the last with the `slice` to retry, else one that is open, else a last that may have been answered.
+    /// The run that `resume` means. Without an `id`, that is the newest with the `slice` to retry, else the newest that
+    /// is open, else the newest of all if it has finished with a slice that can be retried.
     pub fn to_resume(&self, id: Option<&str>, slice: Option<&str>) -> Result<RunStatus> {
         if let (None, Some(slice)) = (id, slice) {
             let with_slice = self.all().into_iter().find(|run| run.ledger.slice(slice).is_some());

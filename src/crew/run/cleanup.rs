@@ -70,7 +70,7 @@ pub fn discard(settings: &Settings<'_>, recorder: &Recorder<'_>) -> Result<()> {
     process_tree::end_marked(&run_mark(&recorder.run_id), Duration::ZERO);
     Worktrees::new(settings, recorder).close_all();
     fs_err::remove_file(Ledger::path(&recorder.folder))?;
-    // Where a held lock cannot be deleted, a folder without a ledger is no run.
+    // Some systems cannot delete a lock that is held. The folder may then stay, since without a ledger it is no run.
     let _ = std::fs::remove_dir_all(&recorder.folder);
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::state::roster::Role;
 
 /// A commit that has been merged into a slice.
 pub struct Merged {
-    /// An earlier one than was asked for, if another lead did the step.
+    /// The commit that was merged. It may be older than the one asked for, if an earlier lead did the merge.
     pub commit: String,
     /// An executor has settled a conflict, so the slice must be checked and reviewed again.
     pub had_conflict: bool,

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::state::roster::Role;
 use crate::text;
 
-/// A diagnosis may add one more.
+/// How many fix rounds a slice gets. A diagnosis may add one more.
 const MAX_ROUNDS: u32 = 2;
 
 /// The fix rounds that a slice has had.

@@ -21,11 +21,11 @@ use crate::text;
 
 /// How often an idle executor looks for a task that others have made ready.
 const LOOK_EVERY: Duration = Duration::from_secs(2);
-/// So many halted slices have a common cause, which would only spoil more tasks.
+/// With this many halted slices no more tasks are claimed, since a common cause would halt those too.
 const MAX_HALTED: usize = 3;
 const MAX_SECTION_CHARACTERS: usize = 12_000;
 
-/// A run's hold on the user's plan.
+/// Claims tasks of the user's plan for one run, and keeps their leases alive.
 pub struct Intake<'a> {
     context: &'a SliceContext<'a>,
     from: OwnPlan,

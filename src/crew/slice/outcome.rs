@@ -11,13 +11,13 @@ pub struct Finished {
 
 /// Why a slice ends early.
 pub enum Stopped {
-    /// Until a person has it retried, with the reason.
+    /// The crew gives up on it until a person has it retried. With the reason.
     Flagged(String),
-    /// The same, for a question of its executor.
+    /// It waits for a person to answer this question of its executor.
     Asked(String),
     /// Someone else has its task now.
     Taken(String),
-    /// For now: `resume` tries again.
+    /// An error has got in the way, and `resume` tries again.
     Halted(Error),
 }
 

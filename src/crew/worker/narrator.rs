@@ -62,7 +62,7 @@ impl Narrator {
             }
             self.logged_bytes += line.len();
             if self.logged_bytes <= MAX_LOG_BYTES {
-                // The work is worth more than its log.
+                // A log that cannot be written must not stop the worker.
                 let _ = self.log.write_all(format!("{}\n", text::printable(&line)).as_bytes());
             }
         }

@@ -15,7 +15,7 @@ const MAX_WAITS: u32 = 10;
 pub enum Availability {
     Now,
     After(Duration),
-    /// Not in this run. With what it said.
+    /// It cannot be called again in this run. With what it said.
     Lost(Refusal, String),
 }
 

@@ -20,7 +20,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// Why a service has refused.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Refusal {
-    /// These two pass. They have the wait that is asked for, if one is.
+    /// This and `Overload` end by themselves. Each has the wait that the service asks for, if it does.
     RateLimit(Option<Duration>),
     Overload(Option<Duration>),
     Login,
@@ -30,7 +30,7 @@ pub enum Refusal {
 impl Refusal {
     /// What a worker that has failed says of it, if it was refused.
     pub fn of(reading: &WorkerOutput, stderr: &str) -> Option<Self> {
-        // The model's own words may be about the project.
+        // The model may mention a 401 in the project itself, so its answer counts only if it starts as an error does.
         let is_notice = |words: Phrases| {
             words.starts_with("error, api error")
                 || [QUOTA, RATE_LIMIT, OVERLOAD, LOGIN].iter().any(|list| words.starts_with(list))
@@ -39,7 +39,7 @@ impl Refusal {
         let stated = reading.status.map(|status| status.to_string()).into_iter().chain(reading.failure.clone());
         let stated = stated.chain(notice.map(str::to_owned)).collect::<Vec<_>>().join("\n");
         let asked = reading.retry_after.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        // Warnings about other things come first, and a stack trace has numbers.
+        // Only the last lines count, and neither MCP servers' warnings nor a stack trace, whose numbers look like statuses.
         let lines = stderr.lines().rev().filter(|line| !line.trim_start().starts_with("at ") && !line.contains("MCP"));
         [&*stated].into_iter().chain(lines.take(8)).find_map(|text| Self::in_text(text, asked.or(asked_wait(stderr))))
     }

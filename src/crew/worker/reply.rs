@@ -44,7 +44,8 @@ impl NoAnswer {
 
 /// The answer in `output`, which the agent's descriptor has read as `reading`.
 ///
-/// An agent that `was_given_schema` presses a model that has answered in text, which may then only say "Done".
+/// An agent that `was_given_schema` asks its model again after an answer in text, and the last message may then be
+/// only "Done". So the earlier messages are searched too.
 pub fn interpret<A: Answer>(output: &RawOutput, reading: &WorkerOutput, was_given_schema: bool) -> Result<A, NoAnswer> {
     let has_ended_well = output.code == Some(0) && reading.failure.is_none();
     let earlier = if was_given_schema && has_ended_well { &reading.earlier } else { "" };

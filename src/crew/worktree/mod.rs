@@ -27,7 +27,7 @@ pub struct Worktrees<'a> {
     pub host: &'a Host<'a>,
     pub repository: &'a Repository,
     pub recorder: &'a Recorder<'a>,
-    /// They have the command that prepares a worktree. Clearing up needs none.
+    /// The source of the command that prepares a new worktree. `None` where worktrees are only cleared up.
     pub settings: Option<&'a Settings<'a>>,
 }
 

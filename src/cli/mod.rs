@@ -85,7 +85,7 @@ fn pack(first: &str, arguments: &[OsString]) -> u8 {
     let mut ui = Ui::new(wants_json);
     ui.verbose = parsed.as_ref().is_ok_and(|cli| cli.output.verbose > 0);
     let outcome = match parsed {
-        Ok(cli) => execute(cli, arguments, &ui),
+        Ok(cli) => execute(cli, &ui),
         Err(error) => explain_usage(&error, first, arguments, &ui),
     };
     ui.flush_outcome(outcome).unwrap_or_else(|error| {
@@ -99,13 +99,13 @@ fn pack(first: &str, arguments: &[OsString]) -> u8 {
 }
 
 /// Starts the log, if one is asked for, and runs the command.
-fn execute(cli: Cli, arguments: &[OsString], ui: &Ui) -> Result<u8> {
+fn execute(cli: Cli, ui: &Ui) -> Result<u8> {
     logging::to_stderr(cli.output.verbose);
     let env = Env::capture()?;
     if let Some(homes) = cli.command.server_homes() {
         logging::to_file(&homes.apply(env.clone()));
     } else if !matches!(cli.command, args::Command::Doctor(_))
-        && !arguments.iter().any(|word| word == "--dry-run")
+        && !cli.command.is_dry_run()
         && let Err(error) = crate::sys::binary::copy::refresh(&env.dirs, ui)
     {
         // An agent's sandbox may forbid it. `doctor` reports an old copy.

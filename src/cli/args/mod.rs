@@ -278,6 +278,30 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether the command was given `--dry-run`.
+    pub fn is_dry_run(&self) -> bool {
+        match self {
+            Self::Add(Add { common, .. })
+            | Self::Install(Install { common, .. })
+            | Self::Use(Use { common, .. })
+            | Self::Off(Off { common, .. })
+            | Self::Remove(Remove { common, .. })
+            | Self::Update(Update { common, .. })
+            | Self::Adopt(servers::Adopt { common, .. })
+            | Self::Rollback { common, .. } => common.dry_run,
+            Self::Doctor(Doctor { dry_run, .. })
+            | Self::Except(guards::Except { dry_run, .. })
+            | Self::Test(authoring::Test { dry_run, .. })
+            | Self::Sign(Sign { dry_run, .. })
+            | Self::Trust { dry_run, .. }
+            | Self::Secret { dry_run, .. }
+            | Self::Gc { dry_run } => *dry_run,
+            Self::Mcp(servers::Mcp { command: Some(servers::McpCommand::Add(add)), .. }) => add.common.dry_run,
+            Self::Crew(crew) => crew.dry_run,
+            _ => false,
+        }
+    }
+
     /// The folders that the command names, if it is a server that agents start.
     pub fn server_homes(&self) -> Option<&Homes> {
         match self {
@@ -305,8 +329,14 @@ mod tests {
             assert!(help.starts_with("Example") && (inner.is_hide_set() || help.contains(&path)), "{path}: {help}");
             for line in help.lines().skip(1) {
                 let example = &line[line.find("pack ").unwrap()..];
-                let words = shlex::split(example.split(['<', '>', ')']).next().unwrap()).unwrap();
-                Cli::try_parse_from(words).map(drop).unwrap_or_else(|error| panic!("{example}: {error}"));
+                let mut words = shlex::split(example.split(['<', '>', ')']).next().unwrap()).unwrap();
+                Cli::try_parse_from(&words).map(drop).unwrap_or_else(|error| panic!("{example}: {error}"));
+                if inner.get_arguments().any(|flag| flag.get_long() == Some("dry-run")) {
+                    words.retain(|word| word != "--dry-run");
+                    assert!(!Cli::parse_from(&words).command.is_dry_run(), "{example}");
+                    words.insert(path.split(' ').count(), "--dry-run".into());
+                    assert!(Cli::try_parse_from(&words).unwrap().command.is_dry_run(), "{example}");
+                }
             }
             check_examples(inner, &path);
         }
@@ -317,6 +347,11 @@ mod tests {
         let mut top = Cli::command().disable_help_subcommand(true);
         top.build();
         check_examples(&top, "pack");
+    }
+
+    #[test]
+    fn a_servers_own_dry_run_flag_is_not_ours() {
+        assert!(!Cli::parse_from("pack mcp add db -- server --dry-run".split(' ')).command.is_dry_run());
     }
 
     /// A doc comment on a flattened struct would take its place once the flags are built.

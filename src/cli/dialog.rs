@@ -22,7 +22,7 @@ use crate::text;
 
 impl Dialog for Ui {
     fn pick(&self, choices: &[Choice]) -> Result<Vec<String>> {
-        let rows = choices.iter().map(|choice| (&*choice.name, choice.description.lines().next().unwrap_or_default()));
+        let rows = choices.iter().map(|choice| (&*choice.name, &*choice.description));
         let picked =
             self.pick_with_filter(&format!("The source has {} packs", choices.len()), &rows.collect::<Vec<_>>())?;
         if picked.is_empty() {

@@ -1,11 +1,11 @@
 //! Questions that the person at the terminal answers from a list, with the arrow keys.
 
-use console::Term;
-use dialoguer::{FuzzySelect, MultiSelect};
+use console::{Key, Term};
+use dialoguer::MultiSelect;
 
 use super::prompt::no_answer;
 use super::theme::Plain;
-use super::{BOLD, Ui};
+use super::{BOLD, Ui, filter, screen};
 use crate::error::Result;
 use crate::text::{self, escape};
 
@@ -26,43 +26,88 @@ fn keep_cursor() {
     crate::process::on_fatal_signal(|| _ = Term::stderr().show_cursor());
 }
 
-/// Escape leaves a list with no answer.
-fn answered<T>(answer: dialoguer::Result<Option<T>>) -> Result<T> {
-    answer?.ok_or_else(no_answer)
-}
-
 impl Ui {
     /// Has the user tick some of `rows`, each a name and a description. Those at `ticked` start so.
     pub fn tick(&self, question: &str, rows: &[(&str, &str)], ticked: &[usize]) -> Result<Vec<usize>> {
         keep_cursor();
         let items = rows.iter().enumerate().map(|(at, (name, about))| (row(name, about), ticked.contains(&at)));
         let prompt = format!("{question} (Space ticks, a ticks all, Enter goes on)");
-        answered(MultiSelect::with_theme(&Plain).with_prompt(prompt).items_checked(items).report(false).interact_opt())
+        let list = MultiSelect::with_theme(&Plain).with_prompt(prompt).items_checked(items);
+        list.report(false).interact_opt()?.ok_or_else(no_answer)
     }
 
     /// Has the user pick from many `rows`, one at a time, in a list that narrows as they type.
     pub fn pick_with_filter(&self, heading: &str, rows: &[(&str, &str)]) -> Result<Vec<usize>> {
-        keep_cursor();
         self.aside(&[(BOLD, heading)]);
-        let mut picked: Vec<usize> = Vec::new();
-        loop {
-            let left: Vec<_> = (0..rows.len()).filter(|at| !picked.contains(at)).collect();
-            if left.is_empty() {
-                return Ok(picked);
-            }
-            let mut items: Vec<_> = left.iter().map(|at| row(rows[*at].0, rows[*at].1)).collect();
-            items.push("(all of them)".to_owned());
-            // Once something is picked, going on is the first row, so that one more Enter does it.
-            let go_on = usize::from(!picked.is_empty());
-            let names = text::join(picked.iter().map(|at| rows[*at].0), ", ");
-            items.splice(..0, (go_on > 0).then(|| row(&format!("(go on with {names})"), "")));
-            let prompt = if go_on > 0 { "Enter goes on, or pick another:" } else { "Type to filter, then Enter:" };
-            let list = FuzzySelect::with_theme(&Plain).with_prompt(prompt).items(&items).default(0);
-            match answered(list.max_length(MAX_ROWS).report(false).interact_opt())?.checked_sub(go_on) {
-                None => return Ok(picked),
-                Some(at) if at == left.len() => picked.extend(left),
-                Some(at) => picked.push(left[at]),
+        let mut picked = Vec::new();
+        while picked.len() < rows.len() {
+            let answer = pick_one(rows, &picked);
+            screen::clear_band();
+            match answer? {
+                Pick::GoOn => break,
+                Pick::All => picked = (0..rows.len()).collect(),
+                Pick::Row(position) => picked.push(position),
             }
         }
+        Ok(picked)
     }
+}
+
+/// What a line of the filtered list stands for.
+#[derive(Clone, Copy)]
+enum Pick {
+    GoOn,
+    Row(usize),
+    All,
+}
+
+/// The lines of the filtered list. Once something is picked, going on is the first, so that one more Enter does it.
+fn offers(rows: &[(&str, &str)], picked: &[usize], typed: &str) -> Vec<(Pick, String)> {
+    let found = filter::matches(rows, typed).into_iter().filter(|found| !picked.contains(&found.position));
+    let mut offers: Vec<_> =
+        found.map(|it| (Pick::Row(it.position), format!("{}  {}", rows[it.position].0, it.description))).collect();
+    if typed.trim().is_empty() {
+        offers.push((Pick::All, "(all of them)".to_owned()));
+        if !picked.is_empty() {
+            let names = text::join(picked.iter().map(|position| rows[*position].0), ", ");
+            offers.insert(0, (Pick::GoOn, format!("(go on with {names})")));
+        }
+    }
+    offers
+}
+
+/// Draws the filtered list, and reads keys until Enter takes one of its lines. Escape leaves it with no answer.
+fn pick_one(rows: &[(&str, &str)], picked: &[usize]) -> Result<Pick> {
+    let prompt = if picked.is_empty() { "Type to filter, then Enter:" } else { "Enter goes on, or pick another:" };
+    let (terminal, mut typed, mut selected) = (Term::stderr(), String::new(), 0_usize);
+    // The heading, the prompt, the count and the cursor each take a row.
+    let height = usize::from(terminal.size().0).saturating_sub(4).clamp(1, MAX_ROWS);
+    while terminal.is_term() {
+        let offers = offers(rows, picked, &typed);
+        let first = selected / height * height;
+        let shown = offers.iter().enumerate().skip(first).take(height);
+        let mut lines = vec![format!("{prompt} {typed}")];
+        lines.extend(shown.map(|(at, (_, line))| format!("{} {line}", if at == selected { '>' } else { ' ' })));
+        match offers.len().saturating_sub(first + height) {
+            _ if offers.is_empty() => lines.push("  (nothing matches)".to_owned()),
+            0 => {}
+            more => lines.push(format!("  ({more} more below)")),
+        }
+        screen::draw_band(&lines);
+        let last = offers.len().saturating_sub(1);
+        selected = match terminal.read_key()? {
+            Key::Escape => break,
+            Key::Enter if !offers.is_empty() => return Ok(offers[selected].0),
+            Key::ArrowDown | Key::Tab if selected == last => 0,
+            Key::ArrowDown | Key::Tab => selected + 1,
+            Key::ArrowUp | Key::BackTab => selected.checked_sub(1).unwrap_or(last),
+            Key::Backspace => typed.pop().map_or(selected, |_| 0),
+            Key::Char(character) if !character.is_control() => {
+                typed.push(character);
+                0
+            }
+            _ => selected,
+        };
+    }
+    Err(no_answer())
 }

@@ -96,6 +96,20 @@ fn several_packs_are_picked_by_flag_or_at_the_terminal() {
 }
 
 #[test]
+fn the_list_is_filtered_by_words_of_the_whole_description() {
+    let world = World::untrusting();
+    let long = format!("{}and PostgreSQL.", "It has many uses, ".repeat(10));
+    let entries = [("scattered", "Posts great results"), ("db", &*long)].map(|(name, description)| {
+        plugin(&world, &format!("@/hub/acme/market/{name}"), name);
+        json!({ "name": name, "source": format!("./{name}"), "description": description })
+    });
+    market(&world, entries.into());
+    let list = world.pack(ADD).in_window(80).answer("Type to filter", "postgres").wait_for("and PostgreSQL.");
+    list.answer("(go on with db)", "").exits(0);
+    assert_eq!(world.in_use(), ["db 1.0.0"]);
+}
+
+#[test]
 fn plugins_side_by_side_need_no_marketplace() {
     let world = World::untrusting();
     plugin(&world, "@/many/a", "a");

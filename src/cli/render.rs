@@ -26,6 +26,10 @@ pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
 pub fn show(ui: &Ui, env: &Env, report: &Report) {
     for pack in &report.packs {
         headline(ui, env, pack, report);
+        if !pack.changed_settings.is_empty() {
+            let label = if report.dry_run { "  would change: " } else { "  changed: " };
+            ui.out(&[(GOOD, label), (PLAIN, &pack.changed_settings.join("; "))]);
+        }
         if let Some(wiring) = &pack.wiring {
             render_wiring::show(ui, env, wiring, &report.agent_names);
         }
@@ -47,7 +51,7 @@ pub fn show(ui: &Ui, env: &Env, report: &Report) {
     } else if report.changes.iter().all(|change| change.action == Action::Keep && change.drift != Some(Drift::ReadOnly))
         && report.failures.is_empty()
         && report.team_files.is_empty()
-        && report.packs.iter().all(|pack| pack.status == PackStatus::On)
+        && report.packs.iter().all(|pack| pack.status == PackStatus::On && pack.changed_settings.is_empty())
     {
         ui.line(if report.packs.is_empty() { "No packs are in use here." } else { "No wiring had to change." });
     }
@@ -67,6 +71,7 @@ pub fn restored(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
         let mut consent = pack.consent.iter().flatten();
         pack.listed
             && pack.waiting.is_none()
+            && pack.changed_settings.is_empty()
             && pack.wiring.is_some()
             && consent.all(|asked| asked.answer != Answer::Unanswered)
     };

@@ -103,6 +103,8 @@ pub struct TeamChanges {
 pub struct Summary {
     /// The uses that were set or switched off, by scope and name.
     pub changed: Vec<(ScopeKey, String)>,
+    /// The uses that were on, as they were before they were set again.
+    pub earlier: Vec<(ScopeKey, Use)>,
     /// The releases that were only stored.
     pub stored: Vec<Release>,
     /// The releases that were removed, each with the scope that used it.
@@ -221,6 +223,7 @@ impl Draft {
             self.summary.unlinked.push(used.name().to_owned());
         }
         self.summary.changed.push((target.key().clone(), used.name().to_owned()));
+        self.summary.earlier.extend(based_on.clone().filter(|it| it.on).map(|it| (target.key().clone(), it)));
         match self.find_use(target.key(), used.name()) {
             Some(slot) => {
                 let replaced = std::mem::replace(slot, used.clone());

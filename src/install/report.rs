@@ -70,7 +70,11 @@ impl Report {
         self.changes.extend(more.changes);
         self.secrets.extend(more.secrets);
         self.updates.extend(more.updates);
-        for (all, more) in [(&mut self.steps, more.steps), (&mut self.team_files, more.team_files)] {
+        for (all, more) in [
+            (&mut self.steps, more.steps),
+            (&mut self.team_files, more.team_files),
+            (&mut self.agent_names, more.agent_names),
+        ] {
             let new: Vec<_> = more.into_iter().filter(|line| !all.contains(line)).collect();
             all.extend(new);
         }
@@ -119,6 +123,9 @@ pub struct PackReport {
     pub project: Option<PathBuf>,
     pub agents: Vec<String>,
     pub options: BTreeMap<String, String>,
+    /// How the command has changed its sandbox and options, in words. No agent's file shows those.
+    #[serde(skip)]
+    pub changed_settings: Vec<String>,
     /// The version that takes over once it has been reviewed.
     pub waiting: Option<Version>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -184,6 +191,7 @@ impl PackReport {
             project: scope.and_then(ScopeKey::folder).map(PathBuf::from),
             agents: Vec::new(),
             options: BTreeMap::new(),
+            changed_settings: Vec::new(),
             waiting: None,
             wiring: None,
             consent: None,

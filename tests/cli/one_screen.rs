@@ -87,3 +87,16 @@ fn a_waiting_change_to_a_pack_with_no_version_shows_none() {
     world.pack("list").ok().says("a change waits").never_says("0.0.0");
     world.pack("use big@1").fails().never_says("0.0.0");
 }
+
+#[test]
+fn a_change_of_sandbox_is_reported_and_said_once_for_all_programs() {
+    let world = World::untrusting();
+    big(&world);
+    world.pack("add @/big --agent claude --yes --allow-unsigned").ok();
+    let confined = world.pack("use big --sandbox").ok().says("changed: the sandbox is on").never_says("No wiring");
+    let confined = confined.says("3 programs of big: ").says("restart any open session");
+    assert_eq!(confined.stderr.matches("reads and writes this project").count(), 1, "{}", confined.stderr);
+    world.pack("use big --sandbox").ok().says("No wiring had to change").never_says("changed:");
+    world.pack("use big --grant host:acme.test --dry-run").ok().says("would change: host:acme.test is granted");
+    world.pack("use big --no-sandbox").ok().says("changed: the sandbox is off");
+}

@@ -116,13 +116,30 @@ fn add_use(
     }
     report.steps.extend(global_guards_step(context, draft, scope, used));
     report.steps.extend(new_names_steps(context, scope, used, &pack)?);
+    let earlier = draft.summary.earlier.iter().find(|(key, earlier)| key == scope && earlier.name() == name);
     report.packs.push(PackReport {
+        changed_settings: earlier.map(|(_, earlier)| changed_settings(earlier, used)).unwrap_or_default(),
         left_out: pack.left_out.clone(),
         consent: Some(consent::items(&pack, used.intended_options()).into_iter().map(answered).collect()),
         wiring: Some(placements),
         ..PackReport::of_use(scope, used)
     });
     Ok(())
+}
+
+/// How the sandbox and the options of `used` differ from those of `earlier`.
+fn changed_settings(earlier: &Use, used: &Use) -> Vec<String> {
+    let (old, new) = (&earlier.confinement, &used.confinement);
+    let sandbox = (new.sandbox != old.sandbox).then(|| match new.sandbox {
+        Some(true) => "the sandbox is on".to_owned(),
+        Some(false) => "the sandbox is off".to_owned(),
+        None => "only the sandboxes that it declares are on".to_owned(),
+    });
+    let granted = new.grants.difference(&old.grants).map(|grant| format!("{grant} is granted"));
+    let withdrawn = old.grants.difference(&new.grants).map(|grant| format!("{grant} is no longer granted"));
+    let options = used.options.0.iter().filter(|(name, value)| earlier.options.0.get(*name) != Some(value));
+    let options = options.map(|(name, _)| format!("the option `{name}` has a new value"));
+    sandbox.into_iter().chain(granted).chain(withdrawn).chain(options).collect()
 }
 
 /// Says so if the hidden global use has guards that still act here.
@@ -209,6 +226,7 @@ fn restart_step(context: &Context<'_>, report: &Report) -> Option<String> {
     let wired = placements.filter(|placed| matches!(placed.status, Status::Wired { .. }));
     let ids: BTreeSet<_> = wired.map(|placed| &placed.agent).filter(|id| *id != FALLBACK).collect();
     let names = text::join(ids.iter().filter_map(|id| Some(&context.agents.get(id).ok()?.name)), ", ");
-    let is_changed = report.changes.iter().any(|change| change.action != Action::Keep);
+    let is_changed = report.changes.iter().any(|change| change.action != Action::Keep)
+        || report.packs.iter().any(|pack| !pack.changed_settings.is_empty());
     (is_changed && !names.is_empty()).then(|| format!("restart any open session of {names}"))
 }

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::{review, secrets, trust};
+use super::{confinement, review, secrets, trust};
 use crate::error::{Code, Error, Result};
 use crate::install::consent::secrets::from_env;
 use crate::install::consent::{
-    Answers, Consented, Proposal, Standing, UseOptions, agents, dispatcher, inheritance, options, sandbox,
+    Answers, Consented, Proposal, Standing, UseOptions, agents, dispatcher, inheritance, options,
 };
 use crate::install::target::current_project;
 use crate::install::trust::{Doubt, Trusted};
@@ -16,10 +16,9 @@ use crate::install::{Context, PendingInstall};
 use crate::manifest::Dependency;
 use crate::ops::dialog::{Dialog, Review};
 use crate::pack::Pack;
-use crate::state::consent::{self, Answer, Item};
+use crate::state::consent::{Answer, Item};
 use crate::state::{Confinement, Identity, Options, Release, ScopeKey, State, Use};
 use crate::sys::{Digest, Secret};
-use crate::text;
 
 /// A pack that has been through trust and consent, and can be switched on.
 pub struct Approved<'a> {
@@ -175,10 +174,11 @@ impl<'a> Asking<'a> {
 
     fn ask(&self, subject: &Subject<'_>) -> Result<Consented> {
         let (proposal, inherited) = self.propose(subject)?;
-        let mut confinement = self.confinement(subject, &proposal.options)?;
+        let mut confinement =
+            confinement::proposed(self.context, self.state, self.scope, &proposal, subject.is_stranger)?;
         let questions = proposal.questions();
         let answers = self.answer(subject, &proposal, &questions, &mut confinement)?;
-        self.note_confinement(subject, &confinement, &questions, &proposal.options);
+        confinement::note_change(self.context, self.state, self.scope, &proposal, &confinement, &questions);
         let mut used = Use { confinement, ..proposal.into_use(&answers) };
         used.over_global.inherited = inherited;
         // These flags are the user's own word, since `protect-pack` keeps them from a model.
@@ -243,51 +243,6 @@ impl<'a> Asking<'a> {
         }
         options::check_values(pack, &values)?;
         Ok(values)
-    }
-
-    /// The use's confinement before anyone is asked. A project's new use starts from the global one's.
-    fn confinement(&self, subject: &Subject<'_>, options: &Options) -> Result<Confinement> {
-        let (Subject { release, pack, current, use_options, .. }, context) = (*subject, self.context);
-        let global =
-            || self.state.global_under(self.scope, &release.name).filter(|used| used.release.is_same_pack(release));
-        let mut earlier = current.or_else(global).map(|used| used.confinement.clone()).unwrap_or_default();
-        if subject.is_stranger {
-            earlier = Confinement { sandbox: earlier.sandbox.filter(|is_on| *is_on), ..Confinement::default() };
-        }
-        let project = current_project(context.env, self.state).filter(|_| *self.scope != ScopeKey::Global);
-        let given = sandbox::check(
-            context.env,
-            &context.policy,
-            &use_options.confinement,
-            project.as_ref().map(|it| &*it.root),
-        )?;
-        let items = if given.grants.is_empty() { Vec::new() } else { consent::items(pack, options) };
-        Ok(sandbox::after(use_options.listed_confinement.as_ref().unwrap_or(&earlier), &given, &items))
-    }
-
-    /// Says what now holds each program that was not asked about, if the flags have changed that.
-    fn note_confinement(&self, subject: &Subject<'_>, confinement: &Confinement, asked: &[Item], options: &Options) {
-        if subject.use_options.confinement.is_unset() {
-            return;
-        }
-        let is_listed_so =
-            |used: &Use| used.listed.as_ref().is_some_and(|it| it.settings.confinement.sandbox == Some(true));
-        if confinement.sandbox == Some(false) && subject.current.is_some_and(is_listed_so) {
-            self.context.progress.warn("packs.toml asks for a sandbox, and this lifts it for you alone");
-        }
-        let needed = subject.release.needs.keys().filter_map(|name| self.state.find_use(self.scope, name));
-        for used in needed.filter(|used| confinement.sandbox == Some(true) && used.confinement.sandbox != Some(true)) {
-            let name = used.name();
-            self.context
-                .progress
-                .status("Note", &format!("it needs {name}, which `pack use {name} --sandbox` confines"));
-        }
-        let mut items = consent::items(subject.pack, options);
-        items.retain(|item| item.is_program() && asked.iter().all(|it| it.fingerprint != item.fingerprint));
-        for item in items.iter().map(|item| sandbox::told(item, confinement, subject.release, &self.context.policy)) {
-            let said = text::join(item.details.last().into_iter().chain(&item.warnings), "; ");
-            self.context.progress.status("Note", &format!("{}: {said}", item.capability));
-        }
     }
 
     /// Gets the answers on `questions`, and at once on the dispatchers that a yes to them all would need.

@@ -1,5 +1,6 @@
 //! The steps that operations share. Each runs a stage of `install`, and takes its questions to the `Dialog`.
 
+mod confinement;
 mod consent;
 mod link;
 mod replace;

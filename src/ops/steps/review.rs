@@ -1,11 +1,13 @@
 //! Getting the answers on one pack's items: from `--yes`, or from the user in one question.
 
+use super::confinement::note_programs;
 use crate::error::{Code, Error, Result};
 use crate::install::Context;
 use crate::install::consent::{Answers, sandbox};
 use crate::install::trust::Doubt;
 use crate::ops::dialog::{Consent, Dialog, Review};
 use crate::pack::Pack;
+use crate::state::consent::Confinable;
 use crate::state::{Confinement, Identity};
 use crate::text;
 
@@ -33,9 +35,9 @@ pub fn answer(
     confinement: &mut Confinement,
 ) -> Result<Answers> {
     let (release, items, policy) = (review.release, review.items, &context.policy);
-    let told: Vec<_> = items.iter().map(|item| sandbox::told(item, confinement, release, policy)).collect();
     let can_ask = !yes && context.is_interactive && !context.dry_run;
     let consent = if review.doubt.is_some() || (can_ask && !items.is_empty()) {
+        let told: Vec<_> = items.iter().map(|item| sandbox::told(item, confinement, release, policy)).collect();
         let sandbox = items.iter().find_map(|item| sandbox::offer(item, confinement, release, policy));
         ask(context, dialog, &Review { items: &told, sandbox, ..*review })?
     } else {
@@ -43,16 +45,7 @@ pub fn answer(
         if !yes {
             return Ok(Answers::new());
         }
-        let mut free = 0;
-        for (item, told) in items.iter().zip(&told) {
-            let is_free = sandbox::is_free(item, confinement, release, policy);
-            dialog.show_approved(if is_free { item } else { told });
-            free += usize::from(is_free);
-        }
-        if free > 0 && release.identity != Identity::BuiltIn && confinement.sandbox.is_none() {
-            let note = format!("not confined: {} of {}; see `--sandbox`", text::count(free, "program"), release.name);
-            context.progress.status("Note", &note);
-        }
+        show_approved(context, dialog, review, confinement);
         Consent::All
     };
     if consent == Consent::Confined {
@@ -64,6 +57,27 @@ pub fn answer(
         Consent::Chosen(chosen) => chosen.contains(&position),
     };
     Ok(items.iter().enumerate().map(|(position, item)| (item.fingerprint, is_approved(position))).collect())
+}
+
+/// Puts on record what `--yes` approves. What holds the programs that declare no sandbox is said once for them all.
+fn show_approved(context: &Context<'_>, dialog: &dyn Dialog, review: &Review<'_>, confinement: &Confinement) {
+    let (release, policy) = (review.release, &context.policy);
+    let undeclared: Vec<_> = review.items.iter().filter(|item| item.confinable == Confinable::Undeclared).collect();
+    let are_free = undeclared.iter().any(|item| sandbox::is_free(item, confinement, release, policy));
+    let is_said_once = are_free || undeclared.len() > 1;
+    for item in review.items {
+        if is_said_once && item.confinable == Confinable::Undeclared {
+            dialog.show_approved(item);
+        } else {
+            dialog.show_approved(&sandbox::told(item, confinement, release, policy));
+        }
+    }
+    if is_said_once && !are_free {
+        note_programs(context, release, confinement, &undeclared);
+    } else if are_free && release.identity != Identity::BuiltIn && confinement.sandbox.is_none() {
+        let programs = text::count(undeclared.len(), "program");
+        context.progress.status("Note", &format!("not confined: {programs} of {}; see `--sandbox`", release.name));
+    }
 }
 
 /// Each skill that has scripts, with their names. They need no consent, since the agent's own permissions govern them.

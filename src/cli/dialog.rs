@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::ui::Ui;
-use super::{render, review};
+use super::{items, render, review};
 use crate::error::{Error, Result};
 use crate::import::choices::Choice;
 use crate::install::difference::Difference;
@@ -11,7 +11,7 @@ use crate::install::fetch;
 use crate::install::resolve::Candidate;
 use crate::install::team::PackReview;
 use crate::install::trust::Doubt;
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, Problem};
 use crate::ops::{Consent, Dialog, LINK_TERMS, Review, SecretQuestion};
 use crate::state::consent::Item;
 use crate::state::secrets;
@@ -96,12 +96,16 @@ impl Dialog for Ui {
         self.confirm("This project has no packs. The global ones are:", names, "Remove those?")
     }
 
+    fn show_problem(&self, problem: &Problem) {
+        self.warn(&problem.brief.clone().filter(|_| !self.verbose).unwrap_or_else(|| problem.to_string()));
+    }
+
     fn show_difference(&self, difference: &Difference) {
         render::difference(self, difference);
     }
 
     fn show_approved(&self, item: &Item) {
-        self.approval(&format!("{}: {}", review::title(item), item.details.join("; ")));
+        self.approval(&items::approved(item, self.verbose));
         for warning in &item.warnings {
             self.warn(&format!("{}: {warning}", item.capability));
         }

@@ -10,6 +10,7 @@ mod dialog;
 mod help;
 mod homes;
 mod hook;
+mod items;
 mod logging;
 mod render;
 mod render_servers;

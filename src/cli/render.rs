@@ -31,7 +31,7 @@ pub fn show(ui: &Ui, env: &Env, report: &Report) {
             ui.out(&[(GOOD, label), (PLAIN, &pack.changed_settings.join("; "))]);
         }
         if let Some(wiring) = &pack.wiring {
-            render_wiring::show(ui, env, wiring, &report.agent_names);
+            render_wiring::show(ui, env, pack, wiring, &report.agent_names);
         }
         left_out(ui, &pack.left_out);
         unanswered(ui, pack, report.dry_run);

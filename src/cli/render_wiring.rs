@@ -6,6 +6,7 @@ use std::path::Path;
 use indexmap::{IndexMap, IndexSet};
 
 use super::ui::{CAUTION, Cell, DIM, GOOD, Ui, plain};
+use crate::install::report::PackReport;
 use crate::install::wiring::{Placement, Status};
 use crate::pack::{CapabilityId, Kind};
 use crate::sys::Env;
@@ -13,11 +14,13 @@ use crate::text;
 
 /// The most capabilities that one line names. More are counted.
 const MAX_NAMED: usize = 3;
+/// A pack with more capabilities than this is large, and its report is folded further.
+const MAX_SMALL: usize = 20;
 /// The most agents that one line names, where they are all of the pack's.
 const MAX_AGENTS_NAMED: usize = 2;
 
-/// Shows `wiring`. `agent_names` are those by which reasons and notes call the agents.
-pub fn show(ui: &Ui, env: &Env, wiring: &[Placement], agent_names: &[String]) {
+/// Shows the `wiring` of `pack`. `agent_names` are those by which reasons and notes call the agents.
+pub fn show(ui: &Ui, env: &Env, pack: &PackReport, wiring: &[Placement], agent_names: &[String]) {
     if ui.verbose {
         return table(ui, env, wiring);
     }
@@ -28,34 +31,80 @@ pub fn show(ui: &Ui, env: &Env, wiring: &[Placement], agent_names: &[String]) {
         }
         _ => format!("in {}", text::list(some, "and")),
     };
-    let wired = group(wiring.iter().filter(|placed| matches!(placed.status, Status::Wired { .. })));
+    let is_large = wiring.len() > MAX_SMALL * agents.len();
+    let mut wired = group(wiring.iter().filter(|placed| matches!(placed.status, Status::Wired { .. })));
+    let skips = by_remark(wiring, agent_names, |status| match status {
+        Status::Skipped { reason } => Some(reason),
+        Status::Wired { .. } => None,
+    });
+    let mut skipped = Vec::new();
+    for Remark { said, agents: some, capabilities } in &skips {
+        // "Only" says that the other agents have them, and so saves those a row.
+        let others: Vec<_> = agents.iter().copied().filter(|agent| !some.contains(agent)).collect();
+        let is_only = is_large && wired.get(&others) == Some(capabilities);
+        if is_only {
+            wired.shift_remove(&others);
+        }
+        let joint = if is_only { " only" } else { "" };
+        skipped.push(format!("{}, {}{joint}: {said}", summary(capabilities), in_agents(some)));
+    }
     for (some, capabilities) in wired {
         ui.out(&[(GOOD, "  wired ".to_owned()), plain(format!("{}, {}", summary(&capabilities), in_agents(&some)))]);
     }
-    for label in ["skipped", "note"] {
-        let remark = |placed: &'_ Placement| match (&placed.status, label) {
-            (Status::Skipped { reason }, "skipped") => Some(reason.clone()),
-            (Status::Wired { note, .. }, "note") => note.clone(),
-            _ => None,
-        };
-        let remarks = wiring.iter().filter_map(|placed| Some((remark(placed)?, placed)));
-        for (said, placements) in fold_agents(remarks, agent_names) {
-            for (some, capabilities) in group(placements.into_iter()) {
-                let line = format!("{}, {}: {said}", summary(&capabilities), in_agents(&some));
-                ui.out(&[(CAUTION, format!("  {label}{} ", if label == "note" { " on" } else { "" })), plain(line)]);
-            }
-        }
+    for line in skipped {
+        ui.out(&[(CAUTION, "  skipped ".to_owned()), plain(line)]);
+    }
+    let notes = by_remark(wiring, agent_names, |status| match status {
+        Status::Wired { note, .. } => note.as_ref(),
+        Status::Skipped { .. } => None,
+    });
+    if is_large && notes.len() > 1 {
+        let noted: IndexSet<_> = notes.iter().flat_map(|note| note.capabilities.iter().copied()).collect();
+        let global = if pack.scope == Some("global") { " --global" } else { "" };
+        let line = format!("{}: see `pack use {}{global} -v`", counted(&Vec::from_iter(noted)), pack.name);
+        return ui.out(&[(CAUTION, "  notes on ".to_owned()), plain(line)]);
+    }
+    for Remark { said, agents: some, capabilities } in notes {
+        let line = format!("{}, {}: {said}", summary(&capabilities), in_agents(&some));
+        ui.out(&[(CAUTION, "  note on ".to_owned()), plain(line)]);
     }
 }
 
+/// A reason or a note, with all that it holds for.
+struct Remark<'a> {
+    said: String,
+    agents: Vec<&'a str>,
+    capabilities: Vec<&'a CapabilityId>,
+}
+
+/// Groups the placements by what `remark_of` finds in their status.
+fn by_remark<'a>(
+    wiring: &'a [Placement],
+    agent_names: &[String],
+    remark_of: fn(&Status) -> Option<&String>,
+) -> Vec<Remark<'a>> {
+    let remarks = wiring.iter().filter_map(|placed| Some((remark_of(&placed.status)?.clone(), placed)));
+    let mut all = Vec::new();
+    for (said, placements) in fold_agents(remarks, agent_names) {
+        let groups = group(placements.into_iter()).into_iter();
+        all.extend(groups.map(|(agents, capabilities)| Remark { said: said.clone(), agents, capabilities }));
+    }
+    all
+}
+
 /// The steps that are left to the user. One that several agents ask for is given once, without each one's reason.
+/// One that lists all of many agents only counts them.
 pub fn fold_steps(steps: &[String], agent_names: &[String]) -> Vec<String> {
     let actions = steps.iter().map(|step| (step.split("; ").next().unwrap_or(step).to_owned(), step));
     let unfold = |(action, steps): (String, Vec<&String>)| match steps.iter().any(|step| step.starts_with(&action)) {
         true => steps.into_iter().cloned().collect(),
         false => vec![action],
     };
-    fold_agents(actions, agent_names).into_iter().flat_map(unfold).collect()
+    let count_agents = |step: String| match agent_names.len() {
+        ..=MAX_AGENTS_NAMED => step,
+        count => step.replace(&agent_names.join(", "), &format!("the {} agents", text::in_words(count))),
+    };
+    fold_agents(actions, agent_names).into_iter().flat_map(unfold).map(count_agents).collect()
 }
 
 /// Merges sentences that differ only in the one agent that each names. Each keeps the items that came with it.
@@ -92,6 +141,11 @@ fn summary(capabilities: &[&CapabilityId]) -> String {
     if capabilities.len() <= MAX_NAMED {
         return text::join(capabilities, ", ");
     }
+    counted(capabilities)
+}
+
+/// The count of each kind. The only one of its kind is named, unless it is a hook, whose name is long.
+fn counted(capabilities: &[&CapabilityId]) -> String {
     let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for capability in capabilities {
         kinds.entry(capability.kind).or_default().push(capability);

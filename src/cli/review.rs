@@ -1,12 +1,12 @@
 //! The one screen that shows who a pack is from and all that it would run.
 
+use super::items;
 use super::ui::Ui;
 use crate::bundle::{Build, Signer};
 use crate::error::Result;
 use crate::install::fetch;
 use crate::install::trust::Doubt;
 use crate::ops::{Consent, Review};
-use crate::pack::Kind;
 use crate::source::Source;
 use crate::state::Identity;
 use crate::state::consent::Item;
@@ -29,7 +29,11 @@ pub fn ask(ui: &Ui, env: &Env, review: &Review<'_>) -> Result<Consent> {
         let is_yes = ui.choose(&heading, &lines, "Install it?", &["yes", "no"])? == "yes";
         return Ok(if is_yes { Consent::All } else { Consent::None });
     }
-    lines.extend(what_would_run(review));
+    lines.push((0, String::new()));
+    lines.extend(items::in_full(items));
+    if release.request.link && items.iter().any(Item::runs_pack_files) {
+        lines.push((1, "linked: edits to its scripts will run, with no further question".to_owned()));
+    }
     lines.push((0, String::new()));
     let mut answers = vec!["all", "none", "choose"];
     if let Some(sandbox) = sandbox {
@@ -41,34 +45,12 @@ pub fn ask(ui: &Ui, env: &Env, review: &Review<'_>) -> Result<Consent> {
         "all" => Consent::All,
         "sandbox" => Consent::Confined,
         "choose" => {
-            let names: Vec<_> = items.iter().map(short_name).collect();
+            let names: Vec<_> = items.iter().map(items::short_name).collect();
             let rows: Vec<_> = names.iter().map(|name| (&**name, "")).collect();
             Consent::Chosen(ui.tick("Allow which?", &rows, review.approved)?)
         }
         _ => Consent::None,
     })
-}
-
-/// An item's name. That of a plugin's hook loses its command, which the item's details give in full.
-pub fn title(item: &Item) -> String {
-    let name = &item.capability.name;
-    let is_repeated = |command: &str| {
-        command.split(' ').all(|word| item.details.first().is_some_and(|details| details.contains(word)))
-    };
-    match name.split_once(' ').filter(|(_, command)| item.capability.kind == Kind::Hook && is_repeated(command)) {
-        Some((event, _)) => format!("hook {event}"),
-        None => item.capability.to_string(),
-    }
-}
-
-/// An item's name for a narrow list. What a plugin's hook matches goes last, so that its command shows.
-fn short_name(item: &Item) -> String {
-    let words = item.capability.name.split_once(' ').filter(|_| item.capability.kind == Kind::Hook);
-    let moved = words.and_then(|(first, command)| {
-        let (event, matcher) = first.strip_suffix(')')?.split_once('(')?;
-        Some(format!("hook {event} {command} (for {matcher})"))
-    });
-    moved.unwrap_or_else(|| item.capability.to_string())
 }
 
 /// Who signed it, and if they are not trusted yet, what the user can go by.
@@ -106,26 +88,4 @@ fn what_it_proves(build: &Build, source: &Source) -> &'static str {
         "That is not where you are installing from. Anyone can sign in a repository of their own, \
          so check that this one is the publisher's."
     }
-}
-
-/// Each item with its details and warnings. What holds its programs is said once, if it is the same for all.
-fn what_would_run(Review { release, items, .. }: &Review<'_>) -> Vec<(usize, String)> {
-    // A program's last detail says what holds it.
-    let held: Vec<_> = items.iter().filter(|item| item.is_program()).filter_map(|item| item.details.last()).collect();
-    let shared = held.first().filter(|first| held.len() > 1 && held.iter().all(|said| said == *first));
-    let (mut lines, mut last_title) = (vec![(0, String::new())], String::new());
-    for item in *items {
-        let own = item.details.len() - usize::from(shared.is_some() && item.is_program());
-        let warnings = item.warnings.iter().map(|warning| format!("warning: {warning}"));
-        // Hooks of one event share their heading.
-        if std::mem::replace(&mut last_title, title(item)) != last_title {
-            lines.push((1, last_title.clone()));
-        }
-        lines.extend(item.details[..own].iter().cloned().chain(warnings).map(|line| (2, line)));
-    }
-    lines.extend(shared.map(|said| (1, format!("each of the {} programs: {said}", held.len()))));
-    if release.request.link && items.iter().any(Item::runs_pack_files) {
-        lines.push((1, "linked: edits to its scripts will run, with no further question".to_owned()));
-    }
-    lines
 }

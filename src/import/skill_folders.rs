@@ -7,9 +7,12 @@ use semver::Version;
 use super::skill;
 use crate::bundle::{RelPath, Tree};
 use crate::error::{Code, Error, Result};
-use crate::manifest::{Level, Manifest, Name, Problems};
+use crate::manifest::{Level, Manifest, Name, Problem, Problems};
 use crate::pack::{Format, LeftOut, Pack, SKILL_FILE, Skill};
 use crate::text;
+
+/// How many folders a warning names.
+const MAX_SHOWN: usize = 3;
 
 const NEVER_SEARCHED: [&str; 3] = ["node_modules", "__pycache__", ".venv"];
 
@@ -70,19 +73,48 @@ fn distinct<'a>(all: &[&'a str]) -> Vec<&'a str> {
 
 /// One warning for all of `folders`, which look like skills and are not installed as such. `why` ends it.
 pub fn describe_others(folders: &[&str], why: &str) -> String {
-    const MAX_SHOWN: usize = 3;
     let shown = text::join(folders.iter().take(MAX_SHOWN).map(|folder| format!("`{}`", Skill::file_in(folder))), ", ");
     let more = folders.len().saturating_sub(MAX_SHOWN);
     let more = if more == 0 { String::new() } else { format!(" and {more} more") };
     format!("not installed: {shown}{more}, {why}")
 }
 
+/// Warns of `folders`, if there are any, with the reason `why` and then `advice`. Its short form counts many by a pattern.
+pub fn warn_of_others(folders: &[&str], why: &str, advice: &str, problems: &mut Problems) {
+    let Some(first) = folders.first() else { return };
+    let message = describe_others(folders, &format!("{why}; {advice}"));
+    let brief = match folders.len() {
+        ..=MAX_SHOWN => message.clone(),
+        count => format!("not installed: {count} of `{}`, {why}", pattern_of(folders)),
+    };
+    problems.0.push(Problem {
+        level: Level::Warning,
+        file: Skill::file_in(first),
+        line: 1,
+        message,
+        brief: Some(brief),
+    });
+}
+
+/// A glob that matches all of `folders`, such as `skills/*/upstream`.
+fn pattern_of(folders: &[&str]) -> String {
+    let split: Vec<Vec<_>> = folders.iter().map(|folder| folder.split('/').collect()).collect();
+    let Some(first) = split.first() else { return String::new() };
+    let shared = |at: usize| split.iter().all(|parts| parts.get(at) == first.get(at)).then_some(first[at]);
+    if split.iter().all(|parts| parts.len() == first.len()) {
+        return text::join((0..first.len()).map(|at| shared(at).unwrap_or("*")), "/");
+    }
+    text::join((0..first.len()).map_while(shared).chain(["**"]), "/")
+}
+
 /// Names the `folders` that look like skills, and are installed only as a part of the skill around each.
 pub fn warn_of_parts(folders: &[&str], problems: &mut Problems) {
-    if let Some(first) = folders.first() {
-        let why = "except as files of the skill around each; name such a folder as the source to take it alone";
-        problems.add(Level::Warning, &Skill::file_in(first), 1, describe_others(folders, why));
-    }
+    warn_of_others(
+        folders,
+        "except inside other skills",
+        "name such a folder as the source to take it alone",
+        problems,
+    );
 }
 
 /// Reads every skill in `tree`, as the pack `name`.
@@ -168,6 +200,12 @@ pub fn qualified_name(folder: &str, name: &str) -> Option<Name> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_pattern_keeps_what_the_folders_share() {
+        assert_eq!(super::pattern_of(&["skills/a/upstream", "skills/b/upstream"]), "skills/*/upstream");
+        assert_eq!(super::pattern_of(&["tests/a", "tests/b/c"]), "tests/**");
+    }
+
     #[test]
     fn a_skill_hides_only_what_is_a_part_of_it() {
         let cases: [(&[&str], &[&str]); 4] = [

@@ -26,6 +26,9 @@ pub struct Problem {
     pub file: String,
     pub line: usize,
     pub message: String,
+    /// What an install says in place of all that, unless `-v` is given.
+    #[serde(skip)]
+    pub brief: Option<String>,
 }
 
 impl fmt::Display for Problem {
@@ -40,7 +43,7 @@ pub struct Problems(pub Vec<Problem>);
 
 impl Problems {
     pub fn add(&mut self, level: Level, file: &str, line: usize, message: impl Into<String>) {
-        self.0.push(Problem { level, file: file.to_owned(), line, message: message.into() });
+        self.0.push(Problem { level, file: file.to_owned(), line, message: message.into(), brief: None });
     }
 
     /// Adds `error` as a problem of `file`, at its line if it has one.

@@ -6,7 +6,7 @@ use crate::install::difference::Difference;
 use crate::install::resolve::Candidate;
 use crate::install::team::PackReview;
 use crate::install::trust::Doubt;
-use crate::manifest::Manifest;
+use crate::manifest::{Manifest, Problem};
 use crate::state::Release;
 use crate::state::consent::Item;
 use crate::state::trust::Trust;
@@ -30,6 +30,8 @@ pub trait Dialog {
     /// Asks whether `remove --all` was meant for the global packs.
     fn confirm_global_removal(&self, names: &[String]) -> Result<bool>;
 
+    /// Warns of a fault that does not stop the install.
+    fn show_problem(&self, problem: &Problem);
     fn show_difference(&self, difference: &Difference);
     /// Puts on record an item that `--yes` has approved.
     fn show_approved(&self, item: &Item);

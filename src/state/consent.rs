@@ -30,6 +30,16 @@ pub struct Item {
     pub wording: Digest,
     #[serde(skip)]
     pub confinable: Confinable,
+    #[serde(skip)]
+    pub brief: Option<Brief>,
+}
+
+/// A short form of an item's first details, for the record of what `--yes` has approved. A question never uses it.
+#[derive(Clone, Debug)]
+pub struct Brief {
+    pub text: String,
+    /// How many details it stands for.
+    pub replaces: usize,
 }
 
 /// Whether an item is a program that we start, and so can confine.
@@ -74,7 +84,20 @@ impl Item {
     ) -> Self {
         let fingerprint = Digest::of(json!([capability, content, bound_to]).to_string());
         let wording = bound_to.map_or(fingerprint, |_| Digest::of(json!([capability, content, details]).to_string()));
-        Self { capability, details, warnings: Vec::new(), fingerprint, wording, confinable: Confinable::No }
+        Self {
+            capability,
+            details,
+            warnings: Vec::new(),
+            fingerprint,
+            wording,
+            confinable: Confinable::No,
+            brief: None,
+        }
+    }
+
+    /// Gives it `text` as the short form of its first `replaces` details.
+    fn briefly(self, text: String, replaces: usize) -> Self {
+        Self { brief: Some(Brief { text, replaces }), ..self }
     }
 
     /// Whether it is a program that a sandbox can hold.
@@ -111,7 +134,11 @@ pub fn item(pack: &Pack, options: &Options, capability: Capability<'_>) -> Optio
         }
         Capability::Hook(hook) => {
             let item = Item::new(capability.id(), hook_details(hook), &json!(hook), Some(pack.digest));
-            Some(if hook.is_command() { item.program(hook.sandbox.as_ref()) } else { item })
+            Some(if hook.is_command() {
+                item.briefly(short_command(hook), 1).program(hook.sandbox.as_ref())
+            } else {
+                item
+            })
         }
         // A rule file is only data.
         Capability::Reflex(reflex) => reflex.is_script().then(|| {
@@ -144,12 +171,20 @@ pub fn item(pack: &Pack, options: &Options, capability: Capability<'_>) -> Optio
             let mut details = vec![format!("runs: npm ci --ignore-scripts, for the {packages} of {lockfile}")];
             details.extend(npm.hosts.iter().map(|host| format!("connects to: {host}")));
             let files = [Npm::MANIFEST, lockfile].map(|path| pack.tree.get(path).map(|file| file.digest));
-            Some(Item::new(capability.id(), details, &json!(files), None))
+            Some(Item::new(capability.id(), details, &json!(files), None).briefly("npm ci --ignore-scripts".into(), 1))
         }
         // These are text. A dependency is asked about as a pack of its own.
         Capability::Instructions(_) | Capability::Roster(_) | Capability::Catalog(_) | Capability::Dependency(_) => {
             None
         }
+    }
+}
+
+/// A hook's command, with `<pack>` for the pack's folder.
+fn short_command(hook: &Hook) -> String {
+    match hook.imported {
+        Some(_) => hook.run.replace("${CLAUDE_PLUGIN_ROOT}", "<pack>"),
+        None => format!("<pack>/{}", hook.run),
     }
 }
 
@@ -206,7 +241,8 @@ pub fn dispatcher_trust_item(agent: &str, command: &str) -> Item {
         format!("marks as trusted in {agent}: {command}"),
         "no other hook is trusted by this".to_owned(),
     ];
-    Item::new(CapabilityId::new(Kind::Hook, "dispatcher"), details, &json!(agent), None)
+    let (brief, replaces) = (format!("marks `pack hook` as trusted in {agent}"), details.len());
+    Item::new(CapabilityId::new(Kind::Hook, "dispatcher"), details, &json!(agent), None).briefly(brief, replaces)
 }
 
 fn grants_item(pack: &Pack, capability: CapabilityId, grants: &Grants) -> Option<Item> {

@@ -17,6 +17,63 @@ fn big(world: &World) {
     world.write("@/big/hooks/hooks.json", json!({ "hooks": { "SessionStart": [{ "hooks": hooks }] } }).to_string());
 }
 
+/// Gives `big` what makes real plugins wordy: long hooks, skills that it does not list, and parts that need a note.
+fn wordy(world: &World) {
+    big(world);
+    for number in 0..5 {
+        for folder in [format!(".claude/skills/own-{number}"), format!("skills/skill-{number}/upstream")] {
+            world.write(&format!("@/big/{folder}/SKILL.md"), "---\nname: other\ndescription: Other.\n---\n");
+        }
+    }
+    world.write("@/big/commands/env.md", "---\ndescription: A command.\n---\nDo it.\n");
+    let hook = |name: &str| {
+        world.write(&format!("@/big/hooks/{name}.mjs"), "");
+        json!({ "type": "command", "command": format!("node \"${{CLAUDE_PLUGIN_ROOT}}/hooks/{name}.mjs\"") })
+    };
+    let start = ["load-the-context", "find-the-framework", "list-recent-changes"].map(hook);
+    let hooks = json!({
+        "SessionStart": [{ "matcher": "startup|resume|clear|compact", "hooks": start }],
+        "SessionEnd": [{ "hooks": [hook("clean-up-the-session")] }],
+    });
+    world.write("@/big/hooks/hooks.json", json!({ "hooks": hooks }).to_string());
+}
+
+#[test]
+fn a_wordy_plugins_report_takes_25_rows_of_80_columns_and_verbose_has_the_rest() {
+    let world = World::untrusting();
+    wordy(&world);
+    let add = format!("{ADD} --yes --allow-unsigned");
+    let whole = world.pack(&format!("{add} --dry-run -v")).ok().says("`.claude/skills/own-0/SKILL.md`");
+    whole.says("(startup|resume|clear|compact): runs in a shell, for up to 600 s: node \"${CLAUDE_PLUGIN_ROOT}/hooks/");
+
+    let screen = world.pack(&add).env("NO_COLOR", "1").in_window(80).exits(0);
+    assert!(screen.lines().map(|row| row.chars().count().div_ceil(80).max(1)).sum::<usize>() <= 25, "{screen}");
+    assert_eq!(screen.matches("approved: ").count(), 6, "{screen}");
+    for said in [
+        "not installed: 5 of `.claude/skills/*`, which the plugin does not list",
+        "not installed: 5 of `skills/*/upstream`, except inside other skills",
+        "approved: hook SessionStart: node \"<pack>/hooks/load-the-context.mjs\"",
+        "skipped command skill-0, in codex and copilot only: ",
+        "notes on 1 hook, command env: see `pack use big -v`",
+    ] {
+        assert!(screen.contains(said), "{said}\n{screen}");
+    }
+    world.pack("use big -v").ok().says("named `big-env`");
+}
+
+#[test]
+fn a_wordy_plugins_question_fits_the_window_with_each_command_whole() {
+    let world = World::untrusting();
+    wordy(&world);
+    let screen = world.pack(ADD).env("NO_COLOR", "1").in_window(80).answer("Allow?", "").exits(1);
+    let question = &screen[screen.find("big, from").unwrap()..screen.find("Allow?").unwrap()];
+    assert!(question.lines().count() < 24 && !screen.contains("longer than the window"), "{screen}");
+    assert_eq!(question.matches("runs in a shell, for up to 600 s:").count(), 1, "{screen}");
+    for name in ["load-the-context", "find-the-framework", "list-recent-changes", "clean-up-the-session"] {
+        assert!(question.contains(&format!("node \"${{CLAUDE_PLUGIN_ROOT}}/hooks/{name}.mjs\"")), "{screen}");
+    }
+}
+
 fn answers(world: &World) -> Vec<String> {
     texts(&world.pack("use big").json()["packs"][0]["consent"], "answer")
 }

@@ -56,6 +56,11 @@ pub fn wrap(line: &str, window: usize, column: Option<usize>) -> String {
     textwrap::fill(line, options)
 }
 
+/// How many rows of the window a line takes, once `wrap` and then the terminal have broken it.
+pub fn rows(line: &str, window: usize) -> usize {
+    wrap(line, window, None).split('\n').map(|row| console::measure_text_width(row).div_ceil(window).max(1)).sum()
+}
+
 /// Lines up the rows in columns, or stacks them if the window has no room for that.
 pub fn table(titles: &[&str], rows: &[Vec<Cell>], window: Option<usize>) -> Vec<Line> {
     let heading: Vec<Cell> = titles.iter().map(|title| (DIM, (*title).to_owned())).collect();

@@ -25,8 +25,10 @@ use crate::sys::Progress;
 use crate::text::{self, escape};
 use crate::threads::locked;
 
-/// The most columns that a report which is made for a log takes.
-const PAGE_WIDTH: usize = 80;
+/// The width that reports are laid out for, whatever the window's.
+pub const PAGE_WIDTH: usize = 80;
+/// What stands before each item that `--yes` has approved.
+pub const APPROVED: &str = "approved: ";
 /// Where the message of a status line starts.
 const STATUS_COLUMN: usize = 13;
 
@@ -67,6 +69,11 @@ fn fit_page(cells: &[Cell], stream: &Term, column: usize) -> String {
         .word_separator(textwrap::WordSeparator::AsciiSpace)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::fill(&paint(cells, escape), options) + "\n"
+}
+
+/// How many rows `line` takes in a window of `PAGE_WIDTH`.
+pub fn rows_on_page(line: &str) -> usize {
+    layout::rows(&escape(line), PAGE_WIDTH)
 }
 
 impl Ui {
@@ -134,7 +141,7 @@ impl Ui {
 
     /// Prints an item that `--yes` has approved.
     pub fn approval(&self, item: &str) {
-        let line = [(PLAIN, format!("approved: {}", text::show_blanks(item)))];
+        let line = [(PLAIN, format!("{APPROVED}{}", text::show_blanks(item)))];
         if self.json { self.aside(&line) } else { self.out(&line) }
     }
 
@@ -150,11 +157,9 @@ impl Ui {
 
     /// Whether these lines would take more rows of stderr than the window has.
     pub fn overflows<'a>(&self, lines: impl Iterator<Item = &'a str>) -> bool {
-        let stderr = Term::stderr();
-        let Some((height, width)) = stderr.size_checked() else { return false };
-        let wrapped: String = lines.map(|line| fit(&escape(line), &stderr, None)).collect();
-        wrapped.lines().map(|row| console::measure_text_width(row).div_ceil(width.into())).sum::<usize>()
-            > height.into()
+        Term::stderr().size_checked().is_some_and(|(height, width)| {
+            lines.map(|line| layout::rows(&escape(line), width.into())).sum::<usize>() > height.into()
+        })
     }
 
     /// Writes painted lines to stderr.

@@ -26,11 +26,17 @@ impl Ui {
     ) -> Result<&'a str> {
         self.aside(&[(PLAIN, "")]);
         self.aside(&[(BOLD, heading)]);
-        let details: Vec<_> = details.iter().map(|(depth, line)| "  ".repeat(*depth) + &show_blanks(line)).collect();
+        let mut details: Vec<_> =
+            details.iter().map(|(depth, line)| "  ".repeat(*depth) + &show_blanks(line)).collect();
+        let overflows =
+            |details: &[String]| self.overflows(details.iter().map(String::as_str).chain([heading, question]));
+        if overflows(&details) {
+            details.retain(|line| !line.is_empty());
+        }
         for detail in &details {
             self.aside(&[(PLAIN, detail)]);
         }
-        if self.overflows(details.iter().map(String::as_str).chain([heading, question])) {
+        if overflows(&details) {
             self.warn("that is longer than the window; scroll up, and read it from its start");
         }
         let offered = match answers {

@@ -7,7 +7,6 @@ use crate::bundle::RelPath;
 use crate::error::Result;
 use crate::import::choices::ONLY_LISTED_SKILLS;
 use crate::import::{skill, skill_folders};
-use crate::manifest::Level;
 use crate::pack::{Format, SKILL_FILE, Skill};
 
 /// Adds the plugin's skills to its pack, and names what else in it looks like one.
@@ -89,8 +88,6 @@ fn warn_of_others(plugin: &mut Plugin<'_>, taken: &[String]) {
     let is_part = |folder: &&str| taken.iter().any(|around| RelPath::is_within(folder, around));
     let (parts, others): (Vec<_>, Vec<_>) = others.into_iter().partition(is_part);
     skill_folders::warn_of_parts(&parts, plugin.problems);
-    if let Some(first) = others.first() {
-        let why = "which the plugin does not list as skills; `--format skills` takes a source's skills instead";
-        plugin.problems.add(Level::Warning, &Skill::file_in(first), 1, skill_folders::describe_others(&others, why));
-    }
+    let advice = "`--format skills` takes a source's skills instead";
+    skill_folders::warn_of_others(&others, "which the plugin does not list", advice, plugin.problems);
 }

@@ -68,7 +68,7 @@ pub fn check_trust(
         }
         tracing::debug!(%release, signer = %release.identity, "trusted");
         if is_new {
-            tell_of_import(context.progress, &pending.candidate);
+            tell_of_import(context.progress, dialog, &pending.candidate);
         }
     }
     Ok(())
@@ -105,15 +105,15 @@ fn announce(progress: &dyn Progress, state: &State, trusted: &Trusted) {
 }
 
 /// Tells the user how the pack was read, and what the importer warns of.
-fn tell_of_import(progress: &dyn Progress, candidate: &Candidate) {
+fn tell_of_import(progress: &dyn Progress, dialog: &dyn Dialog, candidate: &Candidate) {
     let pack = &candidate.pack;
     if ![Format::Pack, Format::Skills].contains(&pack.format) {
         let others =
             text::join(import::formats_in(&pack.tree).into_iter().filter(|format| *format != pack.format), ", ");
-        let others = if others.is_empty() { others } else { format!("; `--format` can choose {others} instead") };
+        let others = if others.is_empty() { others } else { format!("; `--format` can choose {others}") };
         progress.status("Imported", &format!("{} as {}{others}", candidate.name, pack.format.title()));
     }
     for problem in &candidate.problems.0 {
-        progress.warn(&problem.to_string());
+        dialog.show_problem(problem);
     }
 }

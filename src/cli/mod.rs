@@ -17,6 +17,7 @@ mod render_servers;
 mod render_wiring;
 mod review;
 mod ui;
+mod usage;
 mod work;
 
 use std::ffi::OsString;
@@ -24,22 +25,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use clap::error::ErrorKind;
 
 use self::args::Cli;
 use self::ui::Ui;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::plan::CliFlavor;
-use crate::sys::{Env, http};
-use crate::text;
+use crate::sys::Env;
 
 const FAILURE: u8 = 1;
-const BAD_USAGE: u8 = 2;
 const NOTHING_READY: u8 = 3;
-
-/// What agent-pack and agentbook have at their top level, and `pack` under `plan`.
-const UNDER_PLAN: [&str; 11] =
-    ["init", "sync", "clean", "input", "reference", "skill", "status", "summary", "report", "catalog", "archive-stale"];
 
 /// Runs `pack` with this process's arguments and environment.
 pub fn run() -> ExitCode {
@@ -87,12 +81,12 @@ fn pack(first: &str, arguments: &[OsString]) -> u8 {
     ui.verbose = parsed.as_ref().is_ok_and(|cli| cli.output.verbose > 0);
     let outcome = match parsed {
         Ok(cli) => execute(cli, &ui),
-        Err(error) => explain_usage(&error, first, arguments, &ui),
+        Err(error) => usage::explain(&error, first, arguments, &ui),
     };
     ui.flush_outcome(outcome).unwrap_or_else(|error| {
         ui.error(&error);
         match error.code {
-            Code::Usage => BAD_USAGE,
+            Code::Usage => usage::BAD_USAGE,
             Code::NothingReady => NOTHING_READY,
             _ => FAILURE,
         }
@@ -118,36 +112,4 @@ fn execute(cli: Cli, ui: &Ui) -> Result<u8> {
         Err(error) => tracing::debug!(%error, "failed"),
     }
     outcome
-}
-
-/// Answers arguments that clap did not take as a command: with its help or complaint, or with a better hint.
-fn explain_usage(error: &clap::Error, first: &str, arguments: &[OsString], ui: &Ui) -> Result<u8> {
-    let given = arguments.get(1..).unwrap_or_default();
-    if first == "version" || given == ["-v"] || given == ["-v", "--json"] {
-        return Err(Error::new(Code::Usage, format!("there is no `pack {first}`")).hint("run: pack --version"));
-    }
-    if UNDER_PLAN.contains(&first) {
-        let words: Vec<_> = given.iter().map(|word| http::hide_credentials(&word.to_string_lossy())).collect();
-        let error = Error::new(Code::Usage, format!("`{first}` is a plan command"));
-        let error = error.hint(format!("run: pack plan {}", text::shell_line(&words)));
-        return Err(if first == "init" {
-            error.hint("to start a pack of your own, run: pack new NAME")
-        } else {
-            error
-        });
-    }
-    if ui.json && error.use_stderr() && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
-        return Err(usage_error(error));
-    }
-    let is_help = matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand);
-    let grouped = is_help.then(|| help::grouped().try_get_matches_from(arguments).err()).flatten();
-    let _ = grouped.as_ref().unwrap_or(error).print();
-    Ok(if error.use_stderr() { BAD_USAGE } else { 0 })
-}
-
-/// clap's complaint, on one line.
-fn usage_error(error: &clap::Error) -> Error {
-    let text = http::hide_credentials(&error.to_string());
-    let opening = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    Error::new(Code::Usage, text::join(opening.split_whitespace(), " ")).hint("add `--help` to see the usage")
 }

@@ -8,7 +8,7 @@ use clap::error::ErrorKind;
 use crate::cli::args::agent_pack::{Cli, Command, command};
 use crate::cli::commands::{brief, plan, run, task};
 use crate::cli::ui::{Ui, plain};
-use crate::cli::{completion, usage_error};
+use crate::cli::{completion, usage};
 use crate::error::{Error, Result};
 use crate::plan::sources::catalog;
 use crate::plan::{CliFlavor, Paths};
@@ -20,7 +20,7 @@ pub fn main(arguments: &[OsString]) -> u8 {
     let outcome = Env::capture().and_then(|env| match parsed {
         Ok(cli) => dispatch(cli.command, &env, &ui),
         Err(error) if error.use_stderr() && error.kind() != ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
-            Err(usage_error(&error))
+            Err(usage::as_error(&error))
         }
         Err(error) if error.kind() == ErrorKind::DisplayVersion => {
             ui.text(env!("CARGO_PKG_VERSION"));

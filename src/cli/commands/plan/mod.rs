@@ -17,12 +17,12 @@ use std::ffi::OsString;
 
 use crate::cli::args::plan::{CommonPlanCommand, Misplaced, Plan};
 use crate::cli::ui::Ui;
+use crate::cli::usage;
 use crate::cli::work::Invocation;
 use crate::error::{Code, Error, Result};
 use crate::plan::ops::find;
 use crate::plan::{CliFlavor, merge_driver};
-use crate::sys::{Env, Progress, http};
-use crate::text;
+use crate::sys::{Env, Progress};
 
 pub fn run(command: Plan, env: &Env, ui: &Ui) -> Result<u8> {
     let cli = || Invocation::new(CliFlavor::Pack, None, env, ui);
@@ -78,8 +78,5 @@ pub fn merge_for_git(arguments: &[OsString]) -> u8 {
 
 /// The error for a top-level command that was typed under `plan`.
 fn misplaced(command: &str, Misplaced { words }: &Misplaced) -> Error {
-    let words: Vec<_> =
-        [command.to_owned()].into_iter().chain(words.iter().map(|word| http::hide_credentials(word))).collect();
-    Error::new(Code::Usage, format!("`{command}` is not under `plan`"))
-        .hint(format!("run: pack {}", text::shell_line(&words)))
+    Error::new(Code::Usage, format!("`{command}` is not under `plan`")).hint(usage::run_instead(command, words))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::ui::Ui;
-use super::{items, render, review};
+use super::{items, render_difference, review};
 use crate::error::{Error, Result};
 use crate::import::choices::Choice;
 use crate::install::difference::Difference;
@@ -101,7 +101,7 @@ impl Dialog for Ui {
     }
 
     fn show_difference(&self, difference: &Difference) {
-        render::difference(self, difference);
+        render_difference::show(self, difference);
     }
 
     fn show_approved(&self, item: &Item) {

@@ -13,6 +13,7 @@ mod hook;
 mod items;
 mod logging;
 mod render;
+mod render_difference;
 mod render_servers;
 mod render_wiring;
 mod review;

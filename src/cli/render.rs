@@ -3,7 +3,6 @@
 use super::render_wiring;
 use super::ui::{BAD, BOLD, CAUTION, DIM, GOOD, PLAIN, Ui, plain};
 use crate::error::Result;
-use crate::install::difference::Difference;
 use crate::install::reconcile::{Action, Change, Drift};
 use crate::install::report::{Failure, PackReport, PackStatus, Report, StoredSecret};
 use crate::manifest::{self, Level, Problems};
@@ -13,9 +12,6 @@ use crate::state::secrets::keyring_is_off;
 use crate::sys::git::Checkout;
 use crate::sys::{Env, Progress};
 use crate::text;
-
-/// How much of each file's diff is shown.
-const MAX_DIFF_LINES: usize = 200;
 
 pub fn report(ui: &Ui, env: &Env, report: &Report) -> Result<u8> {
     show(ui, env, report);
@@ -48,11 +44,7 @@ pub fn show(ui: &Ui, env: &Env, report: &Report) {
     }
     if !report.current.is_empty() {
         ui.line(format!("Up to date: {}", report.current.join(", ")));
-    } else if report.changes.iter().all(|change| change.action == Action::Keep && change.drift != Some(Drift::ReadOnly))
-        && report.failures.is_empty()
-        && report.team_files.is_empty()
-        && report.packs.iter().all(|pack| pack.status == PackStatus::On && pack.changed_settings.is_empty())
-    {
+    } else if is_unchanged(report) {
         ui.line(if report.packs.is_empty() { "No packs are in use here." } else { "No wiring had to change." });
     }
     if !report.steps.is_empty() && !report.dry_run {
@@ -63,6 +55,14 @@ pub fn show(ui: &Ui, env: &Env, report: &Report) {
         }
     }
     failures(ui, &report.failures);
+}
+
+/// Whether the command found all as it should be, so that the report has to say so.
+fn is_unchanged(report: &Report) -> bool {
+    report.changes.iter().all(|change| change.action == Action::Keep && change.drift != Some(Drift::ReadOnly))
+        && report.failures.is_empty()
+        && report.team_files.is_empty()
+        && report.packs.iter().all(|pack| pack.status == PackStatus::On && pack.changed_settings.is_empty())
 }
 
 /// The report of `pack install`. It is one line if there was nothing to do and nothing is open.
@@ -116,43 +116,6 @@ pub fn left_out(ui: &Ui, parts: &[LeftOut]) {
         let names = text::join(alike.iter().map(|part| &part.name), ", ");
         ui.out(&[(CAUTION, "left out: ".to_owned()), plain(format!("{names}: {}", alike[0].reason))]);
     }
-}
-
-/// Shows what an update changes. What could do harm comes first, and is never cut short.
-pub fn difference(ui: &Ui, difference @ Difference { notable, files, .. }: &Difference) {
-    ui.out(&[(BOLD, difference.summary())]);
-    for change in notable {
-        ui.out(&[(CAUTION, format!("  {}: ", change.change)), plain(&change.what)]);
-        if change.before == change.after && !change.after.is_empty() {
-            ui.line("      the command is the same, but the pack's files are not");
-        }
-        for line in change.before.iter().filter(|line| !change.after.contains(line)) {
-            ui.out(&[(BAD, format!("    - {}", text::show_blanks(line)))]);
-        }
-        for line in &change.after {
-            ui.out(&[if change.before.contains(line) {
-                plain(format!("      {}", text::show_blanks(line)))
-            } else {
-                (GOOD, format!("    + {}", text::show_blanks(line)))
-            }]);
-        }
-    }
-    for file in files {
-        ui.out(&[(BOLD, format!("{} {}", file.change, file.path))]);
-        let lines: Vec<_> =
-            file.diff.iter().filter(|_| file.change != "removed").flat_map(|diff| diff.lines()).collect();
-        for line in lines.iter().take(MAX_DIFF_LINES) {
-            let style = [('+', GOOD), ('-', BAD), ('@', DIM)].into_iter().find(|(mark, _)| line.starts_with(*mark));
-            ui.verbatim(&[(style.map_or(PLAIN, |(_, style)| style), line.replace('\t', "    "))]);
-        }
-        if lines.len() > MAX_DIFF_LINES {
-            ui.out(&[(
-                DIM,
-                format!("… and {} more lines, which `--dry-run --json` has", lines.len() - MAX_DIFF_LINES),
-            )]);
-        }
-    }
-    ui.line("");
 }
 
 fn headline(ui: &Ui, env: &Env, pack: &PackReport, report: &Report) {

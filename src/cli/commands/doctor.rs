@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::context;
 use crate::cli::args::Doctor;
-use crate::cli::ui::{BAD, CAUTION, DIM, GOOD, Ui, plain};
+use crate::cli::ui::{BAD, CAUTION, Cell, DIM, GOOD, Ui, plain};
 use crate::cli::{render, render_servers as servers};
-use crate::doctor::{self, Sandboxes, ServerHealth};
+use crate::doctor::{self, Diagnosis, Sandboxes, ServerHealth};
 use crate::error::Result;
 use crate::install::Context;
 use crate::install::adopt::OpenToken;
@@ -25,7 +25,7 @@ pub fn run(args: &Doctor, env: &Env, ui: &Ui) -> Result<u8> {
             diagnosis.problems.splice(0..0, machine.problems);
             diagnosis
         }
-        // That is the cause, and says more than the error.
+        // A fault of the machine is then the likely cause, and its finding says more than the error.
         Err(_) if !machine.is_healthy() => machine,
         Err(error) => return Err(error),
     };
@@ -36,28 +36,7 @@ pub fn run(args: &Doctor, env: &Env, ui: &Ui) -> Result<u8> {
         render::change(ui, env, change, args.dry_run);
     }
 
-    let mut rows = Vec::new();
-    for ServerHealth { pack, server, probe, healthy, fix, login, pinned, tool_changes } in &diagnosis.servers {
-        let style = if probe.verdict == Verdict::Connected {
-            GOOD
-        } else if *healthy {
-            CAUTION
-        } else {
-            BAD
-        };
-        rows.push(vec![plain(format!("{pack}/{server}")), (style, probe.verdict.to_string()), plain(&probe.detail)]);
-        rows.extend(probe.warnings.iter().map(|warning| vec![plain(""), (CAUTION, format!("warning: {warning}"))]));
-        rows.extend(
-            login.iter().map(|login| vec![plain(""), (DIM, format!("login: {}", servers::describe_login(login)))]),
-        );
-        let changes = tool_changes.iter().flat_map(|change| servers::change_lines(change, *pinned));
-        rows.extend(changes.map(|line| vec![plain(""), line]));
-        if *healthy && !tool_changes.is_empty() {
-            rows.push(vec![plain(""), (DIM, format!("to accept that: run `pack mcp tools {pack}/{server} --accept`"))]);
-        }
-        let label = if *healthy { "to use it" } else { "fix" };
-        rows.extend(fix.iter().map(|fix| vec![plain(""), (DIM, format!("{label}: {fix}"))]));
-    }
+    let mut rows: Vec<_> = diagnosis.servers.iter().flat_map(server_rows).collect();
     for dispatcher in &diagnosis.dispatchers {
         let verdict = if dispatcher.healthy { (GOOD, "answers".to_owned()) } else { (BAD, "silent".to_owned()) };
         rows.push(vec![plain(format!("hooks in {}", dispatcher.agent)), verdict, plain(&dispatcher.detail)]);
@@ -65,7 +44,42 @@ pub fn run(args: &Doctor, env: &Env, ui: &Ui) -> Result<u8> {
     }
     ui.table(&[], &rows);
     show_sandboxes(ui, &diagnosis.sandboxes);
+    show_findings(ui, env, &diagnosis);
     let silent = diagnosis.dispatchers.iter().filter(|dispatcher| !dispatcher.healthy).count();
+    match diagnosis.problems.len() + silent + diagnosis.servers.iter().filter(|server| !server.healthy).count() {
+        0 if !diagnosis.passed_limits.is_empty() => ui.line("Nothing else is wrong."),
+        0 => ui.line("Nothing is wrong."),
+        count => ui.line(format!("Found {}.", text::count(count, "problem"))),
+    }
+    ui.finish(diagnosis.is_healthy(), &diagnosis)
+}
+
+/// A server's verdict, and under it its warnings, its login, its changed tools and what to do.
+fn server_rows(health: &ServerHealth) -> Vec<Vec<Cell>> {
+    let ServerHealth { pack, server, probe, healthy, fix, login, pinned, tool_changes } = health;
+    let style = if probe.verdict == Verdict::Connected {
+        GOOD
+    } else if *healthy {
+        CAUTION
+    } else {
+        BAD
+    };
+    let mut rows =
+        vec![vec![plain(format!("{pack}/{server}")), (style, probe.verdict.to_string()), plain(&probe.detail)]];
+    rows.extend(probe.warnings.iter().map(|warning| vec![plain(""), (CAUTION, format!("warning: {warning}"))]));
+    rows.extend(login.iter().map(|login| vec![plain(""), (DIM, format!("login: {}", servers::describe_login(login)))]));
+    let changes = tool_changes.iter().flat_map(|change| servers::change_lines(change, *pinned));
+    rows.extend(changes.map(|line| vec![plain(""), line]));
+    if *healthy && !tool_changes.is_empty() {
+        rows.push(vec![plain(""), (DIM, format!("to accept that: run `pack mcp tools {pack}/{server} --accept`"))]);
+    }
+    let label = if *healthy { "to use it" } else { "fix" };
+    rows.extend(fix.iter().map(|fix| vec![plain(""), (DIM, format!("{label}: {fix}"))]));
+    rows
+}
+
+/// Shows the problems, each with its fix, and then the notes and warnings.
+fn show_findings(ui: &Ui, env: &Env, diagnosis: &Diagnosis) {
     for findings in diagnosis.problems.chunk_by(|a, b| a.fix == b.fix) {
         for finding in findings.iter() {
             ui.out(&[(BAD, "problem: ".to_owned()), plain(&finding.message)]);
@@ -85,15 +99,9 @@ pub fn run(args: &Doctor, env: &Env, ui: &Ui) -> Result<u8> {
         ui.out(&[(CAUTION, "warning: ".to_owned()), plain(&passed.message)]);
         ui.out(&[(DIM, format!("  fix: {}", passed.fix))]);
     }
-    match diagnosis.problems.len() + silent + diagnosis.servers.iter().filter(|server| !server.healthy).count() {
-        0 if !diagnosis.passed_limits.is_empty() => ui.line("Nothing else is wrong."),
-        0 => ui.line("Nothing is wrong."),
-        count => ui.line(format!("Found {}.", text::count(count, "problem"))),
-    }
-    ui.finish(diagnosis.is_healthy(), &diagnosis)
 }
 
-/// Says nothing where there is no program.
+/// Shows which programs are confined, and what their sandboxes have refused. With no program, it shows nothing.
 fn show_sandboxes(ui: &Ui, Sandboxes { enforces, programs, refusals }: &Sandboxes) {
     if programs.is_empty() {
         return;

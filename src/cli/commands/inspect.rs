@@ -9,12 +9,12 @@ use crate::cli::ui::{BOLD, CAUTION, DIM, GOOD, Ui, plain};
 use crate::error::{Code, Result};
 use crate::import::choices::Choice;
 use crate::install::Context;
+use crate::install::report::{PackReport, PackStatus};
 use crate::install::target::current_project;
 use crate::manifest::Level;
 use crate::ops::cost::Cost;
 use crate::ops::inspect::{self, Inspected};
-use crate::pack::Capability;
-use crate::pack::Pack;
+use crate::pack::{Capability, Pack};
 use crate::state::consent::{Answer, Item};
 use crate::state::{Identity, Options, consent};
 use crate::text;
@@ -87,8 +87,7 @@ pub fn run(Inspect { subject: typed, pick, format, .. }: &Inspect, context: &Con
     let contents = show_contents(&pack, &options, &|item| Some(used?.answer_in(item, project.as_ref())), ui);
     render::left_out(ui, &pack.left_out);
     render::problems(ui, &problems, &[Level::Error]);
-    let report =
-        crate::install::report::PackReport::of_release(&release, None, crate::install::report::PackStatus::Stored);
+    let report = PackReport::of_release(&release, None, PackStatus::Stored);
     let document = json!({
         "name": release.name, "version": release.version, "description": pack.manifest.description, "digest": release.digest,
         "source": release.source, "commit": release.commit, "signer": report.signer, "trust": trust,

@@ -8,6 +8,7 @@ use crate::cli::args::authoring;
 use crate::cli::ui::{BAD, BOLD, CAUTION, Cell, DIM, GOOD, PLAIN, Ui, plain};
 use crate::error::Result;
 use crate::install::Context;
+use crate::manifest::versioned;
 use crate::pack::{CapabilityId, Kind};
 use crate::state::consent::Item;
 use crate::text;
@@ -36,7 +37,7 @@ pub fn run(args: &authoring::Test, context: &Context<'_>, ui: &Ui) -> Result<u8>
         if position > 0 || report.packs.iter().any(|pack| pack.failures() > 0) {
             ui.line("");
         }
-        the_rest(ui, pack);
+        show_pack(ui, pack);
     }
     let failed = summary(ui, &report);
     ui.finish(failed == 0, &report)
@@ -68,16 +69,10 @@ fn failures(ui: &Ui, pack: &PackReport, is_several: bool) {
     }
 }
 
-/// All but the failures.
-fn the_rest(ui: &Ui, pack: &PackReport) {
-    let version = pack
-        .version
-        .as_ref()
-        .and_then(crate::manifest::declared)
-        .map(|version| format!(" {version}"))
-        .unwrap_or_default();
+/// Shows all of a pack's results but its failures, which have come first.
+fn show_pack(ui: &Ui, pack: &PackReport) {
     let name = if pack.name.is_empty() { "The pack" } else { &pack.name };
-    ui.paged(&[(BOLD, format!("{name}{version}"))], 2);
+    ui.paged(&[(BOLD, pack.version.as_ref().map_or(name.to_owned(), |version| versioned(name, version)))], 2);
     if pack.agents.is_empty() {
         row(ui, (CAUTION, "not tested"), "its programs, since it cannot be installed");
     }

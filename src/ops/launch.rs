@@ -9,7 +9,7 @@ use crate::adapters::Agents;
 use crate::error::{Code, Context, Error, Result};
 use crate::hook::{Launcher, PluginHook};
 use crate::pack::{Capability, Pack};
-use crate::process::capture;
+use crate::process::{capture, signal};
 use crate::state::consent::{self, Answer};
 use crate::state::{Project, ScopeKey, State, Store, Use};
 use crate::sys::{Env, interpreters};
@@ -67,7 +67,7 @@ pub fn launch(env: &Env, request: &LaunchRequest<'_>) -> Result<u8> {
     if matches!(capability, Capability::Bin(_)) {
         // It is the model's own command, which may need the terminal.
         let status = process::status(&mut command).context(|| format!("cannot start `{name}`"))?;
-        return Ok(status.code().and_then(|code| code.try_into().ok()).unwrap_or(1));
+        return Ok(signal::exit_code(status));
     }
     let confined = launcher.confine(&mut command, None, &serde_json::Value::Null)?;
     if confined.is_some() {
@@ -80,7 +80,7 @@ pub fn launch(env: &Env, request: &LaunchRequest<'_>) -> Result<u8> {
     if let Some(confined) = confined.filter(|_| !status.success()) {
         confined.refused(&String::from_utf8_lossy(&errors));
     }
-    Ok(status.code().and_then(|code| code.try_into().ok()).unwrap_or(1))
+    Ok(signal::exit_code(status))
 }
 
 /// The use that the pointer is for, as the session's worktree runs it, and the top of that worktree.

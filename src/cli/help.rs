@@ -3,8 +3,8 @@
 use clap::{Command, CommandFactory};
 
 use super::args::Cli;
+use super::ui::PAGE_WIDTH;
 
-const WIDTH: usize = 80;
 /// A narrower window than this gets the layout for this width.
 const NARROWEST: usize = 40;
 /// Where a command's summary starts.
@@ -25,8 +25,8 @@ const GROUPS: [(&str, &[&str]); 8] = [
 pub fn grouped() -> Command {
     let mut built = Cli::command();
     built.build();
-    let window = console::Term::stdout().size_checked().map_or(WIDTH, |(_, columns)| columns.into());
-    let width = window.clamp(NARROWEST, WIDTH);
+    let window = console::Term::stdout().size_checked().map_or(PAGE_WIDTH, |(_, columns)| columns.into());
+    let width = window.clamp(NARROWEST, PAGE_WIDTH);
     let (heading, literal) = (built.get_styles().get_header(), built.get_styles().get_literal());
     let about = |command: &Command| command.get_about().map(ToString::to_string).unwrap_or_default();
 

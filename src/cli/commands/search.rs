@@ -2,7 +2,7 @@
 
 use crate::cli::args::Search;
 use crate::cli::render;
-use crate::cli::ui::{BOLD, DIM, Ui, plain};
+use crate::cli::ui::{BOLD, DIM, PAGE_WIDTH, Ui, plain};
 use crate::error::{Code, Result};
 use crate::install::Context;
 use crate::ops::search::{SearchHit, Unanswered, search};
@@ -11,7 +11,6 @@ use crate::text;
 
 /// How many matches of the public lists are shown without `--all`. At two lines each, they fit a screen.
 const MAX_PUBLIC: usize = 10;
-const WIDTH: usize = 80;
 
 pub fn run(args: &Search, context: &Context<'_>, ui: &Ui) -> Result<u8> {
     let found = search(context, &args.words, args.registry.as_deref())?;
@@ -37,14 +36,14 @@ pub fn run(args: &Search, context: &Context<'_>, ui: &Ui) -> Result<u8> {
 
 /// One line that says what it is, and one to copy.
 fn show(hit: &SearchHit, ui: &Ui) {
-    let name = console::truncate_str(&hit.name, WIDTH - 20, "…");
+    let name = console::truncate_str(&hit.name, PAGE_WIDTH - 20, "…");
     let version = hit
         .version
         .as_ref()
         .and_then(crate::manifest::declared)
         .map(|version| format!(" {}", text::shorten(&version.to_string(), 14)));
     let version = version.unwrap_or_default();
-    let room = WIDTH.saturating_sub(console::measure_text_width(&name) + console::measure_text_width(&version));
+    let room = PAGE_WIDTH.saturating_sub(console::measure_text_width(&name) + console::measure_text_width(&version));
     // It is escaped before it is cut, since that makes it wider.
     let description = text::join(hit.description.split_whitespace(), " ");
     let description = format!("  {}", text::escape(&description));

@@ -51,6 +51,16 @@ fn paint(cells: &[(Style, impl AsRef<str>)], clean: fn(&str) -> Cow<'_, str>) ->
     cells.iter().map(|(style, text)| format!("{style}{}{style:#}", clean(text.as_ref()))).collect()
 }
 
+/// Escapes DEL, the C1 controls and the bidirectional marks. JSON leaves them bare, and a terminal may act on them.
+fn escape_json(json: String) -> String {
+    let is_bare = |character: char| character > '~' && text::is_hidden(character);
+    let spell = |character: char| match is_bare(character) {
+        true => character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+        false => character.to_string(),
+    };
+    if json.contains(is_bare) { json.chars().map(spell).collect() } else { json }
+}
+
 /// The width of `stream`, if it is a terminal that states one.
 fn window(stream: &Term) -> Option<usize> {
     stream.size_checked().map(|(_, columns)| columns.into())
@@ -201,25 +211,22 @@ impl Ui {
     /// With `--json`, prints `result`'s fields after `ok`. Returns the exit code.
     pub fn finish(&self, ok: bool, result: &impl Serialize) -> Result<u8> {
         if self.json {
-            let mut document = json!({ "ok": ok });
-            if let (Value::Object(document), Value::Object(fields)) = (&mut document, serde_json::to_value(result)?) {
-                document.extend(fields);
-            }
-            self.document(&document)?;
+            self.finish_json(ok, serde_json::to_value(result)?)?;
         }
         Ok(u8::from(!ok))
     }
 
+    fn finish_json(&self, ok: bool, result: Value) -> Result<()> {
+        let mut document = serde_json::Map::from_iter([("ok".to_owned(), ok.into())]);
+        if let Value::Object(fields) = result {
+            document.extend(fields);
+        }
+        self.document(&document)
+    }
+
     /// Prints one JSON document.
     pub fn document(&self, document: &impl Serialize) -> Result<()> {
-        // JSON leaves DEL, the C1 controls and the bidirectional marks bare, and a terminal may act on them.
-        let is_bare = |character: char| character > '~' && text::is_hidden(character);
-        let spell = |character: char| match is_bare(character) {
-            true => character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-            false => character.to_string(),
-        };
-        let text = serde_json::to_string_pretty(document)? + "\n";
-        self.raw(if text.contains(is_bare) { text.chars().map(spell).collect() } else { text }.as_bytes());
+        self.raw(escape_json(serde_json::to_string_pretty(document)? + "\n").as_bytes());
         Ok(())
     }
 

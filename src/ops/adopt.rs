@@ -17,7 +17,7 @@ use crate::pack;
 use crate::state::consent::{self, Answer};
 use crate::state::{Slot, State};
 
-/// Something that is ready to be adopted.
+/// A server, skill or plugin that has passed trust and consent, and can be adopted.
 struct Chosen {
     found: Found,
     pending: PendingInstall,
@@ -31,7 +31,7 @@ pub fn find(context: &Context<'_>, options: &UseOptions, global: bool) -> Result
     adopt::find(context, &context.state()?, agents, global)
 }
 
-/// Adopts all of `found` that would work as it does now. Returns the rest, too.
+/// Adopts each of `found` that would go on working as it does now. Returns the report, and those that are left.
 pub fn adopt(
     context: &Context<'_>,
     dialog: &dyn Dialog,
@@ -99,7 +99,7 @@ fn edit(context: &Context<'_>, draft: &mut Draft, chosen: &[Chosen]) -> Result<(
 }
 
 /// An original is taken out only if each agent that has it would get all of the pack. A server whose entry has to
-/// stay is not adopted, since its token would.
+/// stay is not adopted at all, since its token would stay in that entry.
 fn spare_what_would_be_lost(context: &Context<'_>, chosen: &mut Vec<Chosen>, left: &mut Vec<Left>) -> Result<()> {
     if chosen.is_empty() {
         return Ok(());

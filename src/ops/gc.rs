@@ -51,7 +51,7 @@ pub fn collect_garbage(context: &Context<'_>) -> Result<Collected> {
         collected.paths = store.unrecorded(releases);
         collected.bytes = collected.paths.iter().map(|path| size_of(path)).sum();
         draft.store.garbage.clone_from(&collected.paths);
-        // Any change takes it away, so it only has to be counted.
+        // The transaction itself removes a copy of the binary that nothing needs, so here it is only counted.
         if draft.state.scopes.is_empty() && copy::is_unheld(&context.env.dirs) {
             let folder = copy::folder(&context.env.dirs);
             collected.bytes += size_of(&folder);

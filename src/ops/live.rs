@@ -74,7 +74,7 @@ fn follow_all(context: &Context<'_>) -> Result<Vec<String>> {
 pub struct ChangedFolder {
     pub name: String,
     pub folder: PathBuf,
-    /// If so, its edits cannot be taken, and `message` says why.
+    /// Whether the pack is linked to the folder. Its edits then cannot be taken, and `message` says why.
     pub linked: bool,
     pub message: String,
     pub fix: String,

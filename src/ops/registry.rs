@@ -10,7 +10,8 @@ use crate::state::registries::Registry;
 
 /// Adds a registry, and returns it with the number of its packs.
 ///
-/// With `key` or `fingerprint`, its index must be signed by that. Otherwise the key that signs it now is held to.
+/// With `key` or `fingerprint`, its index must be signed by that. Otherwise, only the key that signs it now
+/// is accepted later.
 pub fn add(
     context: &Context<'_>,
     name: &Name,

@@ -38,7 +38,7 @@ pub fn remove(context: &Context<'_>, dialog: &dyn Dialog, request: &RemoveReques
     })
 }
 
-/// Whether the current project has no packs on record, and was wired all the same.
+/// Whether the current project has wiring but no packs on record, as after a copy or a move.
 fn is_stray(env: &Env, state: &State, request: &RemoveRequest<'_>) -> bool {
     let project =
         current_project(env, state).filter(|project| !request.global && !state.scopes.contains_key(&project.key));
@@ -89,7 +89,7 @@ fn names_to_remove(env: &Env, state: &State, request: &RemoveRequest<'_>) -> BTr
 
 /// Takes those of `names` that this project lists out of its `packs.toml`.
 fn unlist(env: &Env, draft: &mut Draft, names: &BTreeSet<String>, request: &RemoveRequest<'_>) {
-    // Taking everything off this machine says nothing of what the team wants.
+    // Uninstalling from this machine must not edit a list that the team has committed.
     let is_uninstall = request.names.is_empty() && request.everywhere;
     let project = current_project(env, &draft.state).filter(|_| !request.global);
     let Some(project) = project.filter(|project| !(is_uninstall && has_committed_list(project))) else { return };

@@ -57,11 +57,11 @@ pub fn tools(context: &Context<'_>, request: &ToolsRequest<'_>) -> Result<(ToolL
     if request.accept && ToolRecord::load(&path).is_err_and(|error| error.code != Code::NewerFormat) {
         files::optional(fs_err::remove_file(&path))?;
     }
-    let only_restricts =
+    let changes_choices =
         request.reset || request.pin.is_some() || !request.deny.is_empty() || !request.allow.is_empty();
     match ask_server(context, &state, &server, request.limit) {
         // A tool can be denied while its server is down.
-        Err(error) if only_restricts && !request.accept => context.progress.warn(&error.to_string()),
+        Err(error) if changes_choices && !request.accept => context.progress.warn(&error.to_string()),
         asked => asked?,
     }
     let seen = ToolRecord::load(&path)?;
@@ -81,7 +81,7 @@ pub fn tools(context: &Context<'_>, request: &ToolsRequest<'_>) -> Result<(ToolL
     let report =
         if choices == rules(&state).user { Report::default() } else { save(context, &state, &server, &choices)? };
     let rules = rules(&context.state()?);
-    let listed = record.tools().into_iter().map(|(name, tool)| list(name, tool, &rules, &record)).collect();
+    let listed = record.tools().into_iter().map(|(name, tool)| describe_tool(name, tool, &rules, &record)).collect();
     Ok((
         ToolList {
             server: server.label(),
@@ -161,7 +161,7 @@ fn save(context: &Context<'_>, state: &State, server: &ServerInUse<'_>, choices:
     })
 }
 
-fn list(name: &str, tool: &Value, rules: &ToolRules, record: &ToolRecord) -> ListedTool {
+fn describe_tool(name: &str, tool: &Value, rules: &ToolRules, record: &ToolRecord) -> ListedTool {
     let denied_by = rules.denier(name);
     ListedTool {
         name: name.to_owned(),

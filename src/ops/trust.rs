@@ -99,7 +99,7 @@ fn mark_revoked(env: &Env, state: &mut State, which: &str) -> Result<Vec<String>
         return Ok(digests.iter().map(ToString::to_string).collect());
     }
     let mut fingerprints = fingerprints(env, state, which)?;
-    // With its ids, a CI identity stays revoked under a new name.
+    // A CI identity is revoked by its repository's ids too, so that renaming the repository does not lift that.
     let builds: Vec<_> =
         state.releases.iter().flat_map(Release::signers).filter_map(|it| it.build().cloned()).collect();
     for (fingerprint, build) in fingerprints.clone().iter().flat_map(|it| builds.iter().map(move |build| (it, build))) {

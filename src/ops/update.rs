@@ -90,7 +90,7 @@ fn subjects(context: &Context<'_>, request: &UpdateRequest<'_>) -> Result<Vec<(T
     Ok(uses.into_iter().map(|used| (target.clone(), used.name().to_owned())).collect())
 }
 
-/// What `used` would become, unless that is what it is.
+/// The candidate that `used` would be updated to. `None` if it is up to date.
 fn newer(
     resolver: &Resolver<'_>,
     state: &State,

@@ -141,7 +141,7 @@ fn choose_release(
     Ok(Release { selection: selection.cloned().unwrap_or_default(), ..release.clone() })
 }
 
-/// The release that waits, unless it is an older one that another worktree's lock asked for.
+/// The release that `pack use NAME` means: the one that waits, unless that is an older one for another worktree's lock.
 fn meant_here<'a>(target: &Target, used: &'a Use) -> &'a Release {
     let is_older = used.listed.is_some() && used.intended().version < used.release.version;
     let keeps_running = |project: &Project| Team::read(&project.root).is_ok_and(|team| team.locks(&used.release));

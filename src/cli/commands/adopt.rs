@@ -21,7 +21,7 @@ pub fn run(mut args: Adopt, env: &Env, ui: &Ui) -> Result<u8> {
     if args.undo {
         return undo(context, ui);
     }
-    // As an agent has it, a name may have capitals and underscores.
+    // The user may type a name as their agent spells it, with capitals and underscores.
     args.names.iter_mut().for_each(|name| *name = Name::made_of(name).map_or(name.clone(), |made| made.to_string()));
     let options = UseOptions { agents: args.agents, yes: args.common.yes, ..UseOptions::default() };
     let (found, mut left) = adopt::find(context, &options, args.common.global)?;
@@ -44,7 +44,7 @@ pub fn run(mut args: Adopt, env: &Env, ui: &Ui) -> Result<u8> {
     }
     let mut document = serde_json::to_value(&report)?;
     (document["found"], document["left"]) = (listed.into(), json!(left));
-    // What was asked for by name has to come about.
+    // It is a failure only if something that the user named was left.
     ui.finish(!left.iter().any(|one| args.names.contains(&one.name)), &document)
 }
 

@@ -1,13 +1,14 @@
 //! `pack agents`.
 
+use serde_json::json;
+use strum::IntoEnumIterator;
+
 use crate::adapters::FALLBACK;
 use crate::cli::ui::{BOLD, Cell, DIM, GOOD, Ui, plain};
 use crate::error::Result;
 use crate::install::Context;
 use crate::pack::Kind;
 use crate::text;
-use serde_json::json;
-use strum::IntoEnumIterator;
 
 const MARKDOWN_OPENING: &str = "# Agents and what each can be given
 

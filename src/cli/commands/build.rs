@@ -1,13 +1,14 @@
 //! `pack build`.
 
+use std::path::Path;
+
 use super::keys::signers;
 use super::sign::finish;
 use crate::cli::args::Signing;
 use crate::cli::ui::Ui;
 use crate::error::Result;
-use crate::publish::{self};
+use crate::publish;
 use crate::sys::Env;
-use std::path::Path;
 
 pub fn run(args: &Signing, out: Option<&Path>, env: &Env, ui: &Ui) -> Result<u8> {
     let out = out.map(|out| env.resolve(out));

@@ -1,13 +1,15 @@
 //! `pack keygen`.
 
+use std::path::Path;
+
+use serde_json::json;
+
 use super::keys::ask_passphrase;
 use crate::cli::ui::{Ui, plain};
 use crate::error::{Error, Result};
 use crate::process::SIGNING_PASSPHRASE;
-use crate::publish::{self};
+use crate::publish;
 use crate::sys::{Env, Progress, Prompter};
-use serde_json::json;
-use std::path::Path;
 
 pub fn run(out: &Path, wants_passphrase: bool, env: &Env, ui: &Ui) -> Result<u8> {
     let mut passphrase = env.secret(SIGNING_PASSPHRASE).cloned();

@@ -1,7 +1,8 @@
 //! Getting signing keys and their passphrases, for the commands that sign.
 
-use crate::bundle::MAX_KEY_FILE_BYTES;
-use crate::bundle::SigningKey;
+use std::path::Path;
+
+use crate::bundle::{MAX_KEY_FILE_BYTES, SigningKey};
 use crate::cli::args::Signing;
 use crate::cli::ui::Ui;
 use crate::error::{Code, Context, Error, Result};
@@ -11,7 +12,6 @@ use crate::process::{SIGNING_KEY, SIGNING_PASSPHRASE};
 use crate::publish::Signers;
 use crate::sys::{Env, Prompter, Secret};
 use crate::text;
-use std::path::Path;
 
 pub fn ask_passphrase(label: &str, ui: &Ui) -> Result<Secret> {
     if !ui.is_interactive() {

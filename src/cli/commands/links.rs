@@ -22,7 +22,7 @@ pub fn run(folder: Option<&Path>, remove: bool, env: &Env, ui: &Ui) -> Result<u8
     let is_ours = |link: &Path| {
         let is_dangling =
             link.read_link().is_ok_and(|target| target.file_name() == binary.file_name()) && !link.exists();
-        is_dangling || [&binary, &running, &copy].iter().any(|own| is_same_file(link, own))
+        is_dangling || [&binary, &running, &copy].iter().any(|own| is_link_to(link, own))
     };
     if let Some((_, other)) = links.iter().find(|(_, link)| !remove && files::occupied(link) && !is_ours(link)) {
         return Err(Error::new(Code::Conflict, format!("`{}` is another program", other.display()))
@@ -42,7 +42,7 @@ pub fn run(folder: Option<&Path>, remove: bool, env: &Env, ui: &Ui) -> Result<u8
             make(&binary, link)
                 .context(|| "cannot make the link")
                 .map_err(|error| error.hint("name a folder of yours: pack links ~/.local/bin"))?;
-            if !env.which(name).is_some_and(|found| is_same_file(&found, &binary)) {
+            if !env.which(name).is_some_and(|found| is_link_to(&found, &binary)) {
                 ui.warn(&format!(
                     "`{name}` will not run this link until `{}` comes first on your PATH",
                     env.show(&folder)
@@ -71,7 +71,8 @@ fn make(binary: &Path, link: &Path) -> std::io::Result<()> {
     fs_err::hard_link(binary, link)
 }
 
-fn is_same_file(link: &Path, binary: &Path) -> bool {
+/// Whether `link` is what `make` would make for `binary`. On Windows, a file with the same content counts.
+fn is_link_to(link: &Path, binary: &Path) -> bool {
     match cfg!(unix) {
         true => link.is_symlink() && files::real_path(link) == files::real_path(binary),
         false => crate::sys::Digest::of_file(link)

@@ -1,5 +1,9 @@
 //! `pack sign`.
 
+use std::path::Path;
+
+use serde_json::{Value, json};
+
 use super::keys::signers;
 use crate::bundle::Signer;
 use crate::cli::args::Sign;
@@ -9,8 +13,6 @@ use crate::manifest::versioned;
 use crate::process::SIGNING_KEY;
 use crate::publish::{self, Signed, Signers};
 use crate::sys::{Env, Progress};
-use serde_json::{Value, json};
-use std::path::Path;
 
 pub fn run(args: &Sign, env: &Env, ui: &Ui) -> Result<u8> {
     let root = env.resolve(&args.signing.dir);

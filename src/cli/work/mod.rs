@@ -32,7 +32,7 @@ pub struct Invocation<'a> {
 impl<'a> Invocation<'a> {
     /// `state_dir` is `--state-dir`.
     pub fn new(flavor: CliFlavor, state_dir: Option<&Path>, env: &'a Env, ui: &'a Ui) -> Self {
-        // One that exists is imported, which is said then.
+        // A database that exists there is imported, and the import says so itself.
         if flavor == CliFlavor::Pack && env.var("AGENTBOOK_DB").is_some_and(|path| !env.resolve(path).exists()) {
             warn_of_agentbook_db(env, ui);
         }
@@ -118,7 +118,7 @@ impl<'a> Invocation<'a> {
     }
 }
 
-/// In agentbook that variable chooses the plans, and here it does not.
+/// Warns that `AGENTBOOK_DB` does not choose the database here, as it does in agentbook.
 pub fn warn_of_agentbook_db(env: &Env, ui: &Ui) {
     if env.var("AGENTBOOK_DB").is_some() && env.var("AGENT_PACK_DB").is_none() {
         ui.warn("AGENTBOOK_DB only names a database to import once; to keep plans apart, set AGENT_PACK_DB");

@@ -90,7 +90,7 @@ pub fn search(context: &Context<'_>, words: &[String], only: Option<&str>) -> Re
     Ok(found)
 }
 
-/// With no words there is nothing to choose among thousands by, so a list is then asked only by name.
+/// The public lists to search. They have thousands of entries, so with no words only one that is named is asked.
 fn lists_to_ask(
     context: &Context<'_>,
     added: &[Registry],

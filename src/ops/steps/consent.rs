@@ -38,7 +38,7 @@ struct Subject<'a> {
     secrets_of: &'a Release,
     /// Whether the command is about this pack alone, so that a secret's short variable is meant for it.
     is_only_pack: bool,
-    /// Whether the user has asked for this pack by name, where a list or a dependant did not.
+    /// Whether the user named this pack, as opposed to `packs.toml` or a pack that needs it.
     is_named: bool,
     /// Why its publisher is not trusted yet.
     doubt: Option<&'a Doubt>,
@@ -181,7 +181,7 @@ impl<'a> Asking<'a> {
         confinement::note_change(self.context, self.state, self.scope, &proposal, &confinement, &questions);
         let mut used = Use { confinement, ..proposal.into_use(&answers) };
         used.over_global.inherited = inherited;
-        // These flags are the user's own word, since `protect-pack` keeps them from a model.
+        // `protect-pack` keeps a model from giving these flags, so they show that the user means to replace global guards.
         if subject.use_options.selection.is_some() || (subject.use_options.yes && subject.is_named) {
             used.over_global.replaces_guards = Some(used.release.digest);
         }

@@ -40,7 +40,7 @@ pub fn gather(
         let approved =
             destinations.iter().filter(|(_, will_run)| **will_run).map(|(destination, _)| destination.as_str());
         let (value, recipients) = if let Some(value) = at_hand(name) {
-            // It is kept for a server that is not approved yet only in a first install.
+            // Only a first install stores the value for servers that are not approved yet too.
             let is_first = used.waiting.is_none() && stored.is_empty();
             (value, if is_first { destinations.keys().map(String::as_str).collect() } else { approved.collect() })
         } else {

@@ -162,7 +162,7 @@ fn plan(context: &Context<'_>, command: &str, verb: &str, words: &[&str]) -> Res
 
 /// Runs `task VERB`. `command` is how messages name it.
 fn task(context: &Context<'_>, command: &str, verb: &str, words: &[&str]) -> Result<Value> {
-    let unknown = if matches!(verb, "update" | "archive-stale") { Unknown::Refuse } else { Unknown::Warn };
+    let unknown = if verb == "update" { Unknown::Refuse } else { Unknown::Warn };
     let flags = |known: &[&[&str]]| Flags::read(context, command, words, known, unknown);
     match verb {
         "create" => {

@@ -124,6 +124,15 @@ fn what_is_not_approved_or_not_chosen_is_not_in_the_folder() {
 }
 
 #[test]
+fn a_program_that_a_signal_ends_exits_as_in_a_shell() {
+    let world = World::untrusting();
+    plugin(&world, "1.0.0");
+    world.script("@/acme/bin/acme-tool", "#!/bin/sh\nkill -TERM $$\n");
+    add(&world, "--yes").ok();
+    world.pack("launch acme bin:acme-tool --agent claude --project").args([&world.project]).exits(143);
+}
+
+#[test]
 fn a_pointer_of_a_running_session_stops_with_the_use() {
     for command in ["off acme", "use acme --skip hooks", "trust revoke acme@1.0.0", "remove acme"] {
         let world = added("--yes");

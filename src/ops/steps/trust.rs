@@ -109,7 +109,7 @@ fn tell_of_import(progress: &dyn Progress, dialog: &dyn Dialog, candidate: &Cand
     let pack = &candidate.pack;
     if ![Format::Pack, Format::Skills].contains(&pack.format) {
         let others =
-            text::join(import::formats_in(&pack.tree).into_iter().filter(|format| *format != pack.format), ", ");
+            text::list(import::formats_in(&pack.tree).into_iter().filter(|format| *format != pack.format), "or");
         let others = if others.is_empty() { others } else { format!("; `--format` can choose {others}") };
         progress.status("Imported", &format!("{} as {}{others}", candidate.name, pack.format.title()));
     }

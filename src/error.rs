@@ -32,6 +32,9 @@ pub enum Code {
     SignatureVanished,
     SourceChanged,
     MalformedConfig,
+    /// A team's lock cannot be read. It is restored or made again, and not mended by hand.
+    #[serde(rename = "malformed-config")]
+    MalformedLock,
     MissingValue,
     NotApproved,
     ProgramMissing,
@@ -78,6 +81,16 @@ pub struct Error {
     /// Set if the fault is on one line of a file. The message says the same in words.
     #[serde(skip)]
     pub location: Option<Box<Location>>,
+    /// The one of `hints` that is of use only to a command with this flag.
+    #[serde(skip)]
+    pub flag_hint: Option<Box<(Flag, &'static str)>>,
+}
+
+/// A flag that a hint may advise, and that not every front end has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flag {
+    Force,
+    Offline,
 }
 
 /// A fault on one line of a file.
@@ -90,7 +103,7 @@ pub struct Location {
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), causes: Vec::new(), hints: Vec::new(), location: None }
+        Self { code, message: message.into(), causes: Vec::new(), hints: Vec::new(), location: None, flag_hint: None }
     }
 
     /// A fault on one line of `file`, shown as `FILE:LINE: why`.
@@ -145,6 +158,21 @@ impl Error {
         self
     }
 
+    /// Adds a hint that advises `flag`. An error has at most one such hint.
+    #[must_use]
+    pub fn flag_hint(self, flag: Flag, hint: &'static str) -> Self {
+        Self { flag_hint: Some(Box::new((flag, hint))), ..self.hint(hint) }
+    }
+
+    /// The error for a front end that does not have `flag`.
+    #[must_use]
+    pub fn without_flag(mut self, flag: Flag) -> Self {
+        if let Some(advice) = self.flag_hint.take_if(|advice| advice.0 == flag) {
+            self.hints.retain(|hint| hint != advice.1);
+        }
+        self
+    }
+
     /// Puts `message` on top; the old message becomes the first cause.
     #[must_use]
     pub fn within(mut self, message: impl Into<String>) -> Self {
@@ -178,5 +206,17 @@ pub trait Context<T> {
 impl<T, E: Into<Error>> Context<T> for Result<T, E> {
     fn context<M: Into<String>>(self, message: impl FnOnce() -> M) -> Result<T> {
         self.map_err(|error| error.into().within(message()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_front_end_loses_only_the_hint_for_a_flag_that_it_lacks() {
+        let error = Error::failed("no").hint("rename the task `--force`").flag_hint(Flag::Force, "force it");
+        assert_eq!(error.clone().without_flag(Flag::Offline).hints, error.hints);
+        assert_eq!(error.within("outer").without_flag(Flag::Force).hints, ["rename the task `--force`"]);
     }
 }

@@ -3,14 +3,13 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::{Code, Error, Result};
+use crate::error::{Flag, Code, Error, Result};
 use crate::plan::Context;
 use crate::plan::model::{Stage, Status, Task};
 use crate::plan::ops::add::{self, NewTask};
 use crate::plan::ops::find::{self, TaskName};
 use crate::plan::ops::{delete, plans, tasks};
 use crate::plan::rules::plan_change::PlanChange;
-use crate::plan::rules::refusal::without_force;
 use crate::plan::rules::task_change::{ListChange, TaskChange};
 use crate::sys::{Env, Warnings};
 use crate::threads::locked;
@@ -38,7 +37,7 @@ struct Fields {
 
 pub fn run(env: &Env, action: &str, body: Value) -> Result<Value> {
     let warnings = Warnings::default();
-    let mut answer = act(&Context::native(env, &warnings), action, read(body)?).map_err(without_force)?;
+    let mut answer = act(&Context::native(env, &warnings), action, read(body)?).map_err(|error| error.without_flag(Flag::Force))?;
     answer["warnings"] = json!(*locked(&warnings.0));
     Ok(answer)
 }

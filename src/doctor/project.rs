@@ -68,7 +68,7 @@ fn check_team(state: &State, project: &Project, diagnosis: &mut Diagnosis) {
             let fix = error
                 .hints
                 .first()
-                .filter(|hint| error.code == Code::NewerFormat || hint.contains("`pack "))
+                .filter(|_| matches!(error.code, Code::NewerFormat | Code::MalformedLock))
                 .map_or("fix that line, then run `pack install`", String::as_str);
             diagnosis.add(Kind::MalformedConfig, None, error.to_string(), fix);
         }

@@ -89,15 +89,15 @@ pub fn script_answers(context: &Context<'_>, pack: &IndexedPack, judged: &Call) 
     let launcher = scripts::launcher(context, pack);
     // Scripts share a process only if they share a sandbox.
     let run = |group: &[script::Script]| {
-        let answers = launcher.as_ref().map_err(ToString::to_string).and_then(|launcher| {
+        let answers = launcher.as_ref().map_err(script::Failure::new).and_then(|launcher| {
             script::run(context.env, group, &input, |node| {
                 launcher.prepare(node);
                 launcher.confine(node, group[0].sandbox.as_ref(), &Value::Null).map(drop)
             })
         });
-        answers.unwrap_or_else(|reason| {
+        answers.unwrap_or_else(|failure| {
             let rest = group.iter().skip(1).map(|_| script::Answer::Pass);
-            [script::Answer::Failed { reason }].into_iter().chain(rest).collect()
+            [script::Answer::Failed(failure)].into_iter().chain(rest).collect()
         })
     };
     pack.scripts.chunk_by(|one, next| one.sandbox == next.sandbox).flat_map(run).collect()
@@ -122,7 +122,7 @@ fn ask_scripts(context: &Context<'_>, pack: &IndexedPack, call: &Call, judged: &
             script::Answer::Modify { .. } => {
                 decide(Decision::Ask, Some("A reflex wants to change this command, which this tool rules out.".into()))
             }
-            script::Answer::Failed { reason } => cannot_evaluate(context, pack.name(), &script.name, &reason),
+            script::Answer::Failed(failure) => cannot_evaluate(context, pack.name(), &script.name, &failure.reason),
         });
     }
     reply

@@ -90,6 +90,11 @@ impl Ended {
         self.status?.code()
     }
 
+    /// Whether it was killed at the time limit.
+    pub fn was_stopped(&self) -> bool {
+        self.status.is_none()
+    }
+
     pub fn succeeded(&self) -> bool {
         self.code() == Some(0)
     }

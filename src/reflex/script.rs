@@ -46,9 +46,22 @@ pub enum Answer {
         args: Value,
     },
     /// It threw, or could not be loaded.
-    Failed {
-        reason: String,
-    },
+    Failed(Failure),
+}
+
+/// Why a JavaScript reflex gave no decision.
+#[derive(Debug, Deserialize)]
+pub struct Failure {
+    pub reason: String,
+    /// Whether node was killed at the time limit.
+    #[serde(skip)]
+    pub was_stopped: bool,
+}
+
+impl Failure {
+    pub fn new(reason: impl ToString) -> Self {
+        Self { reason: reason.to_string(), was_stopped: false }
+    }
 }
 
 /// What a JavaScript reflex is told.
@@ -68,24 +81,22 @@ pub fn run(
     scripts: &[Script],
     input: &Input<'_>,
     prepare: impl FnOnce(&mut Command) -> crate::error::Result<()>,
-) -> Result<Vec<Answer>, String> {
-    let mut node = process::pack_command(env.which("node").ok_or("node is not on PATH")?);
+) -> Result<Vec<Answer>, Failure> {
+    let mut node = process::pack_command(env.which("node").ok_or_else(|| Failure::new("node is not on PATH"))?);
     node.args(["--no-warnings", "--input-type=module", "--eval", SHIM]);
-    prepare(&mut node).map_err(|error| error.to_string())?;
+    prepare(&mut node).map_err(Failure::new)?;
     let Input { agent, call, cwd, raw } = input;
     let call = json!({ "event": "onToolCall", "agent": agent, "tool": call.tool, "command": call.command(), "paths": call.path().as_slice(), "cwd": cwd, "raw": raw });
     let input = json!({ "call": call, "scripts": scripts, "core": CORE, "mark": RESULTS_MARK });
     let ended = capture::run(&mut node, input.to_string().into_bytes(), LIMIT, Keep::End(1 << 20))
-        .map_err(|error| format!("node cannot be started: {error}"))?;
+        .map_err(|error| Failure::new(format!("node cannot be started: {error}")))?;
     let results = ended
         .stdout
         .rsplit_once(RESULTS_MARK)
         .and_then(|(_, line)| serde_json::from_str::<Vec<Value>>(line.lines().next()?).ok());
     let results = results
         .filter(|results| results.len() == scripts.len())
-        .ok_or_else(|| format!("node {} without an answer", ended.describe()))?;
-    let unknown = |result: &Value| Answer::Failed {
-        reason: format!("it returned {}, which is no decision", text::shorten(&result.to_string(), 80)),
-    };
+        .ok_or_else(|| Failure { reason: format!("node {} without an answer", ended.describe()), was_stopped: ended.was_stopped() })?;
+    let unknown = |result: &Value| Answer::Failed(Failure::new(format!("it returned {}, which is no decision", text::shorten(&result.to_string(), 80))));
     Ok(results.iter().map(|result| Answer::deserialize(result).unwrap_or_else(|_| unknown(result))).collect())
 }

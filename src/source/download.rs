@@ -11,7 +11,7 @@ use url::Url;
 
 use super::Fetcher;
 use super::retry::{self, FetchError};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Flag, Result};
 use crate::sys::{Digest, Dirs, Secret, http};
 
 const MAX_REDIRECTS: usize = 10;
@@ -95,7 +95,7 @@ fn follow(url: &Url, timeout: Duration, authorize: Authorize<'_>) -> Result<Resp
         let response = request.send().map_err(|why| {
             // With no network or no such host, a second try only delays the answer.
             let is_permanent = why.is_connect() && !why.is_timeout();
-            let error = http::failure(why).code(Code::Source).hint(ADVICE);
+            let error = http::failure(why).code(Code::Source).flag_hint(Flag::Offline, ADVICE);
             if is_permanent { FetchError::Permanent(error) } else { FetchError::Temporary(error, None) }
         })?;
         let status = response.status();
@@ -116,7 +116,7 @@ fn follow(url: &Url, timeout: Duration, authorize: Authorize<'_>) -> Result<Resp
                 return Err(rate_limited(header("x-ratelimit-reset")).into());
             }
             (None, 408 | 429 | 500 | 502..=504) => {
-                let error = answered(Code::Source).hint("`--offline` uses what was fetched before");
+                let error = answered(Code::Source).flag_hint(Flag::Offline, "`--offline` uses what was fetched before");
                 return Err(FetchError::Temporary(error, header(RETRY_AFTER.as_str()).and_then(http::retry_after)));
             }
             (None, 401 | 403) => Code::AccessDenied,
@@ -149,7 +149,7 @@ fn save(fetcher: &Fetcher<'_>, response: &mut Response, file: &mut impl Write, l
                 why.get_ref().and_then(|inner| inner.downcast_ref()).is_some_and(reqwest::Error::is_timeout);
             let how = if has_stalled { "stalled" } else { "broke off" };
             FetchError::Temporary(
-                Error::new(Code::Source, format!("the download {how} after {received} bytes")).hint(ADVICE),
+                Error::new(Code::Source, format!("the download {how} after {received} bytes")).flag_hint(Flag::Offline, ADVICE),
                 None,
             )
         })?;

@@ -29,7 +29,7 @@ use url::Url;
 
 use self::git::{Extent, large_files};
 use crate::bundle::{ArchiveSignature, Build, FileKind, ListedFile, Listing, MAX_TOTAL_BYTES, SigstoreRoot};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Flag, Result};
 use crate::sys::{Digest, Dirs, Env, Progress};
 
 /// Fails for a further place that a source leads to, such as a submodule's repository, if it may not be asked.
@@ -236,7 +236,7 @@ impl Fetcher<'_> {
 }
 
 fn not_cached() -> Error {
-    Error::new(Code::Source, "it is not in the cache").hint("run the command once without `--offline`")
+    Error::new(Code::Source, "it is not in the cache").flag_hint(Flag::Offline, "run the command once without `--offline`")
 }
 
 fn too_much_data(limit: u64) -> Error {

@@ -109,6 +109,7 @@ struct LockFile {
 pub fn parse(name: &str, bytes: &[u8]) -> Result<(BTreeMap<Name, Locked>, bool)> {
     let read = |bytes: &[u8]| {
         let with_hint = |error: Error| Error {
+            code: Code::MalformedLock,
             hints: vec!["restore it from git, or delete it and run `pack install`".into()],
             ..error
         };

@@ -99,7 +99,10 @@ impl Installed<'_> {
             }
             // What is left is the npm packages, which the install has fetched.
             _ => Ok(match self.unwired(capability) {
-                Some(why) => Test::new(id, Verdict::Failed, why.split("; `pack doctor").next().unwrap_or(&why)),
+                Some(why) => {
+                    let failure = self.placed(capability).find_map(|placed| placed.failure.clone());
+                    Test::new(id, Verdict::Failed, failure.unwrap_or(why))
+                }
                 None => Test::new(id, Verdict::Passed, "installed"),
             }),
         }

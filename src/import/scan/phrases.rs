@@ -30,11 +30,10 @@ pub fn find(text: &str) -> Option<Finding> {
     let findings = PATTERN.as_ref()?.find_iter(&lower).map(|found| {
         let is_quoted = text[..found.start()].ends_with(['"', '\'', '`', '“', '‘']);
         let phrase = text::join(text[found.range()].split_whitespace(), " ");
-        let advice = if is_quoted { "" } else { "; if it is only an example, put it in quotes" };
         Finding {
             offset: found.start(),
             level: if is_quoted { Level::Warning } else { Level::Strict },
-            message: format!("\"{phrase}\" reads like prompt injection{advice}"),
+            message: format!("\"{phrase}\" reads like prompt injection"),
         }
     });
     findings.min_by_key(|finding| finding.level == Level::Warning)

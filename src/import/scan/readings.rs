@@ -8,8 +8,16 @@ use crate::manifest::front_matter::{self, Document};
 use crate::manifest::{Level, Problems};
 use crate::text;
 
+/// Who is told of the findings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    /// Can change the text, and so is told how.
+    Author,
+    User,
+}
+
 /// Adds what is found in `bytes` to `found`, up to the first reading that has an error.
-pub fn scan(path: &str, bytes: &[u8], is_prose: bool, found: &mut Problems) {
+pub fn scan(path: &str, bytes: &[u8], is_prose: bool, audience: Audience, found: &mut Problems) {
     if !is_prose && hidden::is_plain_binary(bytes) {
         return;
     }
@@ -18,7 +26,7 @@ pub fn scan(path: &str, bytes: &[u8], is_prose: bool, found: &mut Problems) {
     let mut readings = vec![&*plain, &marked];
     readings.dedup();
     for text in readings {
-        for Finding { offset, level, message } in findings(text, is_prose) {
+        for Finding { offset, level, message } in findings(text, is_prose, audience) {
             let column = 1 + text[..offset].rsplit('\n').next().unwrap_or_default().chars().count();
             found.add(level, path, text::line_at(text, offset), format!("column {column}: {message}"));
         }
@@ -31,14 +39,18 @@ pub fn scan(path: &str, bytes: &[u8], is_prose: bool, found: &mut Problems) {
     }
 }
 
-fn findings(text: &str, is_prose: bool) -> Vec<Finding> {
+fn findings(text: &str, is_prose: bool, audience: Audience) -> Vec<Finding> {
     let is_binary = text::has(text, "\0");
     if is_binary && !is_prose {
         return Vec::from_iter(hidden::find_in_binary(text));
     }
     // In binary data, and in UTF-16 that is read as UTF-8, stray characters are everywhere.
     let hidden = hidden::find(text, is_prose).filter(|finding| !is_binary || finding.level == Level::Error);
-    hidden.into_iter().chain(is_prose.then(|| phrases::find(text)).flatten()).collect()
+    let mut phrase = is_prose.then(|| phrases::find(text)).flatten();
+    if let Some(unquoted) = phrase.as_mut().filter(|it| it.level == Level::Strict && audience == Audience::Author) {
+        unquoted.message.push_str("; if it is only an example, put it in quotes");
+    }
+    hidden.into_iter().chain(phrase).collect()
 }
 
 /// What is refused in the file's YAML once that is parsed, since an escape can spell any character.

@@ -55,6 +55,7 @@ pub(super) fn sync(context: &Context<'_>, draft: &Draft, report: &mut Report) {
         for shown in report.packs.iter_mut().flat_map(|pack| pack.wiring.iter_mut().flatten()) {
             if shown.status == placed.status {
                 shown.status = Status::Skipped { reason: reason.clone() };
+                shown.failure = Some(error.to_string());
             }
         }
     }

@@ -75,6 +75,9 @@ pub struct Placement {
     /// For a server, the command that is in the agent's config now. `None` if there is none, or a URL.
     #[serde(skip)]
     pub command: Option<Vec<String>>,
+    /// The error, with no advice, if it is skipped because its download has failed.
+    #[serde(skip)]
+    pub failure: Option<String>,
 }
 
 /// Whether a capability reaches an agent.

@@ -11,8 +11,7 @@ use serde_json::Value;
 use self::session::Session;
 use self::table::Table;
 use super::server::{self, Tools};
-use crate::error::Result;
-use crate::plan::rules::refusal::without_force;
+use crate::error::{Flag, Result};
 use crate::sys::{Env, Progress};
 
 struct Server<'a> {
@@ -39,6 +38,6 @@ impl Tools for Server<'_> {
         let _span = tracing::debug_span!("tool", name).entered();
         let answer = tool.read(arguments).and_then(|arguments| self.session.run(tool.name, arguments));
         tracing::debug!(ok = answer.is_ok(), "answered a call");
-        Some(answer.map_err(without_force))
+        Some(answer.map_err(|error| error.without_flag(Flag::Force)))
     }
 }

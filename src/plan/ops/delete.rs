@@ -5,7 +5,7 @@ use serde_json::json;
 use super::edit::{Edit, edit_plan};
 use super::find::{TaskName, locate_tasks};
 use super::transaction::read_task;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Flag, Result};
 use crate::plan::Context;
 use crate::plan::model::{Event, Status, Task};
 use crate::plan::rules::task_change::TaskChange;
@@ -22,7 +22,7 @@ pub fn delete(context: &Context<'_>, names: &[TaskName<'_>], force: bool) -> Res
                 |task: &&Task| task.status == Status::InProgress && task.lease.is_some() && !task.has_lapsed(edit.now);
             if let Some(held) = tasks.iter().find(is_held).filter(|_| !force) {
                 let error = Error::new(Code::NotHolder, format!("{} is held by {}", held.id, held.assignee));
-                return Err(error.hint("`--force` overrides this"));
+                return Err(error.flag_hint(Flag::Force, "`--force` overrides this"));
             }
             unlink(edit, &tasks, force)?;
             for task in &tasks {
@@ -56,7 +56,7 @@ fn unlink(edit: &mut Edit<'_>, doomed: &[Task], force: bool) -> Result<()> {
                 Code::Conflict,
                 format!("{}/{} {how} a task that would be deleted", plan.label(), old.id),
             )
-            .hint("delete it too, or pass `--force` to take that link out"));
+            .flag_hint(Flag::Force, "delete it too, or pass `--force` to take that link out"));
         }
         let (store, now, user) = (edit.store, edit.now, edit.user);
         Edit { transaction: &mut *edit.transaction, store, plan, now, user }.save_task(

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::edit::Edit;
 use super::plans::refuse_name_clash;
 use super::query;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Flag, Result};
 use crate::plan::model::{Document, Plan, PlanHandle, PlanOverview, Source, StoreKind, Task};
 use crate::plan::store::{Select, Transaction, no_such_plan};
 use crate::plan::{Context, Paths};
@@ -64,7 +64,7 @@ fn refuse_claims_elsewhere(paths: &Paths, source: &mut dyn Transaction, id: &str
         .iter()
         .take(MAX_CLAIMS_SHOWN)
         .map(|task| format!("{} by {} in {}", task.id, task.assignee, task.worktree));
-    Err(claims.fold(error, Error::cause).hint("wait for them, release them, or move it anyway with `--force`"))
+    Err(claims.fold(error, Error::cause).flag_hint(Flag::Force, "wait for them, release them, or move it anyway with `--force`"))
 }
 
 /// Writes the plan from `source` to `target`, which is a transaction on the store `to`.

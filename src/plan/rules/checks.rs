@@ -1,7 +1,7 @@
 //! Which of the project's checks stand between a task and its new status, and what is recorded of them.
 
 use super::task_change::TaskChange;
-use crate::error::{Code, Error};
+use crate::error::{Code, Error, Flag};
 use crate::plan::model::{Counts, Status, Task};
 use crate::verify::{Outcome, Part};
 
@@ -31,14 +31,18 @@ pub fn evidence(outcome: &Outcome) -> String {
 
 /// The error for a change to the task `id` that a failed check has stopped.
 pub fn failure(id: &str, change: &TaskChange, part: Part, failed: &Outcome) -> Error {
-    let (what, hint) = match part {
-        Part::Main => ("verification", "fix that, and complete the task again"),
-        Part::Final => ("a final check", "it is the plan's last task: fix that, or skip the checks with `--force`"),
+    let what = match part {
+        Part::Main => "verification",
+        Part::Final => "a final check",
     };
     let status = change.status.unwrap_or(Status::Completed);
     let message = format!("{id} is not {status}: {what} failed: {} {}", failed.line(), failed.status);
     let output = failed.output.lines().map(|line| line.replace('\t', "    "));
-    output.fold(Error::new(Code::ChecksFailed, message), Error::cause).hint(hint)
+    let error = output.fold(Error::new(Code::ChecksFailed, message), Error::cause);
+    match part {
+        Part::Main => error.hint("fix that, and complete the task again"),
+        Part::Final => error.flag_hint(Flag::Force, "it is the plan's last task: fix that, or skip the checks with `--force`"),
+    }
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Why a task may not be claimed or changed.
 
 use super::graph;
-use crate::error::{Code, Error};
+use crate::error::{Code, Error, Flag};
 use crate::plan::model::{Obstacle, Plan, Stage, Status, Task};
 use crate::text;
 
@@ -102,7 +102,7 @@ impl Refusal {
 
     /// The error for a change to a task, which names `--force` where that would help.
     pub fn to_change_error(&self) -> Error {
-        if self.can_be_forced() { self.to_error().hint("`--force` overrides this") } else { self.to_error() }
+        if self.can_be_forced() { self.to_error().flag_hint(Flag::Force, "`--force` overrides this") } else { self.to_error() }
     }
 
     /// The error for a claim. Whatever the reason, a worker is told that there is nothing for it.
@@ -124,10 +124,4 @@ pub fn require_workable(plan: &Plan) -> Result<(), Refusal> {
         Some(stage) if !stage.is_workable() => Err(Refusal::PlanNotWorkable { plan: plan.label().to_owned(), stage }),
         _ => Ok(()),
     }
-}
-
-/// `error` for a front end that has no `--force`.
-pub fn without_force(mut error: Error) -> Error {
-    error.hints.retain(|hint| !hint.contains("`--force`"));
-    error
 }

@@ -158,11 +158,8 @@ impl<'a> Repositories<'a> {
             Refresh::Always => fetch(false),
             Refresh::Never => fetch(true),
         };
-        let fetched = Rc::new(fetched.map_err(|mut error| {
-            // Such an error leads with the installer's advice to use `--offline`, a flag that plans do not have.
-            if error.code == Code::Source && !error.hints.is_empty() {
-                error.hints.remove(0);
-            }
+        let fetched = Rc::new(fetched.map_err(|error| {
+            let error = error.without_flag(Flag::Offline);
             let hint = if refresh == Refresh::Never {
                 "fetch it with `--git-refresh auto`"
             } else {

@@ -6,7 +6,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use crate::error::{Code, Error};
+use crate::error::{Code, Error, Flag};
 use crate::source::retry::FetchError;
 use crate::sys::http;
 
@@ -129,8 +129,8 @@ impl From<Failure> for FetchError {
             Kind::Denied => Self::Permanent(error.within("access was denied").code(Code::AccessDenied).hint(
                 "check the address; for a private repository, set up git's credentials so that `git clone` works",
             )),
-            Kind::Temporary => Self::Temporary(error.hint(check), failure.asked_wait),
-            Kind::NoShallowFetch | Kind::Other => Self::Permanent(error.hint(check)),
+            Kind::Temporary => Self::Temporary(error.flag_hint(Flag::Offline, check), failure.asked_wait),
+            Kind::NoShallowFetch | Kind::Other => Self::Permanent(error.flag_hint(Flag::Offline, check)),
         }
     }
 }

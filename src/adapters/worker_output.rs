@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::sys::json;
+
 /// A descriptor's `[worker.output]`: where things are in those events. Of texts the last counts, and numbers are summed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -66,7 +68,7 @@ impl WorkerOutput {
         let all = |field: Option<&Field>| -> Vec<&Value> {
             field.into_iter().flat_map(|field| events.iter().flat_map(|event| field.find(event))).collect()
         };
-        let last_text = |field| all(field).last().map(|value| as_text(value));
+        let last_text = |field| all(field).last().map(|value| json::as_text(value));
         let sum = |field: &Option<Field>| {
             let numbers = all(field.as_ref()).into_iter().filter_map(Value::as_f64);
             numbers.filter(|number| *number >= 0.0).reduce(|sum, number| sum + number)
@@ -74,7 +76,7 @@ impl WorkerOutput {
         let mut since_last_message = events.iter().rev().take_while(|event| !layout.messages().is_for(event));
         Self {
             answer: last_text(Some(&layout.answer)).unwrap_or_default(),
-            earlier: all(Some(layout.messages())).iter().nth_back(1).map(|value| as_text(value)).unwrap_or_default(),
+            earlier: all(Some(layout.messages())).iter().nth_back(1).map(|value| json::as_text(value)).unwrap_or_default(),
             failure: last_text(layout.failure.as_ref()),
             status: since_last_message.find_map(|event| layout.status(event)),
             retry_after: last_text(layout.retry_after.as_ref()).and_then(|seconds| seconds.parse().ok()),
@@ -102,7 +104,7 @@ impl Layout {
         let said = self.messages().find(event).into_iter().chain(self.failure.iter().flat_map(|it| it.find(event)));
         let done = self.actions.iter().flat_map(|field| field.find(event)).flat_map(describe_action);
         let refusal = self.status(event).map(|status| format!("! the model's service answers {status}"));
-        said.map(as_text).chain(done).chain(refusal).collect()
+        said.map(json::as_text).chain(done).chain(refusal).collect()
     }
 }
 
@@ -114,10 +116,6 @@ fn describe_action(arguments: &Value) -> Vec<String> {
         _ => Vec::new(),
     };
     arguments.as_object().into_iter().flatten().flat_map(line).collect()
-}
-
-fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// Whether `event` is one piece of a message that comes in several.

@@ -22,17 +22,13 @@ fn copies(dirs: &Dirs) -> Vec<PathBuf> {
     copies
 }
 
-fn path_digest(path: &Path) -> String {
-    Digest::of(path.as_os_str().as_encoded_bytes()).short()
-}
-
 /// Copies `path`. Returns false where there is nothing to copy: a new file, a folder, or a file over the limit.
 pub fn save(dirs: &Dirs, path: &Path) -> Result<bool> {
     if !path.metadata().is_ok_and(|found| found.is_file() && found.len() <= MAX_FILE_BYTES) {
         return Ok(false);
     }
     fs_err::create_dir_all(folder(dirs))?;
-    let copy = folder(dirs).join(format!("{}-{}", jiff::Timestamp::now().as_nanosecond(), path_digest(path)));
+    let copy = folder(dirs).join(format!("{}-{}", jiff::Timestamp::now().as_nanosecond(), Digest::name_for(path)));
     files::create_new(&copy, 0o600)?.write_all(&fs_err::read(path)?)?;
     for old in copies(dirs).iter().rev().skip(MAX_COPIES) {
         let _ = std::fs::remove_file(old);
@@ -42,7 +38,7 @@ pub fn save(dirs: &Dirs, path: &Path) -> Result<bool> {
 
 /// Puts back the latest copy of `path`, and keeps what it replaces as the new latest.
 pub fn restore(dirs: &Dirs, path: &Path) -> Result<()> {
-    let latest = copies(dirs).into_iter().rfind(|copy| copy.to_string_lossy().ends_with(&path_digest(path)));
+    let latest = copies(dirs).into_iter().rfind(|copy| copy.to_string_lossy().ends_with(&Digest::name_for(path)));
     let latest = latest.ok_or_else(|| {
         Error::new(Code::NotFound, format!("there is no copy of `{}`", path.display()))
             .hint("`pack log` shows which files were copied")

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::markdown;
+use crate::sys::json;
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Level, Name, Problems};
 use crate::pack::{Grants, Prompt};
@@ -17,7 +18,7 @@ pub fn globs_of(document: &Document) -> Vec<String> {
     let Some((key, value)) = GLOB_KEYS.iter().find_map(|key| Some((*key, document.fields.get(*key)?))) else {
         return Vec::new();
     };
-    let lists = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str);
+    let lists = json::as_list(value).iter().filter_map(Value::as_str);
     let globs = lists.flat_map(split_list).map(|glob| glob.trim().trim_matches(['"', '\'']));
     // Copilot counts every glob from the top. In the others, one with no folder holds at any depth.
     let from_top = |glob: &str| match glob.trim_start_matches("./") {

@@ -125,7 +125,7 @@ pub struct OptionInput {
 impl OptionInput {
     /// The default, as it is put into a template.
     pub fn default_text(&self) -> Option<String> {
-        self.default.as_ref().map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        self.default.as_ref().map(json::as_text)
     }
 }
 

@@ -10,13 +10,12 @@ use serde_json::{Value, json};
 
 use super::challenge::Challenge;
 use super::launch::Endpoint;
-use super::message::LEGACY_VERSIONS;
+use super::message::{LEGACY_VERSIONS, SESSION_HEADER};
 use crate::error::Result;
 use crate::manifest::Transport;
 use crate::sys::{Secret, http};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-const SESSION_HEADER: &str = "mcp-session-id";
 const MAX_READ_BYTES: u64 = 64 << 10;
 
 /// The server's challenge, if it refuses `token`, or with no token refuses an anonymous client.
@@ -111,7 +110,7 @@ impl<'a> Caller<'a> {
                 request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
             }
             request.send().map_err(|why| {
-                http::failure(why).within(format!("cannot reach {}", url.origin().ascii_serialization()))
+                http::cannot_reach(url, why)
             })
         };
         let answer = send_to(&endpoint.url)?;

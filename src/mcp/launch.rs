@@ -76,7 +76,7 @@ pub fn resolve(env: &Env, state: &State, used: &Use, name: &str, project_root: &
     for need in secrets::needs(server, &pack.manifest, &used.options)? {
         secrets.push((need.name.clone(), read_secret(env, state, used, &pack, &need)?));
     }
-    let placeholders = Placeholders {
+    let placeholders = LaunchValues {
         env,
         used,
         pack: &pack,
@@ -108,7 +108,7 @@ pub fn resolve(env: &Env, state: &State, used: &Use, name: &str, project_root: &
 /// The command of a program that is defined as a stdio server is, and is given no secrets.
 pub fn program(env: &Env, used: &Use, pack: &Pack, server: &Server, project_root: &Path) -> Result<Command> {
     let pack_root = &Store::new(&env.dirs).root(pack.digest);
-    Placeholders { env, used, pack, pack_root, project_root, secrets: &[] }.program(server)
+    LaunchValues { env, used, pack, pack_root, project_root, secrets: &[] }.program(server)
 }
 
 fn read_secret(env: &Env, state: &State, used: &Use, pack: &Pack, need: &Need) -> Result<Secret> {
@@ -124,7 +124,7 @@ fn read_secret(env: &Env, state: &State, used: &Use, pack: &Pack, need: &Need) -
 }
 
 /// What the `${…}` placeholders in a server's definition stand for.
-struct Placeholders<'a> {
+struct LaunchValues<'a> {
     env: &'a Env,
     used: &'a Use,
     pack: &'a Pack,
@@ -133,7 +133,7 @@ struct Placeholders<'a> {
     secrets: &'a [(String, Secret)],
 }
 
-impl Placeholders<'_> {
+impl LaunchValues<'_> {
     fn value(&self, reference: Reference<'_>) -> Result<String> {
         let value = match reference {
             Reference::Secret(name) => {

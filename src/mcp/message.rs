@@ -17,6 +17,8 @@ pub const MODERN_VERSION: &str = "2026-07-28";
 pub const LEGACY_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 /// The key in `_meta` by which a modern request names its revision.
 pub const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+/// The HTTP header that carries the id of a session.
+pub const SESSION_HEADER: &str = "mcp-session-id";
 
 pub const PARSE_ERROR: i64 = -32700;
 pub const INVALID_REQUEST: i64 = -32600;

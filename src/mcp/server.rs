@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::message::{self, Envelope, INVALID_PARAMS, LEGACY_VERSIONS, MODERN_VERSION, PARSE_ERROR, UNKNOWN_METHOD};
+use crate::sys::json::as_list;
 use crate::error::Result;
 
 /// A set of tools that `pack` serves.
@@ -37,7 +38,7 @@ pub fn serve(tools: &mut dyn Tools) -> Result<()> {
             message::emit(&message::reply(None, "error", &message::error(PARSE_ERROR, "that is not JSON-RPC")))?;
             continue;
         };
-        let requests = parsed.as_array().map_or(std::slice::from_ref(&parsed), Vec::as_slice);
+        let requests = as_list(&parsed);
         let mut replies = Vec::new();
         for (id, request) in
             envelopes.iter().zip(requests).filter_map(|(envelope, request)| Some((envelope.request_id()?, request)))

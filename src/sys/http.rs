@@ -157,6 +157,11 @@ pub fn failure(error: reqwest::Error) -> Error {
     }
 }
 
+/// The `failure` of a request to `url` that got no answer.
+pub fn cannot_reach(url: &url::Url, error: reqwest::Error) -> Error {
+    failure(error).within(format!("cannot reach {}", url.origin().ascii_serialization()))
+}
+
 /// Encodes `text` so that it can stand anywhere in a path or a query.
 pub fn percent_encode(text: &str) -> String {
     url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")

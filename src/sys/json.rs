@@ -55,6 +55,16 @@ pub fn value(text: &str) -> Result<serde_json::Value, Fault> {
     Ok(parse(text::strip_bom(text), LENIENT)?.map(Into::into).unwrap_or_default())
 }
 
+/// A string as it is, and any other value as JSON.
+pub fn as_text(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// The items of a list. Any other value, null too, is a list of one.
+pub fn as_list(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 /// `value` without the members that are null, at any depth.
 pub fn without_nulls(value: serde_json::Value) -> serde_json::Value {
     match value {

@@ -118,21 +118,12 @@ pub fn parse(name: &str, bytes: &[u8]) -> Result<(BTreeMap<Name, Locked>, bool)>
             .map_err(|error| if error.code == Code::NewerFormat { error } else { with_hint(error) })
     };
     let whole = text::decode(name, bytes).map_err(|error| error.code(Code::MalformedConfig))?;
-    if !whole.lines().any(|line| line.starts_with("<<<<<<<")) {
+    if !text::conflict::has_conflict(whole.as_bytes()) {
         return read(bytes).map(|packs| (packs, false));
     }
-    let side = |opening: &str| {
-        let mut is_kept = true;
-        let is_wanted = |line: &&str| {
-            let marker =
-                ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].into_iter().find(|marker| line.starts_with(marker));
-            is_kept = marker.map_or(is_kept, |marker| marker == opening || marker == ">>>>>>>");
-            is_kept && marker.is_none()
-        };
-        read(text::join(whole.lines().filter(is_wanted), "\n").as_bytes())
-    };
-    let mut packs = side("<<<<<<<")?;
-    for (name, theirs) in side("=======")? {
+    let sides = text::conflict::sides(&whole);
+    let mut packs = read(sides.ours.as_bytes())?;
+    for (name, theirs) in read(sides.theirs.as_bytes())? {
         if packs.get(&name).is_none_or(|ours| ours.version < theirs.version) {
             packs.insert(name, theirs);
         }

@@ -1,5 +1,6 @@
 //! Text: decoding what people save, escaping what is shown, and wording messages.
 
+pub mod conflict;
 mod encoding;
 mod escaping;
 mod matching;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::entry::{Entry, Said};
+use crate::sys::json::as_list;
 use crate::adapters::{Call, Dialect, result_text};
 
 /// The entries in a file of JSON lines.
@@ -52,10 +53,6 @@ fn entries(dialect: Dialect, record: &Value) -> Vec<Entry> {
     found.said.into_iter().map(|said| Entry { time: record["timestamp"].clone(), said }).collect()
 }
 
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
-}
-
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
@@ -89,7 +86,7 @@ impl Found {
 
     fn claude(&mut self, record: &Value) {
         let is_user = record["message"]["role"] == "user" || record["role"] == "user";
-        for block in list(&record["message"]["content"]) {
+        for block in as_list(&record["message"]["content"]) {
             match text(&block["type"]) {
                 "tool_use" => self.call(&block["id"], &block["name"], &block["input"]),
                 "tool_result" => self.result(&block["tool_use_id"], &block["content"], block["is_error"] == true),
@@ -103,14 +100,14 @@ impl Found {
         let (payload, item) = (&record["payload"], &record["payload"]["item"]);
         if record["type"] == "response_item" && ["user", "assistant"].contains(&text(&payload["role"])) {
             let is_injected = |block: &&Value| text(&block["text"]).starts_with("<environment_context>");
-            for block in list(&payload["content"]).iter().filter(|block| !is_injected(block)) {
+            for block in as_list(&payload["content"]).iter().filter(|block| !is_injected(block)) {
                 self.words(payload["role"] == "user", block);
             }
         }
         let (calls, result) = match text(&item["type"]) {
             _ if payload["type"] != "item_completed" => return,
             "CommandExecution" => {
-                (vec![Call::new("Bash", json!({ "command": list(&item["command"]).last() }))], "aggregated_output")
+                (vec![Call::new("Bash", json!({ "command": as_list(&item["command"]).last() }))], "aggregated_output")
             }
             "FileChange" => {
                 let change = |(path, change): (&String, &Value)| match text(&change["type"]) {
@@ -133,7 +130,7 @@ impl Found {
         if !["user", "gemini"].contains(&text(&record["type"])) {
             return;
         }
-        for part in list(&record["content"]).iter().filter(|part| !text(&part["text"]).starts_with("<session_context>"))
+        for part in as_list(&record["content"]).iter().filter(|part| !text(&part["text"]).starts_with("<session_context>"))
         {
             self.words(record["type"] == "user", part);
         }
@@ -166,7 +163,7 @@ impl Found {
     }
 
     fn opencode(&mut self, message: &Value) {
-        for part in list(&message["parts"]) {
+        for part in as_list(&message["parts"]) {
             if part["tool"].is_null() {
                 self.words(message["role"] == "user", part);
                 continue;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::project_files::read_object;
 use super::routing::RoutingPolicy;
-use crate::sys::Env;
+use crate::sys::{Env, json};
 use crate::text;
 
 const DEFAULT_CEILING_USD: f64 = 15.0;
@@ -97,7 +97,7 @@ impl Profile {
         }
         let lists = ["neverDo", "customNeverDo"].map(|key| &self.keys[key]);
         let rules =
-            lists.into_iter().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+            lists.into_iter().flat_map(json::as_list);
         let never = text::join(rules.filter_map(Value::as_str).filter(|rule| !rule.trim().is_empty()), "; ");
         if !never.is_empty() {
             sentences.push(format!("Avoid: {never}."));

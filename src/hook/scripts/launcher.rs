@@ -15,7 +15,7 @@ use crate::sandbox::{Confined, Subject};
 use crate::state::policy::Policy;
 use crate::state::secrets::{LOCAL_PROGRAM, SecretRecord};
 use crate::state::{Confinement, Release, State, Store};
-use crate::sys::{Env, System, interpreters};
+use crate::sys::{Env, System, interpreters, json};
 use crate::{files, process, text};
 
 /// As much of a `#!` line as Linux reads.
@@ -125,7 +125,7 @@ impl<'a> Launcher<'a> {
             folder.or_else(|| self.variable(name))
         };
         for (name, written) in hook.setting("env").as_object().into_iter().flatten() {
-            let written = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
+            let written = json::as_text(written);
             command.env(name, forms::expand(&written, value));
         }
         if let Some(folder) = forms::folder(hook, places, value) {

@@ -138,7 +138,7 @@ pub fn warn_of_other_skills(listing: &Listing, choices: &[Choice]) -> Option<Str
             recipe.entry.as_ref().filter(|entry| entry[ONLY_LISTED_SKILLS] == true).map(|entry| &entry["skills"]);
         match (location, listed) {
             (Location::Here, Some(listed)) => {
-                let paths = listed.as_array().map_or(std::slice::from_ref(listed), Vec::as_slice);
+                let paths = json::as_list(listed);
                 claimed.extend(paths.iter().filter_map(|path| RelPath::tidy(path.as_str()?).ok()));
             }
             (Location::Here, None) => _ = claimed.insert(recipe.folder.clone()),

@@ -32,7 +32,7 @@ pub struct FoundFile {
 
 /// A list's elements, or a lone value, or nothing.
 pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter(|item| !item.is_null())
+    json::as_list(value).iter().filter(|item| !item.is_null())
 }
 
 /// The value of a JSON file. `None` if it is not there, or with the reason among `problems` if it cannot be read.

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::placeholders::to_template;
 use super::reader::{Plugin, items};
 use super::{server_settings, settings};
+use crate::sys::json;
 use crate::bundle::{RelPath, Tree};
 use crate::error::Result;
 use crate::manifest::{self, Server, Transport, template};
@@ -59,14 +60,9 @@ fn url_of(entry: &Value) -> Option<&str> {
     entry["httpUrl"].as_str().or(entry["url"].as_str())
 }
 
-/// A string as it is, and any other value as JSON.
-fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
 /// The members of an object, with their values as text.
 fn members(object: &Value) -> impl Iterator<Item = (String, String)> {
-    object.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), as_text(value)))
+    object.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), json::as_text(value)))
 }
 
 /// A command, URL or header as a template. An Agent Plugin has no placeholders in these.
@@ -96,7 +92,7 @@ fn stdio_server(plugin: &mut Plugin<'_>, entry: &Value) -> Result<Server, String
     let command = entry["command"].as_str().map(|text| convert(plugin, text, false)).transpose()?;
     let mut server = Server { command, ..Server::default() };
     for word in items(&entry["args"]) {
-        server.args.push(to_template(plugin, &as_text(word), false)?);
+        server.args.push(to_template(plugin, &json::as_text(word), false)?);
     }
     for (name, value) in members(&entry["env"]) {
         server.env.insert(name, to_template(plugin, &value, false)?);

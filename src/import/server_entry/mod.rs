@@ -63,7 +63,7 @@ impl ServerEntry<'_> {
         let as_plugin =
             json!({ "name": name, "userConfig": settings, "mcpServers": { "mcpServers": { self.name: entry } } });
         let pack = plugin::read(Tree::default(), Format::Claude, Some(as_plugin), None, &mut Problems::default())
-            .map_err(|error| refused(error.causes.last().unwrap_or(&error.message).clone()))?;
+            .map_err(|error| refused(error.root_cause().to_owned()))?;
         let mut manifest = Manifest { version: None, ..pack.manifest };
         manifest.mcp.values_mut().for_each(keep_as_text);
         manifest.secrets.values_mut().for_each(|secret| secret.required = None);

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::dialects::DOLLAR;
 use crate::manifest::template;
-use crate::sys::Secret;
+use crate::sys::{Secret, json};
 use crate::sys::credentials::{self, Found};
 
 const REFERENCE: &str = "${user_config.";
@@ -94,7 +94,7 @@ impl Secrets {
 
     /// Replaces each credential in `value`, which belongs to `label`. `decode` gives a secret from its spelling there.
     fn take(&mut self, label: Option<&str>, value: &mut Value, decode: fn(&str) -> String) {
-        let mut text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let mut text = json::as_text(value);
         for Found { name, mut range } in credentials::find(label, &text).into_iter().rev() {
             // A blank may have spaces in it.
             if let Some(length) = text[range.start..].find('>').filter(|_| text[range.clone()].starts_with('<')) {

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::found::{Content, Found, Installed, Kind, Upstream, ref_suffix};
 use super::search::Search;
+use crate::sys::json;
 use crate::adapters::Agent;
 use crate::adapters::plugins::{ID_PREFIX, PluginPaths, Plugins};
 use crate::edit::member_keys;
@@ -93,7 +94,7 @@ fn add_recorded(
         }
         let options = search.json(&path, &["pluginConfigs", id, "options"])?;
         let as_text = |(name, value): (&String, &Value)| {
-            (name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+            (name.clone(), json::as_text(value))
         };
         installed.options.extend(options.as_object().into_iter().flatten().map(as_text));
         let (value, replacement) = (true.into(), Some(false.into()));

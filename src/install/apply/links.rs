@@ -26,7 +26,7 @@ pub(super) fn update(
     output: &mut Output<'_>,
 ) -> Result<Vec<(PathBuf, PathBuf)>> {
     let folder = dirs.data.join("links").join(scope.id());
-    let link_of = |path: &Path| folder.join(Digest::of(path.as_os_str().as_encoded_bytes()).short());
+    let link_of = |path: &Path| folder.join(Digest::name_for(path));
     let mut kept = BTreeSet::new();
     for (path, syntax) in made_configs(old) {
         let link = link_of(path);

@@ -48,8 +48,8 @@ pub(super) fn claim(
             retired.leaves.extend(plugins.leaves.iter().filter_map(|leaf| Some(paths.locate(leaf)?.path)));
             for place in &plugins.leftovers {
                 let Some(path) = paths.locate(&place.file).map(|found| disk.real_path(&found.path)) else { continue };
-                let (read, keys) = (disk.config(&path, place.syntax())?, paths.fill_keys(&place.keys));
-                if let Some(value) = read.as_ref().as_ref().ok().and_then(|document| document.get(&keys)).cloned() {
+                let keys = paths.fill_keys(&place.keys);
+                if let Some(value) = disk.value_at(&path, place.syntax(), &keys)? {
                     let config = || (ConfigFile::new(place.syntax()), Default::default());
                     receipts.configs.entry(path.clone()).or_insert_with(config);
                     receipts

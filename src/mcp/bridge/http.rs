@@ -124,12 +124,9 @@ impl Http {
     }
 
     fn unreachable(&self, error: reqwest::Error) -> Failure {
-        let error = http::failure(error);
-        let cause = text::join([error.causes.last().unwrap_or(&error.message)].into_iter().chain(&error.hints), "; ");
-        Failure::new(
-            Verdict::Unreachable,
-            format!("cannot reach {}: {cause}", self.endpoint.url.origin().ascii_serialization()),
-        )
+        let error = http::cannot_reach(&self.endpoint.url, error);
+        let cause = text::join([error.root_cause()].into_iter().chain(error.hints.iter().map(String::as_str)), "; ");
+        Failure::new(Verdict::Unreachable, format!("{}: {cause}", error.message))
     }
 
     /// Reads a whole body, up to the size limit of a message.

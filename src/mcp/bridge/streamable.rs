@@ -12,11 +12,10 @@ use super::outgoing::Outgoing;
 use super::sse::Parser;
 use super::{Bridge, notice, old_sse};
 use crate::manifest::Transport;
-use crate::mcp::message::{self, Envelope, HEADER_MISMATCH, INTERNAL_ERROR};
+use crate::mcp::message::{self, Envelope, HEADER_MISMATCH, INTERNAL_ERROR, SESSION_HEADER};
 use crate::mcp::verdict::{FELL_BACK, Failure, PROBE_CLIENT, Verdict};
 use crate::text;
 
-const SESSION_HEADER: &str = "mcp-session-id";
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 

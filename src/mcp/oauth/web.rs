@@ -75,7 +75,7 @@ pub fn post(url: &Url, kind: &str, body: String, basic: Option<(String, String)>
 fn send(url: &Url, request: RequestBuilder) -> Result<Response> {
     // The limit is on the whole exchange, so that a server that trickles cannot hold a login's lock.
     let sent = request.header(ACCEPT, "application/json").timeout(TIMEOUT).send();
-    sent.map_err(|why| http::failure(why).within(format!("cannot reach {}", url.origin().ascii_serialization())))
+    sent.map_err(|why| http::cannot_reach(url, why))
 }
 
 fn read(url: &Url, response: Response) -> Result<Answer> {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::sys::json;
 use crate::plan::model::{Task, Time};
 
 pub struct Export {
@@ -34,7 +35,7 @@ pub fn scalar(value: &Value) -> Option<String> {
 
 /// A field that is a list of words, or one word.
 pub fn scalars(value: &Value) -> Vec<String> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(scalar).collect()
+    json::as_list(value).iter().filter_map(scalar).collect()
 }
 
 /// A time, or a day. One with no zone is in UTC.

@@ -4,6 +4,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::sys::json;
+
 /// Above this, an `f64` cannot hold every whole number.
 const MAX_EXACT_INTEGER: f64 = 9e15;
 
@@ -84,7 +86,7 @@ impl Input {
 
     /// A value as the user would type it.
     pub fn spell(value: &Value) -> String {
-        value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+        json::as_text(value)
     }
 
     /// The words that it can be set to, if they can be listed.

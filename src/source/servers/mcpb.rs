@@ -85,7 +85,7 @@ fn server_of(about: &Value, files: &Listing, manifest: &mut Manifest) -> Result<
     let own = &config["platform_overrides"][PLATFORM];
     let setting = |key: &str| own.get(key).unwrap_or(&config[key]);
     let mut convert = |value: &Value| {
-        let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let written = json::as_text(value);
         to_template(&written, &about["user_config"], manifest)
     };
     let mut args = setting("args").as_array().into_iter().flatten().map(&mut convert).collect::<Result<Vec<_>>>()?;

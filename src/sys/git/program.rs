@@ -1,6 +1,7 @@
 //! Running git.
 
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
 
 use crate::error::{Error, Result};
 use crate::process;
@@ -29,9 +30,24 @@ fn prepare(mut git: Command) -> Command {
     git
 }
 
+/// What git prints for `words` in `folder`. `None` if it fails.
+pub fn ask_for_bytes(folder: &Path, words: &[&str]) -> Option<Vec<u8>> {
+    let answer = process::output(command().current_dir(folder).args(words)).ok()?;
+    answer.status.success().then_some(answer.stdout)
+}
+
+/// Like `ask_for_bytes`, as trimmed text.
+pub fn ask(folder: &Path, words: &[&str]) -> Option<String> {
+    Some(String::from_utf8_lossy(&ask_for_bytes(folder, words)?).trim().to_owned())
+}
+
 /// Runs a git command that ends each path with a zero byte, and returns the paths.
 pub fn paths(command: &mut Command) -> Result<Vec<String>> {
-    let listed = process::output(command)?;
+    paths_in(&process::output(command)?)
+}
+
+/// The paths that such a command has printed.
+pub(super) fn paths_in(listed: &Output) -> Result<Vec<String>> {
     if !listed.status.success() {
         return Err(Error::failed(String::from_utf8_lossy(&listed.stderr).trim()));
     }

@@ -9,7 +9,8 @@ use super::parse;
 use crate::error::Result;
 use crate::plan::merge::{self, Versions};
 use crate::sys::git;
-use crate::{files, process, text};
+use crate::text::conflict::{self, Sides, has_conflict};
+use crate::{files, text};
 
 /// Merges three versions of the state file `path`. Returns its content, and a sentence on each thing that was decided.
 /// `log` is our version of the plan's history, if this is a plan.
@@ -27,11 +28,6 @@ pub fn merge_file(path: &Path, versions: Versions<&[u8]>, log: &[u8]) -> Result<
         let read = |bytes| Ok(serde_json::from_str::<Value>(&text::decode(path.display(), bytes)?)?);
         Ok((pretty(&merge::index(versions.try_map(read)?.as_ref()))?, Vec::new()))
     }
-}
-
-/// No line of JSON can start as a marker does.
-pub fn has_conflict(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"<<<<<<<") || memchr::memmem::find(bytes, b"\n<<<<<<<").is_some()
 }
 
 /// Mends each file of `state` that has conflict markers, and returns what to tell the user. The caller holds the lock.
@@ -65,35 +61,18 @@ pub fn mend_folder(state: &Path) -> Result<Vec<String>> {
     Ok(said)
 }
 
-/// The file as each side has it. It shows the base only under git's `diff3` styles.
+/// The file as each side has it. No line of JSON can start as a marker does.
 fn sides(marked: &[u8]) -> Versions<Vec<u8>> {
-    let (mut base, mut ours, mut theirs) = (String::new(), String::new(), String::new());
-    let (mut marker, mut has_base) = ('>', false);
-    for line in text::decode_lossy(marked).split_inclusive('\n') {
-        if parse::is_marker(line) {
-            marker = line.chars().next().unwrap_or(marker);
-            has_base |= marker == '|';
-            continue;
-        }
-        for (side, own) in [(&mut ours, '<'), (&mut base, '|'), (&mut theirs, '=')] {
-            if marker == own || marker == '>' {
-                side.push_str(line);
-            }
-        }
-    }
-    Versions { base: has_base.then_some(base), ours, theirs }.map(String::into_bytes)
+    let Sides { base, ours, theirs } = conflict::sides(&text::decode_lossy(marked));
+    Versions { base, ours, theirs }.map(String::into_bytes)
 }
 
 /// The versions of `path` that git could not merge, and our version of its log. They are in the index, in the two
 /// commits that are being merged, or in the parents of the merge that committed the markers.
 fn versions_in_git(path: &Path) -> Option<(Versions<Vec<u8>>, Vec<u8>)> {
     let (folder, name) = (path.parent()?, path.file_name()?.to_str()?);
-    let ask = |words: &[&str]| {
-        let answer = process::output(git::command().current_dir(folder).args(words)).ok()?;
-        answer.status.success().then_some(answer.stdout)
-    };
-    let word = |words: &[&str]| Some(String::from_utf8_lossy(&ask(words)?).trim().to_owned());
-    let show = |commit: &str, name: &str| ask(&["cat-file", "blob", &format!("{commit}:./{name}")]);
+    let word = |words: &[&str]| git::ask(folder, words);
+    let show = |commit: &str, name: &str| git::ask_for_bytes(folder, &["cat-file", "blob", &format!("{commit}:./{name}")]);
     let read = |base: Option<&str>, ours: &str, theirs: &str, head: &str| {
         let versions =
             Versions { ours: show(ours, name)?, theirs: show(theirs, name)?, base: base.and_then(|it| show(it, name)) };

@@ -31,7 +31,7 @@ pub fn document(path: &Path, id: &str, bytes: &[u8]) -> Result<Document> {
         damaged(start + error.line().saturating_sub(1), message.strip_suffix(&position).unwrap_or(&message))
     };
     let mut fields: IndexMap<String, &RawValue> =
-        serde_json::from_str(&text).map_err(|error| match text.lines().position(is_marker) {
+        serde_json::from_str(&text).map_err(|error| match text.lines().position(text::conflict::is_marker) {
             Some(index) => damaged(index + 1, "the file has merge conflict markers; resolve the conflict"),
             None => fault(&text, error),
         })?;
@@ -51,11 +51,6 @@ pub fn document(path: &Path, id: &str, bytes: &[u8]) -> Result<Document> {
         Some((name, why)) => Err(damaged(text::line_at(&*text, text.rfind(&format!("\"{name}\"")).unwrap_or(0)), &why)),
         None => Ok(document),
     }
-}
-
-/// Whether a line is one that git puts around the sides of a conflict.
-pub fn is_marker(line: &str) -> bool {
-    ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark))
 }
 
 /// Parses a plan's log. A line that a kill has torn, or that a merge has left, is passed over.

@@ -11,7 +11,7 @@ use crate::plan::Paths;
 use crate::plan::store::sql::{Connection, values};
 use crate::sys::Digest;
 use crate::sys::git::{self, Checkout};
-use crate::{files, process};
+use crate::files;
 
 const MAX_NAME_LENGTH: usize = 48;
 const DIRECTORY: &str = "agent_pack";
@@ -40,10 +40,7 @@ pub fn check_name(name: &str) -> Result<()> {
 
 impl Keys {
     pub fn of(paths: &Paths) -> Self {
-        let ask = |words: &[&str]| {
-            let answer = process::output(git::command().current_dir(&paths.root).args(words)).ok()?;
-            answer.status.success().then(|| String::from_utf8_lossy(&answer.stdout).trim().to_owned())
-        };
+        let ask = |words: &[&str]| git::ask(&paths.root, words);
         let origin = ask(&["config", "remote.origin.url"]).map(|url| origin_key(&paths.root, &url));
         let first = ask(&["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]);
         let is_provisional = first.is_none() && paths.project != paths.root;

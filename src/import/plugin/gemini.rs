@@ -20,12 +20,15 @@ pub const TOOLS: [(&str, &str); 8] = [
 /// A hook's line with quotes around each folder that stands bare in it, since Gemini CLI puts those in quoted.
 pub fn with_quoted_folders(line: &str) -> String {
     let quote = |line: String, name: &str| {
-        let mut pieces = line.split(name);
-        let mut quoted = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let is_bare = ['"', '\''].iter().all(|mark| quoted.matches(*mark).count() % 2 == 0);
-            let mark = if is_bare { "\"" } else { "" };
-            quoted.extend([mark, name, mark, piece]);
+        let (mut quoted, mut in_double, mut in_single) = (String::new(), false, false);
+        for (position, piece) in line.split(name).enumerate() {
+            if position > 0 {
+                let mark = if in_double || in_single { "" } else { "\"" };
+                quoted.extend([mark, name, mark]);
+            }
+            quoted.push_str(piece);
+            in_double ^= piece.matches('"').count() % 2 == 1;
+            in_single ^= piece.matches('\'').count() % 2 == 1;
         }
         quoted
     };
@@ -68,4 +71,17 @@ pub fn subagent_fields(fields: &Map<String, Value>) -> Map<String, Value> {
         _ => None,
     });
     carried.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_bare_folders_are_quoted_however_long_the_line_is() {
+        let line = r#"$GEMINI_CWD/a "$GEMINI_CWD/b $GEMINI_CWD" '$GEMINI_CWD' $CLAUDE_PROJECT_DIR "#;
+        let quoted = r#""$GEMINI_CWD"/a "$GEMINI_CWD/b $GEMINI_CWD" '$GEMINI_CWD' "$CLAUDE_PROJECT_DIR" "#;
+        assert_eq!(with_quoted_folders(line), quoted);
+        assert!(with_quoted_folders(&line.repeat(20_000)) == quoted.repeat(20_000));
+    }
 }

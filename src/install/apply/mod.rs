@@ -46,16 +46,16 @@ pub fn change(context: &Context<'_>, edit: impl FnOnce(&mut Draft) -> Result<()>
     store::sync(dirs, &before, &draft, &mut transaction)?;
     secrets::empty_slots(&dirs.data, &before, &mut draft.state, &mut transaction);
 
-    // The keyring cannot take part in a transaction, so its new entries are deleted again if that fails.
-    let mut new_accounts = Vec::new();
+    // The keyring cannot take part in a transaction, so what is written to it is taken back if that fails.
+    let mut undos = Vec::new();
     let committed =
-        secrets::sync(context.env, &before, &mut draft, &mut transaction, &mut new_accounts).and_then(|stored| {
+        secrets::sync(context.env, &before, &mut draft, &mut transaction, &mut undos).and_then(|stored| {
             report.secrets = stored;
             binary::make_copy(context.env, &draft)?;
             commit(dirs, &draft.state, transaction)
         });
     if committed.is_err() && context.state().is_ok_and(|state| state == before) {
-        secrets::delete_accounts(&new_accounts);
+        secrets::undo(undos, progress);
     }
     binary::discard_copy(context);
     for failure in committed? {

@@ -10,21 +10,27 @@ use crate::install::draft::{Draft, NewAdoption};
 use crate::install::report::StoredSecret;
 use crate::state::secrets::{self, Place, SecretFile, SecretRecord};
 use crate::state::{Adoption, Slot, State};
-use crate::sys::{Env, Progress};
+use crate::sys::{Env, Progress, Secret};
 
-/// Writes to the keyring at once, adding each new entry to `new_accounts`. Files go in `transaction`.
+/// What takes back one write to the keyring, which cannot take part in a transaction.
+pub(super) enum Undo {
+    Delete { account: String },
+    Restore { account: String, value: Secret },
+}
+
+/// Writes to the keyring at once, adding to `undos` for each entry. Files go in `transaction`.
 pub(super) fn sync(
     env: &Env,
     before: &State,
     draft: &mut Draft,
     transaction: &mut Transaction,
-    new_accounts: &mut Vec<String>,
+    undos: &mut Vec<Undo>,
 ) -> Result<Vec<StoredSecret>> {
     let (dirs, state) = (&env.dirs, &mut draft.state);
     if let Some(NewAdoption { name, packs, originals }) = draft.adoption.take() {
         let slot = Slot::try_keyring(env, &name, &originals)?;
         match slot.place {
-            Place::Keyring => new_accounts.push(slot.account.clone()),
+            Place::Keyring => undos.push(Undo::Delete { account: slot.account.clone() }),
             Place::File => transaction.keep_record(slot.path(&dirs.data), Some(originals.to_bytes()?))?,
         }
         state.discarded_secrets.retain(|account| *account != slot.account);
@@ -40,10 +46,9 @@ pub(super) fn sync(
         let mut record = SecretRecord::new(&given.release, given.need.clone(), Place::Keyring, dirs);
         let position =
             state.secrets.iter().position(|known| known.belongs_to(&given.release) && known.need == given.need);
+        let undo = undo_for(env, before, &record.account);
         if secrets::write_to_keyring(env, &record.account, &given.value)? {
-            if before.secrets.iter().all(|known| known.account != record.account) {
-                new_accounts.push(record.account.clone());
-            }
+            undos.extend(undo);
             state.discarded_secrets.retain(|account| *account != record.account);
         } else {
             record.place = Place::File;
@@ -67,6 +72,17 @@ pub(super) fn sync(
     Ok(stored)
 }
 
+/// What would take back a write to `account`. `None` if its value cannot be read, and then a write is unlikely to work.
+fn undo_for(env: &Env, before: &State, account: &str) -> Option<Undo> {
+    let is_stored = before.secrets.iter().any(|known| known.place == Place::Keyring && known.account == account);
+    let value = if is_stored && !secrets::keyring_is_off(env) { secrets::read_from_keyring(account).ok()? } else { None };
+    let account = account.to_owned();
+    Some(match value {
+        Some(value) => Undo::Restore { account, value },
+        None => Undo::Delete { account },
+    })
+}
+
 /// Deletes what is in each slot that `state` no longer names.
 pub(super) fn empty_slots(data: &Path, before: &State, state: &mut State, transaction: &mut Transaction) {
     let kept: Vec<_> = state.slots().cloned().collect();
@@ -84,10 +100,17 @@ pub(super) fn empty_slots(data: &Path, before: &State, state: &mut State, transa
         .retain(|account| kept.iter().all(|slot| slot.place == Place::File || slot.account != *account));
 }
 
-/// Deletes keyring entries that no state names, as far as the keyring allows.
-pub(super) fn delete_accounts(accounts: &[String]) {
-    for account in accounts {
-        let _ = secrets::delete_from_keyring(account);
+/// Puts the keyring back as it was, as far as it allows.
+pub(super) fn undo(undos: Vec<Undo>, progress: &dyn Progress) {
+    for undo in undos.into_iter().rev() {
+        match undo {
+            Undo::Delete { account } => _ = secrets::delete_from_keyring(&account),
+            Undo::Restore { account, value } => {
+                if let Err(error) = secrets::replace_in_keyring(&account, value) {
+                    progress.warn(&format!("the keyring keeps the new value of {account}: {error}"));
+                }
+            }
+        }
     }
 }
 

@@ -1,11 +1,11 @@
 //! Which files a checkout tracks.
 
 use std::collections::BTreeSet;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use super::checkout::Checkout;
-use super::program::{command, paths};
+use super::program::{command, paths, paths_in};
 use super::spelling::relative;
 use crate::error::{Context, Result};
 use crate::{files, process};
@@ -35,23 +35,31 @@ impl Tracked {
 impl Checkout {
     /// Reads the index, and asks git if we cannot read it.
     pub fn tracked(&self) -> Result<Tracked> {
-        let asked = |command: &mut Command| {
-            let listed = paths(command.current_dir(&self.root)).map(BTreeSet::from_iter);
-            listed.context(|| format!("cannot tell which files are tracked in `{}`", self.root.display()))
+        let asked = |listed: Result<Vec<String>>| {
+            let failed = || format!("cannot tell which files are tracked in `{}`", self.root.display());
+            listed.map(BTreeSet::from_iter).context(failed)
         };
         let paths = if self.is_jujutsu() {
-            // The parent's files, which are what git's index holds where the two share a folder.
-            let mut jj = process::command("jj");
-            jj.args(["--ignore-working-copy", "file", "list", "-r", "latest(@-)", "--template", r#"path ++ "\0""#]);
-            // Without the program nothing is known to be tracked, as in any folder outside git.
-            asked(&mut jj).unwrap_or_default()
+            asked(self.list_with_jujutsu())?
         } else if files::occupied(&self.index_file()) {
-            self.read_index().map_or_else(|| asked(command().args(["ls-files", "-z"])), Ok)?
+            self.read_index().map_or_else(|| asked(paths(command().current_dir(&self.root).args(["ls-files", "-z"]))), Ok)?
         } else {
             BTreeSet::new()
         };
         tracing::debug!(root = %self.root.display(), tracked = paths.len(), "read git's index");
         Ok(Tracked { root: self.root.clone(), paths })
+    }
+
+    /// The parent commit's files, which are what git's index holds where the two share a folder.
+    fn list_with_jujutsu(&self) -> Result<Vec<String>> {
+        let mut jj = process::command("jj");
+        jj.args(["--ignore-working-copy", "file", "list", "-r", "latest(@-)", "--template", r#"path ++ "\0""#]);
+        match process::output(jj.current_dir(&self.root)) {
+            // Without the program nothing is known to be tracked, as in any folder outside git.
+            // A folder on PATH that may not be read turns "not found" into "denied".
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => Ok(Vec::new()),
+            listed => paths_in(&listed?).map_err(|error| error.hint("make `jj file list` work there, or upgrade jj")),
+        }
     }
 
     /// The paths in the index. `None` for a kind of index that only git can list.

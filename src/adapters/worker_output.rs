@@ -76,7 +76,11 @@ impl WorkerOutput {
         let mut since_last_message = events.iter().rev().take_while(|event| !layout.messages().is_for(event));
         Self {
             answer: last_text(Some(&layout.answer)).unwrap_or_default(),
-            earlier: all(Some(layout.messages())).iter().nth_back(1).map(|value| json::as_text(value)).unwrap_or_default(),
+            earlier: all(Some(layout.messages()))
+                .iter()
+                .nth_back(1)
+                .map(|value| json::as_text(value))
+                .unwrap_or_default(),
             failure: last_text(layout.failure.as_ref()),
             status: since_last_message.find_map(|event| layout.status(event)),
             retry_after: last_text(layout.retry_after.as_ref()).and_then(|seconds| seconds.parse().ok()),

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::{Flag, Code, Error, Result};
+use crate::error::{Code, Error, Flag, Result};
 use crate::plan::Context;
 use crate::plan::model::{Stage, Status, Task};
 use crate::plan::ops::add::{self, NewTask};
@@ -37,7 +37,8 @@ struct Fields {
 
 pub fn run(env: &Env, action: &str, body: Value) -> Result<Value> {
     let warnings = Warnings::default();
-    let mut answer = act(&Context::native(env, &warnings), action, read(body)?).map_err(|error| error.without_flag(Flag::Force))?;
+    let mut answer =
+        act(&Context::native(env, &warnings), action, read(body)?).map_err(|error| error.without_flag(Flag::Force))?;
     answer["warnings"] = json!(*locked(&warnings.0));
     Ok(answer)
 }

@@ -101,7 +101,8 @@ impl Trial<'_> {
                 Some(Answer::Pass | Answer::Modify { .. }) => None,
                 Some(Answer::Ask { reason } | Answer::Deny { reason }) => Some(reason.unwrap_or_default()),
                 Some(Answer::Failed(failure)) => {
-                    let (how, was_stopped) = (format!("could not be evaluated: {}", failure.reason), failure.was_stopped);
+                    let (how, was_stopped) =
+                        (format!("could not be evaluated: {}", failure.reason), failure.was_stopped);
                     let outcome = Outcome::Failed { how, stderr: String::new(), was_stopped };
                     runs.push(Run { sample: case.label(), outcome });
                     break;

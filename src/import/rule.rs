@@ -3,10 +3,10 @@
 use serde_json::{Map, Value};
 
 use super::markdown;
-use crate::sys::json;
 use crate::manifest::front_matter::Document;
 use crate::manifest::{Level, Name, Problems};
 use crate::pack::{Grants, Prompt};
+use crate::sys::json;
 
 /// Where Claude Code, Cursor and Copilot each keep a rule's globs.
 const GLOB_KEYS: [&str; 3] = ["paths", "globs", "applyTo"];

@@ -109,9 +109,7 @@ impl<'a> Caller<'a> {
             if let Some(body) = &body {
                 request = request.header(CONTENT_TYPE, "application/json").body(body.to_string());
             }
-            request.send().map_err(|why| {
-                http::cannot_reach(url, why)
-            })
+            request.send().map_err(|why| http::cannot_reach(url, why))
         };
         let answer = send_to(&endpoint.url)?;
         match http::redirect_target(&endpoint.url, answer.status(), answer.headers()) {

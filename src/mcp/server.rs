@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::message::{self, Envelope, INVALID_PARAMS, LEGACY_VERSIONS, MODERN_VERSION, PARSE_ERROR, UNKNOWN_METHOD};
-use crate::sys::json::as_list;
 use crate::error::Result;
+use crate::sys::json::as_list;
 
 /// A set of tools that `pack` serves.
 pub trait Tools {

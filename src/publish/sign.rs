@@ -55,9 +55,9 @@ pub fn keygen(out: &Path, passphrase: Option<&Secret>) -> Result<(PublicKey, Pat
     Ok((key.public, public_path))
 }
 
-/// Writes `pack.sum` and the signatures into the folder, unless it is a `dry_run`.
-pub fn sign(env: &Env, root: &Path, signers: &Signers, dry_run: bool) -> Result<Signed> {
-    let signed = seal(env, root, None, Some(signers))?;
+/// Writes `pack.sum` and the signatures into the folder, unless it is a `dry_run`. `read` is from `signable`.
+pub fn sign(env: &Env, root: &Path, read: (Pack, Problems), signers: &Signers, dry_run: bool) -> Result<Signed> {
+    let signed = seal(env, read, Some(signers))?;
     if dry_run {
         return Ok(signed);
     }
@@ -73,7 +73,7 @@ pub fn sign(env: &Env, root: &Path, signers: &Signers, dry_run: bool) -> Result<
 
 /// Writes a bundle and leaves the folder alone. With no signers, the folder's own signature must hold.
 pub fn build(env: &Env, root: &Path, signers: Option<&Signers>, out: Option<&Path>) -> Result<(Signed, PathBuf)> {
-    let signed = seal(env, root, out.map(files::real_path).as_deref(), signers)?;
+    let signed = seal(env, signable(env, root, out.map(files::real_path).as_deref())?, signers)?;
     let file_name = format!("{}-{}.pack", signed.pack.name, signed.pack.version);
     let out = out.unwrap_or(&env.cwd);
     let out = if out.is_dir() { out.join(file_name) } else { out.to_owned() };
@@ -103,9 +103,8 @@ pub fn signable(env: &Env, root: &Path, output: Option<&Path>) -> Result<(Pack, 
     Ok((pack.ok_or_else(|| Error::new(Code::InvalidPack, "the pack cannot be read"))?, problems))
 }
 
-/// Checks the folder, signs it in memory if there are `signers`, and verifies the result.
-fn seal(env: &Env, root: &Path, output: Option<&Path>, signers: Option<&Signers>) -> Result<Signed> {
-    let (mut pack, warnings) = signable(env, root, output)?;
+/// Signs the pack in memory if there are `signers`, and verifies the result.
+fn seal(env: &Env, (mut pack, warnings): (Pack, Problems), signers: Option<&Signers>) -> Result<Signed> {
     let is_keyless = pack.tree.get(SIGSTORE_FILE).is_some() || signers.is_some_and(|signers| signers.key.is_none());
     let sigstore = sigstore_root(env, is_keyless)?;
     let dropped = signers.map(|signers| add_signatures(env, &mut pack, signers, &sigstore)).transpose()?;

@@ -94,9 +94,15 @@ pub fn run(
         .stdout
         .rsplit_once(RESULTS_MARK)
         .and_then(|(_, line)| serde_json::from_str::<Vec<Value>>(line.lines().next()?).ok());
-    let results = results
-        .filter(|results| results.len() == scripts.len())
-        .ok_or_else(|| Failure { reason: format!("node {} without an answer", ended.describe()), was_stopped: ended.was_stopped() })?;
-    let unknown = |result: &Value| Answer::Failed(Failure::new(format!("it returned {}, which is no decision", text::shorten(&result.to_string(), 80))));
+    let results = results.filter(|results| results.len() == scripts.len()).ok_or_else(|| Failure {
+        reason: format!("node {} without an answer", ended.describe()),
+        was_stopped: ended.was_stopped(),
+    })?;
+    let unknown = |result: &Value| {
+        Answer::Failed(Failure::new(format!(
+            "it returned {}, which is no decision",
+            text::shorten(&result.to_string(), 80)
+        )))
+    };
     Ok(results.iter().map(|result| Answer::deserialize(result).unwrap_or_else(|_| unknown(result))).collect())
 }

@@ -149,7 +149,8 @@ fn save(fetcher: &Fetcher<'_>, response: &mut Response, file: &mut impl Write, l
                 why.get_ref().and_then(|inner| inner.downcast_ref()).is_some_and(reqwest::Error::is_timeout);
             let how = if has_stalled { "stalled" } else { "broke off" };
             FetchError::Temporary(
-                Error::new(Code::Source, format!("the download {how} after {received} bytes")).flag_hint(Flag::Offline, ADVICE),
+                Error::new(Code::Source, format!("the download {how} after {received} bytes"))
+                    .flag_hint(Flag::Offline, ADVICE),
                 None,
             )
         })?;

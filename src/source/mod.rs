@@ -236,7 +236,8 @@ impl Fetcher<'_> {
 }
 
 fn not_cached() -> Error {
-    Error::new(Code::Source, "it is not in the cache").flag_hint(Flag::Offline, "run the command once without `--offline`")
+    Error::new(Code::Source, "it is not in the cache")
+        .flag_hint(Flag::Offline, "run the command once without `--offline`")
 }
 
 fn too_much_data(limit: u64) -> Error {

@@ -49,6 +49,18 @@ fn every_kind_of_git_working_copy_is_a_project() {
 }
 
 #[test]
+fn nothing_is_wired_where_jujutsu_fails_to_list_the_tracked_files() {
+    let world = World::new();
+    world.source("demo").skill("demo").stdio_server("demo").signed();
+    world.git(&world.home, "init -q --bare copy/.jj/repo/store/git");
+    world.script("@/bin/jj", "#!/bin/sh\necho 'the repository is damaged' >&2\nexit 1\n");
+
+    let refused = world.pack("add @/demo --yes --agent cursor").at(world.path("~/copy")).fails();
+    refused.says("cannot tell which files are tracked").says("the repository is damaged");
+    assert!(!world.has("~/copy/.cursor/mcp.json"));
+}
+
+#[test]
 fn a_jujutsu_working_copy_is_a_project_and_sees_no_wiring() {
     let world = World::new();
     world.source("demo").skill("demo").stdio_server("demo").signed();

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::entry::{Entry, Said};
-use crate::sys::json::as_list;
 use crate::adapters::{Call, Dialect, result_text};
+use crate::sys::json::as_list;
 
 /// The entries in a file of JSON lines.
 pub fn from_lines(dialect: Dialect, lines: &str) -> Vec<Entry> {
@@ -130,7 +130,8 @@ impl Found {
         if !["user", "gemini"].contains(&text(&record["type"])) {
             return;
         }
-        for part in as_list(&record["content"]).iter().filter(|part| !text(&part["text"]).starts_with("<session_context>"))
+        for part in
+            as_list(&record["content"]).iter().filter(|part| !text(&part["text"]).starts_with("<session_context>"))
         {
             self.words(record["type"] == "user", part);
         }

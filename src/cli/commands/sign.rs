@@ -25,7 +25,7 @@ pub fn run(args: &Sign, env: &Env, ui: &Ui) -> Result<u8> {
             .hint("to sign in CI with no key, run `pack new --ci`")
     })?;
     let signers = Signers { successor: args.successor.clone(), ..signers };
-    let signed = publish::sign(env, &root, &signers, args.dry_run)?;
+    let signed = publish::sign(env, &root, publish::signable(env, &root, None)?, &signers, args.dry_run)?;
     let key = signers.key.map(|key| key.public.fingerprint()).unwrap_or_default();
     let did = if args.dry_run { "Would sign" } else { "Signed" };
     ui.line(format!("{did} {} with {key}", versioned(&signed.pack.name, &signed.pack.version)));
@@ -43,16 +43,16 @@ fn keyless(root: &Path, dry_run: bool, env: &Env, ui: &Ui) -> Result<u8> {
     let signers = Signers { key: None, previous: None, successor: None, label: None };
     let mut packs = Vec::new();
     let folders = publish::signable_folders(env, root, ui)?;
-    if let [only] = &folders[..] {
-        publish::refuse_other_tag(env, &publish::signable(env, only, None)?.0)?;
-    }
-    for folder in folders {
+    for folder in &folders {
+        let (pack, warnings) = publish::signable(env, folder, None)?;
+        if folders.len() == 1 {
+            publish::refuse_other_tag(env, &pack)?;
+        }
         packs.push(if dry_run {
-            let (pack, _) = publish::signable(env, &folder, None)?;
             ui.line(format!("Would sign {} as this CI job", versioned(&pack.name, &pack.version)));
             json!({ "name": pack.name, "version": pack.version })
         } else {
-            let signed = publish::sign(env, &folder, &signers, false)?;
+            let signed = publish::sign(env, folder, (pack, warnings), &signers, false)?;
             let build = signed.seal.signers().find_map(Signer::build).map(ToString::to_string).unwrap_or_default();
             ui.line(format!("Signed {} as {build}", versioned(&signed.pack.name, &signed.pack.version)));
             report(&signed, None, ui)

@@ -96,8 +96,7 @@ impl Profile {
             (None, None) => {}
         }
         let lists = ["neverDo", "customNeverDo"].map(|key| &self.keys[key]);
-        let rules =
-            lists.into_iter().flat_map(json::as_list);
+        let rules = lists.into_iter().flat_map(json::as_list);
         let never = text::join(rules.filter_map(Value::as_str).filter(|rule| !rule.trim().is_empty()), "; ");
         if !never.is_empty() {
             sentences.push(format!("Avoid: {never}."));

@@ -89,8 +89,8 @@ fn name<'a>(from: &'a OwnPlan, task: &'a str) -> TaskName<'a> {
 
 /// The tasks that `worker` has in progress.
 pub fn held(context: &Context<'_>, from: &OwnPlan, worker: &str) -> Result<Vec<TaskEntry>> {
-    let mut all = query::tasks(context, &find::plan(context, &from.id)?)?;
-    all.retain(|entry| entry.task.status == Status::InProgress && entry.task.assignee == worker);
+    let mut all = query::in_progress(context, &find::plan(context, &from.id)?)?;
+    all.retain(|entry| entry.task.assignee == worker);
     Ok(all)
 }
 
@@ -122,7 +122,8 @@ pub fn answer_to(task: &Task) -> Option<String> {
 /// Gives each claimed task the status of its slices. One that a person or another worker has taken back is left alone.
 pub fn write(context: &Context<'_>, ledger: &Ledger) -> Result<()> {
     let (Some(from), worker) = (&ledger.request.from, ledger.plan_name()) else { return Ok(()) };
-    let entries = query::tasks(context, &find::plan(context, &from.id)?)?;
+    let ids: Vec<_> = ledger.tasks.iter().map(|claimed| &*claimed.id).collect();
+    let entries = query::tasks_with_ids(context, &find::plan(context, &from.id)?, &ids)?;
     let mut failure = Ok(());
     for claimed in &ledger.tasks {
         let Some(TaskEntry { task, .. }) = entries.iter().find(|entry| entry.task.id == claimed.id) else { continue };
@@ -189,16 +190,20 @@ fn note(ledger: &Ledger, record: &SliceRecord) -> String {
 ///
 /// Those are its dependencies and its parents', and its subtasks. One that has no commit stands for its own.
 pub fn built_dependencies(context: &Context<'_>, entry: &TaskEntry) -> Result<Vec<(String, Built)>> {
-    let plan = query::tasks(context, &entry.handle())?;
-    let find_here = |id: &String| plan.iter().find(|other| other.task.id == *id);
+    let plan = entry.handle();
     let dependencies = |of: &TaskEntry| of.links.depends_on.iter().map(|name| of.full_name(name)).collect::<Vec<_>>();
-    let subtasks = |of: &TaskEntry| {
-        let below =
-            plan.iter().filter(|other| other.plan.id == of.plan.id && other.task.parent.as_ref() == Some(&of.task.id));
-        below.map(TaskEntry::name).collect::<Vec<_>>()
+    let subtasks = |of: &TaskEntry| -> Result<Vec<String>> {
+        let below = if of.plan.id == plan.id { query::subtasks(context, &plan, &of.task.id)? } else { Vec::new() };
+        Ok(below.iter().map(TaskEntry::name).collect())
     };
-    let line = std::iter::successors(Some(entry), |child| find_here(child.task.parent.as_ref()?)).take(MAX_DEPTH);
-    let mut names: IndexSet<_> = line.flat_map(dependencies).chain(subtasks(entry)).collect();
+    let (mut names, mut parent) = (IndexSet::<_>::from_iter(dependencies(entry)), entry.task.parent.clone());
+    for _ in 1..MAX_DEPTH {
+        let Some(id) = parent else { break };
+        let Some(above) = query::tasks_with_ids(context, &plan, &[&id])?.pop() else { break };
+        names.extend(dependencies(&above));
+        parent = above.task.parent;
+    }
+    names.extend(subtasks(entry)?);
     let (mut all, mut position) = (Vec::new(), 0);
     while let Some(name) = names.get_index(position).cloned() {
         position += 1;
@@ -210,7 +215,7 @@ pub fn built_dependencies(context: &Context<'_>, entry: &TaskEntry) -> Result<Ve
         let commits = |note: &String| split_note(note).1.lines().filter_map(built).collect::<Vec<_>>();
         match needed.task.notes.iter().rev().map(commits).find(|commits| !commits.is_empty()) {
             Some(commits) => all.extend(commits.into_iter().map(|built| (name.clone(), built))),
-            None => names.extend(dependencies(&needed).into_iter().chain(subtasks(&needed))),
+            None => names.extend(dependencies(&needed).into_iter().chain(subtasks(&needed)?)),
         }
     }
     Ok(all)

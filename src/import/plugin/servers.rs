@@ -5,11 +5,11 @@ use serde_json::Value;
 use super::placeholders::to_template;
 use super::reader::{Plugin, items};
 use super::{server_settings, settings};
-use crate::sys::json;
 use crate::bundle::{RelPath, Tree};
 use crate::error::Result;
 use crate::manifest::{self, Server, Transport, template};
 use crate::pack::Format;
+use crate::sys::json;
 
 /// Adds the plugin's servers to its pack.
 pub fn read(plugin: &mut Plugin<'_>) -> Result<()> {

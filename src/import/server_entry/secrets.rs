@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 
 use super::dialects::DOLLAR;
 use crate::manifest::template;
-use crate::sys::{Secret, json};
 use crate::sys::credentials::{self, Found};
+use crate::sys::{Secret, json};
 
 const REFERENCE: &str = "${user_config.";
 /// How READMEs mark what the reader is to fill in.

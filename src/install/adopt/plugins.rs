@@ -11,7 +11,6 @@ use serde_json::Value;
 
 use super::found::{Content, Found, Installed, Kind, Upstream, ref_suffix};
 use super::search::Search;
-use crate::sys::json;
 use crate::adapters::Agent;
 use crate::adapters::plugins::{ID_PREFIX, PluginPaths, Plugins};
 use crate::edit::member_keys;
@@ -24,6 +23,7 @@ use crate::manifest::Name;
 use crate::pack::Recipe;
 use crate::source::{Source, folder};
 use crate::state::Request;
+use crate::sys::json;
 
 pub fn find(search: &mut Search<'_>) -> Result<()> {
     for (agent, plugins) in search.agents.clone().into_iter().filter_map(|agent| Some((agent, agent.plugins.as_ref()?)))
@@ -93,9 +93,7 @@ fn add_recorded(
             return Ok(());
         }
         let options = search.json(&path, &["pluginConfigs", id, "options"])?;
-        let as_text = |(name, value): (&String, &Value)| {
-            (name.clone(), json::as_text(value))
-        };
+        let as_text = |(name, value): (&String, &Value)| (name.clone(), json::as_text(value));
         installed.options.extend(options.as_object().into_iter().flatten().map(as_text));
         let (value, replacement) = (true.into(), Some(false.into()));
         originals.push(Original::Entry(ConfigEntry {

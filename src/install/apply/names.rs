@@ -11,7 +11,6 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::adapters::Agent;
-use crate::error::Result;
 use crate::install::context::Context;
 use crate::install::draft::Draft;
 use crate::manifest::Name;
@@ -58,11 +57,10 @@ struct Register<'a> {
     taken: BTreeMap<(Kind, String), Vec<Claim<'a>>>,
 }
 
-pub(super) fn assign(context: &Context<'_>, draft: &mut Draft) -> Result<()> {
+pub(super) fn assign(context: &Context<'_>, before: &State, draft: &mut Draft) {
     if draft.rewire.scopes.is_empty() {
-        return Ok(());
+        return;
     }
-    let before = context.state()?;
     let is_rerouted = |(scope, used): &(&ScopeKey, &Use)| {
         let earlier = before.find_use(scope, used.name());
         earlier
@@ -73,13 +71,12 @@ pub(super) fn assign(context: &Context<'_>, draft: &mut Draft) -> Result<()> {
     let set = draft.summary.changed.iter().map(|(scope, _)| scope);
     let scopes: BTreeSet<_> = set.chain(removed).chain(rerouted).cloned().collect();
     for scope in &scopes {
-        for (pack, names) in decide(context, &before, scope, &parties(context, &before, draft, scope)) {
+        for (pack, names) in decide(context, before, scope, &parties(context, before, draft, scope)) {
             if let Some(used) = draft.find_use(scope, &pack) {
                 used.names = Some(names);
             }
         }
     }
-    Ok(())
 }
 
 /// The uses of `scope`, and those that an agent sees together with them.

@@ -75,7 +75,8 @@ pub(super) fn sync(
 /// What would take back a write to `account`. `None` if its value cannot be read, and then a write is unlikely to work.
 fn undo_for(env: &Env, before: &State, account: &str) -> Option<Undo> {
     let is_stored = before.secrets.iter().any(|known| known.place == Place::Keyring && known.account == account);
-    let value = if is_stored && !secrets::keyring_is_off(env) { secrets::read_from_keyring(account).ok()? } else { None };
+    let value =
+        if is_stored && !secrets::keyring_is_off(env) { secrets::read_from_keyring(account).ok()? } else { None };
     let account = account.to_owned();
     Some(match value {
         Some(value) => Undo::Restore { account, value },

@@ -12,20 +12,27 @@ use crate::install::report::{Consent, PackReport, PackStatus, Report};
 use crate::install::target::current_project;
 use crate::install::wiring::{Placement, Status, Unreadable, Wiring};
 use crate::pack::{Capability, Format, Kind, Pack};
-use crate::state::{Project, ScopeKey, Use, consent};
+use crate::state::{Project, ScopeKey, State, Use, consent};
 use crate::sys::Env;
 use crate::text;
 
 const MAX_VANISHED_SHOWN: usize = 3;
 
-pub(super) fn report(context: &Context<'_>, draft: &Draft, mut wiring: Wiring, changes: Vec<Change>) -> Result<Report> {
+pub(super) fn report(
+    context: &Context<'_>,
+    before: &State,
+    draft: &Draft,
+    mut wiring: Wiring,
+    changes: Vec<Change>,
+) -> Result<Report> {
     mark_edited_as_skipped(context.env, &mut wiring.placements, &changes);
     mark_read_only_as_skipped(context.env, &mut wiring, &changes);
     let mut report = Report { dry_run: context.dry_run, changes, ..Report::default() };
     let here = current_project(context.env, &draft.state).map(|project| project.key);
+    let inputs = Inputs { context, before, draft, wiring: &wiring, here: here.as_ref() };
     for (scope, name) in &draft.summary.changed {
         match draft.state.find_use(scope, name) {
-            Some(used) if used.on => add_use(&mut report, context, draft, &wiring, scope, used, here.as_ref())?,
+            Some(used) if used.on => add_use(&mut report, &inputs, scope, used)?,
             Some(used) => report.packs.push(PackReport::of_use(scope, used)),
             None => {}
         }
@@ -33,7 +40,7 @@ pub(super) fn report(context: &Context<'_>, draft: &Draft, mut wiring: Wiring, c
     let stored = draft.summary.stored.iter();
     report.packs.extend(stored.map(|release| PackReport::of_release(release, None, PackStatus::Stored)));
     add_removals(&mut report, draft);
-    add_general_steps(&mut report, context, draft);
+    add_general_steps(&mut report, context, before, draft);
     let ids: BTreeSet<_> = wiring.placements.iter().map(|placed| &placed.agent).collect();
     report.agent_names = ids.into_iter().filter_map(|id| Some(context.agents.get(id).ok()?.name.clone())).collect();
 
@@ -86,16 +93,19 @@ fn mark_edited_as_skipped(env: &Env, placements: &mut [Placement], changes: &[Ch
     }
 }
 
-/// Adds a use that is on: its wiring, its answers, and what is left to the user. `here` is the current project.
-fn add_use(
-    report: &mut Report,
-    context: &Context<'_>,
-    draft: &Draft,
-    wiring: &Wiring,
-    scope: &ScopeKey,
-    used: &Use,
-    here: Option<&ScopeKey>,
-) -> Result<()> {
+/// What the report on each use is made from.
+struct Inputs<'a> {
+    context: &'a Context<'a>,
+    before: &'a State,
+    draft: &'a Draft,
+    wiring: &'a Wiring,
+    /// The current project.
+    here: Option<&'a ScopeKey>,
+}
+
+/// Adds a use that is on: its wiring, its answers, and what is left to the user.
+fn add_use(report: &mut Report, inputs: &Inputs<'_>, scope: &ScopeKey, used: &Use) -> Result<()> {
+    let Inputs { context, before, draft, wiring, here } = *inputs;
     let name = used.name();
     let pack = draft.pack_of(&context.stored, used.intended())?;
     let project = here.filter(|_| *scope == ScopeKey::Global).unwrap_or(scope);
@@ -115,7 +125,7 @@ fn add_use(
         report.steps.push(format!("no agent was detected{outcome}; name yours with `--agent`"));
     }
     report.steps.extend(global_guards_step(context, draft, scope, used));
-    report.steps.extend(new_names_steps(context, scope, used, &pack)?);
+    report.steps.extend(new_names_steps(context, before, scope, used, &pack));
     let earlier = draft.summary.earlier.iter().find(|(key, earlier)| key == scope && earlier.name() == name);
     report.packs.push(PackReport {
         changed_settings: earlier.map(|(_, earlier)| changed_settings(earlier, used)).unwrap_or_default(),
@@ -152,12 +162,9 @@ fn global_guards_step(context: &Context<'_>, draft: &Draft, scope: &ScopeKey, us
 }
 
 /// Names what an agent now knows by another name, since it has begun to load the pack as a plugin.
-fn new_names_steps(context: &Context<'_>, scope: &ScopeKey, used: &Use, pack: &Pack) -> Result<Vec<String>> {
-    if used.by_plugin.is_empty() || pack.plugin.is_none() {
-        return Ok(Vec::new());
-    }
-    let state = context.state()?;
-    let Some(earlier) = state.find_use(scope, used.name()).filter(|earlier| earlier.on) else { return Ok(Vec::new()) };
+fn new_names_steps(context: &Context<'_>, before: &State, scope: &ScopeKey, used: &Use, pack: &Pack) -> Vec<String> {
+    let earlier = before.find_use(scope, used.name()).filter(|earlier| earlier.on && pack.plugin.is_some());
+    let Some(earlier) = earlier else { return Vec::new() };
     let step = |(id, kinds): (&String, &BTreeSet<Kind>)| {
         let agent =
             context.agents.get(id).ok().filter(|agent| agent.plugins.as_ref().is_some_and(|it| it.prefixes_names))?;
@@ -167,7 +174,7 @@ fn new_names_steps(context: &Context<'_>, scope: &ScopeKey, used: &Use, pack: &P
         let has_moved = earlier.agents.contains(id) && !earlier.by_plugin.contains_key(id) && !renamed.is_empty();
         has_moved.then(|| format!("use the new names, since {} now loads it as a plugin: {renamed}", agent.name))
     };
-    Ok(used.by_plugin.iter().filter_map(step).collect())
+    used.by_plugin.iter().filter_map(step).collect()
 }
 
 /// An importer gives an empty default to each option that the plugin's own agent would have asked for.
@@ -193,7 +200,7 @@ fn add_removals(report: &mut Report, draft: &Draft) {
 }
 
 /// Adds the steps that belong to no one pack, and drops repeated ones.
-fn add_general_steps(report: &mut Report, context: &Context<'_>, draft: &Draft) {
+fn add_general_steps(report: &mut Report, context: &Context<'_>, before: &State, draft: &Draft) {
     for id in draft.summary.dropped_agents.iter().filter(|id| *id != FALLBACK) {
         report.steps.push(format!("{id} is no longer wired; name it with `--agent` to have it back"));
     }
@@ -212,7 +219,7 @@ fn add_general_steps(report: &mut Report, context: &Context<'_>, draft: &Draft) 
     }
     let vanished: Vec<_> =
         draft.state.scopes.keys().filter(|key| key.has_vanished()).take(MAX_VANISHED_SHOWN).collect();
-    let is_new = |project: &Project| !context.state().is_ok_and(|state| state.scopes.contains_key(&project.key));
+    let is_new = |project: &Project| !before.scopes.contains_key(&project.key);
     if !vanished.is_empty() && draft.rewire.moves.is_empty() && draft.rewire.here.as_ref().is_some_and(is_new) {
         report.steps.extend(vanished.into_iter().map(ScopeKey::advice_if_moved));
     }

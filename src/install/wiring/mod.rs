@@ -198,7 +198,16 @@ fn place_pack(at: &PackInPlace<'_>, wiring: &mut Wiring) -> Result<Vec<Placement
                 }
                 Status::Skipped { .. } => tracing::debug!(pack, %capability, agent = id, "skipped"),
             }
-            placements.push(Placement { capability, agent: id.clone(), status, given_name, scope, pack, command, failure: None });
+            placements.push(Placement {
+                capability,
+                agent: id.clone(),
+                status,
+                given_name,
+                scope,
+                pack,
+                command,
+                failure: None,
+            });
         }
     }
     Ok(placements)

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::sys::json;
 use crate::plan::model::{Task, Time};
+use crate::sys::json;
 
 pub struct Export {
     /// The other tool's name.

@@ -62,6 +62,33 @@ pub fn tasks(context: &Context<'_>, handle: &PlanHandle) -> Result<Vec<TaskEntry
     })
 }
 
+/// Those of a plan's tasks that have one of these ids, locked ones too.
+pub fn tasks_with_ids(context: &Context<'_>, handle: &PlanHandle, ids: &[&str]) -> Result<Vec<TaskEntry>> {
+    let keys: Vec<_> = ids.iter().map(|id| (&*handle.id, *id)).collect();
+    selected(context, handle, Select::Keys(&keys))
+}
+
+/// The direct subtasks of the task `id`.
+pub fn subtasks(context: &Context<'_>, handle: &PlanHandle, id: &str) -> Result<Vec<TaskEntry>> {
+    selected(context, handle, Select::Subtasks(&[(&handle.id, id)]))
+}
+
+fn selected(context: &Context<'_>, handle: &PlanHandle, select: Select<'_>) -> Result<Vec<TaskEntry>> {
+    with_plan(context, handle, Access::Read, |transaction, _| {
+        let found = transaction.select(select)?;
+        entries::read(transaction, handle.store, found)
+    })
+}
+
+/// The tasks of a plan that are in progress.
+pub fn in_progress(context: &Context<'_>, handle: &PlanHandle) -> Result<Vec<TaskEntry>> {
+    with_plan(context, handle, Access::Read, |transaction, plan| {
+        let tasks = transaction.in_progress(&plan.id, usize::MAX)?;
+        let found = tasks.into_iter().map(|task| Found { plan: plan.id.clone(), task });
+        entries::read(transaction, handle.store, found.collect())
+    })
+}
+
 /// Every task of one plan, or else of all the plans that `is_wanted` picks.
 pub fn tasks_of(
     context: &Context<'_>,

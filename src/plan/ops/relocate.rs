@@ -64,7 +64,9 @@ fn refuse_claims_elsewhere(paths: &Paths, source: &mut dyn Transaction, id: &str
         .iter()
         .take(MAX_CLAIMS_SHOWN)
         .map(|task| format!("{} by {} in {}", task.id, task.assignee, task.worktree));
-    Err(claims.fold(error, Error::cause).flag_hint(Flag::Force, "wait for them, release them, or move it anyway with `--force`"))
+    Err(claims
+        .fold(error, Error::cause)
+        .flag_hint(Flag::Force, "wait for them, release them, or move it anyway with `--force`"))
 }
 
 /// Writes the plan from `source` to `target`, which is a transaction on the store `to`.

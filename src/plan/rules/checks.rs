@@ -41,7 +41,9 @@ pub fn failure(id: &str, change: &TaskChange, part: Part, failed: &Outcome) -> E
     let error = output.fold(Error::new(Code::ChecksFailed, message), Error::cause);
     match part {
         Part::Main => error.hint("fix that, and complete the task again"),
-        Part::Final => error.flag_hint(Flag::Force, "it is the plan's last task: fix that, or skip the checks with `--force`"),
+        Part::Final => {
+            error.flag_hint(Flag::Force, "it is the plan's last task: fix that, or skip the checks with `--force`")
+        }
     }
 }
 

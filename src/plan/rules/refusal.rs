@@ -102,7 +102,11 @@ impl Refusal {
 
     /// The error for a change to a task, which names `--force` where that would help.
     pub fn to_change_error(&self) -> Error {
-        if self.can_be_forced() { self.to_error().flag_hint(Flag::Force, "`--force` overrides this") } else { self.to_error() }
+        if self.can_be_forced() {
+            self.to_error().flag_hint(Flag::Force, "`--force` overrides this")
+        } else {
+            self.to_error()
+        }
     }
 
     /// The error for a claim. Whatever the reason, a worker is told that there is nothing for it.

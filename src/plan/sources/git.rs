@@ -10,7 +10,7 @@ use std::rc::Rc;
 use super::localize::{IfUncached, localize};
 use super::snapshot::{self, invalid_source, refuse_links, unpack};
 use crate::bundle::RelPath;
-use crate::error::{Code, Result};
+use crate::error::{Code, Flag, Result};
 use crate::files;
 use crate::files::lock::Lock;
 use crate::plan::Context;

@@ -42,7 +42,8 @@ impl Checkout {
         let paths = if self.is_jujutsu() {
             asked(self.list_with_jujutsu())?
         } else if files::occupied(&self.index_file()) {
-            self.read_index().map_or_else(|| asked(paths(command().current_dir(&self.root).args(["ls-files", "-z"]))), Ok)?
+            self.read_index()
+                .map_or_else(|| asked(paths(command().current_dir(&self.root).args(["ls-files", "-z"]))), Ok)?
         } else {
             BTreeSet::new()
         };

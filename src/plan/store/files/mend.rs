@@ -72,7 +72,8 @@ fn sides(marked: &[u8]) -> Versions<Vec<u8>> {
 fn versions_in_git(path: &Path) -> Option<(Versions<Vec<u8>>, Vec<u8>)> {
     let (folder, name) = (path.parent()?, path.file_name()?.to_str()?);
     let word = |words: &[&str]| git::ask(folder, words);
-    let show = |commit: &str, name: &str| git::ask_for_bytes(folder, &["cat-file", "blob", &format!("{commit}:./{name}")]);
+    let show =
+        |commit: &str, name: &str| git::ask_for_bytes(folder, &["cat-file", "blob", &format!("{commit}:./{name}")]);
     let read = |base: Option<&str>, ours: &str, theirs: &str, head: &str| {
         let versions =
             Versions { ours: show(ours, name)?, theirs: show(theirs, name)?, base: base.and_then(|it| show(it, name)) };

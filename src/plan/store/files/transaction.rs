@@ -73,7 +73,7 @@ impl<'a> FilesTransaction<'a> {
     /// Reads a file of the folder. If git has left a conflict in it, the folder is mended first.
     fn read_mended(&mut self, path: &Path) -> Result<Option<Vec<u8>>> {
         let bytes = read_state_file(path)?;
-        if !bytes.as_deref().is_some_and(mend::has_conflict) {
+        if !bytes.as_deref().is_some_and(crate::text::conflict::has_conflict) {
             return Ok(bytes);
         }
         let _lock = self.lock.is_none().then(|| lock_folder(&self.state)).transpose()?;

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use super::database::Database;
 use crate::error::{Code, Error, Result};
+use crate::files;
 use crate::plan::Paths;
 use crate::plan::store::sql::{Connection, values};
 use crate::sys::Digest;
 use crate::sys::git::{self, Checkout};
-use crate::files;
 
 const MAX_NAME_LENGTH: usize = 48;
 const DIRECTORY: &str = "agent_pack";

@@ -20,6 +20,8 @@ fn a_secret_lives_in_the_keyring_and_a_locked_one_is_reported_as_locked() {
     world.demo().set("secrets", json!({ "token": {} })).server("demo", local).signed();
     let add = || world.pack("add @/demo --yes --agent claude").env("AGENT_PACK_SECRET_TOKEN", "canary-123");
     add().ok().says("as no keyring is available");
+    let private_file = world.root.join(&world.files_holding("canary-123")[0]);
+    let private_bytes = std::fs::read(&private_file).unwrap();
     world.pack("remove demo").ok();
 
     let start = |program: &str, words: &[&str]| {
@@ -43,6 +45,12 @@ fn a_secret_lives_in_the_keyring_and_a_locked_one_is_reported_as_locked() {
 
     add().ok().says("stored in the system's keyring");
     assert_eq!((stored(), world.files_holding("canary-123")), (1, Vec::<PathBuf>::new()));
+    assert!(tell(&world, "demo").contains("token=canary-123"));
+    // A stale private file gives the commit something to do, and the limit on file sizes makes that fail.
+    std::fs::create_dir_all(private_file.parent().unwrap()).unwrap();
+    std::fs::write(&private_file, private_bytes).unwrap();
+    let rotate = format!("trap '' XFSZ; ulimit -f 0; echo canary-new | '{PACK}' secret set demo token");
+    world.sh(&rotate).fails().says("nothing was changed");
     assert!(tell(&world, "demo").contains("token=canary-123"));
     world.pack("remove demo").ok();
     assert_eq!(stored(), 0);

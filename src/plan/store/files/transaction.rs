@@ -18,6 +18,7 @@ use crate::plan::rules::search;
 use crate::plan::store::folder_lock::{self, FolderLock};
 use crate::plan::store::interface::{Access, Found, Ready, ReadyQuery, Select, Transaction, no_such_plan};
 use crate::plan::values::without_nulls;
+use crate::text::conflict::has_conflict;
 
 pub struct FilesTransaction<'a> {
     paths: &'a Paths,
@@ -73,7 +74,7 @@ impl<'a> FilesTransaction<'a> {
     /// Reads a file of the folder. If git has left a conflict in it, the folder is mended first.
     fn read_mended(&mut self, path: &Path) -> Result<Option<Vec<u8>>> {
         let bytes = read_state_file(path)?;
-        if !bytes.as_deref().is_some_and(crate::text::conflict::has_conflict) {
+        if !bytes.as_deref().is_some_and(has_conflict) {
             return Ok(bytes);
         }
         let _lock = self.lock.is_none().then(|| lock_folder(&self.state)).transpose()?;

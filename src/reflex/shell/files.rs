@@ -114,6 +114,10 @@ fn read_and_written<'a>(invocation: &'a Invocation, words: &Words<'a>) -> (Vec<&
             let last = operands.pop();
             (operands, owned(last.as_slice()))
         }
+        // `vercel env pull FILE` and its like save a project's variables there.
+        _ if invocation.has_subcommand("env pull") || invocation.has_subcommand("env:pull") => {
+            (Vec::new(), owned(&operands))
+        }
         "dd" => (after(&operands, "if="), owned(&after(&operands, "of="))),
         "git" if GIT_READERS.iter().any(|name| invocation.has_subcommand(name)) => {
             (operands.iter().filter_map(|word| word.rsplit(':').next()).collect(), Vec::new())

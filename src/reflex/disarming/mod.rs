@@ -43,7 +43,7 @@ pub struct Touched<'a> {
 
 /// What a command does to paths.
 #[derive(Default)]
-struct Deeds {
+struct PathChanges {
     replaced: Vec<PathBuf>,
     /// Taken away with all that is below them.
     removed: Vec<PathBuf>,
@@ -61,7 +61,7 @@ impl Subject<'_> {
         if self.invocation.is_some_and(|invocation| self.installs_for_global_use(invocation)) {
             return Some(Certainty::Maybe);
         }
-        let Deeds { mut replaced, removed, emptied, copied } = self.deeds();
+        let PathChanges { mut replaced, removed, emptied, copied } = self.path_changes();
         replaced.retain(|path| could_be_wiring(path));
         if [&replaced, &removed, &emptied, &copied].iter().all(|paths| paths.is_empty())
             && !changes_environment(self.line())
@@ -106,59 +106,58 @@ impl Subject<'_> {
         name.is_some_and(is_looked_up)
     }
 
-    fn deeds(&self) -> Deeds {
+    fn path_changes(&self) -> PathChanges {
         let paths =
             |files: &[&Touched<'_>]| files.iter().flat_map(|file| file.paths).map(Path::to_owned).collect::<Vec<_>>();
         let is_written = |file: &&Touched<'_>| file.access == Access::Write && !file.paths[1].starts_with("/dev");
         let (redirected, named): (Vec<_>, Vec<_>) = self.files.iter().partition(|file| file.is_redirection);
         let written = |files: &[&Touched<'_>]| paths(&files.iter().copied().filter(is_written).collect::<Vec<_>>());
-        let mut deeds = Deeds { replaced: written(&redirected), ..Deeds::default() };
-        let Some(invocation) = self.invocation else { return Deeds { replaced: written(&named), ..deeds } };
+        let mut touched = PathChanges { replaced: written(&redirected), ..PathChanges::default() };
+        let Some(invocation) = self.invocation else { return PathChanges { replaced: written(&named), ..touched } };
         let locate = |word: &str| {
             let path = absolute(&invocation.cwd, word);
             [self.folders.real(&path, true), path]
         };
         match (invocation.program.as_str(), named.split_last()) {
             (program, _) if is_listed(OWN_NAMES, program) => {
-                deeds.replaced.extend(invocation.value_of(&OUTPUT_FLAGS).into_iter().flat_map(locate));
+                touched.replaced.extend(invocation.value_of(&OUTPUT_FLAGS).into_iter().flat_map(locate));
             }
             ("chmod", _) if takes_rights_away(invocation) => {
-                deeds.removed.extend(invocation.operands().flat_map(locate))
+                touched.removed.extend(invocation.operands().flat_map(locate))
             }
             (program, _) if is_listed(KEEPING, program) => {}
             (program, _) if is_listed(DELETING, program) => {
                 // Without recursion, `folder/*` reaches no deeper than the folder.
-                let is_deep = program.starts_with("trash")
-                    || ["-r", "-R", "--recursive"].iter().any(|it| invocation.has_flag(it));
-                (deeds.removed, deeds.emptied) =
+                let is_deep = program.starts_with("trash") || invocation.has_any_flag(&["-r", "-R", "--recursive"]);
+                (touched.removed, touched.emptied) =
                     paths(&named).into_iter().partition(|path| is_deep || path.is_symlink() || !path.is_dir());
             }
             (program, Some((target, sources))) if is_listed(PLACING, program) && is_written(target) => {
                 let is_folder = target.paths[1].is_dir();
                 for source in sources {
                     let name = source.paths[0].file_name().filter(|_| is_folder);
-                    deeds
+                    touched
                         .replaced
                         .extend(target.paths.map(|path| name.map_or(path.to_owned(), |name| path.join(name))));
                 }
                 if sources.is_empty() && !is_folder {
-                    deeds.replaced.extend(paths(&[target]));
+                    touched.replaced.extend(paths(&[target]));
                 }
-                if program == "mv" { &mut deeds.removed } else { &mut deeds.copied }.extend(paths(sources));
+                if program == "mv" { &mut touched.removed } else { &mut touched.copied }.extend(paths(sources));
                 if program == "rsync" && invocation.has_flag("--delete*") {
-                    deeds.removed.extend(paths(&[target]));
+                    touched.removed.extend(paths(&[target]));
                 }
             }
-            _ => deeds.replaced.extend(written(&named)),
+            _ => touched.replaced.extend(written(&named)),
         }
-        deeds
+        touched
     }
 
     /// Whether the line runs `pack`, or an agent, with a variable changed that says where their files are.
     fn by_environment(&self, wiring: &Wiring) -> Option<Certainty> {
         let invocation = self.invocation?;
         let changes_any = |names: &[String]| names.iter().any(|name| changes(self.line(), name));
-        if is_pack(invocation) && REWIRING.iter().any(|word| invocation.has_subcommand(word)) {
+        if is_pack(invocation) && invocation.has_any_subcommand(&REWIRING) {
             return (changes_any(&wiring.variables) && !invocation.has_flag("--dry-run")).then_some(Certainty::Surely);
         }
         let agent = wiring.launches.iter().find(|launch| launch.programs.contains(&invocation.program))?;

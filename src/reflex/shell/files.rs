@@ -115,11 +115,9 @@ fn read_and_written<'a>(invocation: &'a Invocation, words: &Words<'a>) -> (Vec<&
             (operands, owned(last.as_slice()))
         }
         // `vercel env pull FILE` and its like save a project's variables there.
-        _ if invocation.has_subcommand("env pull") || invocation.has_subcommand("env:pull") => {
-            (Vec::new(), owned(&operands))
-        }
+        _ if invocation.has_any_subcommand(&["env pull", "env:pull"]) => (Vec::new(), owned(&operands)),
         "dd" => (after(&operands, "if="), owned(&after(&operands, "of="))),
-        "git" if GIT_READERS.iter().any(|name| invocation.has_subcommand(name)) => {
+        "git" if invocation.has_any_subcommand(&GIT_READERS) => {
             (operands.iter().filter_map(|word| word.rsplit(':').next()).collect(), Vec::new())
         }
         "git" => return Default::default(),
@@ -155,7 +153,7 @@ fn is_used(invocation: &Invocation, words: &Words<'_>, word: &str, access: Acces
         ("cp" | "mv", _) if word != target => uses::keeps_its_name(word, target),
         // A folder that takes files in is not replaced.
         ("cp" | "mv", _) if word.ends_with('/') || absolute(&invocation.cwd, word).is_dir() => true,
-        ("cp" | "mv", _) => ["-n", "--no-clobber", "--update=none"].iter().any(|flag| invocation.has_flag(flag)),
+        ("cp" | "mv", _) => invocation.has_any_flag(&["-n", "--no-clobber", "--update=none"]),
         ("ln", Access::Write) => !invocation.has_flag("-f"),
         ("openssl" | "ssh-keygen", Access::Write) => false,
         ("tee", Access::Write) => invocation.has_any_flag(&["-a", "--append"]),

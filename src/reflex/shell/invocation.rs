@@ -123,6 +123,10 @@ impl Invocation {
         flags.iter().any(|flag| self.has_flag(flag))
     }
 
+    pub fn has_any_subcommand(&self, subcommands: &[&str]) -> bool {
+        subcommands.iter().any(|words| self.has_subcommand(words))
+    }
+
     /// Whether the first operands are `words`.
     ///
     /// A word right after a flag may be that flag's value, as in `git -C x push`.

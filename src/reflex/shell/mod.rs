@@ -11,6 +11,7 @@ mod interpreters;
 mod invocation;
 mod language;
 mod loaded;
+mod messages;
 mod one_liners;
 mod programs;
 mod searches;

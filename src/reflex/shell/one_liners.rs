@@ -17,12 +17,12 @@ const FOLDERS: [(&str, &str); 4] = [("home", "~"), ("homedir", "~"), ("getcwd", 
 /// How far after a function's name its arguments are looked for.
 const MAX_ARGUMENT_TOKENS: usize = 64;
 
-/// What one call comes to.
+/// What does the same as one call, in a shell.
 #[derive(Debug, PartialEq)]
-pub enum Deed {
+pub enum Equivalent {
     /// A line for the shell.
     Line(String),
-    /// A command that does the same as the call.
+    /// The words of one command.
     Command(Vec<String>),
 }
 
@@ -34,19 +34,19 @@ enum Token<'a> {
 }
 
 /// What `code` would do when `program` runs it.
-pub fn deeds(program: &str, code: &str, home: &str) -> Vec<Deed> {
+pub fn equivalents(program: &str, code: &str, home: &str) -> Vec<Equivalent> {
     let runs_backticks = ["perl", "ruby", "php"].iter().any(|name| program.starts_with(name));
     let has_slash_comments = ["node", "deno", "bun", "php"].iter().any(|name| program.starts_with(name));
     let tokens = tokens(code, if has_slash_comments { "//" } else { "#" });
-    let deed = |(at, token): (usize, &Token<'_>)| match token {
-        Token::Text('`', line) if runs_backticks => Some(Deed::Line(line.clone())),
+    let equivalent = |(at, token): (usize, &Token<'_>)| match token {
+        Token::Text('`', line) if runs_backticks => Some(Equivalent::Line(line.clone())),
         Token::Name(name) => call(name, &tokens[at + 1..], home),
         _ => None,
     };
-    tokens.iter().enumerate().filter_map(deed).collect()
+    tokens.iter().enumerate().filter_map(equivalent).collect()
 }
 
-fn call(name: &str, after: &[Token<'_>], home: &str) -> Option<Deed> {
+fn call(name: &str, after: &[Token<'_>], home: &str) -> Option<Equivalent> {
     if ![RUNS, DELETES_TREE, DELETES, OPENS, WRITES, "Path"].iter().any(|list| is_listed(list, name)) {
         return None;
     }
@@ -57,7 +57,7 @@ fn call(name: &str, after: &[Token<'_>], home: &str) -> Option<Deed> {
         |tokens: &[Token<'_>], wanted| tokens.iter().any(|it| matches!(it, Token::Name(name) if *name == wanted));
     let on_path = |words: &[&str]| {
         let path = path_in(arguments, home)?;
-        Some(Deed::Command(words.iter().map(|word| (*word).to_owned()).chain([path]).collect()))
+        Some(Equivalent::Command(words.iter().map(|word| (*word).to_owned()).chain([path]).collect()))
     };
     match texts.as_slice() {
         _ if is_listed(DELETES_TREE, name) => on_path(&["rm", "-r", "--"]),
@@ -74,9 +74,9 @@ fn call(name: &str, after: &[Token<'_>], home: &str) -> Option<Deed> {
         }
         [line, ..] if line.contains(' ') => {
             let goes_on = arguments.iter().any(|token| matches!(token, Token::Mark('+' | '%')));
-            Some(Deed::Line(if goes_on { format!("{line}{UNKNOWN}") } else { (*line).clone() }))
+            Some(Equivalent::Line(if goes_on { format!("{line}{UNKNOWN}") } else { (*line).clone() }))
         }
-        [_, _, ..] => Some(Deed::Command(texts.into_iter().cloned().collect())),
+        [_, _, ..] => Some(Equivalent::Command(texts.into_iter().cloned().collect())),
         _ => None,
     }
 }

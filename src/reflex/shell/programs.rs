@@ -6,7 +6,7 @@ use super::files::FileAccess;
 use super::interpreters;
 use super::invocation::{Invocation, Place, is_flag};
 use super::language::Language;
-use super::one_liners::{self, Deed};
+use super::one_liners::{self, Equivalent};
 use super::state::{FoundCommand, Location, SETTINGS, Shell, State, Streams};
 use super::value::{UNKNOWN, Value, unescape};
 use super::{credentials, deleters, fd, files, find, loaded, searches, uses, wrappers};
@@ -152,12 +152,12 @@ fn run_code(shell: &mut impl Shell, index: usize, code: Value) -> Result<Value, 
 /// Follows the calls in another language's code that run a command or touch a file.
 fn run_one_liner(shell: &mut impl Shell, program: &str, code: &str) -> Result<(), String> {
     let home = shell.state().variable("HOME").unwrap_or_default();
-    for deed in one_liners::deeds(program, code, &home.text) {
-        match deed {
+    for equivalent in one_liners::equivalents(program, code, &home.text) {
+        match equivalent {
             // A function of the same name may take any other text.
-            Deed::Line(line) if !shell.can_read(&line) => {}
-            Deed::Line(line) => _ = shell.subshell(&line)?,
-            Deed::Command(words) => _ = shell.run_apart(&words.into_iter().map(Value::of).collect::<Vec<_>>())?,
+            Equivalent::Line(line) if !shell.can_read(&line) => {}
+            Equivalent::Line(line) => _ = shell.subshell(&line)?,
+            Equivalent::Command(words) => _ = shell.run_apart(&words.into_iter().map(Value::of).collect::<Vec<_>>())?,
         }
     }
     Ok(())

@@ -80,6 +80,8 @@ pub struct State {
     pub home: PathBuf,
     /// False for an example, which must not depend on this machine.
     pub is_on_machine: bool,
+    /// How many messages have been lifted out of the line.
+    pub messages: usize,
     spent: usize,
 }
 
@@ -112,6 +114,7 @@ impl State {
             is_conditional: false,
             home: folders.home.clone(),
             is_on_machine: folders.env.is_some(),
+            messages: 0,
             spent: 0,
         }
     }

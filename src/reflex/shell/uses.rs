@@ -31,13 +31,11 @@ pub fn echoes(invocation: &Invocation) -> bool {
 
 /// Whether the command keeps its files and its input to itself, or prints only names and counts.
 pub fn is_discreet(invocation: &Invocation) -> bool {
-    let has_any = |flags: &[&str]| flags.iter().any(|flag| invocation.has_flag(flag));
-    let does_any = |subcommands: &[&str]| subcommands.iter().any(|words| invocation.has_subcommand(words));
     let splits_at_equals = |flag| invocation.value_of(&[flag]) == Some("=") || invocation.line().contains("= ");
     match invocation.program.as_str() {
         "grep" | "egrep" | "fgrep" | "rg" => {
-            has_any(&["-q", "-c", "-l", "--quiet", "--count", "--files", "--files-with-matches"])
-                || (has_any(&["-o"]) && invocation.operands().next().is_some_and(matches_only_names))
+            invocation.has_any_flag(&["-q", "-c", "-l", "--quiet", "--count", "--files", "--files-with-matches"])
+                || (invocation.has_any_flag(&["-o"]) && invocation.operands().next().is_some_and(matches_only_names))
         }
         "cut" => splits_at_equals("-d") && invocation.value_of(&["-f"]) == Some("1"),
         "awk" | "gawk" => {
@@ -45,24 +43,36 @@ pub fn is_discreet(invocation: &Invocation) -> bool {
         }
         "sed" => {
             let hides_values = |script: &str| script.starts_with("s/=.*/") && !script.contains('&');
-            !has_any(&["-i", "--in-place"]) && invocation.operands().any(hides_values)
+            !invocation.has_any_flag(&["-i", "--in-place"]) && invocation.operands().any(hides_values)
         }
         "jq" | "yq" => invocation.operands().next() == Some("keys"),
-        "diff" => has_any(&["-q", "--brief"]),
+        "diff" => invocation.has_any_flag(&["-q", "--brief"]),
         "git" => {
-            let summarises = has_any(&["--*stat", "--name-only", "--name-status", "--summary", "--quiet"]);
+            let summarises =
+                invocation.has_any_flag(&["--*stat", "--name-only", "--name-status", "--summary", "--quiet"]);
             let names_blob = || invocation.operands().any(|word| word.contains(':'));
             summarises
-                && does_any(&["diff", "show"])
-                && !has_any(&["-p", "-u", "-U*", "--patch*", "--unified"])
+                && invocation.has_any_subcommand(&["diff", "show"])
+                && !invocation.has_any_flag(&["-p", "-u", "-U*", "--patch*", "--unified"])
                 && !names_blob()
         }
         "openssl" => {
-            let prints_key = does_any(&["rsa", "pkey", "ec", "dsa", "pkcs8", "pkcs12", "base64", "enc", "asn1parse"]);
-            !prints_key || (has_any(&["-out", "-pubout", "-noout"]) && !has_any(&["-text"]))
+            let prints_key = invocation.has_any_subcommand(&[
+                "rsa",
+                "pkey",
+                "ec",
+                "dsa",
+                "pkcs8",
+                "pkcs12",
+                "base64",
+                "enc",
+                "asn1parse",
+            ]);
+            !prints_key
+                || (invocation.has_any_flag(&["-out", "-pubout", "-noout"]) && !invocation.has_any_flag(&["-text"]))
         }
-        "gh" | "fly" | "flyctl" | "wrangler" => does_any(&["secret*", "auth login"]),
-        "kubectl" => does_any(&["apply"]),
+        "gh" | "fly" | "flyctl" | "wrangler" => invocation.has_any_subcommand(&["secret*", "auth login"]),
+        "kubectl" => invocation.has_any_subcommand(&["apply"]),
         program => is_listed(DISCREET, program) || invocation.has_flag("--password-stdin"),
     }
 }

@@ -11,7 +11,7 @@ use super::files::FileAccess;
 use super::invocation::Invocation;
 use super::state::{FoundCommand, Shell, State, Streams};
 use super::value::Value;
-use super::{programs, uses, words};
+use super::{messages, programs, uses, words};
 use crate::reflex::folders::{Folders, absolute};
 use crate::reflex::rule::Access;
 
@@ -27,7 +27,6 @@ pub struct Walker {
     state: State,
     depth: usize,
     turns: usize,
-    messages: usize,
     /// Whether the output of the command that was just walked goes to a file.
     has_diverted: bool,
 }
@@ -57,7 +56,7 @@ impl Shell for Walker {
 
 impl Walker {
     pub fn new(folders: &Folders<'_>) -> Self {
-        Self { state: State::new(folders), depth: 0, turns: 0, messages: 0, has_diverted: false }
+        Self { state: State::new(folders), depth: 0, turns: 0, has_diverted: false }
     }
 
     /// Every command that `line` would run.
@@ -68,7 +67,7 @@ impl Walker {
 
     fn line(&mut self, line: &str) -> Result<Value, String> {
         self.deeper(|walker| {
-            let program = parse(&walker.lift_messages(line)?)?;
+            let program = parse(&messages::lift(walker, line)?)?;
             walker.program(&program)
         })
     }
@@ -87,28 +86,6 @@ impl Walker {
             output.push(self.list(list, None)?);
         }
         Ok(output)
-    }
-
-    /// Replaces each `$(cat <<EOF … EOF)` by a variable. It is how agents pass commit messages, and
-    /// the parser loses its way at a stray quote or parenthesis inside one.
-    fn lift_messages(&mut self, line: &str) -> Result<String, String> {
-        const OPENING: &str = "$(cat <<";
-        let (mut lifted, mut rest) = (String::new(), line);
-        while let Some((before, after)) = rest.split_once(OPENING) {
-            lifted.push_str(before);
-            let Some(HereDocument { body, expands, after }) = HereDocument::read(after) else {
-                lifted.push_str(OPENING);
-                rest = after;
-                continue;
-            };
-            let name = format!("pack_message_{}", self.messages);
-            self.messages += 1;
-            let message = words::here_document(self, body.trim_end_matches('\n'), expands)?;
-            self.state.variables.insert(name.clone(), message);
-            lifted.push_str(&format!("${{{name}}}"));
-            rest = after;
-        }
-        Ok(lifted + rest)
     }
 
     fn in_subshell<T>(&mut self, walk: impl FnOnce(&mut Self) -> Result<T, String>) -> Result<T, String> {
@@ -256,7 +233,7 @@ impl Walker {
     /// Walks `((…))` as a line if it is one, since the parser takes `( (command) )` for arithmetic too.
     /// Otherwise only its substitutions run.
     fn arithmetic(&mut self, text: &str) -> Result<Value, String> {
-        let text = self.lift_messages(text)?;
+        let text = messages::lift(self, text)?;
         match parse(&text) {
             Ok(program) => self.deeper(|walker| walker.in_subshell(|walker| walker.program(&program))),
             Err(_) => words::here_document(self, &text, true).map(|_| Value::default()),
@@ -370,8 +347,7 @@ impl Walker {
     /// Notes that what a command's substitutions read is only used, unless the command shows it or sends it.
     fn note_substitutions(&mut self, substitutions: Range<usize>) {
         let mut commands = self.state.found[substitutions.end..].iter().map(|command| &command.invocation);
-        let sends =
-            |it: &Invocation| it.program == "curl" && ["-d", "-F", "--data*"].iter().any(|flag| it.has_flag(flag));
+        let sends = |it: &Invocation| it.program == "curl" && it.has_any_flag(&["-d", "-F", "--data*"]);
         if !substitutions.is_empty() && !commands.any(|it| uses::shows(it) || sends(it)) {
             let program = self.state.found.get(substitutions.end).map(|command| command.invocation.program.as_str());
             let loads = matches!(program, Some("export" | "eval" | "source" | "."));
@@ -439,29 +415,6 @@ impl Walker {
         );
         streams.files.push(FileAccess { is_redirection: true, is_used, ..FileAccess::new(path, access) });
         Ok(())
-    }
-}
-
-/// The here-document in `$(cat <<EOF … EOF)`.
-struct HereDocument<'a> {
-    body: &'a str,
-    /// False if its mark is quoted.
-    expands: bool,
-    /// The text after the closing parenthesis.
-    after: &'a str,
-}
-
-impl<'a> HereDocument<'a> {
-    /// `text` starts just after the `<<`.
-    fn read(text: &'a str) -> Option<Self> {
-        let (mark, text) = text.split_once('\n')?;
-        let mark = mark.trim_start_matches('-').trim();
-        let name = mark.trim_matches(['\'', '"', '\\']);
-        let mut line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-        let end = line_starts.find(|start| text[*start..].lines().next().is_some_and(|line| line.trim() == name))?;
-        let (body, rest) = text.split_at(end);
-        let after = rest.trim_start().strip_prefix(name)?.trim_start().strip_prefix(')')?;
-        Some(Self { body, expands: mark == name, after })
     }
 }
 

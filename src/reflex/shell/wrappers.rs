@@ -171,23 +171,28 @@ impl Wrapper {
 pub fn inner_command<'a>(invocation: &Invocation, arguments: &'a [Value]) -> Option<(&'a [Value], Place)> {
     let (program, first) = (invocation.program.as_str(), arguments.first()?.text.as_str());
     let after = |words: &[&str]| arguments.get(arguments.iter().position(|word| words.contains(&&*word.text))? + 1..);
-    let does_any = |subcommands: &[&str]| subcommands.iter().any(|words| invocation.has_subcommand(words));
     match program {
         // These only look a command up.
         "command" if ["-v", "-V"].contains(&first) => None,
         _ if loaded::lists_values(invocation) => None,
         // These run a package's program by its bare name.
         "pnpm" | "yarn" | "bun" if first == "shx" || deleters::is_one(first) => Some((arguments, invocation.place)),
-        "uv" if does_any(&["tool run"]) => Some((UVX.command(after(&["run"])?)?, invocation.place)),
+        "uv" if invocation.has_any_subcommand(&["tool run"]) => {
+            Some((UVX.command(after(&["run"])?)?, invocation.place))
+        }
         // A new container holds nothing of the user's but what it is handed.
-        "docker" | "podman" if does_any(&["run", "container run"]) && invocation.has_flag("--env-file") => {
+        "docker" | "podman"
+            if invocation.has_any_subcommand(&["run", "container run"]) && invocation.has_flag("--env-file") =>
+        {
             Some((IN_CONTAINER.command(after(&["run"])?)?, Place::Container))
         }
-        "kubectl" | "oc" if does_any(&["exec"]) => Some((after(&["--"])?, Place::Container)),
-        "docker" | "podman" if does_any(&["exec", "container exec", "compose exec", "compose run"]) => {
+        "kubectl" | "oc" if invocation.has_any_subcommand(&["exec"]) => Some((after(&["--"])?, Place::Container)),
+        "docker" | "podman"
+            if invocation.has_any_subcommand(&["exec", "container exec", "compose exec", "compose run"]) =>
+        {
             Some((IN_CONTAINER.command(after(&["exec", "run"])?)?, Place::Container))
         }
-        "docker-compose" if does_any(&["exec", "run"]) => {
+        "docker-compose" if invocation.has_any_subcommand(&["exec", "run"]) => {
             Some((IN_CONTAINER.command(after(&["exec", "run"])?)?, Place::Container))
         }
         _ => {

@@ -58,8 +58,7 @@ impl Repository {
     /// What a command that must succeed prints.
     pub fn ask(&self, arguments: &[&str]) -> Result<String, String> {
         let ended = self.run(arguments)?;
-        let failure = || format!("git says \"{}\"", ended.stderr.lines().next().unwrap_or_default());
-        if ended.succeeded() { Ok(ended.stdout) } else { Err(failure()) }
+        if ended.succeeded() { Ok(ended.stdout) } else { Err(complaint(&ended)) }
     }
 
     /// The line that a command prints, or `None` if it exits with 1 for "there is none".
@@ -68,7 +67,7 @@ impl Repository {
         match ended.code() {
             Some(0) => Ok(Some(ended.stdout.trim_end_matches('\n').to_owned())),
             Some(1) => Ok(None),
-            _ => Err(format!("git says \"{}\"", ended.stderr.lines().next().unwrap_or_default())),
+            _ => Err(complaint(&ended)),
         }
     }
 
@@ -103,4 +102,8 @@ impl Repository {
         };
         Ok(self.ask(&[&status, paths].concat())?.split_terminator('\0').filter_map(change).collect())
     }
+}
+
+fn complaint(ended: &Ended) -> String {
+    format!("git says \"{}\"", ended.stderr.lines().next().unwrap_or_default())
 }

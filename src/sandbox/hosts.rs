@@ -29,8 +29,8 @@ impl Hosts {
         self.listed.iter().any(|pattern| pattern.covers(name, port))
     }
 
-    /// The same, and a refusal is logged.
-    pub fn admit(&self, name: &str, port: Option<u16>) -> bool {
+    /// Like `names`, and a refusal is logged.
+    pub fn check(&self, name: &str, port: Option<u16>) -> bool {
         let is_named = self.names(name, port);
         if !is_named {
             self.refuse(name, port);
@@ -51,7 +51,7 @@ impl Hosts {
     /// The addresses of `name`, less the internal ones that are not named themselves. `None` if it is refused.
     pub fn resolve(&self, name: &str, port: Option<u16>) -> Option<Vec<IpAddr>> {
         // Even to look a name up tells its owner something.
-        self.admit(name, port).then_some(())?;
+        self.check(name, port).then_some(())?;
         let found = match name {
             "localhost" => vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()],
             _ => (name, 0).to_socket_addrs().into_iter().flatten().map(|address| address.ip().to_canonical()).collect(),
@@ -74,6 +74,6 @@ impl Hosts {
         // An internal address has to be named for this very port.
         let is_resolved = |(known, name): &(IpAddr, String)| *known == ip && self.names(name, port);
         (!http::is_internal_address(ip) && locked(&self.resolved).iter().any(is_resolved))
-            || self.admit(&ip.to_string(), port)
+            || self.check(&ip.to_string(), port)
     }
 }

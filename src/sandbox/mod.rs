@@ -147,7 +147,7 @@ impl Confined {
     pub fn hold(&self, command: &mut Command) -> Result<()> {
         self.variables.apply(command);
         let hosts = self.sandbox.listed_hosts().map(|listed| hosts::Hosts::new(listed, Arc::clone(&self.refusals)));
-        let proxy = hosts.map(|hosts| proxy::Proxy::start(hosts, self.variables.upstream.clone()));
+        let proxy = hosts.map(|hosts| proxy::Proxy::bind(hosts, self.variables.upstream.clone()));
         if let Some(Ok(proxy)) = &proxy {
             variables::use_proxy(command, proxy);
         }
@@ -165,7 +165,7 @@ impl Confined {
                 .context(|| "cannot set up the sandbox")?;
         }
         #[cfg(target_os = "macos")]
-        seatbelt::hold(command, &self.refusals.places, &network);
+        seatbelt::hold(command, &self.refusals.places, &network).context(|| "cannot set up the sandbox")?;
         #[cfg(not(unix))]
         let _ = network;
         Ok(())

@@ -1,6 +1,8 @@
 //! The paths that a confined program gets. The system can only grant, so a folder that holds something protected is granted
 //! entry by entry.
 
+use std::collections::BTreeSet;
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -32,7 +34,7 @@ pub struct Places {
     pub private_home: PathBuf,
     pub private_tmp: PathBuf,
     /// What no sandbox can grant.
-    pub protected: Vec<PathBuf>,
+    pub protected: BTreeSet<PathBuf>,
 }
 
 /// Who wants a path granted.
@@ -50,7 +52,7 @@ struct Builder<'a> {
     real: RealPaths,
     places: Places,
     /// What is left out of a granted folder.
-    avoided: Vec<PathBuf>,
+    avoided: BTreeSet<PathBuf>,
     /// Where the program, or a repository, could have put a link.
     untrusted: Vec<PathBuf>,
     /// The granted paths in the home folder, counted from it. The private home has a link for each.
@@ -58,7 +60,7 @@ struct Builder<'a> {
 }
 
 /// What no sandbox can grant, as real paths.
-fn protected(env: &Env, real: &RealPaths) -> Vec<PathBuf> {
+fn protected(env: &Env, real: &RealPaths) -> BTreeSet<PathBuf> {
     let Dirs { data, config, cache, .. } = &env.dirs;
     let listed =
         KEYRINGS.split(' ').chain(AGENTS_CREDENTIALS.iter().copied()).filter_map(|written| locate(env, written));
@@ -138,7 +140,7 @@ impl Places {
     }
 
     pub fn is_protected(&self, path: &Path) -> bool {
-        self.protected.iter().any(|protected| path.starts_with(protected))
+        path.ancestors().any(|above| self.protected.contains(above))
     }
 }
 
@@ -229,9 +231,11 @@ impl<'a> Builder<'a> {
         if access == Access::Write && !real.is_dir() {
             access = Access::Connect;
         }
-        let home = (giver == Giver::System).then(|| self.places.home.clone());
-        let is_below = |avoided: &&PathBuf| giver != Giver::Own && **avoided != real && avoided.starts_with(&real);
-        let avoided: Vec<_> = self.avoided.iter().chain(&home).filter(is_below).collect();
+        let is_below = |avoided: &&PathBuf| giver != Giver::Own && avoided.starts_with(&real);
+        let home = Some(&self.places.home).filter(|home| giver == Giver::System && is_below(home));
+        // Paths sort by their parts, so those below a folder come right after it.
+        let after = self.avoided.range::<Path, _>((Bound::Excluded(&*real), Bound::Unbounded));
+        let avoided: Vec<_> = after.take_while(is_below).chain(home).collect();
         add_without(&mut self.places.rules, real, access, &avoided);
         true
     }

@@ -3,7 +3,7 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use base64::Engine;
@@ -15,6 +15,7 @@ use super::hosts::Hosts;
 use super::names;
 use crate::manifest::HostPattern;
 use crate::sys::http;
+use crate::threads::locked;
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const CONNECT_LIMIT: Duration = Duration::from_secs(20);
@@ -25,6 +26,8 @@ pub struct Proxy {
     /// Other programs can reach the port, so a request must have this.
     password: String,
     upstream: Option<Upstream>,
+    listener: TcpListener,
+    is_started: Mutex<bool>,
 }
 
 /// The user's own proxy.
@@ -39,23 +42,34 @@ pub struct Upstream {
 }
 
 impl Proxy {
-    /// Serves on loopback for as long as this process lives.
-    pub fn start(hosts: Hosts, upstream: Option<Upstream>) -> io::Result<Arc<Self>> {
+    /// Takes a port on loopback. Nothing is answered there until `start`.
+    pub fn bind(hosts: Hosts, upstream: Option<Upstream>) -> io::Result<Arc<Self>> {
         let (listener, mut random) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, [0; 16]);
         getrandom::fill(&mut random)?;
-        let proxy = Arc::new(Self { address: listener.local_addr()?, hosts, password: hex::encode(random), upstream });
-        let shared = Arc::clone(&proxy);
-        std::thread::Builder::new().spawn(move || {
-            for client in listener.incoming() {
-                let proxy = Arc::clone(&shared);
-                match client {
-                    Ok(client) => _ = std::thread::Builder::new().spawn(move || proxy.serve(client)),
-                    // File handles have run short.
-                    Err(_) => std::thread::sleep(Duration::from_millis(50)),
-                }
+        let (address, password) = (listener.local_addr()?, hex::encode(random));
+        Ok(Arc::new(Self { address, hosts, password, upstream, listener, is_started: Mutex::default() }))
+    }
+
+    /// Serves for as long as this process lives, unless it does so already.
+    pub fn start(self: &Arc<Self>) -> io::Result<()> {
+        let mut is_started = locked(&self.is_started);
+        if !*is_started {
+            let proxy = Arc::clone(self);
+            std::thread::Builder::new().spawn(move || proxy.accept())?;
+            *is_started = true;
+        }
+        Ok(())
+    }
+
+    fn accept(self: Arc<Self>) {
+        for client in self.listener.incoming() {
+            let proxy = Arc::clone(&self);
+            match client {
+                Ok(client) => _ = std::thread::Builder::new().spawn(move || proxy.serve(client)),
+                // File handles have run short.
+                Err(_) => std::thread::sleep(Duration::from_millis(50)),
             }
-        })?;
-        Ok(proxy)
+        }
     }
 
     pub fn url(&self) -> String {

@@ -6,8 +6,8 @@ use crate::files::{self, RealPaths};
 use crate::sys::Env;
 
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /etc /etc/resolv.conf /opt /proc /nix/store /gnu/store /snap \
-    /sys/devices/system /sys/fs/cgroup /sys/kernel/mm /var/lib/ca-certificates /home/linuxbrew/.linuxbrew \
-    /System /Library /Applications/Xcode.app /private/var/db/timezone /private/var/select";
+    /sys/devices/system /sys/fs/cgroup /sys/kernel/mm /var/lib/ca-certificates /home/linuxbrew/.linuxbrew";
+const OF_MACOS: &str = "/System /Library /Applications/Xcode.app /private/var/db/timezone /private/var/select";
 const ELSEWHERE: &str = "$NVM_DIR $FNM_DIR $VOLTA_HOME $PYENV_ROOT $MISE_DATA_DIR $ASDF_DATA_DIR $RUSTUP_HOME $GOROOT \
     $JAVA_HOME $CONDA_PREFIX $VIRTUAL_ENV $HOMEBREW_PREFIX $UV_PYTHON_INSTALL_DIR $SSL_CERT_FILE $SSL_CERT_DIR \
     $NODE_EXTRA_CA_CERTS $REQUESTS_CA_BUNDLE $CURL_CA_BUNDLE ~/.local/share/uv/tools ~/.local/share/pipx/venvs \
@@ -35,7 +35,8 @@ pub fn locate(env: &Env, written: &str) -> Option<PathBuf> {
 /// The paths to read, for `program`. Nothing is followed that lies in an `untrusted` folder.
 pub fn folders(env: &Env, program: &Path, untrusted: &[PathBuf], real_paths: &RealPaths) -> Vec<PathBuf> {
     let is_trusted = |path: &PathBuf| path.is_absolute() && !untrusted.iter().any(|root| path.starts_with(root));
-    let mut found: Vec<_> = SYSTEM.split(' ').chain(ELSEWHERE.split(' ')).filter_map(|it| locate(env, it)).collect();
+    let listed = [SYSTEM, ELSEWHERE].into_iter().chain(cfg!(target_os = "macos").then_some(OF_MACOS));
+    let mut found: Vec<_> = listed.flat_map(|list| list.split(' ')).filter_map(|it| locate(env, it)).collect();
     let mut folders: Vec<_> = std::env::split_paths(env.var("PATH").unwrap_or_default()).filter(is_trusted).collect();
     let on_path = |name: &Path| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
     let started = INTERPRETERS.map(Path::new).into_iter().chain([program]).filter_map(on_path).filter(is_trusted);

@@ -39,11 +39,16 @@ fn profile(rules: &[(PathBuf, Access)], ports: Option<&[u16]>) -> String {
 }
 
 #[cfg(target_os = "macos")]
-pub fn hold(command: &mut std::process::Command, places: &super::places::Places, network: &super::Network) {
+pub fn hold(
+    command: &mut std::process::Command,
+    places: &super::places::Places,
+    network: &super::Network,
+) -> std::io::Result<()> {
     let ports = match network {
         super::Network::Open => None,
         super::Network::Closed => Some(Vec::new()),
         super::Network::Listed(proxy) => {
+            proxy.start()?;
             let local = proxy.hosts.listed().iter().filter(|host| host.covers("127.0.0.1", None));
             Some(local.map(|host| host.port().unwrap_or(0)).chain([proxy.address.port()]).collect())
         }
@@ -60,6 +65,7 @@ pub fn hold(command: &mut std::process::Command, places: &super::places::Places,
         held.current_dir(folder);
     }
     *command = held;
+    Ok(())
 }
 
 #[cfg(test)]

@@ -28,8 +28,9 @@ pub struct Variables {
 impl Variables {
     pub fn of(env: &Env, sandbox: &Sandbox, places: &Places) -> Self {
         let is_withheld = |name: &&str| {
+            let with_login = env.var(name).filter(|value| value.contains('@'));
             let has_password =
-                env.var(name).is_some_and(|value| url::Url::parse(value).is_ok_and(|url| url.password().is_some()));
+                with_login.is_some_and(|value| url::Url::parse(value).is_ok_and(|url| url.password().is_some()));
             // What a hook writes to such a file runs in the model's shell.
             let is_way_out =
                 name.ends_with("_ENV_FILE") || OUT_OF_REACH.split(' ').any(|it| it.eq_ignore_ascii_case(name));

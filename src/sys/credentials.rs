@@ -35,7 +35,7 @@ pub struct Found {
 }
 
 fn is_listed(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
+    list.split_ascii_whitespace().any(|known| known == word)
 }
 
 /// The words of `apiKey`, `API_KEY` or `--api-key`, in lower case.

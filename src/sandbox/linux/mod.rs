@@ -18,18 +18,22 @@ use self::filter::{Filter, Sockets};
 use self::supervisor::Supervisor;
 use super::Network;
 use super::levels::UNIX_SOCKETS;
+use super::proxy::Proxy;
 use super::refusals::Refusals;
 
 /// Whether a filter can have a listener here, and we can take a child's socket. Containers and hardened kernels forbid that.
 pub fn can_supervise() -> bool {
     use rustix::process::{PidfdFlags, PidfdGetfdFlags, getpid, pidfd_getfd, pidfd_open};
+    use rustix::thread::{SecureComputingMode, secure_computing_mode};
     let scope = std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default();
     let can_take = pidfd_open(getpid(), PidfdFlags::empty())
         .and_then(|own| pidfd_getfd(&own, std::os::fd::AsRawFd::as_raw_fd(&own), PidfdGetfdFlags::empty()));
+    // A kernel that can take a socket has listeners too, so only a filter that already holds us can forbid one.
+    let is_unfiltered = || secure_computing_mode().is_ok_and(|mode| matches!(mode, SecureComputingMode::Disabled));
     // A filter holds only the thread that installs it.
     let can_listen =
         || std::thread::spawn(|| calls::install(&filter::allowing_all(), true).is_ok()).join().is_ok_and(|can| can);
-    !["2", "3"].contains(&scope.trim()) && can_take.is_ok() && can_listen()
+    !["2", "3"].contains(&scope.trim()) && can_take.is_ok() && (is_unfiltered() || can_listen())
 }
 
 /// `listens` is whether we can supervise, if a list of hosts or `is_traced` calls for that.
@@ -47,7 +51,10 @@ pub fn hold(
         Network::Listed(proxy) if !proxy.hosts.listed().is_empty() => (Sockets::Tcp, Some(proxy)),
         Network::Listed(_) | Network::Closed => (Sockets::None, None),
     };
-    let port = proxy.as_ref().filter(|_| sockets == Sockets::Tcp).map(|proxy| proxy.address.port());
+    // The supervisor starts the proxy when it is first needed. With none, we cannot tell when that is.
+    let unsupervised = proxy.as_ref().filter(|_| sockets == Sockets::Tcp);
+    unsupervised.map(Proxy::start).transpose()?;
+    let port = unsupervised.map(|proxy| proxy.address.port());
     let ruleset = ruleset::make(level, &refusals.places.rules, sockets != Sockets::Any, port)?;
     let filter = Filter { sockets, has_unix: level >= UNIX_SOCKETS, is_traced: is_traced && listens };
     let line = match filter.sockets == Sockets::Supervised || filter.is_traced {

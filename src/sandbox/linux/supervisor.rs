@@ -106,7 +106,7 @@ impl Supervisor {
         calls::respond(listener, &libc::seccomp_notif_resp { id: call.id, val: 0, error, flags });
     }
 
-    fn connect(&self, caller: &Caller<'_>, proxy: &Proxy) -> Result<Answer, Errno> {
+    fn connect(&self, caller: &Caller<'_>, proxy: &Arc<Proxy>) -> Result<Answer, Errno> {
         let socket = caller.socket().ok_or(Errno::ACCESS)?;
         // Should another socket be swapped in, Landlock refuses it every TCP port.
         if self.has_unix && net::sockopt::socket_domain(&socket)? == AddressFamily::UNIX {
@@ -125,6 +125,7 @@ impl Supervisor {
         {
             return Err(Errno::ACCESS);
         }
+        proxy.start().map_err(|_| Errno::AGAIN)?;
         net::connect(&socket, &address).map(|()| Answer::Done)
     }
 

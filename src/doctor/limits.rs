@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::placements::PlacementsByUse;
 use super::servers::ServerHealth;
 use crate::adapters::{Agent, skill_settings};
 use crate::install::Context;
@@ -39,10 +40,10 @@ pub fn passed(
     servers: &[ServerHealth],
 ) -> Vec<PassedLimit> {
     let in_effect = state.in_effect(project.map(|project| &project.key));
-    let mut passed = Vec::new();
+    let (by_use, mut passed) = (PlacementsByUse::new(placements), Vec::new());
     for agent in context.agents.all().filter(|agent| agent.limits.skills.is_some() || agent.limits.tools.is_some()) {
         let given = in_effect.iter().map(|&(scope, used)| {
-            let own = placements.iter().filter(|placed| placed.scope == *scope && placed.pack == used.name());
+            let own = by_use.of(scope, used);
             let wired = own.filter(|placed| placed.agent == *agent.id && matches!(placed.status, Status::Wired { .. }));
             Given { used, wired: wired.map(|placed| (placed.capability.kind, &*placed.capability.name)).collect() }
         });

@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::placements::PlacementsByUse;
 use super::sandboxes;
 use crate::adapters::Pointer;
 use crate::error::Result;
@@ -24,6 +25,9 @@ use crate::threads;
 const MAX_AT_ONCE: usize = 64;
 const DEFAULT_SECONDS: u32 = 20;
 const DOWNLOAD_SECONDS: u32 = 120;
+/// The warning about a confined server that fails for no reason that we saw.
+pub const NOTHING_REFUSED: &str = "its sandbox was seen to refuse it no file and no host; `--grant env:NAME` passes on a \
+    variable that is withheld, and `pack gc` empties its own package cache";
 
 #[derive(Debug, Serialize)]
 pub struct ServerHealth {
@@ -74,19 +78,13 @@ pub fn probe_all(
 ) -> Result<Vec<ServerHealth>> {
     let env = context.env;
     let folder = project.map_or(&env.cwd, |project| &project.root);
-    let mut checks = Vec::new();
+    let (by_use, mut checks) = (PlacementsByUse::new(placements), Vec::new());
     for (scope, used) in state.in_effect(project.map(|project| &project.key)) {
         let Ok(pack) = context.stored.selected(&used.release) else { continue };
         for (name, server) in pack.manifest.mcp.iter().filter(|(name, server)| !server.disabled && is_wanted(name)) {
             let capability = CapabilityId::new(Kind::Mcp, name);
-            let is_this = |placed: &&Placement| {
-                placed.scope == *scope && placed.pack == used.name() && placed.capability == capability
-            };
-            let wired: Vec<_> = placements
-                .iter()
-                .filter(is_this)
-                .filter(|placed| matches!(placed.status, Status::Wired { .. }))
-                .collect();
+            let own = || by_use.of(scope, used).filter(|placed| placed.capability == capability);
+            let wired: Vec<_> = own().filter(|placed| matches!(placed.status, Status::Wired { .. })).collect();
             // An entry that the user has turned into another command is reported as edited, not run.
             let is_pointer = |words: &&Vec<String>| matches!(&words[..], [_, verb, which, ..] if verb == "mcp" && *which == format!("{}/{name}", used.name()));
             let on_disk = wired.iter().filter_map(|placed| placed.command.as_ref()).find(is_pointer);
@@ -108,7 +106,7 @@ pub fn probe_all(
                 // A launcher that is killed during its first download may leave its cache broken.
                 limit: limit.unwrap_or(Duration::from_secs(seconds_to_start(server).into())),
                 is_pinned: state.tool_rules(&used.release, name, &server.tools).is_pinned(),
-                unwired: placements.iter().filter(is_this).filter(|_| wired.is_empty()).find_map(|placed| {
+                unwired: own().filter(|_| wired.is_empty()).find_map(|placed| {
                     if let Status::Skipped { reason } = &placed.status { Some(reason.clone()) } else { None }
                 }),
                 secret_names: secrets::needs(server, &pack.manifest, &used.options)
@@ -213,9 +211,7 @@ impl ServerCheck {
         if fix.is_none() {
             return (probe, None);
         } else if refused.is_empty() {
-            let rest =
-                "`--grant env:NAME` passes on a variable that is withheld, and `pack gc` empties its own package cache";
-            probe.warnings.push(format!("its sandbox was seen to refuse it no file and no host; {rest}"));
+            probe.warnings.push(NOTHING_REFUSED.to_owned());
             return (probe, fix);
         }
         probe.warnings.push(format!("its sandbox refused it {}", crate::text::join(refused, ", ")));

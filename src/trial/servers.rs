@@ -2,7 +2,7 @@
 
 use super::report::{Test, Verdict};
 use super::values::Values;
-use crate::doctor::ServerHealth;
+use crate::doctor::{NOTHING_REFUSED, ServerHealth};
 use crate::manifest::{Server, Transport};
 use crate::mcp;
 use crate::pack::{CapabilityId, Kind};
@@ -33,6 +33,6 @@ pub fn judge(ServerHealth { server: name, probe, .. }: ServerHealth, server: &Se
     };
     let mut notes = probe.warnings;
     // That advice is for a user who has installed the pack.
-    notes.retain(|note| !note.contains("`--grant"));
+    notes.retain(|note| note != NOTHING_REFUSED);
     Test { notes, ..Test::new(CapabilityId::new(Kind::Mcp, name), verdict, detail) }
 }

@@ -1,5 +1,6 @@
 //! Deleting a transaction's files and folders, many at once.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -7,8 +8,9 @@ use super::guard::Guard;
 use crate::{files, threads};
 
 /// Freeing blocks mostly waits for the disk, so there are more threads than cores.
-const THREADS: usize = 8;
+const THREADS: usize = 16;
 const LARGEST_BATCH: usize = 64;
+const FOLDERS_FOR_A_THREAD: usize = 8;
 
 /// Deletes each path that its guard allows, and returns every outcome.
 pub(super) fn delete(deletions: &[(PathBuf, Guard)]) -> Vec<io::Result<()>> {
@@ -16,7 +18,7 @@ pub(super) fn delete(deletions: &[(PathBuf, Guard)]) -> Vec<io::Result<()>> {
         *guard == Guard::Anything && path.symlink_metadata().is_ok_and(|found| found.is_dir())
     });
     let walk = |(path, _): &&(PathBuf, Guard)| walkdir::WalkDir::new(path).into_iter().flatten();
-    let inside: Vec<_> = trees.iter().flat_map(walk).filter(|entry| !entry.file_type().is_dir()).collect();
+    let (folders, inside): (Vec<_>, Vec<_>) = trees.iter().flat_map(walk).partition(|entry| entry.file_type().is_dir());
     let singles = singles.iter().map(|(path, guard)| (path.as_path(), Some(*guard)));
     let all: Vec<_> = singles.chain(inside.iter().map(|entry| (entry.path(), None))).collect();
     // Deleting a file locks its folder, so each thread takes files of one folder.
@@ -25,8 +27,8 @@ pub(super) fn delete(deletions: &[(PathBuf, Guard)]) -> Vec<io::Result<()>> {
     let delete_batch =
         |batch: &&[(&Path, Option<Guard>)]| Vec::from_iter(batch.iter().map(|(path, guard)| delete_file(path, *guard)));
     let mut results: Vec<_> = threads::map_on(THREADS, &batches, delete_batch).into_iter().flatten().collect();
-    results
-        .extend(threads::map_on(THREADS, &trees, |(path, _)| files::optional(fs_err::remove_dir_all(path)).map(drop)));
+    prune(&Vec::from_iter(folders.into_iter().map(walkdir::DirEntry::into_path)));
+    results.extend(trees.iter().map(|(path, _)| files::optional(fs_err::remove_dir_all(path)).map(drop)));
     results
 }
 
@@ -42,9 +44,14 @@ fn delete_file(path: &Path, guard: Option<Guard>) -> io::Result<()> {
     if guard.is_some() { deleted } else { Ok(()) }
 }
 
-/// Removes those of `folders` that are empty, in order.
+/// Removes those of `folders` that are empty, the deepest first. Those of one depth do not wait for each other.
 pub(super) fn prune(folders: &[PathBuf]) {
+    let mut by_depth = BTreeMap::<_, Vec<_>>::new();
     for folder in folders {
-        let _ = std::fs::remove_dir(folder);
+        by_depth.entry(folder.components().count()).or_default().push(folder);
+    }
+    for level in by_depth.values().rev() {
+        let threads = (level.len() / FOLDERS_FOR_A_THREAD).min(THREADS);
+        threads::map_on(threads, level, |folder| _ = std::fs::remove_dir(folder));
     }
 }

@@ -62,7 +62,7 @@ impl RelPath {
 
     /// The path of `inner` in `folder`, where the empty folder is the top.
     pub fn join(folder: &str, inner: &str) -> String {
-        if folder.is_empty() { inner.to_owned() } else { format!("{folder}/{inner}") }
+        if folder.is_empty() { inner.to_owned() } else { [folder, "/", inner].concat() }
     }
 
     /// The folders above `path`, outermost first, starting with the top.

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::bundle::{self, FileKind, ListedFile, Listing, MAX_LISTED, Origin, SUM_FILE, Sum};
+use crate::bundle::{self, FileKind, ListedFile, Listing, MAX_LISTED, Origin, RelPath, SUM_FILE, Sum};
 use crate::error::Result;
 use crate::manifest::{self, Problems};
-use crate::sys::git::{self, Checkout, Tracked};
+use crate::sys::git::{Checkout, Tracked};
 use crate::{files, text};
 
 /// The path and size of each of a listing's files, by its handle.
@@ -33,13 +33,13 @@ impl Origin for Folder {
 /// Lists a folder to install or verify. What its `pack.sum` names is in, even where git ignores it.
 pub fn list(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
     let signed = LazyCell::new(|| signed_paths(root));
-    Ok(walk(root, &|path| signed.contains(path), wired)?.0)
+    walk(root, &|path| signed.contains(path), wired)?.into_listing()
 }
 
 /// When any of a folder's files last changed, came or went, as `files::changed` counts. None of them is read.
 pub fn last_change(root: &Path) -> Result<u64> {
     let signed = LazyCell::new(|| signed_paths(root));
-    Ok(walk(root, &|path| signed.contains(path), &BTreeSet::new())?.1)
+    Ok(walk(root, &|path| signed.contains(path), &BTreeSet::new())?.last_change)
 }
 
 /// What `pack.sum` names, with the folders above. It is read only once an ignored file is met.
@@ -52,7 +52,7 @@ fn signed_paths(root: &Path) -> BTreeSet<PathBuf> {
 
 /// Lists a folder to sign, paying no heed to an earlier `pack.sum`. `wired` is what `pack` itself has put into it.
 pub fn list_afresh(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
-    Ok(walk(root, &|_| false, wired)?.0)
+    walk(root, &|_| false, wired)?.into_listing()
 }
 
 /// A walk through one folder, and the entries so far.
@@ -72,8 +72,7 @@ struct Walk<'a> {
     last_change: u64,
 }
 
-/// The listing, and the time of its last change.
-fn walk(root: &Path, is_signed: &dyn Fn(&Path) -> bool, wired: &BTreeSet<PathBuf>) -> Result<(Listing, u64)> {
+fn walk<'a>(root: &'a Path, is_signed: &'a dyn Fn(&Path) -> bool, wired: &'a BTreeSet<PathBuf>) -> Result<Walk<'a>> {
     // The importer reports a manifest that cannot be read.
     let manifest = files::read_text(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES).ok();
     let manifest = manifest.and_then(|text| manifest::read(&text, &mut Problems::default()));
@@ -97,8 +96,8 @@ fn walk(root: &Path, is_signed: &dyn Fn(&Path) -> bool, wired: &BTreeSet<PathBuf
         files: Vec::new(),
         last_change: files::changed(&fs_err::metadata(root)?),
     };
-    walk.visit(root, false)?;
-    Ok((Listing::new(walk.entries, Arc::new(Folder(walk.files)))?, walk.last_change))
+    walk.visit(root, "", false)?;
+    Ok(walk)
 }
 
 fn rules_from(base: &Path, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Gitignore {
@@ -156,26 +155,31 @@ fn is_ignored(rules: &[Gitignore], path: &Path, is_folder: bool) -> bool {
 }
 
 impl Walk<'_> {
-    fn visit(&mut self, folder: &Path, folder_is_ignored: bool) -> Result<()> {
+    fn into_listing(self) -> Result<Listing> {
+        Listing::new(self.entries, Arc::new(Folder(self.files)))
+    }
+
+    /// `listed` is the path of `folder` from the root.
+    fn visit(&mut self, folder: &Path, listed: &str, folder_is_ignored: bool) -> Result<()> {
         let depth = self.rules.len();
         let children = match fs_err::read_dir(folder) {
             Err(error) if error.kind() == ErrorKind::PermissionDenied && folder != self.root => {
-                self.add_folder(folder, FileKind::Unusable("is a folder that you may not read".into()));
+                self.add_folder(listed, FileKind::Unusable("is a folder that you may not read".into()));
                 return Ok(());
             }
-            children => children?.collect::<Result<Vec<_>, _>>()?,
+            children => children?.map(|child| child.map(|it| (it.file_name(), it))).collect::<Result<Vec<_>, _>>()?,
         };
         // Git tracks no folders, so this is a submodule that is not checked out.
         if children.is_empty() && self.tracked.lists(folder) {
-            self.add_folder(folder, FileKind::Submodule(0));
+            self.add_folder(listed, FileKind::Submodule(0));
         }
-        if children.iter().any(|child| child.file_name() == ".gitignore") {
+        if children.iter().any(|(name, _)| name == ".gitignore") {
             self.rules.extend(rules_in(folder, &folder.join(".gitignore")));
         }
-        for child in children.iter().filter(|child| child.file_name() != ".git") {
+        for (name, child) in children.iter().filter(|(name, _)| name != ".git") {
             let path = child.path();
             let is_folder = child.file_type()?.is_dir();
-            let relative = git::relative(self.root, &path).unwrap_or_default();
+            let relative = RelPath::join(listed, &name.to_string_lossy());
             // A bundle built earlier is no part of the next one.
             let is_bundle = !is_folder && relative.ends_with(".pack");
             let ignored = folder_is_ignored
@@ -189,7 +193,7 @@ impl Walk<'_> {
             let metadata = child.metadata()?;
             self.last_change = self.last_change.max(files::changed(&metadata));
             if is_folder {
-                self.visit(&path, ignored)?;
+                self.visit(&path, &relative, ignored)?;
             } else {
                 self.add(path, relative, &metadata)?;
             }
@@ -206,9 +210,10 @@ impl Walk<'_> {
             || is_folder && self.include_stems.iter().any(|stem| stem.starts_with(path) || path.starts_with(stem))
     }
 
-    fn add_folder(&mut self, folder: &Path, kind: FileKind) {
-        let path = git::relative(self.root, folder).filter(|path| !path.is_empty());
-        self.entries.extend(path.map(|path| ListedFile { path, kind }));
+    fn add_folder(&mut self, listed: &str, kind: FileKind) {
+        if !listed.is_empty() {
+            self.entries.push(ListedFile { path: listed.to_owned(), kind });
+        }
     }
 
     fn add(&mut self, path: PathBuf, relative: String, metadata: &std::fs::Metadata) -> Result<()> {

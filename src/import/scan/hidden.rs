@@ -69,8 +69,14 @@ fn conceals(text: &str) -> bool {
 /// The characters that are neither printable ASCII nor a line feed, with their offsets.
 fn unusual(text: &str) -> impl Iterator<Item = (usize, char)> {
     // Most text has none, and bytes are quicker to look through than characters.
-    let offsets = text.bytes().enumerate().filter(|(_, byte)| !matches!(byte, b'\n' | b' '..=b'~'));
-    offsets.filter_map(|(at, _)| Some((at, text.get(at..)?.chars().next()?)))
+    let mut from = 0;
+    let next = move || {
+        let at = from + text.as_bytes()[from..].iter().position(|byte| !matches!(byte, b' '..=b'~'))?;
+        let character = text[at..].chars().next()?;
+        from = at + character.len_utf8();
+        Some((at, character))
+    };
+    std::iter::from_fn(next).filter(|(_, character)| *character != '\n')
 }
 
 /// The length of the flag of England, Scotland or Wales, which are spelt with tags.

@@ -26,27 +26,24 @@ pub fn map_on<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -
     if threads < 2 || items.len() < 2 {
         return items.iter().map(work).collect();
     }
-    let span = tracing::Span::current();
-    let work = |item: &T| span.in_scope(|| work(item));
-    if items.len() <= threads {
-        return map_all_at_once(items, &work);
-    }
-    match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
-        // One item to a job, so that a slow item holds up no other.
-        Ok(pool) => pool.install(|| items.par_iter().with_max_len(1).map(&work).collect()),
-        Err(_) => items.iter().map(&work).collect(),
-    }
+    let results: Vec<_> = items.iter().map(|_| Mutex::new(None)).collect();
+    run_each(threads, items.len(), &|at| *locked(&results[at]) = Some(work(&items[at])));
+    results.iter().filter_map(|result| locked(result).take()).collect()
 }
 
-/// Gives each item a thread of its own, which needs no pool.
-fn map_all_at_once<T: Sync, R: Send>(items: &[T], work: &(impl Fn(&T) -> R + Sync)) -> Vec<R> {
-    std::thread::scope(|scope| {
-        let running: Vec<_> = items.iter().map(|item| scope.spawn(move || work(item))).collect();
-        running
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
+/// Calls `work` with each number below `count`. It is not generic, so that rayon's part is compiled once.
+fn run_each(threads: usize, count: usize, work: &(dyn Fn(usize) + Sync)) {
+    let span = tracing::Span::current();
+    let work = &|at| span.in_scope(|| work(at));
+    if count <= threads {
+        // Each gets a thread of its own, which needs no pool.
+        return std::thread::scope(|scope| (0..count).for_each(|at| _ = scope.spawn(move || work(at))));
+    }
+    match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
+        // One number to a job, so that a slow one holds up no other.
+        Ok(pool) => pool.install(|| (0..count).into_par_iter().with_max_len(1).for_each(work)),
+        Err(_) => (0..count).for_each(work),
+    }
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use super::folders::{Folders, absolute};
 use super::rule::Access;
 use super::shell::{FileAccess, braces, is_listed};
 use crate::adapters::{Call, ToolKind};
+use crate::sys::json;
 
 /// The arguments in which the agents' search tools take a glob.
 const FILTER_KEYS: [&str; 4] = ["glob", "include", "include_pattern", "includePattern"];
@@ -40,7 +41,7 @@ fn locate(folders: &Folders<'_>, path: &str) -> PathBuf {
 
 /// One string, or those of a list.
 fn strings(value: &Value) -> impl Iterator<Item = &str> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str)
+    json::as_list(value).iter().filter_map(Value::as_str)
 }
 
 /// A search reads the files that its filters name.

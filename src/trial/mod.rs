@@ -109,6 +109,7 @@ impl Trial<'_> {
                         pack: Arc::clone(&pack),
                         seal: seal.clone(),
                         problems: Problems::default(),
+                        passed_over: Vec::new(),
                         request: Request::of(source.clone())?,
                         source,
                         commit: None,

@@ -22,6 +22,8 @@ pub struct Candidate {
     /// Who built the npm package that it came from.
     pub provenance: Option<Box<Build>>,
     pub problems: Problems,
+    /// The source's files that could not be taken, and so are not in its digest.
+    pub passed_over: Vec<LeftOut>,
     pub source: Source,
     pub commit: Option<String>,
     /// Its name here, which `--as` can change.
@@ -56,7 +58,7 @@ impl Candidate {
             passed_over.iter().fold(error, |error: Error, part| error.cause(format!("{}: {}", part.name, part.reason)))
         };
         let mut pack = import::read_known(tree, seal.as_ref(), default_name, known, &mut problems).map_err(explain)?;
-        pack.left_out.extend(passed_over);
+        pack.left_out.extend(passed_over.iter().cloned());
         reflex::check(&pack, false, &mut problems);
         if seal.is_some() {
             pack.left_out.extend(import::choices::components_of(recipe).into_iter().map(|key| LeftOut {
@@ -71,6 +73,7 @@ impl Candidate {
             provenance: fetched.provenance.clone(),
             pack: Arc::new(pack),
             problems,
+            passed_over,
             source: fetched.source.clone(),
             commit: fetched.commit.clone(),
             request: Request::of(fetched.source.clone())?,
@@ -89,6 +92,7 @@ impl Candidate {
             seal: None,
             provenance: release.provenance.clone(),
             problems: Problems::default(),
+            passed_over: Vec::new(),
             source: Source::recorded(&release.source)?,
             commit: release.commit.clone(),
             name: release.name.clone(),

@@ -48,8 +48,9 @@ pub(super) fn get(
     }
     let message =
         format!("`{}` no longer holds the {} that is locked", locked.source, versioned(name, &locked.version));
-    let not_fetched = candidate.pack.left_out.iter().filter(|part| part.reason.contains("was not fetched"));
-    Err(not_fetched
+    Err(candidate
+        .passed_over
+        .iter()
         .fold(Error::new(Code::DigestMismatch, message), |error, part| {
             error.cause(format!("{}: {}", part.name, part.reason))
         })

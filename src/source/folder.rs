@@ -1,6 +1,6 @@
 //! A local folder as git would see it, so that one signature holds for the folder and its commit.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::BTreeSet;
 use std::io::{BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -55,15 +55,42 @@ pub fn list_afresh(root: &Path, wired: &BTreeSet<PathBuf>) -> Result<Listing> {
     walk(root, &|_| false, wired)?.into_listing()
 }
 
+/// A manifest's `include` patterns.
+struct Include {
+    patterns: Gitignore,
+    /// The folders that they reach into, up to the first wildcard of each.
+    stems: Vec<PathBuf>,
+}
+
+impl Include {
+    fn of(root: &Path) -> Self {
+        // The importer reports a manifest that cannot be read.
+        let manifest = files::read_text(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES).ok();
+        let manifest = manifest.and_then(|text| manifest::read(&text, &mut Problems::default()));
+        let written = manifest.map(|(manifest, _)| manifest.include).unwrap_or_default();
+        let patterns = || written.iter().map(|pattern| pattern.trim_start_matches("./").trim_start_matches('/'));
+        let stem = |pattern: &str| {
+            root.join(pattern.split('/').take_while(|part| !part.contains(['*', '?', '['])).collect::<PathBuf>())
+        };
+        Self {
+            patterns: rules_from(root, patterns().map(|pattern| format!("/{pattern}"))),
+            stems: patterns().map(stem).collect(),
+        }
+    }
+
+    fn takes(&self, path: &Path, is_folder: bool) -> bool {
+        self.patterns.matched_path_or_any_parents(path, is_folder).is_ignore()
+            || is_folder && self.stems.iter().any(|stem| stem.starts_with(path) || path.starts_with(stem))
+    }
+}
+
 /// A walk through one folder, and the entries so far.
 struct Walk<'a> {
     root: &'a Path,
     /// Ignore files from the weakest to the strongest.
     rules: Vec<Gitignore>,
-    /// The manifest's `include` patterns.
-    include: Gitignore,
-    /// The folders that `include` reaches into, up to the first wildcard of each pattern.
-    include_stems: Vec<PathBuf>,
+    /// It is read only once an ignored file is met.
+    include: OnceCell<Include>,
     is_signed: &'a dyn Fn(&Path) -> bool,
     wired: &'a BTreeSet<PathBuf>,
     tracked: Tracked,
@@ -73,22 +100,11 @@ struct Walk<'a> {
 }
 
 fn walk<'a>(root: &'a Path, is_signed: &'a dyn Fn(&Path) -> bool, wired: &'a BTreeSet<PathBuf>) -> Result<Walk<'a>> {
-    // The importer reports a manifest that cannot be read.
-    let manifest = files::read_text(&root.join(manifest::FILE_NAME), manifest::MAX_BYTES).ok();
-    let manifest = manifest.and_then(|text| manifest::read(&text, &mut Problems::default()));
-    let patterns = manifest.map(|(manifest, _)| manifest.include).unwrap_or_default();
-    let patterns: Vec<_> =
-        patterns.iter().map(|pattern| pattern.trim_start_matches("./").trim_start_matches('/')).collect();
-    let stem = |pattern: &&str| {
-        root.join(pattern.split('/').take_while(|part| !part.contains(['*', '?', '['])).collect::<PathBuf>())
-    };
-
     let checkout = Checkout::containing(root);
     let mut walk = Walk {
         root,
         rules: inherited_rules(root, checkout.as_ref()),
-        include: rules_from(root, patterns.iter().map(|pattern| format!("/{pattern}"))),
-        include_stems: patterns.iter().map(stem).collect(),
+        include: OnceCell::new(),
         is_signed,
         wired,
         tracked: checkout.map(|checkout| checkout.tracked()).transpose()?.unwrap_or_default(),
@@ -206,8 +222,7 @@ impl Walk<'_> {
     fn is_included_anyway(&self, path: &Path, is_folder: bool) -> bool {
         (self.is_signed)(path)
             || self.tracked.holds(path)
-            || self.include.matched_path_or_any_parents(path, is_folder).is_ignore()
-            || is_folder && self.include_stems.iter().any(|stem| stem.starts_with(path) || path.starts_with(stem))
+            || self.include.get_or_init(|| Include::of(self.root)).takes(path, is_folder)
     }
 
     fn add_folder(&mut self, listed: &str, kind: FileKind) {

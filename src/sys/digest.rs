@@ -29,7 +29,7 @@ impl Digest {
 
     /// Reads exactly 64 lower-case hex digits.
     pub fn parse(text: &str) -> Option<Self> {
-        if text.contains(char::is_uppercase) {
+        if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
             return None;
         }
         let mut bytes = [0; 32];

@@ -16,8 +16,7 @@ use crate::ops::outdated::{self, Outdated};
 use crate::state::origin::{Advice, Origin};
 use crate::state::{Project, ScopeKey, State};
 use crate::sys::{Env, Progress};
-use crate::team;
-use crate::text;
+use crate::{team, text, threads};
 
 /// With more agents than this, a row only counts them, unless `-v` is given.
 const MAX_AGENTS_NAMED: usize = 2;
@@ -54,7 +53,10 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
         cost: Cost::of_stored(&env.dirs, &state, release, None),
         is_here: false,
     });
-    let packs: Vec<_> = in_use.chain(stored).collect();
+    let (changed_folders, packs) = threads::both(
+        || live::changed_folders(env, &state, args.global, false),
+        || Vec::from_iter(in_use.chain(stored)),
+    );
     let out_of_step = project.iter().map(|project| team::out_of_step(project, &state));
     let out_of_step: Vec<_> =
         out_of_step.flat_map(|faults| faults.unwrap_or_else(|error| vec![error.to_string()])).collect();
@@ -82,7 +84,6 @@ pub fn run(args: &List, env: &Env, ui: &Ui) -> Result<u8> {
     if !out_of_step.is_empty() {
         ui.out(&[(CAUTION, format!("Out of step: {}; run `pack install`", out_of_step.join("; ")))]);
     }
-    let changed_folders = live::changed_folders(env, &state, args.global, false);
     for ChangedFolder { message, fix, .. } in &changed_folders {
         ui.out(&[(CAUTION, format!("Note that {message}; {fix}"))]);
     }

@@ -248,12 +248,11 @@ impl Transaction {
             jobs.iter().try_for_each(|job| self.write(job))
         };
         // The syncs wait while the copies are written.
-        std::thread::scope(|scope| {
-            let synced = scope.spawn(|| threads::map_on(SYNC_THREADS, &synced_jobs, |job| self.write(job)));
-            let copied = threads::map(&batches, write_batch);
-            let synced = synced.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            copied.into_iter().chain(synced).collect()
-        })
+        let (synced, copied) = threads::both(
+            || threads::map_on(SYNC_THREADS, &synced_jobs, |job| self.write(job)),
+            || threads::map(&batches, write_batch),
+        );
+        copied.into_iter().chain(synced).collect()
     }
 
     fn write(&self, job: &Job<'_>) -> Result<()> {

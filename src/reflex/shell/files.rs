@@ -114,8 +114,10 @@ fn read_and_written<'a>(invocation: &'a Invocation, words: &Words<'a>) -> (Vec<&
             let last = operands.pop();
             (operands, owned(last.as_slice()))
         }
-        // `vercel env pull FILE` and its like save a project's variables there.
-        _ if invocation.has_any_subcommand(&["env pull", "env:pull"]) => (Vec::new(), owned(&operands)),
+        // These save a project's variables in the file.
+        "vercel" | "vc" | "eas" | "eas-cli" if invocation.has_any_subcommand(&["env pull", "env:pull"]) => {
+            (Vec::new(), owned(&operands))
+        }
         "dd" => (after(&operands, "if="), owned(&after(&operands, "of="))),
         "git" if invocation.has_any_subcommand(&GIT_READERS) => {
             (operands.iter().filter_map(|word| word.rsplit(':').next()).collect(), Vec::new())

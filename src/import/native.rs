@@ -93,9 +93,10 @@ impl Reader<'_> {
             slug
         })?;
         if is_taken {
-            self.report(Level::Error, place, format!("the name `{name}` is used twice"));
+            // The first keeps the name. Packs with such a twin are installed and locked, so only a publisher is stopped.
+            self.report(Level::Strict, place, format!("the name `{name}` is used twice"));
         }
-        Some(name)
+        (!is_taken).then_some(name)
     }
 
     fn skills(&mut self, manifest: &manifest::Manifest) -> Result<Vec<Skill>> {
@@ -201,7 +202,11 @@ impl Reader<'_> {
                 .filter(|name| !names.contains(name))
                 .map_or(format!("reflex-{}", index + 1), |name| name.to_string());
             let written = listed.name.clone().unwrap_or(default);
-            if let Some(name) = self.name(&format!("{place}/name"), &written, names.contains(written.as_str())) {
+            let place = format!("{place}/name");
+            if names.contains(written.as_str()) {
+                // A guard is never passed over.
+                self.report(Level::Error, &place, format!("the name `{written}` is used twice"));
+            } else if let Some(name) = self.name(&place, &written, false) {
                 names.insert(name.clone());
                 reflexes.push(Reflex { name, path, with: listed.with.clone(), sandbox: listed.sandbox.clone() });
             }
@@ -266,14 +271,15 @@ mod tests {
     use crate::bundle::File;
 
     #[test]
-    fn two_rules_cannot_be_tidied_to_one_name() {
+    fn of_two_rules_that_are_tidied_to_one_name_the_first_is_kept() {
         let rules = ["my-rule", "My Rule"].map(|name| json!({ "name": name, "source": "a.md", "paths": ["*.rs"] }));
         let manifest = json!({ "name": "kit", "version": "1.0.0", "rules": rules }).to_string();
         let (mut tree, mut problems) = (Tree::default(), Problems::default());
         for (path, text) in [(FILE_NAME, &*manifest), ("a.md", "Be brief.")] {
             tree.files.insert(RelPath::parse(path).unwrap(), File::from_bytes(text));
         }
-        read(tree, &mut problems).unwrap();
+        assert_eq!(read(tree, &mut problems).unwrap().rules.len(), 1);
+        assert!(problems.first_error().is_none());
         assert!(problems.0.iter().any(|problem| problem.message == "the name `my-rule` is used twice"));
     }
 }

@@ -49,14 +49,15 @@ fn every_kind_of_git_working_copy_is_a_project() {
 }
 
 #[test]
-fn nothing_is_wired_where_jujutsu_fails_to_list_the_tracked_files() {
+fn a_pack_can_be_removed_where_jujutsu_fails() {
     let world = World::new();
     world.source("demo").skill("demo").stdio_server("demo").signed();
     world.git(&world.home, "init -q --bare copy/.jj/repo/store/git");
-    world.script("@/bin/jj", "#!/bin/sh\necho 'the repository is damaged' >&2\nexit 1\n");
+    world.pack("add @/demo --yes --agent cursor").at(world.path("~/copy")).ok();
+    assert!(world.has("~/copy/.cursor/mcp.json"));
 
-    let refused = world.pack("add @/demo --yes --agent cursor").at(world.path("~/copy")).fails();
-    refused.says("cannot tell which files are tracked").says("the repository is damaged");
+    world.script("@/bin/jj", "#!/bin/sh\necho 'the repository is damaged' >&2\nexit 1\n");
+    world.pack("remove demo").at(world.path("~/copy")).ok();
     assert!(!world.has("~/copy/.cursor/mcp.json"));
 }
 

@@ -1,11 +1,10 @@
 //! Which files a checkout tracks.
 
 use std::collections::BTreeSet;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::checkout::Checkout;
-use super::program::{command, paths, paths_in};
+use super::program::{command, paths};
 use super::spelling::relative;
 use crate::error::{Context, Result};
 use crate::{files, process};
@@ -35,15 +34,14 @@ impl Tracked {
 impl Checkout {
     /// Reads the index, and asks git if we cannot read it.
     pub fn tracked(&self) -> Result<Tracked> {
-        let asked = |listed: Result<Vec<String>>| {
-            let failed = || format!("cannot tell which files are tracked in `{}`", self.root.display());
-            listed.map(BTreeSet::from_iter).context(failed)
+        let ask_git = || {
+            let listed = paths(command().current_dir(&self.root).args(["ls-files", "-z"])).map(BTreeSet::from_iter);
+            listed.context(|| format!("cannot tell which files are tracked in `{}`", self.root.display()))
         };
         let paths = if self.is_jujutsu() {
-            asked(self.list_with_jujutsu())?
+            self.list_with_jujutsu()
         } else if files::occupied(&self.index_file()) {
-            self.read_index()
-                .map_or_else(|| asked(paths(command().current_dir(&self.root).args(["ls-files", "-z"]))), Ok)?
+            self.read_index().map_or_else(ask_git, Ok)?
         } else {
             BTreeSet::new()
         };
@@ -52,15 +50,14 @@ impl Checkout {
     }
 
     /// The parent commit's files, which are what git's index holds where the two share a folder.
-    fn list_with_jujutsu(&self) -> Result<Vec<String>> {
+    ///
+    /// If `jj` is missing, old or broken, nothing is known to be tracked. An error would keep packs from being removed.
+    fn list_with_jujutsu(&self) -> BTreeSet<String> {
         let mut jj = process::command("jj");
         jj.args(["--ignore-working-copy", "file", "list", "-r", "latest(@-)", "--template", r#"path ++ "\0""#]);
-        match process::output(jj.current_dir(&self.root)) {
-            // Without the program nothing is known to be tracked, as in any folder outside git.
-            // A folder on PATH that may not be read turns "not found" into "denied".
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => Ok(Vec::new()),
-            listed => paths_in(&listed?).map_err(|error| error.hint("make `jj file list` work there, or upgrade jj")),
-        }
+        let listed =
+            paths(jj.current_dir(&self.root)).inspect_err(|error| tracing::debug!(%error, "jj lists no files"));
+        listed.into_iter().flatten().collect()
     }
 
     /// The paths in the index. `None` for a kind of index that only git can list.

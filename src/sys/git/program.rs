@@ -1,7 +1,7 @@
 //! Running git.
 
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 
 use crate::error::{Error, Result};
 use crate::process;
@@ -43,11 +43,7 @@ pub fn ask(folder: &Path, words: &[&str]) -> Option<String> {
 
 /// Runs a git command that ends each path with a zero byte, and returns the paths.
 pub fn paths(command: &mut Command) -> Result<Vec<String>> {
-    paths_in(&process::output(command)?)
-}
-
-/// The paths that such a command has printed.
-pub(super) fn paths_in(listed: &Output) -> Result<Vec<String>> {
+    let listed = process::output(command)?;
     if !listed.status.success() {
         return Err(Error::failed(String::from_utf8_lossy(&listed.stderr).trim()));
     }

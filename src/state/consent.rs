@@ -134,10 +134,11 @@ pub fn item(pack: &Pack, options: &Options, capability: Capability<'_>) -> Optio
         }
         Capability::Hook(hook) => {
             let item = Item::new(capability.id(), hook_details(hook), &json!(hook), Some(pack.digest));
-            Some(if hook.is_command() {
-                item.briefly(short_command(hook), 1).program(hook.sandbox.as_ref())
-            } else {
-                item
+            Some(match hook.is_command() {
+                // One that can outlast the call is always described in full.
+                true if hook.timing() != Timing::Awaited => item.program(hook.sandbox.as_ref()),
+                true => item.briefly(short_command(hook), 1).program(hook.sandbox.as_ref()),
+                false => item,
             })
         }
         // A rule file is only data.

@@ -97,6 +97,8 @@ pub struct MemoryFile {
 pub struct Listing {
     pub entries: BTreeMap<String, FileKind>,
     pub origin: Arc<dyn Origin>,
+    /// The files as earlier releases made them of this source, where those may differ. Locks pin their digest.
+    pub earlier: Option<Arc<Listing>>,
 }
 
 /// The error for a path that no pack may have.
@@ -125,7 +127,7 @@ impl Listing {
                 return Err(unsafe_path(&path, "is listed twice"));
             }
         }
-        Ok(Self { entries, origin })
+        Ok(Self { entries, origin, earlier: None })
     }
 
     /// Lists files that are already in memory.
@@ -141,7 +143,7 @@ impl Listing {
     /// The listing with one more file, in place of any at `path`.
     pub fn with_file(mut self, path: &str, bytes: Vec<u8>) -> Self {
         self.entries.insert(path.to_owned(), FileKind::File { handle: WithFile::HANDLE, executable: false });
-        Self { origin: Arc::new(WithFile { rest: self.origin, bytes }), entries: self.entries }
+        Self { origin: Arc::new(WithFile { rest: self.origin, bytes }), ..self }
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {

@@ -55,6 +55,9 @@ pub fn with_submodules<'a>(
 pub fn load(context: &Context<'_>, fetched: &Fetched, recipe: &Recipe, reading: Reading) -> Result<Loaded> {
     let (fetcher, folder) = (fetcher(context), &recipe.folder);
     let mut around = listing_around(context, fetched, folder);
+    if let Some(earlier) = fetched.listing.earlier.as_deref().filter(|_| reading == Reading::AsCommitted) {
+        around = Cow::Borrowed(earlier);
+    }
     if reading == Reading::Unsigned {
         let top = RelPath::join(folder, "");
         around.to_mut().entries.retain(|path, _| !path.strip_prefix(&top).is_some_and(bundle::is_seal_file));

@@ -2,6 +2,7 @@
 
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -39,14 +40,27 @@ pub fn open(file: &Path) -> Result<Listing> {
     let about = json::value(&text::decode(MANIFEST, &bytes)?).map_err(|fault| {
         Error::at(Code::InvalidPack, MANIFEST, fault.line, &format!("invalid JSON: {}", fault.message))
     })?;
-    let field = |key: &str| about[key].as_str().ok_or_else(|| malformed(format!("`{MANIFEST}` has no `{key}`")));
     if let Some(platforms) =
         about["compatibility"]["platforms"].as_array().filter(|all| !all.contains(&PLATFORM.into()))
     {
         return Err(Error::new(Code::InvalidPack, format!("the bundle runs only on {}", text::join(platforms, ", "))));
     }
+    let earlier = as_pack(&about, files.clone(), Flags::All).ok().map(Arc::new);
+    Ok(Listing { earlier, ..as_pack(&about, files, Flags::Nearest)? })
+}
+
+/// Which of the flags before an option's value are taken out of the arguments.
+#[derive(Clone, Copy, PartialEq)]
+enum Flags {
+    Nearest,
+    /// As earlier releases did, which lost all but the first.
+    All,
+}
+
+fn as_pack(about: &Value, mut files: Listing, flags: Flags) -> Result<Listing> {
+    let field = |key: &str| about[key].as_str().ok_or_else(|| malformed(format!("`{MANIFEST}` has no `{key}`")));
     let mut manifest = manifest_for(field("name")?, field("version")?, about["description"].as_str())?;
-    let server = server_of(&about, &files, &mut manifest)?;
+    let server = server_of(about, &files, &mut manifest, flags)?;
     for written in server.bundled_command().into_iter().chain(about["server"]["entry_point"].as_str()) {
         let path = RelPath::tidy(written).map_err(|why| malformed(format!("`{written}` {why}")))?;
         match files.entries.get_mut(&path) {
@@ -80,7 +94,7 @@ fn open_zip(path: &Path) -> Result<Listing> {
     })
 }
 
-fn server_of(about: &Value, files: &Listing, manifest: &mut Manifest) -> Result<Server> {
+fn server_of(about: &Value, files: &Listing, manifest: &mut Manifest, flags: Flags) -> Result<Server> {
     let config = &about["server"]["mcp_config"];
     let own = &config["platform_overrides"][PLATFORM];
     let setting = |key: &str| own.get(key).unwrap_or(&config[key]);
@@ -102,7 +116,7 @@ fn server_of(about: &Value, files: &Listing, manifest: &mut Manifest) -> Result<
     } else {
         return Err(malformed("the server has no `mcp_config` with a `command`"));
     };
-    attach_flags(&mut args, manifest);
+    attach_flags(&mut args, manifest, flags);
     // A bundle's server starts in the bundle, so a bare path in `args` is one of its files.
     for word in args.iter_mut().filter(|word| files.entries.contains_key(word.trim_start_matches("./"))) {
         *word = format!("${{pack.root}}/{}", word.trim_start_matches("./"));
@@ -111,13 +125,13 @@ fn server_of(about: &Value, files: &Listing, manifest: &mut Manifest) -> Result<
 }
 
 /// Moves the flag before each option that the user may leave empty into that option, so that both are then left out.
-fn attach_flags(args: &mut Vec<String>, manifest: &mut Manifest) {
+fn attach_flags(args: &mut Vec<String>, manifest: &mut Manifest, flags: Flags) {
     for at in (1..args.len()).rev() {
         let name = args[at].strip_prefix("${options.").and_then(|rest| rest.strip_suffix('}'));
         let is_once = args.iter().filter(|word| **word == args[at]).count() == 1;
         if let Some(option) = name.and_then(|name| manifest.options.get_mut(name))
             && option.default == Some("".into())
-            && option.flag.is_none()
+            && (option.flag.is_none() || flags == Flags::All)
             && !option.multiple
             && is_once
             && args[at - 1].starts_with('-')
@@ -204,7 +218,7 @@ mod tests {
         let mut manifest = Manifest::default();
         manifest.options.insert("dir".into(), OptionInput { default: Some("".into()), ..OptionInput::default() });
         let mut args = ["--verbose", "--dir", "${options.dir}"].map(str::to_owned).to_vec();
-        super::attach_flags(&mut args, &mut manifest);
+        super::attach_flags(&mut args, &mut manifest, super::Flags::Nearest);
         assert_eq!(args, ["--verbose", "${options.dir}"]);
         assert_eq!(manifest.options["dir"].flag.as_deref(), Some("--dir"));
     }

@@ -7,8 +7,12 @@ use crate::support::*;
 
 /// Writes `@/db.mcpb` with no file modes, as on Windows.
 fn bundle(world: &World, manifest: &str, server_path: &str) {
+    write_zip(world, [("manifest.json", manifest), (server_path, STDIO_SERVER)]);
+}
+
+fn write_zip(world: &World, files: [(&str, &str); 2]) {
     let mut zip = zip::ZipWriter::new(std::fs::File::create(world.path("@/db.mcpb")).unwrap());
-    for (path, text) in [("manifest.json", manifest), (server_path, STDIO_SERVER)] {
+    for (path, text) in files {
         zip.start_file(path, zip::write::SimpleFileOptions::default()).unwrap();
         zip.write_all(text.as_bytes()).unwrap();
     }
@@ -67,4 +71,24 @@ fn a_bad_bundle_gets_a_clear_error_and_nothing_is_stored() {
     add().fails().says("db.mcpb");
     world.assert_unchanged(&before);
     assert!(world.in_use().is_empty());
+}
+
+#[test]
+fn a_bundle_that_an_earlier_release_locked_keeps_its_digest() {
+    // That release dropped `--dir` from the command.
+    const LOCKED: &str = "663b5de4916a4940b791335a85751fddd53261b724969c850895f015f34d3e58";
+    let world = machine();
+    let config = json!({ "command": "${__dirname}/db", "args": ["--verbose", "--dir", "${user_config.dir}"] });
+    let server = json!({ "type": "binary", "entry_point": "db", "mcp_config": config });
+    let manifest =
+        json!({ "name": "db", "version": "1.0.0", "server": server, "user_config": { "dir": { "type": "string" } } });
+    write_zip(&world, [("manifest.json", &manifest.to_string()), ("db", "#!/bin/sh\n")]);
+    std::fs::copy(world.path("@/db.mcpb"), world.path("db.mcpb")).unwrap();
+    world.write("packs.toml", "[packs.db]\nsource = \"./db.mcpb\"\n");
+    let entry = format!("version = \"1.0.0\"\nsource = \"./db.mcpb\"\ndigest = \"{LOCKED}\"\nsigner = \"unsigned\"\n");
+    world.write("packs.lock", format!("format = 1\n\n[packs.db]\n{entry}"));
+
+    assert!(!world.pack("inspect ./db.mcpb --json").ok().stdout.contains(LOCKED));
+    world.pack("install --allow-unsigned --yes").ok();
+    world.pack("list --json").ok().says(LOCKED);
 }

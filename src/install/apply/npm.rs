@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::install::context::Context;
 use crate::install::draft::Draft;
 use crate::install::report::Report;
-use crate::install::wiring::Status;
+use crate::install::wiring::{Placement, Status};
 use crate::pack::{Capability, Kind, Npm, Pack};
 use crate::process::capture::{self, Keep};
 use crate::state::consent::{self, Answer};
@@ -35,12 +35,13 @@ pub(super) fn sync(context: &Context<'_>, draft: &Draft, report: &mut Report) {
             let _ = std::fs::remove_dir_all(store.modules(digest));
         }
     }
-    // A command that only takes packs out does not wait for the network.
-    if !report.packs.is_empty() && report.packs.iter().all(|pack| pack.wiring.is_none()) {
-        return;
-    }
+    // A command about some packs waits for the network only for those that it wires.
+    let wired: BTreeSet<_> = report.packs.iter().filter(|it| it.wiring.is_some()).map(|it| it.name.clone()).collect();
+    let is_about_all = report.packs.is_empty();
+    let is_due =
+        |placed: &&Placement| placed.capability.kind == Kind::Npm && (is_about_all || wired.contains(&*placed.pack));
     let mut tried = BTreeSet::new();
-    for placed in report.placements.iter().filter(|placed| placed.capability.kind == Kind::Npm) {
+    for placed in report.placements.iter().filter(is_due) {
         let Status::Wired { path, .. } = &placed.status else { continue };
         let is_missing = !path.exists() && tried.insert(path);
         let Some(used) = draft.state.find_use(&placed.scope, &placed.pack).filter(|_| is_missing) else { continue };

@@ -65,3 +65,22 @@ fn a_package_that_npm_would_build_or_not_check_is_left_out() {
         world.pack(&format!("add @/acme {ADD}")).ok().says("is not a download with a checksum");
     }
 }
+
+#[test]
+fn packages_that_could_not_be_fetched_do_not_hold_up_another_pack() {
+    let world = World::untrusting();
+    world.script("@/bin/npm", "#!/bin/sh\nexit 1\n");
+    for name in ["acme", "other"] {
+        world.write(&format!("@/{name}/.claude-plugin/plugin.json"), json!({ "name": name }).to_string());
+        world.write(&format!("@/{name}/skills/{name}/SKILL.md"), skill(name));
+    }
+    world.write("@/acme/skills/acme/run.js", "");
+    world.write("@/acme/package.json", r#"{"dependencies":{"a":"1"}}"#);
+    let entry = json!({ "resolved": "https://example.test/a.tgz", "integrity": "sha512-x" });
+    world.write("@/acme/package-lock.json", json!({ "packages": { "node_modules/a": entry } }).to_string());
+
+    let failure = "the npm packages of acme are not installed";
+    world.pack(&format!("add @/acme {ADD}")).ok().says(failure);
+    world.pack(&format!("add @/other {ADD}")).ok().never_says(failure);
+    world.pack("use acme").ok().says(failure);
+}

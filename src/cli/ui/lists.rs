@@ -13,6 +13,8 @@ use crate::text::{self, escape};
 const MARGIN: usize = 8;
 /// The most rows of a filtered list that show at once.
 const MAX_ROWS: usize = 12;
+const CTRL_U: char = '\x15';
+const CTRL_W: char = '\x17';
 
 /// A name and its description, cut to one row, since a list that wraps cannot be redrawn.
 fn row(name: &str, description: &str) -> String {
@@ -39,6 +41,9 @@ impl Ui {
     /// Has the user pick from many `rows`, one at a time, in a list that narrows as they type.
     pub fn pick_with_filter(&self, heading: &str, rows: &[(&str, &str)]) -> Result<Vec<usize>> {
         self.aside(&[(BOLD, heading)]);
+        // A key that comes while the list is drawn would be echoed into it.
+        #[cfg(unix)]
+        let _no_echo = super::echo::NoEcho::for_keys();
         let mut picked = Vec::new();
         while picked.len() < rows.len() {
             let answer = pick_one(rows, &picked);
@@ -102,6 +107,14 @@ fn pick_one(rows: &[(&str, &str)], picked: &[usize]) -> Result<Pick> {
             Key::ArrowDown | Key::Tab => selected + 1,
             Key::ArrowUp | Key::BackTab => selected.checked_sub(1).unwrap_or(last),
             Key::Backspace => typed.pop().map_or(selected, |_| 0),
+            Key::Char(CTRL_U) => {
+                typed.clear();
+                0
+            }
+            Key::Char(CTRL_W) => {
+                typed.truncate(typed.trim_end().rfind(' ').map_or(0, |space| space + 1));
+                0
+            }
             Key::Char(character) if !character.is_control() => {
                 typed.push(character);
                 0

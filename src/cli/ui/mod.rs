@@ -1,6 +1,8 @@
 //! All output but what agents read. Results go to stdout and progress to stderr. Every line is escaped on its way
 //! out, so that text from a pack cannot drive the terminal.
 
+#[cfg(unix)]
+mod echo;
 mod filter;
 mod layout;
 mod lists;

@@ -113,21 +113,13 @@ fn show_prompt(prompt: &str) -> std::io::Result<()> {
 /// Ctrl-C. `dialoguer::Password` does none of that.
 #[cfg(unix)]
 fn read_hidden(prompt: &str) -> Result<String> {
-    use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
-    let shown = tcgetattr(std::io::stdin())?;
-    let mut hidden = shown.clone();
-    hidden.local_modes.remove(LocalModes::ECHO);
-    hidden.local_modes.insert(LocalModes::ECHONL);
-    let restore = move || _ = tcsetattr(std::io::stdin(), OptionalActions::Now, &shown);
-    crate::process::on_fatal_signal(restore.clone());
-    let hide = || tcsetattr(std::io::stdin(), OptionalActions::Now, &hidden);
     let mut resumptions = signal_hook::iterator::Signals::new([signal_hook::consts::SIGCONT])?;
     let watch = resumptions.handle();
-    hide()?;
+    let no_echo = super::echo::NoEcho::for_line()?;
     let line = std::thread::scope(|threads| {
         threads.spawn(|| {
             for _ in resumptions.forever() {
-                if hide().is_ok() {
+                if no_echo.renew().is_ok() {
                     let _ = show_prompt(prompt);
                 }
             }
@@ -137,7 +129,6 @@ fn read_hidden(prompt: &str) -> Result<String> {
         watch.close();
         read.map(|_| line)
     });
-    restore();
     Some(line?).filter(|line| !line.is_empty()).ok_or_else(no_answer)
 }
 

@@ -104,7 +104,11 @@ fn the_list_is_filtered_by_words_of_the_whole_description() {
         json!({ "name": name, "source": format!("./{name}"), "description": description })
     });
     market(&world, entries.into());
-    let list = world.pack(ADD).in_window(80).answer("Type to filter", "postgres").wait_for("and PostgreSQL.");
+    let list = world
+        .pack(ADD)
+        .in_window(80)
+        .answer("Type to filter", "a b\u{15}postgres other\u{17}")
+        .wait_for("and PostgreSQL.");
     list.answer("(go on with db)", "").exits(0);
     assert_eq!(world.in_use(), ["db 1.0.0"]);
 }

@@ -111,7 +111,7 @@ fn pattern_of(folders: &[&str]) -> String {
 pub fn warn_of_parts(folders: &[&str], problems: &mut Problems) {
     warn_of_others(
         folders,
-        "except inside other skills",
+        "which belong to other skills",
         "name such a folder as the source to take it alone",
         problems,
     );

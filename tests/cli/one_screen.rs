@@ -51,7 +51,7 @@ fn a_wordy_plugins_report_takes_25_rows_of_80_columns_and_verbose_has_the_rest()
     assert_eq!(screen.matches("approved: ").count(), 6, "{screen}");
     for said in [
         "not installed: 5 of `.claude/skills/*`, which the plugin does not list",
-        "not installed: 5 of `skills/*/upstream`, except inside other skills",
+        "not installed: 5 of `skills/*/upstream`, which belong to other skills",
         "approved: hook SessionStart: node \"<pack>/hooks/load-the-context.mjs\"",
         "skipped command skill-0, in codex and copilot only: ",
         "notes on 1 hook, command env: see `pack use big -v`",
@@ -151,7 +151,7 @@ fn a_change_of_sandbox_is_reported_and_said_once_for_all_programs() {
     big(&world);
     world.pack("add @/big --agent claude --yes --allow-unsigned").ok();
     let confined = world.pack("use big --sandbox").ok().says("changed: the sandbox is on").never_says("No wiring");
-    let confined = confined.says("3 programs of big: ").says("restart any open session");
+    let confined = confined.says("3 programs of big: ").says("restart any open session").says("run `pack doctor`");
     assert_eq!(confined.stderr.matches("reads and writes this project").count(), 1, "{}", confined.stderr);
     world.pack("use big --sandbox").ok().says("No wiring had to change").never_says("changed:");
     world.pack("use big --grant host:acme.test --dry-run").ok().says("would change: host:acme.test is granted");

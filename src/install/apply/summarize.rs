@@ -127,6 +127,11 @@ fn add_use(report: &mut Report, inputs: &Inputs<'_>, scope: &ScopeKey, used: &Us
     report.steps.extend(global_guards_step(context, draft, scope, used));
     report.steps.extend(new_names_steps(context, before, scope, used, &pack));
     let earlier = draft.summary.earlier.iter().find(|(key, earlier)| key == scope && earlier.name() == name);
+    let is_newly_confined =
+        used.confinement.sandbox == Some(true) && earlier.is_some_and(|(_, it)| it.confinement.sandbox != Some(true));
+    if is_newly_confined && pack.manifest.mcp.values().any(|server| server.starts_program()) {
+        report.steps.push("run `pack doctor`, which names any `--grant` that its servers now need".to_owned());
+    }
     report.packs.push(PackReport {
         changed_settings: earlier.map(|(_, earlier)| changed_settings(earlier, used)).unwrap_or_default(),
         left_out: pack.left_out.clone(),

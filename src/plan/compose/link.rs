@@ -9,6 +9,7 @@ use super::yaml::Position;
 use crate::error::{Code, Error, Result};
 use crate::plan::model::{Activation, Condition, Input, InputKind, Plan, Task, id_after};
 use crate::plan::rules::{graph, inputs};
+use crate::sys::json;
 
 /// The plan's ids of the tasks that have each manifest id.
 type Ids = HashMap<String, Vec<String>>;
@@ -66,7 +67,7 @@ fn coerce_test(input: &Input, test: &mut Value, position: &Position) -> Result<(
         if matches!(input.kind, InputKind::String | InputKind::Enum) && !value.is_string() {
             return Err(position.fault("must be a string").hint("put it in quotes"));
         }
-        let typed = Input::spell(value);
+        let typed = json::as_text(value);
         *value =
             input.parse(&typed).map_err(|rule| position.fault(&format!("can never be `{typed}`; it must {rule}")))?;
     }

@@ -8,6 +8,7 @@ use super::yaml::{Field, File, Position};
 use crate::error::{Error, Result};
 use crate::plan::model::{Condition, Contract, Input, InputKind, Profile, Task};
 use crate::plan::{CliFlavor, rules};
+use crate::sys::json;
 use crate::sys::words::Word;
 use crate::text;
 
@@ -250,7 +251,7 @@ fn input(name: &str, field: &Field<'_>) -> Result<ManifestInput> {
     }
     input.default = fields.optional("default", |field| {
         let is_text = matches!(input.kind, InputKind::String | InputKind::Enum);
-        let typed = if is_text { field.any_text()? } else { Input::spell(field.scalar()?) };
+        let typed = if is_text { field.any_text()? } else { json::as_text(field.scalar()?) };
         input.parse(&typed).map_err(|rule| field.position.fault(&format!("must {rule}")))
     })?;
     Ok(ManifestInput { position: field.position.clone(), name: name.to_owned(), input })

@@ -4,8 +4,6 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::sys::json;
-
 /// Above this, an `f64` cannot hold every whole number.
 const MAX_EXACT_INTEGER: f64 = 9e15;
 
@@ -82,11 +80,6 @@ impl Input {
     pub fn number(number: f64) -> Option<Value> {
         let is_whole = number.fract() == 0.0 && number.abs() < MAX_EXACT_INTEGER;
         number.is_finite().then(|| if is_whole { (number as i64).into() } else { number.into() })
-    }
-
-    /// A value as the user would type it.
-    pub fn spell(value: &Value) -> String {
-        json::as_text(value)
     }
 
     /// The words that it can be set to, if they can be listed.

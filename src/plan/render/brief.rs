@@ -6,7 +6,7 @@ use crate::plan::model::{Input, Plan, PlanHandle, Reference, Task, TaskEntry};
 use crate::plan::ops::query;
 use crate::plan::sources::localize::{IfUncached, localize};
 use crate::plan::{CliFlavor, Context};
-use crate::sys::Env;
+use crate::sys::{Env, json};
 use crate::text::{one_line, shell_quote};
 
 const MULTI_LINE_NOTE: &str = "\"$(cat <<'EOF'\nmulti-line evidence\nEOF\n)\"";
@@ -75,7 +75,7 @@ fn opening(plan: &Plan, label: &str, noun: &str) -> String {
 fn inputs(plan: &Plan, noun: &str) -> Option<String> {
     let cell = |text: &str| text.replace("\r\n", " ").replace('\n', " ").replace('|', "\\|");
     let row = |(name, input): (&String, &Input)| {
-        let value = cell(&plan.inputs.get(name).map(Input::spell).unwrap_or_default());
+        let value = cell(&plan.inputs.get(name).map(json::as_text).unwrap_or_default());
         let (required, description) = (if input.required { "yes" } else { "no" }, input.description.as_deref());
         format!(
             "\n| {} | {value} | {required} | {} | {} |",

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::plan::model::{Event, Input};
+use crate::plan::model::Event;
+use crate::sys::json;
 use crate::text::{self, one_line, shorten};
 
 /// How much of one value is shown. `--json` has all of it.
@@ -49,7 +50,7 @@ fn spell(value: &Value, task_names: &HashMap<String, String>) -> String {
     match value {
         Value::String(text) if !text.is_empty() => format!("\"{}\"", shorten(text.trim(), MAX_VALUE)),
         Value::Array(items) if !items.is_empty() => {
-            let items = items.iter().map(Input::spell).map(|item| task_names.get(&item).cloned().unwrap_or(item));
+            let items = items.iter().map(json::as_text).map(|item| task_names.get(&item).cloned().unwrap_or(item));
             shorten(&text::join(items, ", "), MAX_VALUE).into_owned()
         }
         Value::Null | Value::String(_) | Value::Array(_) => "none".into(),

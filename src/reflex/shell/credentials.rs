@@ -7,21 +7,21 @@ pub fn printed_by(invocation: &Invocation) -> Option<&'static str> {
     let (file, prints) = match invocation.program.as_str() {
         "gh" => {
             let shows_token =
-                invocation.has_any_subcommand(&["auth status"]) && invocation.has_any_flag(&["-t", "--show-token"]);
-            (".config/gh/hosts.yml", shows_token || invocation.has_any_subcommand(&["auth token"]))
+                invocation.has_subcommand("auth status") && invocation.has_any_flag(&["-t", "--show-token"]);
+            (".config/gh/hosts.yml", shows_token || invocation.has_subcommand("auth token"))
         }
         "kubectl" | "oc" => {
             let picks_public_part = invocation
                 .value_of(&["-o", "--output"])
                 .is_some_and(|format| format.contains("{.") && format.contains("cluster") && !format.contains("user"));
             let is_raw = invocation.has_any_flag(&["--raw", "--flatten"]);
-            (".kube/config", invocation.has_any_subcommand(&["config view"]) && is_raw && !picks_public_part)
+            (".kube/config", invocation.has_subcommand("config view") && is_raw && !picks_public_part)
         }
         "gcloud" => (
             ".config/gcloud/credentials.db",
             invocation.has_any_subcommand(&["auth print-*-token", "auth * print-*-token"]),
         ),
-        "az" => (".azure/msal_token_cache.json", invocation.has_any_subcommand(&["account get-access-token"])),
+        "az" => (".azure/msal_token_cache.json", invocation.has_subcommand("account get-access-token")),
         "aws" => {
             let printers = [
                 "configure export-credentials",

@@ -35,7 +35,7 @@ pub fn is_discreet(invocation: &Invocation) -> bool {
     match invocation.program.as_str() {
         "grep" | "egrep" | "fgrep" | "rg" => {
             invocation.has_any_flag(&["-q", "-c", "-l", "--quiet", "--count", "--files", "--files-with-matches"])
-                || (invocation.has_any_flag(&["-o"]) && invocation.operands().next().is_some_and(matches_only_names))
+                || (invocation.has_flag("-o") && invocation.operands().next().is_some_and(matches_only_names))
         }
         "cut" => splits_at_equals("-d") && invocation.value_of(&["-f"]) == Some("1"),
         "awk" | "gawk" => {
@@ -68,11 +68,10 @@ pub fn is_discreet(invocation: &Invocation) -> bool {
                 "enc",
                 "asn1parse",
             ]);
-            !prints_key
-                || (invocation.has_any_flag(&["-out", "-pubout", "-noout"]) && !invocation.has_any_flag(&["-text"]))
+            !prints_key || (invocation.has_any_flag(&["-out", "-pubout", "-noout"]) && !invocation.has_flag("-text"))
         }
         "gh" | "fly" | "flyctl" | "wrangler" => invocation.has_any_subcommand(&["secret*", "auth login"]),
-        "kubectl" => invocation.has_any_subcommand(&["apply"]),
+        "kubectl" => invocation.has_subcommand("apply"),
         program => is_listed(DISCREET, program) || invocation.has_flag("--password-stdin"),
     }
 }

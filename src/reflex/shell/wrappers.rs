@@ -177,16 +177,14 @@ pub fn inner_command<'a>(invocation: &Invocation, arguments: &'a [Value]) -> Opt
         _ if loaded::lists_values(invocation) => None,
         // These run a package's program by its bare name.
         "pnpm" | "yarn" | "bun" if first == "shx" || deleters::is_one(first) => Some((arguments, invocation.place)),
-        "uv" if invocation.has_any_subcommand(&["tool run"]) => {
-            Some((UVX.command(after(&["run"])?)?, invocation.place))
-        }
+        "uv" if invocation.has_subcommand("tool run") => Some((UVX.command(after(&["run"])?)?, invocation.place)),
         // A new container holds nothing of the user's but what it is handed.
         "docker" | "podman"
             if invocation.has_any_subcommand(&["run", "container run"]) && invocation.has_flag("--env-file") =>
         {
             Some((IN_CONTAINER.command(after(&["run"])?)?, Place::Container))
         }
-        "kubectl" | "oc" if invocation.has_any_subcommand(&["exec"]) => Some((after(&["--"])?, Place::Container)),
+        "kubectl" | "oc" if invocation.has_subcommand("exec") => Some((after(&["--"])?, Place::Container)),
         "docker" | "podman"
             if invocation.has_any_subcommand(&["exec", "container exec", "compose exec", "compose run"]) =>
         {

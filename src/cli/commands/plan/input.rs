@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::plan::model::{self, Plan};
 use crate::plan::ops::{find, plans, query};
 use crate::plan::render::json;
+use crate::sys::json::as_text;
 use crate::text::{count, one_line};
 
 pub fn run(cli: &Invocation<'_>, command: Input) -> Result<u8> {
@@ -25,7 +26,7 @@ fn list(cli: &Invocation<'_>, plan: &Plan) -> Result<u8> {
         let source = plan.input_sources.get(name).map(|provenance| provenance.source.to_string());
         vec![
             name.clone(),
-            plan.inputs.get(name).map(model::Input::spell).unwrap_or_default(),
+            plan.inputs.get(name).map(as_text).unwrap_or_default(),
             if input.required { "yes" } else { "no" }.to_owned(),
             input.kind.to_string(),
             source.unwrap_or_default(),
@@ -38,7 +39,7 @@ fn list(cli: &Invocation<'_>, plan: &Plan) -> Result<u8> {
 
 fn get(cli: &Invocation<'_>, plan: &Plan, name: &str) -> Result<u8> {
     plan.input(name)?;
-    cli.show(|| json::input(plan, name), || plan.inputs.get(name).map(model::Input::spell).unwrap_or_default())
+    cli.show(|| json::input(plan, name), || plan.inputs.get(name).map(as_text).unwrap_or_default())
 }
 
 /// Sets an input, or with no value resets it.

@@ -14,8 +14,8 @@ const LOCAL_HOSTS: &str = "localhost 127.0.0.1 0.0.0.0 [::1] host.docker.interna
 /// The words that mark a script or a stage as local, and those that overrule them.
 const LOCAL_WORDS: &str = "local localhost localstack kind minikube k3d";
 const LIVE_WORDS: &str = "prod production staging live";
-const ADDRESS_FLAGS: [&str; 6] =
-    ["--registry", "--endpoint-url", "--repository-url", "--publish-url", "--index", "--host"];
+const ADDRESS_FLAGS: [&str; 7] =
+    ["--registry", "--endpoint-url", "--repository-url", "--publish-url", "--index", "--host", "--bootstrap-server"];
 const SCRIPT_RUNNERS: &str = "npm pnpm yarn bun deno make just task rake gradle gradlew mvn sh bash zsh node python \
     python3 ruby serverless sls sst";
 const MAX_KUBECONFIG_BYTES: u64 = 4 << 20;

@@ -1,8 +1,6 @@
 //! The paths that a confined program gets. The system can only grant, so a folder that holds something protected is granted
 //! entry by entry.
 
-use std::collections::BTreeSet;
-use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -34,7 +32,7 @@ pub struct Places {
     pub private_home: PathBuf,
     pub private_tmp: PathBuf,
     /// What no sandbox can grant.
-    pub protected: BTreeSet<PathBuf>,
+    pub protected: Vec<PathBuf>,
 }
 
 /// Who wants a path granted.
@@ -52,7 +50,7 @@ struct Builder<'a> {
     real: RealPaths,
     places: Places,
     /// What is left out of a granted folder.
-    avoided: BTreeSet<PathBuf>,
+    avoided: Vec<PathBuf>,
     /// Where the program, or a repository, could have put a link.
     untrusted: Vec<PathBuf>,
     /// The granted paths in the home folder, counted from it. The private home has a link for each.
@@ -60,7 +58,7 @@ struct Builder<'a> {
 }
 
 /// What no sandbox can grant, as real paths.
-fn protected(env: &Env, real: &RealPaths) -> BTreeSet<PathBuf> {
+fn protected(env: &Env, real: &RealPaths) -> Vec<PathBuf> {
     let Dirs { data, config, cache, .. } = &env.dirs;
     let listed =
         KEYRINGS.split(' ').chain(AGENTS_CREDENTIALS.iter().copied()).filter_map(|written| locate(env, written));
@@ -98,13 +96,13 @@ fn has_settings(subject: &Subject) -> bool {
 impl Places {
     /// Also makes the folders that the program may write, and the links in its private home.
     pub fn of(env: &Env, subject: &Subject, program: &Path) -> Result<Self> {
+        files::create_private_folder(&subject.folder)?;
         let mut builder = Builder::new(env, subject);
         let private =
             [&builder.places.private_home, &builder.places.private_tmp].map(|it| (it.clone(), Access::Connect));
-        files::create_private_folder(&subject.folder)?;
         for (path, access) in private.iter().chain(&subject.own) {
             if *access == Access::Connect {
-                fs_err::create_dir_all(path)?;
+                builder.make_folder(path)?;
             }
             if builder.grant(path, *access, Giver::Own) && subject.links_own && !path.starts_with(&subject.folder) {
                 builder.link(path);
@@ -131,16 +129,18 @@ impl Places {
             let lapsed: Vec<_> = settings.filter(|inner| !builder.linked.contains(inner)).collect();
             super::private_home::link(&builder.places.private_home, &env.home, &builder.linked, &lapsed)?;
         }
+        // Each rule costs the kernel a moment, and a runtime's folders often come right after one that holds them.
+        builder.places.rules.dedup_by(|later, earlier| later.1 <= earlier.1 && is_within(&later.0, &earlier.0));
         Ok(builder.places)
     }
 
     /// Whether the real `path` is granted for `access`.
     pub fn allows(&self, path: &Path, access: Access) -> bool {
-        self.rules.iter().any(|(granted, has)| *has >= access && path.starts_with(granted))
+        self.rules.iter().any(|(granted, has)| *has >= access && is_within(path, granted))
     }
 
     pub fn is_protected(&self, path: &Path) -> bool {
-        path.ancestors().any(|above| self.protected.contains(above))
+        self.protected.iter().any(|protected| is_within(path, protected))
     }
 }
 
@@ -214,30 +214,37 @@ impl<'a> Builder<'a> {
     fn grant(&mut self, path: &Path, mut access: Access, giver: Giver) -> bool {
         // A folder that is to be written need not be there yet.
         let is_to_be_made = giver == Giver::Sandbox && access == Access::Write && path.extension().is_none();
-        if !is_to_be_made && !path.exists() {
+        let Some(real) = self.real.existing(path).or_else(|| is_to_be_made.then(|| self.real.of(path))) else {
             return false;
-        }
-        let real = self.real.of(path);
+        };
         let leads_out = |root: &PathBuf| path.starts_with(root) && !real.starts_with(self.real.of(root));
         let is_refused = match giver {
             Giver::Own => false,
             Giver::System if real == self.places.home => true,
             _ => self.places.is_protected(&real) || self.untrusted.iter().any(leads_out),
         };
-        if is_refused || (is_to_be_made && !real.exists() && fs_err::create_dir_all(&real).is_err()) {
+        if is_refused || (is_to_be_made && self.make_folder(&real).is_err()) {
             tracing::debug!(path = %path.display(), "not granted");
             return false;
         }
         if access == Access::Write && !real.is_dir() {
             access = Access::Connect;
         }
-        let is_below = |avoided: &&PathBuf| giver != Giver::Own && avoided.starts_with(&real);
-        let home = Some(&self.places.home).filter(|home| giver == Giver::System && is_below(home));
-        // Paths sort by their parts, so those below a folder come right after it.
-        let after = self.avoided.range::<Path, _>((Bound::Excluded(&*real), Bound::Unbounded));
-        let avoided: Vec<_> = after.take_while(is_below).chain(home).collect();
+        let home = Some(&self.places.home).filter(|_| giver == Giver::System);
+        let is_below = |avoided: &&PathBuf| giver != Giver::Own && is_within(avoided, &real) && **avoided != real;
+        let avoided: Vec<_> = self.avoided.iter().chain(home).filter(is_below).collect();
         add_without(&mut self.places.rules, real, access, &avoided);
         true
+    }
+
+    /// Makes a folder at `path`, unless something is there.
+    fn make_folder(&mut self, path: &Path) -> std::io::Result<()> {
+        if self.real.existing(path).is_none() {
+            fs_err::create_dir_all(path)?;
+            // It remembers what was missing.
+            self.real = RealPaths::default();
+        }
+        Ok(())
     }
 
     fn link(&mut self, path: &Path) {
@@ -253,6 +260,12 @@ impl<'a> Builder<'a> {
     }
 }
 
+/// `Path::starts_with` for real paths, which are tidy and so can be compared by their bytes.
+fn is_within(path: &Path, folder: &Path) -> bool {
+    let (path, folder) = (path.as_os_str().as_encoded_bytes(), folder.as_os_str().as_encoded_bytes());
+    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/") || folder.ends_with(b"/"))
+}
+
 /// Adds the rules for `path`, less what is `avoided` below it. Nothing new can be made in a folder that is so divided.
 fn add_without(rules: &mut Vec<(PathBuf, Access)>, path: PathBuf, access: Access, avoided: &[&PathBuf]) {
     if avoided.contains(&&path) {
@@ -265,4 +278,17 @@ fn add_without(rules: &mut Vec<(PathBuf, Access)>, path: PathBuf, access: Access
         add_without(rules, entry.path(), access, avoided);
     }
     rules.push((path, Access::List));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_holds_itself_and_what_is_below_it() {
+        for (path, folder) in [("/a", "/a"), ("/a/b", "/a"), ("/ab", "/a"), ("/a", "/a/b"), ("/a", "/"), ("/", "/")] {
+            let (path, folder) = (Path::new(path), Path::new(folder));
+            assert_eq!(is_within(path, folder), path.starts_with(folder), "{path:?} in {folder:?}");
+        }
+    }
 }

@@ -38,6 +38,7 @@ pub fn folders(env: &Env, program: &Path, untrusted: &[PathBuf], real_paths: &Re
     let listed = [SYSTEM, ELSEWHERE].into_iter().chain(cfg!(target_os = "macos").then_some(OF_MACOS));
     let mut found: Vec<_> = listed.flat_map(|list| list.split(' ')).filter_map(|it| locate(env, it)).collect();
     let mut folders: Vec<_> = std::env::split_paths(env.var("PATH").unwrap_or_default()).filter(is_trusted).collect();
+    folders.retain(|folder| real_paths.existing(folder).is_some());
     let on_path = |name: &Path| folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
     let started = INTERPRETERS.map(Path::new).into_iter().chain([program]).filter_map(on_path).filter(is_trusted);
     let started: Vec<_> = started.chain(crate::sys::binary::running()).map(|path| real_paths.of(&path)).collect();
@@ -49,8 +50,7 @@ pub fn folders(env: &Env, program: &Path, untrusted: &[PathBuf], real_paths: &Re
         folders.extend(folder.into_iter().chain(python.as_deref().and_then(Path::parent)).map(Path::to_owned));
         found.push(modules.unwrap_or(&real).to_owned());
     }
-    folders.sort();
-    folders.dedup();
+    sort_and_dedup(&mut folders);
     for folder in folders {
         let prefix = folder.parent().filter(|_| folder.ends_with("bin"));
         found.extend(prefix.into_iter().flat_map(|prefix| BESIDE_BIN.map(|name| prefix.join(name))));
@@ -63,10 +63,16 @@ pub fn folders(env: &Env, program: &Path, untrusted: &[PathBuf], real_paths: &Re
     let of_mise = entries(env.resolve("~/.local/share/mise/installs")).flat_map(|tool| entries(tool.path()));
     let versions = of_mise.chain(entries(env.resolve("~/.pyenv/versions"))).map(|version| version.path());
     found.extend(versions.filter(|version| version.read_link().is_ok_and(|target| target.is_absolute())));
-    found.retain(is_trusted);
-    found.sort();
-    found.dedup_by(|later, earlier| later == earlier || (earlier.as_os_str() == "/usr" && later.starts_with(earlier)));
+    // All of /usr is granted as it is.
+    found.retain(|path| !path.as_os_str().as_encoded_bytes().starts_with(b"/usr/") && is_trusted(path));
+    sort_and_dedup(&mut found);
     found
+}
+
+/// By their bytes, which is far quicker than part by part.
+fn sort_and_dedup(paths: &mut Vec<PathBuf>) {
+    paths.sort_unstable_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
+    paths.dedup_by(|later, earlier| later.as_os_str() == earlier.as_os_str());
 }
 
 /// The files of `{settings}`, with those that git's name.

@@ -76,27 +76,55 @@ fn answer(action: u32) -> sock_filter {
     step(BPF_RET | BPF_K, action, 0, 0)
 }
 
+/// Skips `count` steps unless the loaded word is `value`.
+fn skip_unless(value: u32, count: usize) -> sock_filter {
+    step(BPF_JMP | BPF_JEQ | BPF_K, value, 0, count as u8)
+}
+
+/// What is answered to a call whose arguments meet all of the conditions.
+struct Rule {
+    call: c_long,
+    conditions: Vec<Condition>,
+    action: u32,
+}
+
+impl Rule {
+    fn compile(&self) -> Vec<sock_filter> {
+        // From the end, since a condition that fails skips all that follows it.
+        self.conditions.iter().rfold(vec![answer(self.action)], |rest, &(position, mask, value)| {
+            let masked = (mask != -1).then(|| step(BPF_ALU | BPF_AND | BPF_K, mask as u32, 0, 0));
+            let test = skip_unless(value as u32, rest.len());
+            [load(ARGUMENTS + 8 * position)].into_iter().chain(masked).chain([test]).chain(rest).collect()
+        })
+    }
+}
+
 pub fn allowing_all() -> [sock_filter; 1] {
     [answer(ALLOW)]
 }
 
 impl Filter {
-    /// Of a call's rules, the first that applies decides.
+    /// The kernel compiles the program at each start, and tries it on every call's number, so it is kept short.
     pub fn compile(&self) -> Vec<sock_filter> {
         let mut program = vec![load(ARCH), step(BPF_JMP | BPF_JEQ | BPF_K, ARCHITECTURE, 1, 0), answer(NO_SUCH_CALL)];
         program.extend([load(NUMBER), step(BPF_JMP | BPF_JGE | BPF_K, X32, 0, 1), answer(NO_SUCH_CALL)]);
-        let mut rule = |call: c_long, conditions: &[Condition], action: u32| {
-            let rest = |from: usize| (3 * (conditions.len() - from) + 1) as u8;
-            program.extend([load(NUMBER), step(BPF_JMP | BPF_JEQ | BPF_K, call as u32, 0, rest(0))]);
-            for (index, (position, mask, value)) in conditions.iter().enumerate() {
-                let masked = step(BPF_ALU | BPF_AND | BPF_K, *mask as u32, 0, 0);
-                program.extend([
-                    load(ARGUMENTS + 8 * position),
-                    masked,
-                    step(BPF_JMP | BPF_JEQ | BPF_K, *value as u32, 0, rest(index + 1)),
-                ]);
+        for rules in self.rules().chunk_by(|one, next| one.call == next.call) {
+            let mut block: Vec<_> = rules.iter().flat_map(Rule::compile).collect();
+            if rules.iter().all(|rule| !rule.conditions.is_empty()) {
+                block.push(answer(ALLOW));
             }
-            program.push(answer(action));
+            program.push(skip_unless(rules[0].call as u32, block.len()));
+            program.extend(block);
+        }
+        program.push(answer(ALLOW));
+        program
+    }
+
+    /// A call's rules stand together, and the first that applies decides. With none, it is allowed.
+    fn rules(&self) -> Vec<Rule> {
+        let mut rules = Vec::new();
+        let mut rule = |call: c_long, conditions: &[Condition], action: u32| {
+            rules.push(Rule { call, conditions: conditions.to_vec(), action });
         };
         // io_uring can open sockets by itself, and the others reach the kernel's keyring.
         for call in [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key] {
@@ -108,8 +136,8 @@ impl Filter {
         }
         self.add_socket_rules(&mut rule);
         TRACED.iter().filter(|_| self.is_traced).for_each(|(call, _)| rule(*call, &[], ASK_US));
-        program.push(answer(ALLOW));
-        program
+        rules.sort_by_key(|rule| rule.call);
+        rules
     }
 
     fn add_socket_rules(&self, rule: &mut impl FnMut(c_long, &[Condition], u32)) {

@@ -55,12 +55,13 @@ pub fn hold(
     let unsupervised = proxy.as_ref().filter(|_| sockets == Sockets::Tcp);
     unsupervised.map(Proxy::start).transpose()?;
     let port = unsupervised.map(|proxy| proxy.address.port());
-    let ruleset = ruleset::make(level, &refusals.places.rules, sockets != Sockets::Any, port)?;
     let filter = Filter { sockets, has_unix: level >= UNIX_SOCKETS, is_traced: is_traced && listens };
+    // Before the ruleset, so that its thread is at rest by the fork, which a running one slows.
     let line = match filter.sockets == Sockets::Supervised || filter.is_traced {
         true => Some(Supervisor { proxy, refusals: Arc::clone(refusals), has_unix: filter.has_unix }.start()?),
         false => None,
     };
+    let ruleset = ruleset::make(level, &refusals.places.rules, sockets != Sockets::Any, port)?;
     let program = filter.compile();
     #[expect(unsafe_code, reason = "only the child can restrict itself, between its fork and its exec")]
     // SAFETY: `enter` only makes system calls, and neither allocates nor takes a lock.

@@ -33,10 +33,11 @@ def measure(bench: Bench) -> list[Row]:
     timed = [("a hook", "pack hook claude PreToolUse", 2), ("a server's start", "pack mcp demo/demo", 10)]
     for what, command, target in timed:
         # In turns, since the speed of a shared machine drifts.
-        turns = [[site.time(command, 60, stdin=site.folder / "payload.json") for site in sites.values()]
-                 for _ in range(9)]
-        free, *confined = (statistics.median(times) for times in zip(*turns, strict=True))
-        for label, time in zip(["The default sandbox", "A sandbox with a list of hosts"], confined, strict=True):
-            added, beside = time - free, f"unconfined {spell(free)}"
+        turns = [[site.time(command, 20, stdin=site.folder / "payload.json") for site in sites.values()]
+                 for _ in range(45)]
+        free, *confined = zip(*turns, strict=True)
+        for label, times in zip(["The default sandbox", "A sandbox with a list of hosts"], confined, strict=True):
+            added = statistics.median(time - base for time, base in zip(times, free, strict=True))
+            beside = f"unconfined {spell(statistics.median(free))}"
             rows.append(Row(f"{label}, time added to {what}", spell(added), beside, "", f"{target} ms", added < target))
     return rows

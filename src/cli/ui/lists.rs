@@ -1,11 +1,11 @@
 //! Questions that the person at the terminal answers from a list, with the arrow keys.
 
-use console::{Key, Term};
-use dialoguer::MultiSelect;
+use console::Term;
+use dialoguer::{FuzzySelect, MultiSelect};
 
 use super::prompt::no_answer;
 use super::theme::Plain;
-use super::{BOLD, Ui, filter, screen};
+use super::{BOLD, Ui};
 use crate::error::Result;
 use crate::text::{self, escape};
 
@@ -13,12 +13,11 @@ use crate::text::{self, escape};
 const MARGIN: usize = 8;
 /// The most rows of a filtered list that show at once.
 const MAX_ROWS: usize = 12;
-const CTRL_U: char = '\x15';
-const CTRL_W: char = '\x17';
 
 /// A name and its description, cut to one row, since a list that wraps cannot be redrawn.
 fn row(name: &str, description: &str) -> String {
     let room = usize::from(Term::stderr().size().1).saturating_sub(MARGIN);
+    let description = text::join(description.split_whitespace(), " ");
     console::truncate_str(escape(&format!("{name}  {description}")).trim_end(), room, "…").into_owned()
 }
 
@@ -41,14 +40,13 @@ impl Ui {
     /// Has the user pick from many `rows`, one at a time, in a list that narrows as they type.
     pub fn pick_with_filter(&self, heading: &str, rows: &[(&str, &str)]) -> Result<Vec<usize>> {
         self.aside(&[(BOLD, heading)]);
+        keep_cursor();
         // A key that comes while the list is drawn would be echoed into it.
         #[cfg(unix)]
         let _no_echo = super::echo::NoEcho::for_keys();
         let mut picked = Vec::new();
         while picked.len() < rows.len() {
-            let answer = pick_one(rows, &picked);
-            screen::clear_band();
-            match answer? {
+            match pick_one(rows, &picked)? {
                 Pick::GoOn => break,
                 Pick::All => picked = (0..rows.len()).collect(),
                 Pick::Row(position) => picked.push(position),
@@ -67,60 +65,22 @@ enum Pick {
 }
 
 /// The lines of the filtered list. Once something is picked, going on is the first, so that one more Enter does it.
-fn offers(rows: &[(&str, &str)], picked: &[usize], typed: &str) -> Vec<(Pick, String)> {
-    let found = filter::matches(rows, typed).into_iter().filter(|found| !picked.contains(&found.position));
-    let mut offers: Vec<_> =
-        found.map(|it| (Pick::Row(it.position), format!("{}  {}", rows[it.position].0, it.description))).collect();
-    if typed.trim().is_empty() {
-        offers.push((Pick::All, "(all of them)".to_owned()));
-        if !picked.is_empty() {
-            let names = text::join(picked.iter().map(|position| rows[*position].0), ", ");
-            offers.insert(0, (Pick::GoOn, format!("(go on with {names})")));
-        }
-    }
-    offers
+fn offers(rows: &[(&str, &str)], picked: &[usize]) -> Vec<(Pick, String)> {
+    let names = text::join(picked.iter().map(|position| rows[*position].0), ", ");
+    let go_on = (!picked.is_empty()).then(|| (Pick::GoOn, row(&format!("(go on with {names})"), "")));
+    let left = rows.iter().enumerate().filter(|(position, _)| !picked.contains(position));
+    let left = left.map(|(position, (name, description))| (Pick::Row(position), row(name, description)));
+    go_on.into_iter().chain(left).chain([(Pick::All, "(all of them)".to_owned())]).collect()
 }
 
-/// Draws the filtered list, and reads keys until Enter takes one of its lines. Escape leaves it with no answer.
+/// Shows the filtered list until Enter takes one of its lines. Escape leaves it with no answer.
 fn pick_one(rows: &[(&str, &str)], picked: &[usize]) -> Result<Pick> {
-    let prompt = if picked.is_empty() { "Type to filter, then Enter:" } else { "Enter goes on, or pick another:" };
-    let (terminal, mut typed, mut selected) = (Term::stderr(), String::new(), 0_usize);
-    // The heading, the prompt, the count and the cursor each take a row.
-    let height = usize::from(terminal.size().0).saturating_sub(4).clamp(1, MAX_ROWS);
-    while terminal.is_term() {
-        let offers = offers(rows, picked, &typed);
-        let first = selected / height * height;
-        let shown = offers.iter().enumerate().skip(first).take(height);
-        let mut lines = vec![format!("{prompt} {typed}")];
-        lines.extend(shown.map(|(at, (_, line))| format!("{} {line}", if at == selected { '>' } else { ' ' })));
-        match offers.len().saturating_sub(first + height) {
-            _ if offers.is_empty() => lines.push("  (nothing matches)".to_owned()),
-            0 => {}
-            more => lines.push(format!("  ({more} more below)")),
-        }
-        screen::draw_band(&lines);
-        let last = offers.len().saturating_sub(1);
-        selected = match terminal.read_key()? {
-            Key::Escape => break,
-            Key::Enter if !offers.is_empty() => return Ok(offers[selected].0),
-            Key::ArrowDown | Key::Tab if selected == last => 0,
-            Key::ArrowDown | Key::Tab => selected + 1,
-            Key::ArrowUp | Key::BackTab => selected.checked_sub(1).unwrap_or(last),
-            Key::Backspace => typed.pop().map_or(selected, |_| 0),
-            Key::Char(CTRL_U) => {
-                typed.clear();
-                0
-            }
-            Key::Char(CTRL_W) => {
-                typed.truncate(typed.trim_end().rfind(' ').map_or(0, |space| space + 1));
-                0
-            }
-            Key::Char(character) if !character.is_control() => {
-                typed.push(character);
-                0
-            }
-            _ => selected,
-        };
+    // `FuzzySelect` would wait for ever.
+    if !Term::stderr().is_term() {
+        return Err(no_answer());
     }
-    Err(no_answer())
+    let prompt = if picked.is_empty() { "Type to filter, then Enter:" } else { "Enter goes on, or pick another:" };
+    let (picks, lines): (Vec<_>, Vec<_>) = offers(rows, picked).into_iter().unzip();
+    let list = FuzzySelect::with_theme(&Plain).with_prompt(prompt).items(lines).default(0).max_length(MAX_ROWS);
+    list.report(false).interact_opt()?.map(|position| picks[position]).ok_or_else(no_answer)
 }

@@ -3,7 +3,6 @@
 
 #[cfg(unix)]
 mod echo;
-mod filter;
 mod layout;
 mod lists;
 mod prompt;

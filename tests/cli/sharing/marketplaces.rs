@@ -96,19 +96,15 @@ fn several_packs_are_picked_by_flag_or_at_the_terminal() {
 }
 
 #[test]
-fn the_list_is_filtered_by_words_of_the_whole_description() {
+fn the_list_is_filtered_by_descriptions_too_and_a_whole_word_comes_first() {
     let world = World::untrusting();
-    let long = format!("{}and PostgreSQL.", "It has many uses, ".repeat(10));
+    let long = format!("For\nPostgreSQL. {}", "It has many uses. ".repeat(10));
     let entries = [("scattered", "Posts great results"), ("db", &*long)].map(|(name, description)| {
         plugin(&world, &format!("@/hub/acme/market/{name}"), name);
         json!({ "name": name, "source": format!("./{name}"), "description": description })
     });
     market(&world, entries.into());
-    let list = world
-        .pack(ADD)
-        .in_window(80)
-        .answer("Type to filter", "a b\u{15}postgres other\u{17}")
-        .wait_for("and PostgreSQL.");
+    let list = world.pack(ADD).in_window(80).wait_for("db  For PostgreSQL. It").answer("(all of them)", "postgres");
     list.answer("(go on with db)", "").exits(0);
     assert_eq!(world.in_use(), ["db 1.0.0"]);
 }

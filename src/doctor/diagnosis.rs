@@ -1,5 +1,6 @@
 //! What `pack doctor` has found, as plain data. `--json` prints it as it is.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -15,6 +16,8 @@ use crate::ops::live::ChangedFolder;
 pub struct Diagnosis {
     pub servers: Vec<ServerHealth>,
     pub dispatchers: Vec<DispatcherHealth>,
+    /// The agents that have hooks only in their own plugins, and so no dispatcher to fire.
+    pub plugin_hook_agents: BTreeSet<String>,
     pub sandboxes: super::sandboxes::Sandboxes,
     pub problems: Vec<Finding>,
     /// The user's own entries that hold a token. They are mentioned, and are no problem of ours.

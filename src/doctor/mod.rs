@@ -123,6 +123,12 @@ fn check_wiring(
         .filter(is_used)
         .map(|dispatcher| hooks::fire(context.env, dispatcher, folder))
         .collect();
+    let is_plugin_hook = |placed: &&Placement| {
+        matches!((placed.capability.kind, &placed.status), (pack::Kind::Hook, Status::Wired { .. }))
+            && report.dispatchers.iter().all(|dispatcher| dispatcher.agent != placed.agent)
+    };
+    diagnosis.plugin_hook_agents =
+        report.placements.iter().filter(is_plugin_hook).map(|placed| placed.agent.clone()).collect();
     report.placements
 }
 

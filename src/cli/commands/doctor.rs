@@ -42,6 +42,10 @@ pub fn run(args: &Doctor, env: &Env, ui: &Ui) -> Result<u8> {
         rows.push(vec![plain(format!("hooks in {}", dispatcher.agent)), verdict, plain(&dispatcher.detail)]);
         rows.extend((!dispatcher.healthy).then(|| vec![plain(""), (DIM, "fix: run `pack doctor --fix`".to_owned())]));
     }
+    for agent in &diagnosis.plugin_hook_agents {
+        let why = "they are in a plugin, which the agent runs itself";
+        rows.push(vec![plain(format!("hooks in {agent}")), (DIM, "not tried".to_owned()), plain(why)]);
+    }
     ui.table(&[], &rows);
     show_sandboxes(ui, &diagnosis.sandboxes);
     show_findings(ui, env, &diagnosis);

@@ -104,7 +104,7 @@ fn every_command_in_the_folder_is_a_pointer_that_passes_all_through() {
     let skill = read(&world, "skills/usage/SKILL.md");
     assert!(skill.contains("Load acme:other, with ${CLAUDE_PLUGIN_ROOT} and /") && !skill.contains("_DATA"), "{skill}");
     assert!(!read(&world, "agents/reviewer.md").contains("evil"));
-    world.pack("doctor --timeout 1").finishes().never_says("plugin");
+    world.pack("doctor --timeout 1").finishes().never_says("problem: ");
 }
 
 #[test]
@@ -245,6 +245,14 @@ fn a_repository_that_switches_off_a_global_plugin_is_named_and_a_model_may_not_d
     world.pack("doctor").ok();
     world.write(".claude/settings.json", settings);
     world.pack("doctor").fails().says("switches off acme and its hooks in Claude Code");
+}
+
+#[test]
+fn doctor_says_why_it_has_not_tried_a_plugins_hooks() {
+    let world = added("--yes --skip mcp");
+    world.pack("doctor").ok().says("hooks in claude  not tried  they are in a plugin");
+    assert_eq!(world.pack("doctor").json()["plugin_hook_agents"], json!(["claude"]));
+    assert_eq!(added("--skip mcp").pack("doctor").json()["plugin_hook_agents"], json!([]));
 }
 
 #[test]

@@ -193,8 +193,7 @@ pub fn built_dependencies(context: &Context<'_>, entry: &TaskEntry) -> Result<Ve
     let plan = entry.handle();
     let dependencies = |of: &TaskEntry| of.links.depends_on.iter().map(|name| of.full_name(name)).collect::<Vec<_>>();
     let subtasks = |of: &TaskEntry| -> Result<Vec<String>> {
-        let below = if of.plan.id == plan.id { query::subtasks(context, &plan, &of.task.id)? } else { Vec::new() };
-        Ok(below.iter().map(TaskEntry::name).collect())
+        Ok(query::subtasks(context, &of.handle(), &of.task.id)?.iter().map(TaskEntry::name).collect())
     };
     let (mut names, mut parent) = (IndexSet::<_>::from_iter(dependencies(entry)), entry.task.parent.clone());
     for _ in 1..MAX_DEPTH {

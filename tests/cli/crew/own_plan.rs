@@ -140,6 +140,21 @@ fn pushed_work_reaches_the_tasks_that_build_on_it_through_parents() {
 }
 
 #[test]
+fn pushed_work_reaches_a_task_through_a_parent_in_another_plan() {
+    let site = Site::new();
+    site.pack("plan create --title lib").ok();
+    for task in ["Epic", "Part --parent t001"] {
+        site.pack(&format!("task add {task} --plan lib")).ok();
+    }
+    add_plan(&site, "", &["Next --plan app --depends-on lib/t001"]);
+    site.forge("push", "pass");
+    site.crew("--from lib").ok();
+    site.on("executor", "cat t002.txt > next.txt && report");
+    site.crew("--from app").ok();
+    assert_eq!(statuses(&site), ["completed"]);
+}
+
+#[test]
 fn a_later_run_builds_on_the_pull_request_of_an_earlier_one() {
     let site = planned(&["One", "Two --depends-on t001"]);
     site.forge("pr", "pass");

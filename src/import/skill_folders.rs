@@ -73,10 +73,8 @@ fn distinct<'a>(all: &[&'a str]) -> Vec<&'a str> {
 
 /// One warning for all of `folders`, which look like skills and are not installed as such. `why` ends it.
 pub fn describe_others(folders: &[&str], why: &str) -> String {
-    let shown = text::join(folders.iter().take(MAX_SHOWN).map(|folder| format!("`{}`", Skill::file_in(folder))), ", ");
-    let more = folders.len().saturating_sub(MAX_SHOWN);
-    let more = if more == 0 { String::new() } else { format!(" and {more} more") };
-    format!("not installed: {shown}{more}, {why}")
+    let files: Vec<_> = folders.iter().map(|folder| format!("`{}`", Skill::file_in(folder))).collect();
+    format!("not installed: {}, {why}", text::some_of(&files, MAX_SHOWN))
 }
 
 /// Warns of `folders`, if there are any, with the reason `why` and then `advice`. Its short form counts many by a pattern.

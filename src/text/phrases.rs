@@ -25,6 +25,15 @@ pub fn list(items: impl IntoIterator<Item = impl Display>, conjunction: &str) ->
     }
 }
 
+/// The first `most` of `items`, and how many more there are: "a, b and 3 more".
+pub fn some_of(items: &[impl Display], most: usize) -> String {
+    let shown = join(items.iter().take(most), ", ");
+    match items.len().saturating_sub(most) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
 /// A small number as a word.
 pub fn in_words(number: usize) -> String {
     let words = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"];

@@ -124,7 +124,7 @@ fn losses(ui: &Ui, wiring: &[&Reach]) {
         }
         let mut merged: IndexMap<_, Vec<&str>> = IndexMap::new();
         for ((note, agent), lost) in by_agent {
-            merged.entry((note, some_of(&lost))).or_default().push(agent);
+            merged.entry((note, text::some_of(&lost, MAX_NAMED))).or_default().push(agent);
         }
         for ((note, lost), agents) in merged {
             row(ui, (CAUTION, label), format!("in {}: {lost}: {note}", agents.join(", ")));
@@ -144,14 +144,8 @@ fn other_agents(ui: &Ui, wiring: &[&Reach]) {
     }
     for (kinds, agents) in groups.iter().rev() {
         let got = if kinds.is_empty() { "nothing".to_owned() } else { text::join(kinds, ", ") };
-        row(ui, (DIM, "others"), format!("{got}: {}", some_of(agents)));
+        row(ui, (DIM, "others"), format!("{got}: {}", text::some_of(agents, MAX_NAMED)));
     }
-}
-
-/// The first few of `items`, and how many more there are.
-fn some_of(items: &[impl std::fmt::Display]) -> String {
-    let more = (items.len() > MAX_NAMED).then(|| format!(" and {} more", items.len() - MAX_NAMED));
-    text::join(items.iter().take(MAX_NAMED), ", ") + &more.unwrap_or_default()
 }
 
 /// Prints the counts, and returns that of the failures.

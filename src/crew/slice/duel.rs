@@ -8,7 +8,7 @@ use crate::crew::answers::{Judgement, Side};
 use crate::crew::worker::prompt::Work;
 use crate::error::Result;
 use crate::state::roster::Role;
-use crate::text;
+use crate::{text, threads};
 
 const STRATEGIES: [(Side, &str); 2] = [
     (Side::A, "This is a duel. Make the smallest, most direct change that does the job."),
@@ -27,15 +27,9 @@ struct Contender<'a> {
 
 /// Builds both sides, and moves `build` to the winner's commit. The checks decide; if they cannot, a reviewer does.
 pub fn run(build: &mut SliceBuild<'_>) -> SliceResult<()> {
-    let mut slot = build.slot.take();
-    let own = &*build;
-    let sides = std::thread::scope(|scope| {
-        let threads = STRATEGIES.map(|(side, strategy)| {
-            let slot = slot.take();
-            scope.spawn(move || build_side(own, side, strategy, slot))
-        });
-        threads.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    });
+    let (slot, own) = (build.slot.take(), &*build);
+    let side = |(side, strategy), slot| build_side(own, side, strategy, slot);
+    let sides: [_; 2] = threads::both(|| side(STRATEGIES[0], slot), || side(STRATEGIES[1], None)).into();
     let (winner, why) = match sides {
         [Err(Stopped::Halted(error)), _] | [_, Err(Stopped::Halted(error))] => return Err(Stopped::Halted(error)),
         [Err(flagged), Err(_)] => return Err(flagged),

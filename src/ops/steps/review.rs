@@ -84,13 +84,7 @@ fn show_approved(context: &Context<'_>, dialog: &dyn Dialog, review: &Review<'_>
 pub fn scripts_of(pack: &Pack) -> Vec<(String, String)> {
     let lines = pack.skills.iter().filter_map(|skill| {
         let scripts: Vec<_> = skill.scripts(&pack.tree).collect();
-        let more = match scripts.len() {
-            0 => return None,
-            1..=MAX_SCRIPTS_SHOWN => String::new(),
-            count => format!(" and {} more", count - MAX_SCRIPTS_SHOWN),
-        };
-        let listed = text::join(scripts.iter().take(MAX_SCRIPTS_SHOWN), ", ") + &more;
-        Some((skill.name.to_string(), listed))
+        (!scripts.is_empty()).then(|| (skill.name.to_string(), text::some_of(&scripts, MAX_SCRIPTS_SHOWN)))
     });
     lines.collect()
 }

@@ -253,6 +253,5 @@ fn work_among(changes: Vec<Change>) -> Option<String> {
 }
 
 fn listing(what: &str, paths: &[String]) -> Option<String> {
-    let (first, rest) = paths.split_first()?;
-    Some(if rest.is_empty() { format!("{what} {first}") } else { format!("{what} {first} and {} more", rest.len()) })
+    (!paths.is_empty()).then(|| format!("{what} {}", crate::text::some_of(paths, 1)))
 }

@@ -131,17 +131,26 @@ impl Invocation {
     ///
     /// A word right after a flag may be that flag's value, as in `git -C x push`.
     pub fn has_subcommand(&self, words: &str) -> bool {
-        let mut wanted = words.split(' ').peekable();
+        let wanted: Vec<_> = words.split(' ').collect();
+        // How many of them are found so far, by each way to read the arguments. A flag's value may fit one too.
+        let mut counts = vec![0];
         let mut follows_flag = false;
         for argument in &self.arguments {
-            let Some(pattern) = wanted.peek() else { break };
             let may_be_value = std::mem::replace(&mut follows_flag, is_flag(argument) && !argument.contains('='));
-            if !is_flag(argument) && fits(pattern, argument) {
-                wanted.next();
-            } else if !(is_flag(argument) || may_be_value || argument.starts_with('+')) {
+            let fitting = counts.iter().filter(|count| !is_flag(argument) && fits(wanted[**count], argument));
+            let mut next: Vec<_> = fitting.map(|count| count + 1).collect();
+            if next.contains(&wanted.len()) {
+                return true;
+            } else if is_flag(argument) || may_be_value || argument.starts_with('+') {
+                next.append(&mut counts);
+                next.sort_unstable();
+                next.dedup();
+            }
+            if next.is_empty() {
                 return false;
             }
+            counts = next;
         }
-        wanted.peek().is_none()
+        false
     }
 }
